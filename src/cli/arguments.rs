@@ -1,0 +1,162 @@
+//! The shape of the command line. Its help is in `locales/`, under `about.` and `flag.`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, CommandFactory, Parser};
+
+use crate::config::Flags;
+use crate::i18n::{self, t};
+use crate::protocol::{Approve, ExportFormat, Failure, Result, Word};
+use crate::session::Which;
+
+#[derive(Parser)]
+#[command(name = "elpis", version)]
+pub struct Arguments {
+    prompt: Option<String>,
+    #[arg(last = true, hide = true)]
+    words: Vec<String>,
+    #[arg(long)]
+    pub plain: bool,
+    #[command(flatten)]
+    pub shared: Shared,
+    #[command(subcommand)]
+    pub subcommand: Option<Subcommand>,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub session: Option<String>,
+    #[arg(short, long = "continue", global = true, conflicts_with_all = ["session", "resume"])]
+    continue_latest: bool,
+    #[arg(short, long, global = true, conflicts_with = "session")]
+    resume: bool,
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    #[arg(short, long, global = true)]
+    model: Option<String>,
+    #[arg(long, global = true, value_parser = word::<Approve>())]
+    approve: Option<Approve>,
+    #[arg(long, global = true)]
+    trust: bool,
+    #[arg(long, alias = "env_file", global = true, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+    #[arg(long, global = true, value_parser = language)]
+    lang: Option<String>,
+    #[arg(long = "multi_mode", alias = "multi-mode", global = true)]
+    multi_mode: bool,
+    #[arg(long, global = true, value_name = "N")]
+    max_steps: Option<String>,
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    Exec {
+        prompt: Vec<String>,
+        #[arg(long)]
+        json: bool,
+        #[arg(long)]
+        stdin: bool,
+    },
+    #[command(subcommand)]
+    Sessions(Sessions),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Sessions {
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    Show {
+        name: String,
+    },
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+    },
+    Export {
+        name: String,
+        #[arg(long, default_value = "md", value_parser = word::<ExportFormat>())]
+        format: ExportFormat,
+    },
+    Rename {
+        name: String,
+        new_name: String,
+    },
+    Fork {
+        name: String,
+        new_name: Option<String>,
+    },
+    Delete {
+        name: String,
+    },
+}
+
+fn word<T: Word + Default + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::words()).map(|word| T::from_word(&word).unwrap_or_default())
+}
+
+fn language(locale: &str) -> Result<String, String> {
+    i18n::language_of(locale)
+        .ok_or_else(|| t!("slash.expected", values = i18n::languages().join(", ")))
+}
+
+impl Arguments {
+    /// A lone word is more likely a mistyped subcommand than a prompt, unless it follows `--`.
+    pub fn opening_prompt(&self) -> Result<Option<String>> {
+        if let Some(word) = self
+            .prompt
+            .as_ref()
+            .filter(|word| word.is_ascii() && !word.contains(char::is_whitespace))
+        {
+            let known: Vec<String> = Self::command()
+                .get_subcommands()
+                .map(|command| command.get_name().to_owned())
+                .collect();
+            return Err(Failure::usage(t!(
+                "usage.unknown_command",
+                word = word,
+                known = known.join(", ")
+            )));
+        }
+        let words: Vec<&str> = self.prompt.iter().chain(&self.words).map(String::as_str).collect();
+        Ok(Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty()))
+    }
+}
+
+impl Shared {
+    pub fn flags(&self) -> Flags {
+        let on = |given: bool| given.then(|| "on".to_owned());
+        fn said(choice: Option<impl Word>) -> Option<String> {
+            choice.map(|choice| choice.word().to_owned())
+        }
+        let values = [
+            ("ELPIS_APPROVE", said(self.approve)),
+            ("LANG", self.lang.clone()),
+            ("ELPIS_MULTI_MODE", on(self.multi_mode)),
+            ("ELPIS_MAX_STEPS", self.max_steps.clone()),
+            ("ELPIS_VERBOSE", on(self.verbose)),
+        ];
+        let values = values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        Flags {
+            workspace: self.workspace.clone(),
+            env_file: self.env_file.clone(),
+            model: self.model.clone(),
+            trust: self.trust,
+            values,
+        }
+    }
+
+    pub fn which(&self) -> Which {
+        match &self.session {
+            Some(name) => Which::Named(name.clone()),
+            None if self.continue_latest => Which::Latest,
+            None if self.resume => Which::Picked,
+            None => Which::New,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The command line: reading it, and starting what it asks for.
+
+mod arguments;
+mod help;
+mod sessions;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use arguments::{Arguments, Subcommand};
+
+use crate::config::{Layers, Settings};
+use crate::i18n::{self, t};
+use crate::protocol::{Failure, Result};
+use crate::session::Opening;
+use crate::{console, exec, tui};
+
+pub fn main() -> ExitCode {
+    let status = help::parse().and_then(|arguments| {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| Failure::new("io", error.to_string()))?;
+        let status = arguments.map_or(Ok(0), |arguments| runtime.block_on(run(arguments)));
+        runtime.shutdown_background();
+        status
+    });
+    ExitCode::from(status.unwrap_or_else(|failure| {
+        // Whoever closed the pipe has all that they wanted.
+        if failure.code != "closed_pipe" {
+            console::report(&t!("console.error", message = failure));
+        }
+        failure.exit_status()
+    }))
+}
+
+async fn run(arguments: Arguments) -> Result<u8> {
+    let layers = Layers::load(arguments.shared.flags())
+        .inspect(|layers| i18n::set_language(&layers.language()));
+    let opening = |attended| {
+        Ok(Opening { layers: layers.clone()?, which: arguments.shared.which(), attended })
+    };
+    let settings = || Settings::resolve(layers.as_ref().map_err(Clone::clone)?);
+    match arguments.subcommand {
+        Some(Subcommand::Exec { prompt, json, stdin }) => {
+            let prompt = Some(prompt.join(" ")).filter(|prompt| !prompt.is_empty());
+            return Ok(exec::run(
+                opening(false),
+                exec::Options { prompt, json, wait_for_stdin: stdin },
+            )
+            .await);
+        }
+        Some(Subcommand::Sessions(command)) => sessions::run(command, &settings()?)?,
+        None => {
+            let prompt = arguments.opening_prompt()?;
+            let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+            if arguments.plain || dumb {
+                exec::plain::run(opening(true)?, prompt).await?;
+            } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
+                return tui::run(opening(true)?, prompt).await;
+            } else {
+                return Err(Failure::usage(t!("usage.no_terminal")));
+            }
+        }
+    }
+    Ok(0)
+}

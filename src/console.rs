@@ -1,0 +1,68 @@
+//! Standard output and error, where text from outside must stay text, and the signals that end a run.
+
+use std::io::{self, IsTerminal, Write};
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::i18n::t;
+use crate::protocol::{Failure, Result, text};
+
+/// A pipe gets the text as it is, and a terminal gets nothing that it would obey.
+pub fn print(content: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    let shown = if out.is_terminal() { text::visible(content) } else { content.into() };
+    out.write_all(shown.as_bytes()).and_then(|()| out.flush()).map_err(|error| {
+        let code = if error.kind() == io::ErrorKind::BrokenPipe { "closed_pipe" } else { "io" };
+        Failure::new(code, t!("console.cannot_write", error = error))
+    })
+}
+
+pub fn print_line(line: &str) -> Result<()> {
+    print(&format!("{line}\n"))
+}
+
+/// A line of progress. If nobody can read it, nothing is lost.
+pub fn report(line: &str) {
+    _ = writeln!(io::stderr(), "{}", text::visible(line));
+}
+
+/// Asks on the terminal. Without one, the answer is to give `--yes`.
+#[expect(dead_code)]
+pub fn confirm(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Err(Failure::usage(t!("console.needs_yes")));
+    }
+    _ = write!(io::stderr(), "{} [y/N] ", text::visible(question));
+    let mut answer = String::new();
+    _ = io::stdin().read_line(&mut answer);
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是"))
+}
+
+/// Ctrl+C, a request to terminate, or a closed terminal.
+pub struct Endings([Signal; 3]);
+
+#[derive(PartialEq)]
+pub enum Ending {
+    Interrupt,
+    Terminate,
+}
+
+impl Endings {
+    pub fn listen() -> Result<Self> {
+        let listen = |kind| signal(kind).map_err(|error| Failure::new("io", error.to_string()));
+        Ok(Self([
+            listen(SignalKind::interrupt())?,
+            listen(SignalKind::terminate())?,
+            listen(SignalKind::hangup())?,
+        ]))
+    }
+
+    pub async fn next(&mut self) -> Ending {
+        let [interrupt, terminate, hangup] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => Ending::Interrupt,
+            _ = terminate.recv() => Ending::Terminate,
+            _ = hangup.recv() => Ending::Terminate,
+        }
+    }
+}

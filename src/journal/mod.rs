@@ -1,0 +1,163 @@
+//! An open session's log, with the two things that follow it: the working set and the front end.
+
+mod desk;
+
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::Rc;
+
+pub use desk::Desk;
+
+use crate::context::{UNKNOWN_EFFECT, WorkingSet};
+use crate::i18n::t;
+use crate::protocol::{
+    Blob, Entry, EntryId, Event, NotRun, Notice, Reply, Result, Stop, ToolResult,
+};
+use crate::store::{Lock, SessionInfo, Store};
+
+/// Entries sent to a front end at a time.
+const PAGE: usize = 200;
+
+pub struct Journal {
+    pub store: Rc<Store>,
+    pub desk: Rc<Desk>,
+    /// Its `key` is 0 until the first entry, so that a session that was never used leaves no trace.
+    session: RefCell<SessionInfo>,
+    lock: RefCell<Option<Lock>>,
+    set: RefCell<WorkingSet>,
+    /// The last entry that the front end has not been sent.
+    unsent: Cell<EntryId>,
+}
+
+impl Journal {
+    pub fn new(store: Rc<Store>, desk: Rc<Desk>) -> Self {
+        let session = SessionInfo { id: Store::new_id(), ..SessionInfo::default() };
+        Self {
+            store,
+            desk,
+            session: session.into(),
+            lock: RefCell::default(),
+            set: RefCell::default(),
+            unsent: Cell::new(0),
+        }
+    }
+
+    pub fn resume(store: Rc<Store>, desk: Rc<Desk>, id: &str, lock: Lock) -> Result<Self> {
+        // Read under the lock: the last holder may have moved the head until just now.
+        let session = store.session(id)?;
+        let journal =
+            Self { session: session.into(), lock: Some(lock).into(), ..Self::new(store, desk) };
+        journal.load()?;
+        journal.close_what_was_open()?;
+        Ok(journal)
+    }
+
+    fn load(&self) -> Result<()> {
+        self.send_history(Event::History, self.session().head)?;
+        let mut set = WorkingSet::default();
+        self.store.visit(&self.session(), |record| {
+            set.apply(&record);
+            Ok(())
+        })?;
+        self.set.replace(set);
+        self.pass_on_notices();
+        Ok(())
+    }
+
+    /// After a crash or a failure: keeps the half-streamed answer, and answers each open call.
+    pub fn close_what_was_open(&self) -> Result<()> {
+        let open = self.set().open_calls.clone();
+        for call in &open {
+            self.append(Entry::ToolResult(
+                ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT).answering(call),
+            ))?;
+        }
+        let (text, reasoning) = self.store.draft(&self.session())?;
+        if !text.is_empty() || !reasoning.is_empty() {
+            self.append(Entry::Assistant(Reply {
+                text,
+                reasoning,
+                stop: Stop::Interrupted,
+                ..Reply::default()
+            }))?;
+        }
+        Ok(())
+    }
+
+    pub fn session(&self) -> SessionInfo {
+        self.session.borrow().clone()
+    }
+
+    pub fn set(&self) -> Ref<'_, WorkingSet> {
+        self.set.borrow()
+    }
+
+    /// Gives the session its row, named after `topic`, unless it has one.
+    pub fn begin(&self, topic: &str) -> Result<()> {
+        let SessionInfo { key, id, .. } = self.session();
+        if key == 0 {
+            self.lock.replace(self.store.lock(&id)?);
+            self.session.replace(self.store.create(&id, &name_for(topic))?);
+        }
+        Ok(())
+    }
+
+    pub fn rename(&self, name: &str) -> Result<()> {
+        self.store.check_free(name)?;
+        self.begin("")?;
+        self.store.rename(&self.session(), name)?;
+        name.clone_into(&mut self.session.borrow_mut().name);
+        Ok(())
+    }
+
+    pub fn append(&self, entry: Entry) -> Result<EntryId> {
+        self.append_with(entry, &[])
+    }
+
+    /// Stored first: whatever the front end hears of has been kept.
+    pub fn append_with(&self, entry: Entry, blobs: &[Blob]) -> Result<EntryId> {
+        self.begin("")?;
+        let record = self.store.append(&mut self.session.borrow_mut(), entry, blobs)?;
+        self.set.borrow_mut().apply(&record);
+        let id = record.id;
+        self.desk.send(Event::Logged(Box::new(record)));
+        self.pass_on_notices();
+        Ok(id)
+    }
+
+    pub fn notice(&self, code: &str, message: String) -> Result<()> {
+        self.append(Entry::Notice(Notice::new(code, message))).map(drop)
+    }
+
+    pub fn keep(&self, blob: &Blob) -> Result<()> {
+        self.store.keep(&self.session.borrow(), blob)
+    }
+
+    pub fn send_older(&self) -> Result<()> {
+        self.send_history(Event::Older, self.unsent.get())
+    }
+
+    fn send_history(&self, event: fn(crate::protocol::Page) -> Event, last: EntryId) -> Result<()> {
+        let (page, before) = self.store.page(&self.session(), last, PAGE)?;
+        self.unsent.set(before);
+        self.desk.send(event(page));
+        Ok(())
+    }
+
+    pub fn pass_on_notices(&self) {
+        self.store
+            .take_notices()
+            .into_iter()
+            .for_each(|notice| self.desk.send(Event::Notice(notice)));
+    }
+}
+
+/// A name that is easy to type, from the first words of a prompt.
+fn name_for(topic: &str) -> String {
+    let lower = crate::protocol::text::head(topic, 200).to_lowercase();
+    let words = lower
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty() && !["a", "an", "the", "please"].contains(word));
+    let name = words.take(4).collect::<Vec<_>>().join("-");
+    let name = crate::protocol::text::head(&name, 32).trim_end_matches('-');
+    if name.is_empty() { t!("session.default_name") } else { name.to_owned() }
+}

@@ -1,0 +1,28 @@
+//! elpis, a terminal coding agent. docs/architecture.md is the map.
+
+mod cli;
+mod config;
+mod console;
+mod context;
+mod exec;
+mod highlight;
+mod i18n;
+mod journal;
+mod policy;
+mod process;
+mod protocol;
+mod provider;
+mod runtime;
+mod session;
+mod store;
+mod tools;
+mod tui;
+mod workspace;
+
+use std::process::ExitCode;
+
+rust_i18n::i18n!("locales", fallback = "en");
+
+fn main() -> ExitCode {
+    process::keeper::run_if_asked().unwrap_or_else(cli::main)
+}

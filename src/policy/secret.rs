@@ -1,0 +1,41 @@
+//! Files that usually hold credentials, known by their names.
+
+use std::path::Path;
+
+const NAMES: [&str; 14] = [
+    ".envrc",
+    ".netrc",
+    "_netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".git-credentials",
+    ".htpasswd",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+    "secrets.json",
+    "secrets.yaml",
+    "secrets.yml",
+];
+const EXTENSIONS: [&str; 9] =
+    ["pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
+const KEY_NAMES: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".aws"];
+const TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+
+pub fn is_secret(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    if name.split('.').skip(1).any(|part| TEMPLATES.contains(&part))
+        || name == "example.env"
+        || name.ends_with(".pub")
+    {
+        return false;
+    }
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension.trim_end_matches('~'));
+    name.starts_with(".env.")
+        || NAMES.contains(&name.as_str())
+        || extension.is_some_and(|extension| extension == "env" || EXTENSIONS.contains(&extension))
+        || KEY_NAMES.iter().any(|key| name.starts_with(key))
+        || path.iter().any(|part| FOLDERS.iter().any(|folder| part == *folder))
+}

@@ -1,0 +1,134 @@
+//! The keeper: a second elpis process that stands between elpis and one program.
+//!
+//! It adopts the program's orphans, so even one that calls `setsid` is found. It holds one end of
+//! a socket, and when the other end closes, because elpis asked or died, it ends them all.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::FromRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+use std::{fs, thread};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
+
+use super::{Program, Report};
+
+pub const ARGUMENT: &str = "__keep";
+/// Between being asked to end and being killed.
+const GRACE: Duration = Duration::from_millis(300);
+
+pub(super) fn executable() -> io::Result<PathBuf> {
+    // This path still works after the binary has been replaced by an upgrade.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Runs the keeper, if that is what this process was started as.
+pub fn run_if_asked() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|first| first == ARGUMENT)?;
+    let descriptor = arguments.next()?.to_str()?.parse().ok().filter(|number| *number > 2)?;
+    // SAFETY: `Program::spawn` left this descriptor open for us, and nothing else here owns it.
+    let socket = unsafe { UnixStream::from_raw_fd(descriptor) };
+    if let Err(error) = keep(&socket) {
+        send(&socket, &Report::NotStarted(error.to_string()));
+    }
+    Some(ExitCode::SUCCESS)
+}
+
+fn keep(socket: &UnixStream) -> io::Result<()> {
+    rustix::io::fcntl_setfd(socket, rustix::io::FdFlags::CLOEXEC)?;
+    let (mut lifeline, mut line) = (BufReader::new(socket.try_clone()?), String::new());
+    lifeline.read_line(&mut line)?;
+    let program: Program = serde_json::from_str(&line)?;
+    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+
+    let mut command = Command::new(name);
+    command.args(arguments).envs(program.env).process_group(0);
+    let first = Pid::from_child(&command.spawn()?);
+    release_streams()?;
+    thread::spawn(move || {
+        _ = io::copy(&mut lifeline, &mut io::sink());
+        end_all(first);
+    });
+    while let Some((pid, status)) = reap(WaitOptions::empty())? {
+        if pid == first {
+            while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+            let leftover = wait(WaitOptions::NOHANG).is_ok() || has_members(first);
+            let status =
+                status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+            send(socket, &Report::Exited { status: status.unwrap_or(1), leftover });
+        }
+    }
+    // Where orphans cannot be adopted, the process group is all there is to go by.
+    while !cfg!(target_os = "linux") && has_members(first) {
+        thread::sleep(GRACE);
+    }
+    Ok(())
+}
+
+fn has_members(group: Pid) -> bool {
+    rustix::process::test_kill_process_group(group).is_ok()
+}
+
+/// `None` once there are no children.
+fn reap(options: WaitOptions) -> io::Result<Option<(Pid, rustix::process::WaitStatus)>> {
+    match rustix::io::retry_on_intr(|| wait(options)) {
+        Err(Errno::CHILD) => Ok(None),
+        reaped => Ok(reaped?),
+    }
+}
+
+/// The program's pipes must close when the program is done with them.
+fn release_streams() -> io::Result<()> {
+    let null = fs::File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&null)?;
+    rustix::stdio::dup2_stdout(&null)?;
+    Ok(rustix::stdio::dup2_stderr(&null)?)
+}
+
+fn send(mut socket: &UnixStream, report: &Report) {
+    _ = socket.write_all(format!("{}\n", serde_json::json!(report)).as_bytes());
+}
+
+/// Never returns: the process exits when its last child has been reaped.
+fn end_all(group: Pid) {
+    let (mut signal, mut pause) = (Signal::TERM, GRACE);
+    loop {
+        let found = descendants();
+        if found.is_empty() {
+            _ = kill_process_group(group, signal);
+        }
+        found.into_iter().for_each(|pid| _ = kill_process(pid, signal));
+        thread::sleep(pause);
+        (signal, pause) = (Signal::KILL, GRACE / 10);
+    }
+}
+
+fn descendants() -> Vec<Pid> {
+    let parent_of = |entry: fs::DirEntry| {
+        let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        let parent: i32 = String::from_utf8_lossy(&stat)
+            .rsplit_once(')')?
+            .1
+            .split_whitespace()
+            .nth(1)?
+            .parse()
+            .ok()?;
+        Some((pid, parent))
+    };
+    let all: Vec<(i32, i32)> =
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
+    let (mut family, mut next) = (vec![std::process::id().cast_signed()], 0);
+    while let Some(&member) = family.get(next).filter(|_| next <= all.len()) {
+        family.extend(all.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| *pid));
+        next += 1;
+    }
+    family.into_iter().skip(1).filter_map(Pid::from_raw).collect()
+}

@@ -1,0 +1,97 @@
+//! Child processes. Each runs under a keeper, which sees to it that none outlives elpis.
+#![allow(unsafe_code, reason = "passing a descriptor to a child needs it")]
+
+mod clean;
+pub mod keeper;
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+
+pub use clean::Cleaner;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub arguments: Vec<String>,
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// For the program only. The keeper must not obey a variable such as `LD_PRELOAD`.
+    pub env: Vec<(String, String)>,
+    #[serde(skip)]
+    pub unset: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Report {
+    /// `leftover`: some of its children are still running.
+    Exited {
+        status: i32,
+        leftover: bool,
+    },
+    NotStarted(String),
+}
+
+/// Dropping this ends the program and all that it started.
+pub struct Child {
+    reports: Lines<BufReader<OwnedReadHalf>>,
+    lifeline: Option<OwnedWriteHalf>,
+}
+
+impl Program {
+    pub async fn spawn(&self, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Child> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let descriptor = theirs.as_raw_fd();
+        let mut command = tokio::process::Command::new(keeper::executable()?);
+        command
+            .args([keeper::ARGUMENT, &descriptor.to_string()])
+            .current_dir(&self.folder)
+            .stdin(stdin)
+            .stdout(stdout)
+            .stderr(stderr);
+        for name in &self.unset {
+            command.env_remove(name);
+        }
+        // SAFETY: the closure makes two plain system calls, on a descriptor that is open until the spawn returns.
+        unsafe {
+            command.pre_exec(move || {
+                rustix::process::setsid()?;
+                Ok(rustix::io::fcntl_setfd(
+                    BorrowedFd::borrow_raw(descriptor),
+                    rustix::io::FdFlags::empty(),
+                )?)
+            });
+        }
+        // tokio reaps the keeper once it exits.
+        command.spawn()?;
+        drop((command, theirs));
+        ours.set_nonblocking(true)?;
+        let (reports, mut lifeline) = tokio::net::UnixStream::from_std(ours)?.into_split();
+        lifeline.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes()).await?;
+        Ok(Child { reports: BufReader::new(reports).lines(), lifeline: Some(lifeline) })
+    }
+}
+
+impl Child {
+    /// How the program itself ended. Its children may go on.
+    pub async fn report(&mut self) -> Report {
+        let line = self.reports.next_line().await.ok().flatten();
+        line.and_then(|line| serde_json::from_str(&line).ok())
+            .unwrap_or(Report::Exited { status: 137, leftover: false })
+    }
+
+    /// Waits until the program and all its children are gone.
+    pub async fn gone(&mut self) {
+        while let Ok(Some(_)) = self.reports.next_line().await {}
+    }
+
+    pub async fn stop(&mut self) {
+        self.lifeline.take();
+        self.gone().await;
+    }
+}

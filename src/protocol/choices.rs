@@ -1,0 +1,50 @@
+//! Settings that take one of a few words. Where safety is concerned, the strictest comes first.
+
+use serde::{Deserialize, Serialize};
+
+pub trait Word: Copy + PartialEq + 'static {
+    const ALL: &'static [(Self, &'static str)];
+
+    fn word(self) -> &'static str {
+        Self::ALL.iter().find(|(value, _)| *value == self).map_or("", |(_, word)| word)
+    }
+
+    fn from_word(word: &str) -> Option<Self> {
+        Self::ALL
+            .iter()
+            .find(|(_, known)| known.eq_ignore_ascii_case(word))
+            .map(|(value, _)| *value)
+    }
+
+    fn words() -> Vec<&'static str> {
+        Self::ALL.iter().map(|(_, word)| *word).collect()
+    }
+}
+
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$attribute])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl Word for $name {
+            const ALL: &'static [(Self, &'static str)] = &[$((Self::$variant, $word)),+];
+        }
+    };
+}
+
+words! {
+    /// What goes ahead unasked.
+    Approve { #[default] Ask = "ask", Edits = "edits", All = "all" }
+}
+
+words! {
+    /// Where a project's database is kept.
+    StorePlace { #[default] Home = "home", Workspace = "workspace" }
+}
+
+words! {
+    ExportFormat { #[default] Markdown = "md", JsonLines = "jsonl" }
+}

@@ -1,0 +1,293 @@
+//! What the log stores. These types are a file format: add fields with defaults, and never
+//! rename or remove one without a migration.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Failure, Notice, ToolSpec, text};
+use crate::i18n::t;
+
+/// An entry's number within its session, from 1.
+pub type EntryId = i64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: EntryId,
+    /// Milliseconds since 1970.
+    pub time: i64,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// The head of every request from here on.
+    Setup(Setup),
+    User(Prompt),
+    Assistant(Reply),
+    ToolResult(ToolResult),
+    /// Words from elpis to the model.
+    Note {
+        text: String,
+    },
+    /// Words from elpis to the user.
+    Notice(Notice),
+    Error(Failure),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+}
+
+/// One response of a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub model: String,
+    pub text: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Opaque>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    pub stop: Stop,
+    pub millis: u64,
+}
+
+/// What a provider wants sent back unchanged, such as signed reasoning. Only its origin gets it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opaque {
+    pub origin: String,
+    pub data: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    #[default]
+    End,
+    /// The output cap was reached, so the last call may be cut.
+    Length,
+    Refusal,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which need not be JSON.
+    pub arguments: String,
+}
+
+impl Call {
+    /// The arguments as an object; an empty one if they are anything else.
+    pub fn object(&self) -> Value {
+        let parsed = serde_json::from_str(&self.arguments).ok().filter(Value::is_object);
+        parsed.unwrap_or_else(|| Value::Object(serde_json::Map::new()))
+    }
+
+    /// What the call is about, in a line: its command, query or path.
+    pub fn target(&self) -> String {
+        let arguments = self.object();
+        let named = ["command", "query", "path", "name", "id", "text"]
+            .iter()
+            .map(|key| &arguments[key])
+            .find(|value| !value.is_null());
+        let target = match named {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => String::new(),
+        };
+        text::one_line(&target, 200)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Includes `cached` and `cache_write`.
+    pub input: u64,
+    pub cached: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.cached = self.cached.saturating_add(other.cached);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.output = self.output.saturating_add(other.output);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolResult {
+    pub call: String,
+    pub tool: String,
+    pub target: String,
+    pub ok: bool,
+    /// What the model is shown.
+    pub output: String,
+    /// The whole output in pieces, where `output` is only its head and tail.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub archive: Vec<Hash>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_run: Option<NotRun>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub millis: Option<u64>,
+    /// Lines read, or entries found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diffs: Vec<FileDiff>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotRun {
+    Rejected,
+    /// It would have asked, and nobody was there.
+    Unapproved,
+    Denied,
+    Interrupted,
+}
+
+impl ToolResult {
+    pub fn ok(output: impl Into<String>) -> Self {
+        Self { ok: true, output: output.into(), ..Self::default() }
+    }
+
+    pub fn error(output: impl Into<String>) -> Self {
+        Self { output: output.into(), ..Self::default() }
+    }
+
+    pub fn not_run(why: NotRun, output: impl Into<String>) -> Self {
+        Self { not_run: Some(why), ..Self::error(output) }
+    }
+
+    /// Adds a last line, in brackets, about the output.
+    pub fn remark(&mut self, remark: &str) {
+        if !self.output.is_empty() && !self.output.ends_with('\n') {
+            self.output.push('\n');
+        }
+        self.output += &format!("[{remark}]");
+    }
+
+    pub fn answering(self, call: &Call) -> Self {
+        let target = if self.target.is_empty() { call.target() } else { self.target };
+        Self { call: call.id.clone(), tool: call.name.clone(), target, ..self }
+    }
+
+    /// How it went, in a few words for the user.
+    pub fn summary(&self) -> String {
+        let mut parts = Vec::new();
+        match (self.not_run, self.exit) {
+            (Some(NotRun::Rejected), _) => parts.push(t!("result.rejected")),
+            (Some(NotRun::Unapproved), _) => parts.push(t!("result.unapproved")),
+            (Some(NotRun::Denied), _) => parts.push(t!("result.denied")),
+            (Some(NotRun::Interrupted), _) => parts.push(t!("result.interrupted")),
+            (None, Some(status)) => parts.push(t!("result.exit", status = status)),
+            (None, None) if !self.ok => parts.push(text::one_line(&self.output, 100)),
+            (None, None) => {}
+        }
+        match self.count {
+            Some(1) if self.tool == "read_file" => parts.push(t!("result.line")),
+            Some(count) if self.tool == "read_file" => {
+                parts.push(t!("result.lines", count = count))
+            }
+            Some(count) => parts.push(t!("result.found", count = count)),
+            None => {}
+        }
+        if !self.diffs.is_empty() {
+            parts.push(FileDiff::stat(&self.diffs));
+        }
+        parts.extend(self.millis.map(text::duration));
+        parts.join(" · ")
+    }
+}
+
+/// A tool's name as a short verb for the user.
+pub fn verb(tool: &str) -> String {
+    let key = format!("verb.{tool}");
+    Some(t!(&key)).filter(|found| !found.ends_with(&key)).unwrap_or_else(|| tool.to_owned())
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+    /// Unified hunks, without the file header.
+    pub hunks: String,
+}
+
+impl FileDiff {
+    pub fn stat(diffs: &[Self]) -> String {
+        let added: usize = diffs.iter().map(|diff| diff.added).sum();
+        let removed: usize = diffs.iter().map(|diff| diff.removed).sum();
+        format!("+{added} −{removed}")
+    }
+}
+
+/// The state in which the model last saw a file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    pub path: String,
+    pub hash: Hash,
+}
+
+/// The SHA-256 of some content, in hex.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Hash(pub String);
+
+impl Hash {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(text::hex(&Sha256::digest(bytes)))
+    }
+
+    pub fn short(&self) -> &str {
+        self.0.get(..12).unwrap_or(&self.0)
+    }
+}
+
+/// Content that is stored once, under its hash, and loaded on demand.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blob {
+    pub hash: Hash,
+    pub bytes: Vec<u8>,
+}
+
+impl Blob {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { hash: Hash::of(&bytes), bytes }
+    }
+}

@@ -1,0 +1,19 @@
+//! Plain types that every floor shares: what is stored, what is live, and what goes to a model.
+
+mod choices;
+mod entry;
+mod event;
+mod failure;
+mod message;
+mod question;
+pub mod text;
+
+pub use choices::*;
+pub use entry::*;
+pub use event::*;
+pub use failure::*;
+pub use message::*;
+pub use question::*;
+
+/// The most that a file to edit, a prompt or one stream event may hold.
+pub const MAX_INPUT_BYTES: usize = 16 << 20;

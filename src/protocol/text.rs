@@ -1,0 +1,166 @@
+//! Small things done to text on every floor.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::i18n::t;
+
+/// Whether a terminal would obey this character, or hide or reorder text because of it.
+fn is_unsafe(c: char) -> bool {
+    let invisible = matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    invisible || (c.is_control() && c != '\n' && c != '\t')
+}
+
+/// The text with control characters and bidirectional marks spelled out.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        match c {
+            '\0'..='\x1f' if is_unsafe(c) => shown.extend(['^', char::from(c as u8 + b'@')]),
+            _ if is_unsafe(c) => _ = write!(shown, "<U+{:04X}>", c as u32),
+            _ => shown.push(c),
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// At most `width` columns of the text, cut between graphemes and marked where cut.
+pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
+    let (mut used, mut fits) = (0, 0);
+    for (at, grapheme) in text.grapheme_indices(true) {
+        if used < width {
+            fits = at;
+        }
+        used += grapheme.width();
+        if used > width {
+            return Cow::Owned(if width == 0 {
+                String::new()
+            } else {
+                format!("{}…", &text[..fits])
+            });
+        }
+    }
+    Cow::Borrowed(text)
+}
+
+/// The first line that has text, clipped.
+pub fn one_line(text: &str, width: usize) -> String {
+    let mut lines = text.trim().lines();
+    let first = lines.next().unwrap_or_default().trim_end().replace('\t', " ");
+    let more = if lines.next().is_some() { " …" } else { "" };
+    clip(&(first + more), width).into_owned()
+}
+
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+pub fn random_id(length: usize) -> String {
+    std::iter::repeat_with(|| fastrand::digit(36)).take(length).collect()
+}
+
+/// `950`, `6.2k`, `200k`, `1M`.
+pub fn count(number: u64) -> String {
+    let (scaled, unit) = match number {
+        0..1_000 => return number.to_string(),
+        1_000..999_500 => (number as f64 / 1e3, "k"),
+        _ => (number as f64 / 1e6, "M"),
+    };
+    let digits = format!("{scaled:.*}", usize::from(scaled < 100.0));
+    format!("{}{unit}", digits.trim_end_matches(".0"))
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} B"),
+        1024..1_048_576 => format!("{:.1} KiB", bytes as f64 / 1024.0),
+        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
+    }
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        0..60 => t!("time.seconds", seconds = format!("{:.1}", millis as f64 / 1e3)),
+        seconds => t!("time.minutes", minutes = seconds / 60, seconds = seconds % 60),
+    }
+}
+
+/// Milliseconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+pub fn local_time(millis: i64) -> String {
+    let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// The text as one word for a POSIX shell.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:=@+,".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+    }
+}
+
+/// A Markdown code block whose fence the text cannot close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end_matches('\n'))
+}
+
+/// A cheap guess at a text's tokens: four ASCII characters make one, and so does one of any other.
+pub fn tokens(text: &str) -> u64 {
+    if text.is_ascii() {
+        return (text.len() as u64).div_ceil(4);
+    }
+    let ascii = text.bytes().filter(u8::is_ascii).count() as u64;
+    ascii.div_ceil(4) + (text.chars().count() as u64 - ascii)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_and_direction_marks_become_text() {
+        assert_eq!(visible("a\x1b[2J\r\u{202e}\u{9b}\tb\n"), "a^[[2J^M<U+202E><U+009B>\tb\n");
+    }
+
+    #[test]
+    fn clipping_keeps_graphemes_whole_at_every_width() {
+        let text = "修复测试。👨‍👩‍👧 e\u{301}nd";
+        for width in 0..30 {
+            let clipped = clip(text, width);
+            assert!(clipped.width() <= width, "{clipped:?} at {width}");
+            let kept = clipped.trim_end_matches('…');
+            assert!(kept.graphemes(true).zip(text.graphemes(true)).all(|(a, b)| a == b));
+        }
+        assert_eq!(clip("修复测试", 5), "修复…");
+        assert_eq!(clip("abc", 3), "abc");
+    }
+
+    #[test]
+    fn counts_are_short() {
+        let shown = [950, 6_240, 200_000, 999_999, 1_048_576].map(count);
+        assert_eq!(shown, ["950", "6.2k", "200k", "1M", "1M"]);
+    }
+}

@@ -1,0 +1,129 @@
+//! Taking a turn: from the user's prompt to the last answer.
+
+mod attach;
+mod draft;
+mod gate;
+mod native;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::config::Settings;
+use crate::i18n::t;
+use crate::journal::{Desk, Journal};
+use crate::policy::Policy;
+use crate::protocol::{Entry, Event, Failure, Input, Notice, Outcome, Result, Status};
+use crate::provider::Client;
+use crate::tools::Toolbox;
+
+const DEFAULT_WINDOW: u64 = 128_000;
+
+/// Everything that a turn works with. The session owns it and lends it out.
+pub struct Host {
+    pub desk: Rc<Desk>,
+    pub journal: Rc<Journal>,
+    pub settings: Rc<RefCell<Settings>>,
+    pub toolbox: Toolbox,
+    pub policy: RefCell<Policy>,
+
+    chat: OnceCell<Client>,
+    said: RefCell<HashSet<String>>,
+}
+
+impl Host {
+    pub fn new(journal: Journal, settings: Settings) -> Result<Self> {
+        let policy =
+            Policy { workspace: settings.workspace.clone(), approve: settings.approve }.into();
+        let (journal, settings) = (Rc::new(journal), Rc::new(RefCell::new(settings)));
+        let toolbox = Toolbox::new(journal.clone(), settings.clone())?;
+        for path in toolbox.writer.recover() {
+            journal.desk.tell("write_recovered", t!("write.recovered", path = path.display()));
+        }
+        Ok(Self {
+            desk: journal.desk.clone(),
+            journal,
+            settings,
+            toolbox,
+            policy,
+            chat: OnceCell::new(),
+            said: RefCell::default(),
+        })
+    }
+
+    pub async fn turn(&self, input: Input) -> Outcome {
+        let text = input.text.clone();
+        if let Err(failure) = self.hear(input).await {
+            self.desk.send(Event::Returned(text));
+            self.desk.send(Event::Error(failure.clone()));
+            return Outcome::Failed(failure);
+        }
+        let outcome = native::turn(self).await.unwrap_or_else(|failure| {
+            let failure = Failure {
+                message: self.settings.borrow().secrets.hide(&failure.message).into_owned(),
+                ..failure
+            };
+            if self
+                .journal
+                .close_what_was_open()
+                .and_then(|()| self.journal.append(Entry::Error(failure.clone())))
+                .is_err()
+            {
+                self.desk.send(Event::Error(failure.clone()));
+            }
+            Outcome::Failed(failure)
+        });
+        if outcome == Outcome::Interrupted {
+            self.toolbox.jobs.stop_all().await;
+        }
+        outcome
+    }
+
+    /// Logs a prompt, with the files that it names.
+    async fn hear(&self, input: Input) -> Result<()> {
+        self.journal.close_what_was_open()?;
+        self.journal.begin(&self.settings.borrow().secrets.hide(&input.text))?;
+        self.send_status();
+        let (prompt, blobs) = attach::gather(self, input).await?;
+        self.journal.append_with(Entry::User(prompt), &blobs).map(drop)
+    }
+
+    fn chat(&self) -> Result<&Client> {
+        let settings = self.settings.borrow();
+        let model = settings.chat.as_ref().ok_or_else(|| {
+            Failure::settings(t!("settings.no_model", file = settings.home.join(".env").display()))
+        })?;
+        Ok(self.chat.get_or_init(|| Client::new(model.clone())))
+    }
+
+    fn say_once(&self, notice: Notice) {
+        if self.said.borrow_mut().insert(notice.message.clone()) {
+            self.desk.send(Event::Notice(notice));
+        }
+    }
+
+    pub fn send_status(&self) {
+        let (session, settings, set) =
+            (self.journal.session(), self.settings.borrow(), self.journal.set());
+        let (steering, queue) = (self.desk.steering.borrow(), self.desk.queue.borrow());
+        self.desk.send(Event::Status(Status {
+            multi_mode: settings.multi_mode,
+            language: settings.language.clone(),
+            id: session.id,
+            name: session.name,
+            model: settings.chat.as_ref().map(|model| model.name.clone()).unwrap_or_default(),
+            approve: self.policy.borrow().approve,
+            tokens: set.tokens(),
+            window: settings.chat.as_ref().and_then(|model| model.window).unwrap_or(DEFAULT_WINDOW),
+            cached_percent: set
+                .last_usage
+                .filter(|usage| usage.cached > 0)
+                .map(|usage| usage.cached * 100 / usage.input.max(usage.cached)),
+            waiting: steering
+                .iter()
+                .chain(queue.iter())
+                .map(|input| crate::protocol::text::one_line(&input.text, 200))
+                .collect(),
+        }));
+    }
+}

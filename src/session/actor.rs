@@ -1,0 +1,177 @@
+//! The session's two loops: one takes commands at any time, the other does one piece of work at a time.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use tokio::sync::{Notify, mpsc};
+
+use super::completion::Completion;
+use super::{Opening, opening, slash};
+use crate::config::Layers;
+use crate::i18n::t;
+use crate::journal::{Desk, Journal};
+use crate::protocol::{Command, Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result};
+use crate::runtime::Host;
+
+pub struct Session {
+    #[expect(dead_code)]
+    pub layers: RefCell<Layers>,
+    pub desk: Rc<Desk>,
+    host: RefCell<Rc<Host>>,
+    in_turn: Cell<bool>,
+    arrived: Notify,
+    completion: Completion,
+}
+
+pub async fn serve(
+    opening: Opening,
+    desk: Rc<Desk>,
+    mut commands: mpsc::UnboundedReceiver<Command>,
+) -> Result<()> {
+    let opened: RefCell<Option<Rc<Session>>> = RefCell::default();
+    let listen = async {
+        while let Some(command) = commands.recv().await {
+            match (command, opened.borrow().as_ref()) {
+                (Command::Close, _) => break,
+                (Command::Interrupt, _) => desk.cancel().cancel(),
+                (Command::Answer(id, answer), _) => desk.answer(id, answer),
+                (Command::Submit(input) | Command::Queue(input), None) => {
+                    desk.queue.borrow_mut().push_back(input)
+                }
+                (command, Some(session)) => session.take(command),
+                (_, None) => {}
+            }
+        }
+        desk.closing.cancel();
+        std::future::pending().await
+    };
+    let work = async {
+        let Some((layers, host)) = opening::open(opening, &desk).await? else { return Ok(()) };
+        let session = Rc::new(Session {
+            layers: layers.into(),
+            desk: desk.clone(),
+            host: Rc::new(host).into(),
+            in_turn: Cell::new(false),
+            arrived: Notify::new(),
+            completion: Completion::default(),
+        });
+        opened.replace(Some(session.clone()));
+        session.work().await;
+        Ok(())
+    };
+    let ended = tokio::select! { biased; never = listen => never, ended = work => ended };
+    desk.queue.take().into_iter().for_each(|input| desk.send(Event::Returned(input.text)));
+    ended
+}
+
+impl Session {
+    pub fn host(&self) -> Rc<Host> {
+        self.host.borrow().clone()
+    }
+
+    /// Goes over to another log, with the same settings.
+    pub async fn switch(&self, journal: Journal) -> Result<()> {
+        let old = self.host();
+        let settings = old.settings.borrow().clone();
+        self.host.replace(Rc::new(Host::new(journal, settings)?));
+        old.toolbox.jobs.stop_all().await;
+        Ok(())
+    }
+
+    fn take(self: &Rc<Self>, command: Command) {
+        match command {
+            Command::Submit(input) if self.in_turn.get() => match slash::find(&input.text) {
+                Some((command, argument)) if command.any_time => {
+                    let (session, argument) = (self.clone(), argument.to_owned());
+                    tokio::task::spawn_local(async move {
+                        session.report((command.run)(&session, &argument).await)
+                    });
+                }
+                None if slash::is_prompt(&input.text) && size(&input) <= MAX_INPUT_BYTES => {
+                    self.desk.steering.borrow_mut().push_back(input)
+                }
+                _ => self.desk.queue.borrow_mut().push_back(input),
+            },
+            Command::Submit(input) | Command::Queue(input) => {
+                self.desk.queue.borrow_mut().push_back(input);
+                self.arrived.notify_one();
+            }
+            Command::Older => _ = self.report(self.host().journal.send_older()),
+            Command::Complete(query) => self.completion.request(self.host(), query),
+            Command::Interrupt | Command::Answer(..) | Command::Close => {}
+        }
+        if self.in_turn.get() {
+            self.host().send_status();
+        }
+    }
+
+    async fn work(&self) {
+        self.desk.send(Event::Commands(slash::list(self)));
+        self.host().send_status();
+        while !self.desk.closing.is_cancelled() {
+            let next = self.desk.queue.borrow_mut().pop_front();
+            let Some(input) = next else {
+                self.desk.closing.run_until_cancelled(self.arrived.notified()).await;
+                continue;
+            };
+            self.desk.start_work();
+            self.desk.send(Event::Started);
+            let outcome = self.handle(input).await;
+            self.settle_waiting(&outcome);
+            self.completion.forget();
+            self.host().send_status();
+            self.desk.send(Event::Finished(outcome));
+            self.host().journal.store.sync();
+        }
+        self.host().toolbox.jobs.stop_all().await;
+    }
+
+    async fn handle(&self, input: Input) -> Outcome {
+        if size(&input) > MAX_INPUT_BYTES {
+            return self.report(Err(Failure::usage(t!("prompt.too_large"))));
+        }
+        if let Some((command, argument)) = slash::find(&input.text) {
+            return self.report((command.run)(self, argument).await);
+        }
+        if !slash::is_prompt(&input.text) {
+            let failure = Failure::usage(t!(
+                "slash.unknown",
+                name = input.text.split_whitespace().next().unwrap_or_default()
+            ));
+            self.desk.send(Event::Returned(input.text));
+            return self.report(Err(failure));
+        }
+        self.turn(input).await
+    }
+
+    pub async fn turn(&self, input: Input) -> Outcome {
+        self.in_turn.set(true);
+        let outcome = self.host().turn(input).await;
+        self.in_turn.set(false);
+        outcome
+    }
+
+    /// What was typed meanwhile comes next, or goes back to the user if the turn did not end well.
+    fn settle_waiting(&self, outcome: &Outcome) {
+        let mut queue = self.desk.queue.borrow_mut();
+        self.desk.steering.take().into_iter().rev().for_each(|input| queue.push_front(input));
+        if *outcome != Outcome::Finished {
+            queue.drain(..).for_each(|input| self.desk.send(Event::Returned(input.text)));
+        }
+    }
+
+    fn report(&self, done: Result<()>) -> Outcome {
+        self.host().send_status();
+        done.map_or_else(
+            |failure| {
+                self.desk.send(Event::Error(failure.clone()));
+                Outcome::Failed(failure)
+            },
+            |()| Outcome::Finished,
+        )
+    }
+}
+
+fn size(input: &Input) -> usize {
+    input.text.len() + input.attached.iter().map(|(_, text)| text.len()).sum::<usize>()
+}

@@ -1,0 +1,35 @@
+//! File names for `@` in the composer.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+
+use crate::protocol::Event;
+use crate::runtime::Host;
+use crate::tools::fuzzy;
+
+const MOST_FILES: usize = 200_000;
+const MOST_SHOWN: usize = 50;
+
+/// The workspace is listed at the first request, and again after each turn.
+#[derive(Default)]
+pub struct Completion(RefCell<Arc<OnceLock<Vec<String>>>>);
+
+impl Completion {
+    pub fn forget(&self) {
+        self.0.take();
+    }
+
+    pub fn request(&self, host: Rc<Host>, query: String) {
+        let (files, workspace, closing) =
+            (self.0.borrow().clone(), host.toolbox.workspace.clone(), host.desk.closing.clone());
+        let search = tokio::task::spawn_blocking(move || {
+            let files = files.get_or_init(|| workspace.files(&closing).take(MOST_FILES).collect());
+            Event::Completions {
+                paths: fuzzy(&query, files).into_iter().take(MOST_SHOWN).cloned().collect(),
+                query,
+            }
+        });
+        tokio::task::spawn_local(async move { search.await.map(|event| host.desk.send(event)) });
+    }
+}

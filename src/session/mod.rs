@@ -1,0 +1,78 @@
+//! A live session, on a thread of its own. Front ends hold a `Handle`: commands in, events out.
+
+mod actor;
+mod completion;
+pub mod export;
+mod opening;
+mod picker;
+mod slash;
+
+use std::rc::Rc;
+use std::thread;
+
+use tokio::sync::mpsc;
+
+use crate::config::Layers;
+use crate::journal::Desk;
+use crate::protocol::{Command, Event, Failure};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Which {
+    #[default]
+    New,
+    /// Resumed if it exists, and otherwise started.
+    Named(String),
+    Latest,
+    Picked,
+}
+
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub layers: Layers,
+    pub which: Which,
+    /// Somebody is there to answer questions.
+    pub attended: bool,
+}
+
+pub struct Handle {
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub events: mpsc::UnboundedReceiver<Event>,
+}
+
+impl Handle {
+    /// Returns at once. The last event is always `Closed`.
+    pub fn open(opening: Opening) -> Self {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let (outbox, events) = mpsc::unbounded_channel();
+        thread::spawn(move || {
+            let ended =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+                    let desk = Rc::new(Desk::new(outbox.clone(), opening.attended));
+                    let ended = tokio::task::LocalSet::new()
+                        .block_on(&runtime, actor::serve(opening, desk, inbox));
+                    runtime.shutdown_background();
+                    ended.err()
+                });
+            _ = outbox.send(Event::Closed(
+                ended.unwrap_or_else(|error| Some(Failure::new("io", error.to_string()))),
+            ));
+        });
+        Self { commands, events }
+    }
+
+    pub fn send(&self, command: Command) {
+        _ = self.commands.send(command);
+    }
+
+    pub async fn next(&mut self) -> Event {
+        let crashed =
+            || Event::Closed(Some(Failure::new("crashed", crate::i18n::t!("session.crashed"))));
+        self.events.recv().await.unwrap_or_else(crashed)
+    }
+
+    /// Stops whatever is running, and waits until the log is complete and no child is left.
+    pub async fn close(&mut self) {
+        self.send(Command::Close);
+        while !matches!(self.next().await, Event::Closed(_)) {}
+    }
+}

@@ -1,0 +1,125 @@
+//! Getting from a command line to an open log: trust, settings, and which session.
+
+use std::rc::Rc;
+
+use super::{Opening, Which, picker};
+use crate::config::{Layers, ProjectEnv, Settings, Trust};
+use crate::i18n::{self, t};
+use crate::journal::{Desk, Journal};
+use crate::protocol::{Detail, Question, Result};
+use crate::runtime::Host;
+use crate::store::{SessionInfo, Store};
+
+/// `None` if the user backed out.
+pub async fn open(
+    Opening { mut layers, which, .. }: Opening,
+    desk: &Rc<Desk>,
+) -> Result<Option<(Layers, Host)>> {
+    if let Some(project) = layers.untrusted.clone()
+        && agree_to(&project, &layers, desk).await?
+    {
+        layers = layers.with_project(&project);
+        i18n::set_language(&layers.language());
+    }
+    let settings = Settings::resolve(&layers)?;
+    let store = Rc::new(Store::open(&settings)?);
+    let session = match which {
+        Which::New => None,
+        Which::Named(name) => Some(store.find_or_create(&name)?),
+        Which::Latest => store.latest()?.or_else(|| {
+            desk.tell("no_session", t!("session.none_to_continue"));
+            None
+        }),
+        Which::Picked => picker::pick(&store, &settings, desk).await?,
+    };
+    let journal = match session {
+        Some(session) => resume(store, desk, &session).await?,
+        None => Some(Journal::new(store, desk.clone())),
+    };
+    let Some(journal) = journal else { return Ok(None) };
+    journal.pass_on_notices();
+    Ok(Some((layers, Host::new(journal, settings)?)))
+}
+
+/// A session that is open elsewhere is offered as a fork.
+pub async fn resume(
+    store: Rc<Store>,
+    desk: &Rc<Desk>,
+    session: &SessionInfo,
+) -> Result<Option<Journal>> {
+    let mut session = session.clone();
+    loop {
+        if let Some(lock) = store.lock(&session.id)? {
+            return Journal::resume(store, desk.clone(), &session.id, lock).map(Some);
+        }
+        if !desk.attended {
+            return Err(Store::in_use(&session));
+        }
+        let question = Question::new(t!("session.in_use_title", name = session.name))
+            .detail(Detail::Text(t!("session.offer_fork")));
+        if desk
+            .ask(question.choice('y', t!("choice.fork")).choice('n', t!("choice.cancel")))
+            .await
+            .key
+            != Some('y')
+        {
+            return Ok(None);
+        }
+        session = store.fork(&session, None)?;
+    }
+}
+
+async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<bool> {
+    let path = project.path.display();
+    let mut question = Question::new(t!("trust.env_title"))
+        .detail(Detail::Text(t!("trust.env", path = path)))
+        .detail(Detail::Command(project.lines()));
+    for model in project.models(layers) {
+        question =
+            question.detail(Detail::Warning(t!("trust.endpoint", address = model.address())));
+    }
+    if !layers.flags.trust && !agree(&project.trust(layers), question, desk).await? {
+        desk.tell("untrusted", t!("trust.env_unused", path = path));
+        return Ok(false);
+    }
+    for (model, trust) in project.redirections(layers) {
+        let Some(key) = model.redirected_key() else { continue };
+        let warning = t!(
+            "trust.key",
+            key = key.variable,
+            source = key.source,
+            address = model.address(),
+            path = path
+        );
+        if !agree(
+            &trust,
+            Question::new(t!("trust.key_title")).detail(Detail::Warning(warning)),
+            desk,
+        )
+        .await?
+        {
+            desk.tell(
+                "untrusted",
+                t!("trust.key_unused", path = path, key = key.variable, address = model.address()),
+            );
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Asks unless the answer is remembered. Yes and no are both kept; a dismissal is not.
+pub async fn agree(trust: &Trust, question: Question, desk: &Desk) -> Result<bool> {
+    if let Some(answer) = trust.answer() {
+        return Ok(answer);
+    }
+    let Some(key) = desk
+        .ask(question.choice('y', t!("choice.trust")).choice('n', t!("choice.distrust")))
+        .await
+        .key
+    else {
+        return Ok(false);
+    };
+    trust.remember(key == 'y')?;
+    Ok(key == 'y')
+}

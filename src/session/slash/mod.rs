@@ -1,0 +1,70 @@
+//! Slash commands. They live here so that every front end has the same ones.
+
+mod sessions;
+
+use futures_util::future::LocalBoxFuture;
+
+use super::actor::Session;
+use crate::i18n::t;
+use crate::protocol::{Result, SlashCommand};
+
+pub struct Builtin {
+    name: &'static str,
+    /// It may run beside a turn. The others wait for the turn to end.
+    pub any_time: bool,
+    pub run: for<'a> fn(&'a Session, &'a str) -> LocalBoxFuture<'a, Result<()>>,
+}
+
+macro_rules! builtins {
+    ($($name:literal, $any_time:literal => $run:path;)*) => {
+        &[$(Builtin { name: $name, any_time: $any_time, run: |session, argument| Box::pin($run(session, argument)) }),*]
+    };
+}
+
+const BUILTINS: &[Builtin] = builtins! {
+    "help", true => help;
+    "new", false => sessions::new;
+    "clear", false => sessions::new;
+    "resume", false => sessions::resume;
+    "rename", true => sessions::rename;
+    "fork", false => sessions::fork;
+    "export", true => sessions::export;
+    "lang", true => sessions::language;
+};
+
+/// A command's name and its argument. A path such as `/etc/hosts` is no command.
+fn split(text: &str) -> Option<(&str, &str)> {
+    let line = text.strip_prefix('/')?;
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_name =
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    is_name.then(|| (name, argument.trim()))
+}
+
+pub fn is_prompt(text: &str) -> bool {
+    split(text).is_none()
+}
+
+pub fn find(text: &str) -> Option<(&'static Builtin, &str)> {
+    let (name, argument) = split(text)?;
+    Some((BUILTINS.iter().find(|command| command.name == name)?, argument))
+}
+
+pub fn list(_: &Session) -> Vec<SlashCommand> {
+    BUILTINS
+        .iter()
+        .map(|command| SlashCommand {
+            name: command.name.to_owned(),
+            description: t!(&format!("command.{}", command.name)),
+        })
+        .collect()
+}
+
+async fn help(session: &Session, _: &str) -> Result<()> {
+    let lines: Vec<String> = list(session)
+        .iter()
+        .map(|command| format!("/{:<12} {}", command.name, command.description))
+        .collect();
+    session.desk.tell("help", format!("{}\n{}", lines.join("\n"), t!("slash.help_more")));
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! What the model can call. A call is first prepared into a plan that can be shown and judged,
+//! and only an approved plan is run.
+
+mod capture;
+mod files;
+mod jobs;
+mod read;
+mod search;
+mod shell;
+pub mod specs;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+pub use files::{Edit, Staged};
+pub use search::fuzzy;
+pub use shell::Run;
+pub use specs::Kind;
+
+use crate::config::Settings;
+use crate::journal::Journal;
+use crate::policy::Act;
+use crate::protocol::{Blob, Call, NotRun, Result, ToolResult};
+use crate::store::projects;
+use crate::workspace::Workspace;
+use crate::workspace::write::Writer;
+
+pub struct Toolbox {
+    pub workspace: Workspace,
+    pub writer: Writer,
+    pub jobs: jobs::Jobs,
+    journal: Rc<Journal>,
+    settings: Rc<RefCell<Settings>>,
+}
+
+pub struct Plan {
+    pub act: Act,
+    pub action: Action,
+}
+
+pub enum Action {
+    /// The result is known already, and may be shown once the act is allowed.
+    Answer(Box<Output>),
+    /// Runs off the session's thread, beside the other reads of its step.
+    Read(Reader),
+    Write(Vec<Edit>),
+    Run(Run),
+    Job(jobs::Request),
+}
+
+type Reader = Box<dyn FnOnce(&CancellationToken) -> Prepared<Output> + Send>;
+
+/// A result, and the content that it refers to by hash.
+#[derive(Default)]
+pub struct Output {
+    pub result: ToolResult,
+    pub blobs: Vec<Blob>,
+}
+
+/// The error tells the model how to mend its call.
+type Prepared<T> = std::result::Result<T, String>;
+
+impl From<ToolResult> for Output {
+    fn from(result: ToolResult) -> Self {
+        Self { result, blobs: Vec::new() }
+    }
+}
+
+impl Plan {
+    pub fn answer(output: impl Into<Output>) -> Self {
+        Self { act: Act::default(), action: Action::Answer(Box::new(output.into())) }
+    }
+
+    fn read(
+        path: PathBuf,
+        work: impl FnOnce(&CancellationToken) -> Prepared<Output> + Send + 'static,
+    ) -> Self {
+        Self {
+            act: Act { reads: vec![path], ..Act::default() },
+            action: Action::Read(Box::new(work)),
+        }
+    }
+}
+
+impl Toolbox {
+    pub fn new(journal: Rc<Journal>, settings: Rc<RefCell<Settings>>) -> Result<Self> {
+        let workspace = Workspace { root: settings.borrow().workspace.clone() };
+        let writer = Writer { notes: projects::folder(&settings.borrow())?.join("writes") };
+        Ok(Self { workspace, writer, jobs: jobs::Jobs::default(), journal, settings })
+    }
+
+    /// `staged` holds what the step's earlier edits will have written.
+    pub fn prepare(&self, call: &Call, staged: &mut Staged) -> Plan {
+        let prepared = match call.name.as_str() {
+            "read_file" => arguments(call).and_then(|given| read::file(self, given)),
+            "list_dir" => arguments(call).and_then(|given| read::folder(self, given)),
+            "file_search" => arguments(call).and_then(|given| search::names(self, given)),
+            "grep_search" => arguments(call).and_then(|given| search::contents(self, given)),
+            "edit_file" => arguments(call).and_then(|given| files::edit(self, given, staged)),
+            "create_file" => arguments(call).and_then(|given| files::create(self, given, staged)),
+            "delete_file" => arguments(call).and_then(|given| files::delete(self, given, staged)),
+            "run_terminal_cmd" => arguments(call).and_then(|given| shell::prepare(self, given)),
+            "job" => arguments(call)
+                .map(|given| Plan { act: Act::default(), action: Action::Job(given) }),
+            unknown => {
+                let offered: Vec<String> =
+                    self.journal.set().setup.tools.iter().map(|tool| tool.name.clone()).collect();
+                Err(format!("There is no tool {unknown:?}. The tools are: {}.", offered.join(", ")))
+            }
+        };
+        let mut plan = prepared.unwrap_or_else(|error| Plan::answer(ToolResult::error(error)));
+        plan.act.tool.clone_from(&call.name);
+        plan
+    }
+
+    /// Fails only where the log cannot be written. Anything else is a result for the model.
+    pub async fn run(&self, call: &Call, action: Action) -> Result<Output> {
+        let cancel = self.journal.desk.cancel();
+        let mut output = match action {
+            Action::Answer(output) => *output,
+            Action::Read(work) => {
+                let stop = cancel.clone();
+                match cancel
+                    .run_until_cancelled(tokio::task::spawn_blocking(move || work(&stop)))
+                    .await
+                {
+                    Some(done) => done
+                        .unwrap_or_else(|panic| Err(panic.to_string()))
+                        .unwrap_or_else(|error| ToolResult::error(error).into()),
+                    None => {
+                        ToolResult::not_run(NotRun::Interrupted, "Interrupted by the user.").into()
+                    }
+                }
+            }
+            Action::Write(edits) => files::apply(self, edits)?,
+            Action::Run(run) => shell::run(self, call, run).await?.into(),
+            Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
+        };
+        capture::cap(&mut output, self.limit());
+        output.result = output.result.answering(call);
+        Ok(output)
+    }
+
+    /// Bytes of one result that the model is shown: at most a quarter of its window.
+    fn limit(&self) -> usize {
+        let settings = self.settings.borrow();
+        let window = settings.chat.as_ref().and_then(|model| model.window);
+        settings.output_limit.min(window.map_or(usize::MAX, |tokens| tokens.max(1000) as usize))
+    }
+
+    fn resolve(&self, path: &str) -> Prepared<PathBuf> {
+        self.workspace.resolve(path).map_err(|error| format!("Cannot follow {path}: {error}."))
+    }
+}
+
+fn arguments<T: DeserializeOwned>(call: &Call) -> Prepared<T> {
+    let mut given: Value = serde_json::from_str(&call.arguments)
+        .map_err(|error| format!("The arguments are not valid JSON ({error}), or were cut off. Nothing was done. Send the call again, in smaller parts if it was long."))?;
+    let schema = specs::parameters(&call.name);
+    specs::coerce(&mut given, &schema);
+    serde_json::from_value(given).map_err(|error| {
+        format!("Bad arguments: {error}. {} takes {}", call.name, schema["properties"])
+    })
+}

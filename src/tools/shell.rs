@@ -1,0 +1,196 @@
+//! `run_terminal_cmd`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::jobs::Running;
+use super::{Action, Plan, Prepared, Toolbox};
+use crate::policy::Act;
+use crate::process::{Program, Report};
+use crate::protocol::{Call, Event, NotRun, Result, ToolResult};
+
+/// Nothing may wait for a person, or decorate its output for one.
+const QUIET: [(&str, &str); 12] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_SEQUENCE_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PYTHONUNBUFFERED", "1"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+/// How long a background job is watched, so that its first output or failure comes back at once.
+const FIRST_LOOK: Duration = Duration::from_millis(500);
+/// How long children that outlive the shell get to finish before they become a job.
+const STRAGGLERS: Duration = Duration::from_millis(150);
+const PROGRESS: Duration = Duration::from_millis(150);
+
+#[derive(Deserialize)]
+pub struct RunCommand {
+    command: String,
+    cwd: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, Value>,
+    stdin: Option<String>,
+    timeout: Option<f64>,
+    #[serde(default)]
+    background: bool,
+}
+
+#[derive(Clone)]
+pub struct Run {
+    pub command: String,
+    pub folder: PathBuf,
+    pub env: Vec<(String, String)>,
+    pub stdin: Option<String>,
+    pub background: bool,
+    timeout: Duration,
+}
+
+pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
+    if given.command.trim().is_empty() || given.command.contains('\0') {
+        return Err("`command` is empty or holds a null character.".to_owned());
+    }
+    let folder = toolbox.resolve(given.cwd.as_deref().unwrap_or("."))?;
+    if !folder.is_dir() {
+        return Err(format!("The folder {} does not exist.", folder.display()));
+    }
+    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let asked = given
+        .timeout
+        .filter(|seconds| *seconds > 0.0)
+        .map(|seconds| Duration::from_secs_f64(seconds.min(86_400.0)));
+    let run = Run {
+        command: given.command,
+        folder,
+        env: given.env.into_iter().map(|(name, value)| (name, text(value))).collect(),
+        stdin: given.stdin.filter(|text| !text.is_empty()),
+        background: given.background,
+        timeout: asked.unwrap_or(toolbox.settings.borrow().command_timeout),
+    };
+    let act = Act {
+        reads: vec![run.folder.clone()],
+        command: Some(run.command.clone()),
+        ..Act::default()
+    };
+    Ok(Plan { act, action: Action::Run(run) })
+}
+
+async fn start(toolbox: &Toolbox, run: &Run) -> io::Result<Running> {
+    let has_bash = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join("bash"))
+        .find(|path| path.is_absolute() && path.is_file());
+    let shell = has_bash.map_or("/bin/sh".to_owned(), |path| path.display().to_string());
+    let program = Program {
+        arguments: vec![shell, "-c".to_owned(), run.command.clone()],
+        folder: run.folder.clone(),
+        env: QUIET
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .chain(run.env.clone())
+            .collect(),
+        unset: toolbox.settings.borrow().secrets.variables.clone(),
+    };
+    let stdin = match &run.stdin {
+        Some(text) => {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(text.as_bytes())?;
+            file.rewind()?;
+            file.into()
+        }
+        None => Stdio::null(),
+    };
+    let (reader, writer) = io::pipe()?;
+    let child = program.spawn([stdin, writer.try_clone()?.into(), writer.into()]).await?;
+    Running::new(child, reader, toolbox.journal.clone())
+}
+
+enum Ending {
+    Reported(Report),
+    Late,
+    Interrupted,
+}
+
+pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult> {
+    let started = Instant::now();
+    let mut running = match start(toolbox, &run).await {
+        Ok(running) => running,
+        Err(error) => return Ok(ToolResult::error(format!("Cannot start the command: {error}."))),
+    };
+    let ending =
+        watch(toolbox, call, &mut running, if run.background { FIRST_LOOK } else { run.timeout })
+            .await;
+    let lives_on = match ending {
+        Ending::Reported(Report::Exited { leftover: true, .. }) => {
+            tokio::time::timeout(STRAGGLERS, running.child.gone()).await.is_err()
+        }
+        Ending::Late if run.background => true,
+        Ending::Reported(_) => false,
+        Ending::Late | Ending::Interrupted => {
+            running.child.stop().await;
+            false
+        }
+    };
+    let mut result = running.output.take(toolbox.limit());
+    result.millis = Some(started.elapsed().as_millis() as u64);
+    let mut remarks = Vec::new();
+    match ending {
+        Ending::Reported(Report::Exited { status, .. }) => {
+            (result.exit, result.ok) = (Some(status), status == 0);
+            remarks.push(format!("exit {status}"));
+        }
+        Ending::Reported(Report::NotStarted(error)) => {
+            return Ok(ToolResult::error(format!("Cannot start the command: {error}.")));
+        }
+        Ending::Late if run.background => {}
+        Ending::Late => {
+            (result.exit, result.ok) = (Some(124), false);
+            remarks.push(format!("timed out after {} s and was stopped. Give a longer `timeout`, or use `background`", run.timeout.as_secs_f64()));
+        }
+        Ending::Interrupted => {
+            (result.not_run, result.ok) = (Some(NotRun::Interrupted), false);
+            remarks.push("interrupted by the user".to_owned());
+        }
+    }
+    if lives_on {
+        let id = toolbox.jobs.adopt(&run.command, running, result.exit);
+        remarks.push(format!("still running in the background as job {id}"));
+    }
+    result.remark(&remarks.join("; "));
+    Ok(result)
+}
+
+async fn watch(
+    toolbox: &Toolbox,
+    call: &Call,
+    running: &mut Running,
+    patience: Duration,
+) -> Ending {
+    let (desk, start) = (&toolbox.journal.desk, tokio::time::Instant::now());
+    let (cancel, mut next_progress, mut fresh) = (desk.cancel(), start + PROGRESS, false);
+    loop {
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => return Ending::Interrupted,
+            report = running.child.report() => return Ending::Reported(report),
+            () = tokio::time::sleep_until(start + patience) => return Ending::Late,
+            () = tokio::time::sleep_until(next_progress), if fresh => {
+                let tail = toolbox.settings.borrow().secrets.hide(&running.output.tail()).into_owned();
+                desk.send(Event::Progress { call: call.id.clone(), tail });
+                (next_progress, fresh) = (tokio::time::Instant::now() + PROGRESS, false);
+            }
+            () = running.output.read_some() => fresh = true,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! How the built-in tools are described to the model. Every word here is sent with every request.
+
+use serde_json::{Map, Value, json};
+
+use crate::protocol::ToolSpec;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Read,
+    Write,
+    Run,
+    Other,
+}
+
+struct Builtin {
+    name: &'static str,
+    kind: Kind,
+    description: &'static str,
+    /// Name (with `?` if optional), JSON type and description.
+    arguments: &'static [(&'static str, &'static str, &'static str)],
+}
+
+const BUILTINS: &[Builtin] = &[
+    Builtin {
+        name: "read_file",
+        kind: Kind::Read,
+        description: "Read a file, or a range of its lines.",
+        arguments: &[
+            ("path", "string", ""),
+            ("offset?", "integer", "First line, from 1"),
+            ("limit?", "integer", "Number of lines"),
+        ],
+    },
+    Builtin {
+        name: "list_dir",
+        kind: Kind::Read,
+        description: "List a folder, with kinds and sizes.",
+        arguments: &[("path?", "string", "")],
+    },
+    Builtin {
+        name: "file_search",
+        kind: Kind::Read,
+        description: "Find files by a glob (src/**/*.rs) or a fuzzy name.",
+        arguments: &[("query", "string", "")],
+    },
+    Builtin {
+        name: "grep_search",
+        kind: Kind::Read,
+        description: "Search file contents. Gives path:line:text. Skips ignored files.",
+        arguments: &[
+            ("query", "string", "A regex; (?i) ignores case"),
+            ("path?", "string", "File or folder"),
+            ("glob?", "string", "Such as *.py"),
+        ],
+    },
+    Builtin {
+        name: "edit_file",
+        kind: Kind::Write,
+        description: "Replace text in a file. `old` must match one place: quote enough lines, as they are.",
+        arguments: &[
+            ("path", "string", ""),
+            ("old", "string", ""),
+            ("new", "string", ""),
+            ("all?", "boolean", "Replace every match"),
+        ],
+    },
+    Builtin {
+        name: "create_file",
+        kind: Kind::Write,
+        description: "Create a file, or replace one that you have read. Prefer edit_file for changes.",
+        arguments: &[("path", "string", ""), ("content", "string", "")],
+    },
+    Builtin {
+        name: "delete_file",
+        kind: Kind::Write,
+        description: "Delete a file.",
+        arguments: &[("path", "string", "")],
+    },
+    Builtin {
+        name: "run_terminal_cmd",
+        kind: Kind::Run,
+        description: "Run a command in a new bash, with no terminal. Use the file tools to read and edit.",
+        arguments: &[
+            ("command", "string", ""),
+            ("cwd?", "string", ""),
+            ("env?", "object", "Extra variables"),
+            ("stdin?", "string", ""),
+            ("timeout?", "integer", "Seconds"),
+            ("background?", "boolean", "Leave it running as a job, such as a server"),
+        ],
+    },
+    Builtin {
+        name: "job",
+        kind: Kind::Run,
+        description: "Read a background job's new output, or stop it.",
+        arguments: &[("id", "integer", ""), ("action", "string", "read or stop")],
+    },
+];
+
+impl Builtin {
+    fn parameters(&self) -> Value {
+        let property = |(name, kind, description): &(&str, &str, &str)| {
+            let schema = if description.is_empty() {
+                json!({"type": kind})
+            } else {
+                json!({"type": kind, "description": description})
+            };
+            (name.trim_end_matches('?').to_owned(), schema)
+        };
+        let properties: Map<String, Value> = self.arguments.iter().map(property).collect();
+        let required: Vec<&str> = self
+            .arguments
+            .iter()
+            .map(|(name, ..)| *name)
+            .filter(|name| !name.ends_with('?'))
+            .collect();
+        json!({"type": "object", "properties": properties, "required": required})
+    }
+}
+
+fn find(name: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|tool| tool.name == name)
+}
+
+pub fn kind(name: &str) -> Kind {
+    find(name).map_or(Kind::Other, |tool| tool.kind)
+}
+
+pub fn offered() -> Vec<ToolSpec> {
+    BUILTINS
+        .iter()
+        .map(|tool| ToolSpec {
+            name: tool.name.to_owned(),
+            description: tool.description.to_owned(),
+            parameters: tool.parameters(),
+        })
+        .collect()
+}
+
+pub(super) fn parameters(name: &str) -> Value {
+    find(name).map(Builtin::parameters).unwrap_or_default()
+}
+
+/// Forgives what weaker models do: a number, flag or list in quotes, and null for "not given".
+pub(super) fn coerce(given: &mut Value, schema: &Value) {
+    let Some(fields) = given.as_object_mut() else { return };
+    fields.retain(|_, value| !value.is_null());
+    for (name, value) in fields {
+        if schema["properties"][name]["type"] != "string"
+            && let Some(parsed) = value.as_str().and_then(|text| {
+                serde_json::from_str(text).or_else(|_| text.to_lowercase().parse()).ok()
+            })
+        {
+            *value = parsed;
+        }
+    }
+}

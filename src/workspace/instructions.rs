@@ -1,0 +1,63 @@
+//! AGENTS.md: the user's, then the project's from its root down to the workspace.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::config::{files, project_root};
+use crate::i18n::t;
+use crate::policy;
+use crate::protocol::{Failure, Notice, Result};
+
+pub struct Instructions {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+pub fn find(home: &Path, workspace: &Path) -> (Vec<Instructions>, Vec<Notice>) {
+    let root = project_root(workspace);
+    let mut folders: Vec<&Path> = workspace
+        .ancestors()
+        .take_while(|folder| folder.starts_with(&root))
+        .chain([home])
+        .collect();
+    folders.reverse();
+    let (mut found, mut notices) = (Vec::new(), Vec::new());
+    for folder in folders {
+        let Some(path) = ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| any_case(folder, name))
+        else {
+            continue;
+        };
+        match if folder == home { files::read_text(&path) } else { read_confined(&path, &root) } {
+            Ok(text) => found.extend(
+                text.filter(|text| !text.trim().is_empty()).map(|text| Instructions { path, text }),
+            ),
+            Err(failure) => notices.push(Notice::new("instructions_skipped", failure.message)),
+        }
+    }
+    (found, notices)
+}
+
+/// The file of that name, in whatever letter case it was saved.
+pub fn any_case(folder: &Path, name: &str) -> Option<PathBuf> {
+    let exact = folder.join(name);
+    if exact.symlink_metadata().is_ok() {
+        return Some(exact);
+    }
+    fs::read_dir(folder)
+        .ok()?
+        .flatten()
+        .find(|entry| entry.file_name().eq_ignore_ascii_case(name))
+        .map(|entry| entry.path())
+}
+
+/// A project's file that goes to the model unasked, so it may not be a link to anything private.
+pub fn read_confined(path: &Path, root: &Path) -> Result<Option<String>> {
+    let real = super::real_path(path).map_err(|error| Failure::io(path, error))?;
+    let private =
+        real.strip_prefix(root).map_or(true, |inside| inside.iter().any(|part| part == ".git"))
+            || policy::is_secret(&real);
+    if private {
+        return Err(Failure::settings(t!("instructions.links_out", path = path.display())));
+    }
+    files::read_text(&real)
+}

@@ -1,0 +1,170 @@
+//! `elpis exec`, and how a model server can fail.
+
+use std::process::Stdio;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn the_answer_goes_to_stdout_and_progress_to_stderr() {
+    let site = Site::new();
+    site.server.play([say("Looking.").with(read("calc.py")), say("It subtracts.")]);
+    let ran = site.ok(&["exec", "what is wrong?", "--verbose"]);
+    assert_eq!(ran.out, "It subtracts.\n");
+    has(&ran.err, "✓ read  calc.py  2 lines");
+    has(&ran.err, "return a - b");
+    has(site.server.last().headers, &format!("authorization: bearer {KEY}"));
+}
+
+#[test]
+fn json_lines_have_the_documented_shape() {
+    let site = Site::new();
+    site.server.play([edit("calc.py", "-", "+").thinking("hm"), say("No.")]);
+    let ran = site.ok(&["exec", "--json", "fix the add test"]);
+    let lines = ran.lines();
+    let types: Vec<&str> = lines.iter().map(|line| line["type"].as_str().unwrap()).collect();
+    assert_eq!(
+        types,
+        [
+            "session",
+            "reasoning",
+            "usage",
+            "tool_call",
+            "notice",
+            "tool_result",
+            "text",
+            "usage",
+            "done"
+        ]
+    );
+    assert_eq!(lines[0]["name"], "fix-add-test");
+    assert_eq!((&lines[2]["cached"], &lines[2]["output"]), (&json!(64), &json!(7)));
+    assert_eq!(
+        (&lines[3]["arguments"]["old"], &lines[3]["id"], &lines[5]["ok"]),
+        (&json!("-"), &lines[5]["id"], &json!(false))
+    );
+    assert_eq!(
+        lines[8],
+        json!({"type": "done", "status": "finished", "text": "No.", "refused": 1})
+    );
+    has(ran.err, "--approve");
+    has(site.read("calc.py"), "a - b");
+}
+
+#[test]
+fn each_approve_level_lets_more_through() {
+    for (level, edited, ran) in [("ask", false, false), ("edits", true, false), ("all", true, true)]
+    {
+        let site = Site::new();
+        site.turn(
+            &["--approve", level],
+            [create("new", "x"), shell("touch ran"), create("../outside", "x")],
+        );
+        assert_eq!(
+            (site.exists("new"), site.exists("ran"), site.exists("../outside")),
+            (edited, ran, false),
+            "{level}"
+        );
+    }
+}
+
+#[test]
+fn piped_input_is_the_prompt_or_is_attached() {
+    let site = Site::new();
+    site.pipe(&["exec"], "from the pipe\n").ended(0);
+    assert_eq!(site.server.last().messages()[1]["content"], "from the pipe");
+    site.pipe(&["exec", "explain"], "a log").ended(0);
+    has(site.server.last().text(), r#"explain\n\n<attached name=\"stdin\">\na log"#);
+    has(site.run(&["exec"]).ended(2).err, "no prompt");
+
+    let mut child = site.program(ELPIS, &["exec", "hi"]).stdin(Stdio::piped()).spawn().unwrap();
+    let _silent = child.stdin.take();
+    has(Ran::of(child).ended(0).err, "--stdin");
+}
+
+#[test]
+fn a_mistyped_subcommand_is_not_a_prompt() {
+    let site = Site::new();
+    has(site.run(&["sesions"]).ended(2).err, "elpis -- sesions");
+    site.ok(&["--plain", "--", "hello"]);
+    assert_eq!(site.server.last().messages()[1]["content"], "hello");
+}
+
+#[test]
+fn passing_faults_are_retried_without_doubled_text() {
+    let site = Site::new();
+    site.server.play([
+        fail(503, "busy"),
+        say("Half an ans").ending(Ending::Cut),
+        fail(429, "slow down"),
+        say("Whole."),
+    ]);
+    let ran = site.ok(&["exec", "hi", "-s", "s"]);
+    assert_eq!((ran.out.as_str(), site.server.count()), ("Whole.\n", 4));
+    lacks(site.ok(&["sessions", "export", "s", "--format", "jsonl"]).out, "Half");
+}
+
+#[test]
+fn lasting_faults_name_their_cause_and_keep_the_prompt() {
+    let mut site = Site::new();
+    site.server.play([fail(401, &format!("bad key {KEY}"))]);
+    let ran = site.run(&["exec", "first prompt", "-s", "s"]).ended(1);
+    has(&ran.err, "Check CHAT_API_KEY");
+    lacks(&ran.err, KEY);
+    assert_eq!(site.server.count(), 1);
+
+    site.server.play(vec![raw(500, "retry-after: 0\r\n", "<html>oops"); 9]);
+    has(site.run(&["exec", "second prompt", "-s", "s"]).ended(1).err, "keeps failing: <html>oops");
+    site.set("CHAT_BASE_URL", "http://127.0.0.1:1/v1");
+    has(
+        site.run(&["exec", "third prompt", "-s", "s"]).ended(1).err,
+        "Cannot reach http://127.0.0.1:1/v1",
+    );
+    let site = site.without_model();
+    let lines = site.run(&["exec", "--json", "fourth prompt", "-s", "s"]).ended(2).lines();
+    assert_eq!((&lines[1]["code"], &lines[2]["status"]), (&json!("settings"), &json!("failed")));
+    assert_eq!(site.ok(&["sessions", "show", "s"]).out.matches(" prompt\n").count(), 4);
+}
+
+#[test]
+fn an_interrupt_drops_the_connection_and_keeps_the_text() {
+    let site = Site::new();
+    site.server.play([say("So far").ending(Ending::Hang)]);
+    let mut child = site.spawn(&["exec", "--json", "hi", "-s", "s"]);
+    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()))
+        .map(Result::unwrap);
+    lines.find(|line| line.contains("ar\"}")).unwrap();
+    signal(child.id(), Signal::INT);
+    has(lines.last().unwrap(), "interrupted");
+    Ran::of(child).ended(130);
+    assert!(eventually(|| site.server.hung_up() == 1));
+    has(site.ok(&["sessions", "show", "s"]).out, "So far");
+}
+
+#[test]
+fn the_step_cap_ends_with_status_3() {
+    let site = Site::new();
+    site.server.answer_with(|_| read("calc.py"));
+    has(site.run(&["exec", "hi", "--max-steps", "3"]).ended(3).err, "--max-steps");
+    assert_eq!(site.server.count(), 3);
+}
+
+#[test]
+fn plain_mode_carries_a_task_through_without_escape_codes() {
+    let site = Site::new();
+    site.server.play([
+        edit("calc.py", "a - b", "a + b"),
+        shell("touch ran"),
+        say("Fixed \x1b[31mit."),
+    ]);
+    let mut pty = site.pty(&["--plain", "fix it"]);
+    pty.wait("+    return a + b");
+    pty.line("y").wait("touch ran");
+    pty.line("n not now").wait("Fixed ^[[31mit.");
+    assert_eq!(pty.line("quit").exit_status(), 0);
+    has(site.read("calc.py"), "a + b");
+    has(site.server.last().text(), "not now");
+    lacks(pty.bytes(), "\x1b");
+}

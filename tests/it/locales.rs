@@ -1,0 +1,71 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex::Regex;
+
+use crate::support::*;
+
+/// For each language, each key and the names that its message takes.
+fn locales() -> BTreeMap<String, BTreeMap<String, BTreeSet<String>>> {
+    let placeholder = Regex::new(r"%\{(\w+)\}").unwrap();
+    let read = |entry: std::fs::DirEntry| {
+        let text = std::fs::read_to_string(entry.path()).unwrap();
+        let messages = text.lines().filter_map(|line| line.split_once(": \""));
+        let keys = messages.map(|(key, message)| {
+            (
+                key.to_owned(),
+                placeholder.captures_iter(message).map(|name| name[1].to_owned()).collect(),
+            )
+        });
+        (entry.file_name().into_string().unwrap(), keys.collect())
+    };
+    std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/locales"))
+        .unwrap()
+        .flatten()
+        .map(read)
+        .collect()
+}
+
+#[test]
+fn every_language_has_the_same_keys_and_placeholders() {
+    let locales = locales();
+    assert!(locales.contains_key("zh.yml") && locales["en.yml"].len() > 100);
+    for (file, keys) in &locales {
+        let (own, english): (BTreeSet<_>, BTreeSet<_>) =
+            (keys.iter().collect(), locales["en.yml"].iter().collect());
+        assert_eq!(own.symmetric_difference(&english).next(), None, "in {file}");
+    }
+}
+
+#[test]
+fn every_key_in_the_code_has_a_message_and_is_given_its_values() {
+    let (english, usage) = (&locales()["en.yml"], Regex::new(r#"\bt!\(\s*"([\w.]+)""#).unwrap());
+    for (file, text) in crate::architecture::sources().iter().filter(|(file, _)| file != "i18n.rs")
+    {
+        for found in usage.captures_iter(text) {
+            let names =
+                english.get(&found[1]).unwrap_or_else(|| panic!("{file} uses {}", &found[1]));
+            let statement = text[found.get(0).unwrap().end()..].split(";\n").next().unwrap();
+            names.iter().for_each(|name| {
+                assert!(
+                    statement.contains(&format!("{name} =")),
+                    "{file}: {} needs {name}",
+                    &found[1]
+                )
+            });
+        }
+    }
+}
+
+#[test]
+fn help_and_errors_follow_the_language() {
+    let mut site = Site::new().without_model();
+    has(site.ok(&["--help"]).out, "Usage:");
+    let help = site.ok(&["sessions", "export", "--help", "--lang", "zh"]).out;
+    has(&help, "用法：");
+    lacks(&help, "Print");
+    site.set("LANG", "zh_CN.UTF-8");
+    has(site.run(&["--approve", "maybe"]).ended(2).err, "有效值");
+    has(site.run(&["exec", "hi"]).ended(2).err, "尚未设置模型");
+    site.write("../home/.elpis/.env", "LANG=en\n");
+    has(site.run(&["exec", "hi"]).ended(2).err, "No model is set");
+}

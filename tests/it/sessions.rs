@@ -1,0 +1,266 @@
+//! The store: resuming, crashes, and the `sessions` commands.
+
+use std::fs;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+
+use crate::support::*;
+
+fn sql(site: &Site, statement: &str) {
+    rusqlite::Connection::open(site.database()).unwrap().execute_batch(statement).unwrap();
+}
+
+fn kill(mut child: std::process::Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
+#[test]
+fn sessions_are_listed_searched_exported_renamed_forked_and_deleted() {
+    let site = Site::new();
+    site.server.play([read("calc.py").thinking("a private thought"), say("加法写成了减法。")]);
+    site.ok(&["exec", "-s", "one", "Why does it fail?"]);
+    site.ok(&["exec", "something else"]);
+    let listed = &site.ok(&["sessions", "list", "--json"]).lines()[0];
+    assert_eq!([&listed[0]["name"], &listed[1]["title"]], ["something-else", "Why does it fail?"]);
+    for query in ["减法", "RETURN a", "why fail"] {
+        assert!(site.ok(&["sessions", "search", query]).out.starts_with("one  #"), "{query}");
+    }
+    has(site.ok(&["sessions", "export", "one"]).out, "## You\n\nWhy does it fail?");
+    let log = site.ok(&["sessions", "export", "one", "--format", "jsonl"]).lines();
+    assert_eq!(
+        [&log[2]["reasoning"], &log[2]["calls"][0]["name"], &log[3]["output"]],
+        ["a private thought", "read_file", "def add(a, b):\n    return a - b\n"]
+    );
+
+    has(site.run(&["sessions", "rename", "one", "something-else"]).ended(2).err, "already");
+    site.ok(&["sessions", "rename", "one", "一"]);
+    site.ok(&["sessions", "fork", "一", "copy"]);
+    site.ok(&["sessions", "delete", "一"]);
+    has(site.run(&["sessions", "show", "一"]).ended(2).err, "no session");
+    site.ok(&["exec", "-s", "copy", "go on"]);
+    has(site.server.last().text(), "加法写成了减法");
+}
+
+#[test]
+fn only_the_user_can_read_the_store() {
+    let site = Site::new();
+    site.server.play([say("x").ending(Ending::Hang)]);
+    let child = site.spawn(&["exec", "hi"]);
+    site.server.await_requests(1);
+    for entry in ignore::WalkBuilder::new(site.home.join(".elpis")).hidden(false).build().flatten()
+    {
+        assert_eq!(
+            entry.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{}",
+            entry.path().display()
+        );
+    }
+    kill(child);
+}
+
+#[test]
+fn sessions_are_grouped_by_repository_and_can_be_kept_in_it() {
+    let mut site = Site::new();
+    site.sh("git init -q; mkdir sub; git add .; git commit -qm start");
+    site.set("ELPIS_STORE", "workspace");
+    site.ok(&["exec", "-C", "sub", "-s", "below", "hi"]);
+    has(site.ok(&["sessions", "list"]).out, "below");
+    assert!(site.exists(".elpis/memory.db"));
+    assert_eq!(site.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn a_kill_in_mid_answer_keeps_the_prompt_the_results_and_the_text() {
+    let site = Site::new();
+    site.ok(&["exec", "an older session"]);
+    site.server.play([read("calc.py"), say("Half of the answer").ending(Ending::Hang)]);
+    let child = site.spawn(&["exec", "the prompt"]);
+    site.server.await_requests(3);
+    let saved = || {
+        rusqlite::Connection::open(site.database()).unwrap().query_row(
+            "SELECT group_concat(text, '') FROM drafts",
+            [],
+            |row| row.get::<_, String>(0),
+        )
+    };
+    assert!(eventually(|| saved().is_ok_and(|text| text.ends_with("answer"))));
+    kill(child);
+    assert_eq!(site.ok(&["exec", "--continue", "go on"]).out, "Done.\n");
+    ["the prompt", "return a - b", "Half of the answer"]
+        .into_iter()
+        .for_each(|part| has(site.server.last().text(), part));
+    lacks(site.server.last().text(), "older session");
+}
+
+#[test]
+fn a_kill_after_each_kind_of_event_loses_nothing_that_was_reported() {
+    for (kind, kept) in [
+        ("\"text\"", "the prompt"),
+        ("\"tool_call\"", "Looking."),
+        ("\"tool_result\"", "return a - b"),
+        ("\"done\"", "The end."),
+    ] {
+        let site = Site::new();
+        site.server.play([say("Looking.").with(read("calc.py")), say("The end.")]);
+        let mut child = site.spawn(&["exec", "--json", "the prompt"]);
+        let mut lines =
+            std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
+        lines
+            .find(|line| line.as_ref().unwrap().starts_with(&format!("{{\"type\":{kind}")))
+            .unwrap()
+            .unwrap();
+        kill(child);
+        site.ok(&["exec", "--continue", "go on"]);
+        has(site.server.last().text(), kept);
+    }
+}
+
+#[test]
+fn calls_left_open_by_a_kill_are_answered_and_never_run_again() {
+    let site = Site::new();
+    site.server.play([shell("echo 1 >> ran")
+        .with(shell("echo 2 >> ran; sleep 60"))
+        .with(shell("echo 3 >> ran"))]);
+    let child = site.spawn(&["exec", "--approve", "all", "go"]);
+    assert!(eventually(|| site.read("ran") == "1\n2\n"));
+    kill(child);
+    assert!(site.act([]).is_empty());
+    let results = site.server.last().results();
+    assert_eq!(results[0], "[exit 0]");
+    results[1..=2].iter().for_each(|result| has(result, "Interrupted, effect unknown"));
+    assert_eq!(site.read("ran"), "1\n2\n");
+}
+
+#[test]
+fn many_runs_at_once_on_an_empty_home_all_succeed() {
+    let site = Site::new();
+    site.server.answer_with(|request| {
+        if request.results().len() < 3 { read("calc.py") } else { say("Done.") }
+    });
+    let children: Vec<_> = (0..32).map(|_| site.spawn(&["exec", "the same prompt"])).collect();
+    children.into_iter().for_each(|child| _ = Ran::of(child).ended(0));
+    let counts = "SELECT count(DISTINCT session), count(*) FROM entries WHERE type IN ('user', 'assistant', 'tool_result')";
+    let found: (i64, i64) = rusqlite::Connection::open(site.database())
+        .unwrap()
+        .query_row(counts, [], |row| row.try_into())
+        .unwrap();
+    assert_eq!(found, (32, 32 * 8));
+}
+
+#[test]
+fn a_damaged_database_is_kept_and_elpis_goes_on() {
+    let site = Site::new();
+    site.turn(&["-s", "s"], [read("calc.py"), say("The old answer.")]);
+    let (database, mut carried_over) = (site.database(), 0);
+    let sound = fs::read(&database).unwrap();
+    for page in 0..sound.len() / 4096 {
+        fs::write(&database, &sound).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(&database)
+            .unwrap()
+            .write_all_at(&[0xA5; 4096], page as u64 * 4096)
+            .unwrap();
+        let damaged = fs::read(&database).unwrap();
+        let ran = site.ok(&["exec", "--continue", "go on"]);
+        let kept = ran
+            .err
+            .split_once("is kept as ")
+            .unwrap_or_else(|| panic!("page {page}: {}", ran.err))
+            .1
+            .lines()
+            .next()
+            .unwrap();
+        assert!(fs::read(kept.trim_end_matches('.')).unwrap() == damaged, "page {page}");
+        carried_over += usize::from(site.server.last().text().contains("The old answer."));
+    }
+    assert!(carried_over > sound.len() / 4096 / 2, "{carried_over}");
+}
+
+#[test]
+fn a_database_from_a_newer_elpis_is_left_untouched() {
+    let site = Site::new();
+    site.ok(&["exec", "hi"]);
+    sql(&site, "PRAGMA user_version = 99");
+    let before = fs::read(site.database()).unwrap();
+    let ran = site.pipe(&["exec"], "a piped prompt").ended(1);
+    has(&ran.err, "Upgrade elpis");
+    has(&ran.err, "a piped prompt");
+    assert!(fs::read(site.database()).unwrap() == before);
+}
+
+#[test]
+fn a_home_that_cannot_be_written_is_named() {
+    let mut site = Site::new();
+    site.set("ELPIS_HOME", "/proc/elpis");
+    has(site.run(&["exec", "hi"]).ended(1).err, "Cannot save to /proc/elpis");
+    let mut pty = site.pty(&["the prompt"]);
+    assert_eq!(pty.exit_status(), 1);
+    has(pty.wait("Cannot save"), "the prompt");
+}
+
+#[test]
+fn a_session_has_one_writer_and_a_dead_one_lets_go() {
+    let site = Site::new();
+    let mut first = site.ui(&["-s", "shared"]);
+    first.ask("from the first", "Done.");
+    has(site.run(&["exec", "-s", "shared", "hi"]).ended(1).err, "open in another elpis");
+    has(site.run(&["sessions", "delete", "shared"]).ended(1).err, "open in another elpis");
+    let mut second = site.pty(&["-s", "shared"]);
+    second.dialog("fork");
+    has(second.keys("y").wait("shared-2"), "from the first");
+    drop(first);
+    site.ok(&["exec", "-s", "shared", "hi"]);
+}
+
+#[test]
+fn old_sessions_stay() {
+    let site = Site::new();
+    site.ok(&["exec", "-s", "old", "long ago"]);
+    sql(
+        &site,
+        "UPDATE sessions SET created = created - 400 * 86400000, updated = updated - 400 * 86400000; UPDATE entries SET time = time - 400 * 86400000",
+    );
+    site.ok(&["exec", "today"]);
+    has(site.ok(&["sessions", "show", "old"]).out, "long ago");
+}
+
+#[test]
+fn sessions_follow_a_renamed_folder_and_can_be_fetched_from_any_other() {
+    let mut site = Site::new();
+    site.ok(&["exec", "-s", "before", "an old prompt"]);
+    // A rename keeps the folder's identity, and a copy does not.
+    for change in ["mv work moved", "cp -r moved copied; rm -r moved"] {
+        site.sh(&format!("cd ..; {change}"));
+        site.work = site.root.join(if change.starts_with("mv") { "moved" } else { "copied" });
+        assert_eq!(site.ok(&["sessions", "list"]).out.contains("before"), change.starts_with("mv"));
+        let mut pty = site.pty(&["--resume"]);
+        pty.dialog("before");
+        pty.keys("\r").settle("› an old prompt");
+        pty.quit();
+    }
+}
+
+#[test]
+fn writes_follow_the_transcript_and_stop_when_idle() {
+    let site = Site::new();
+    let mut pty = site.ui(&[]);
+    site.server.play([say(&format!("{}END", "one two\n".repeat(10_000))).paced(20)]);
+    pty.ask("go", "END");
+    let pid = pty.pid();
+    let written = || -> u64 {
+        fs::read_to_string(format!("/proc/{pid}/io"))
+            .unwrap()
+            .lines()
+            .find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
+            .unwrap()
+    };
+    // One commit for each of the 20,000 deltas would be over 80 MB.
+    assert!(written() < 12 << 20, "{}", written());
+    assert!(eventually(|| {
+        let before = written();
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        written() == before
+    }));
+}

@@ -1,0 +1,128 @@
+//! Env files, their order, trust, and instruction files.
+
+use crate::support::*;
+
+fn model_lines(site: &Site, prefix: &str, model: &str) -> String {
+    format!(
+        "{prefix}_MODEL={model}\n{prefix}_BASE_URL={}/v1\n{prefix}_API_KEY=key-of-{model}\n",
+        site.server.url
+    )
+}
+
+fn model_used(site: &Site, flags: &[&str]) -> String {
+    site.ok(&[&["exec", "hi"], flags].concat());
+    site.server.last().body["model"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn env_files_work_as_people_save_them() {
+    let site = Site::new().without_model();
+    let text = format!(
+        "# 模型设置\r\nexport CHAT_MODEL_KEY_PREFIX = 'DS'\r\nDS_MODEL=\"m\" # mine\r\nDS_BASE_URL={}/v1/\r\nDS_API_KEY=a$b$1\r\nDS_TEMPERATURE=0.3",
+        site.server.url
+    );
+    let utf16 = |order: fn(u16) -> [u8; 2], text: &str| {
+        text.encode_utf16().flat_map(order).collect::<Vec<u8>>()
+    };
+    let marked = format!("\u{feff}{text}");
+    let forms = [
+        marked.clone().into_bytes(),
+        text.replace("\r\n", "\r").into_bytes(),
+        utf16(u16::to_le_bytes, &marked),
+        utf16(u16::to_be_bytes, &marked),
+        utf16(u16::to_le_bytes, &text),
+        encoding_rs::GBK.encode(&text).0.into_owned(),
+    ];
+    for bytes in forms {
+        site.write("../settings", bytes);
+        assert_eq!(model_used(&site, &["--env_file", "../settings"]), "m");
+        has(site.server.last().headers, "bearer a$b$1\n");
+        assert_eq!(site.server.last().body["temperature"], 0.3);
+    }
+}
+
+#[test]
+fn the_highest_source_wins() {
+    let mut site = Site::new().without_model();
+    site.write("../home/.elpis/.env", model_lines(&site, "CHAT", "home"));
+    site.write(".env", "CHAT_MODEL=project\n");
+    site.write("../file", "CHAT_MODEL=file\n");
+    site.set("CHAT_MODEL", "");
+    assert_eq!(model_used(&site, &[]), "home");
+    assert_eq!(model_used(&site, &["--trust"]), "project");
+    site.set("CHAT_MODEL", "environment");
+    assert_eq!(model_used(&site, &["--trust"]), "environment");
+    assert_eq!(model_used(&site, &["--env-file", "../file"]), "file");
+    assert_eq!(model_used(&site, &["--env-file", "../file", "-m", "flag"]), "flag");
+}
+
+#[test]
+fn a_bad_setting_is_named_with_its_source() {
+    let site = Site::new();
+    for (line, message) in [
+        ("CHAT_TEMPERATURE=warm", "CHAT_TEMPERATURE is 'warm' (from ../file)"),
+        ("\nCHAT_MODEL=\"open", "../file, line 2"),
+        ("CHAT_MODEL_TYPE=embedding", "Expected: chat"),
+        ("CHAT_BASE_URL=localhost:8080", "http://"),
+        ("CHAT_API_KEY=sk-密钥", "Paste it again"),
+    ] {
+        site.write("../file", line);
+        has(site.run(&["exec", "hi", "--env-file", "../file"]).ended(2).err, message);
+    }
+    has(site.run(&["exec", "hi", "--env-file", "none"]).ended(2).err, "no file none");
+}
+
+#[test]
+fn the_apps_own_env_file_is_left_alone() {
+    let site = Site::new();
+    site.write(".env", "DATABASE_URL=\"broken\nnot a line\nLANG=zh\nOPENAI_API_KEY=theirs\nSYSTEM_PROMPT=theirs\nELPIS_HOME=here\n");
+    assert_eq!(site.ok(&["exec", "hi", "--trust"]).err, "");
+    lacks(site.server.last().text(), "theirs");
+    assert!(!site.exists("here"));
+}
+
+#[test]
+fn trust_is_asked_once_and_again_when_our_lines_change() {
+    let site = Site::new().without_model();
+    let ours = model_lines(&site, "CHAT", "scripted");
+    site.write(".env", format!("broken \"line\n{ours}"));
+    has(site.run(&["exec", "hi"]).ended(2).err, "--trust");
+
+    let mut pty = site.pty(&[]);
+    lacks(pty.dialog(&format!("would go to {}/v1", site.server.url)), "key-of");
+    pty.keys("y").settle("scripted");
+    pty.quit();
+    site.write(".env", format!("{ours}PORT=1\n"));
+    assert_eq!(model_used(&site, &[]), "scripted");
+
+    site.write(".env", format!("{ours}CHAT_TEMPERATURE=1\n"));
+    let mut pty = site.pty(&[]);
+    pty.dialog("CHAT_TEMPERATURE=1");
+    pty.keys("n").wait("not trusted");
+    lacks(site.pty(&[]).wait("not trusted"), "╭");
+}
+
+#[test]
+fn instructions_come_from_the_home_and_then_from_the_root_down() {
+    let mut site = Site::new();
+    site.sh("git init -q; mkdir -p a/b/c; echo TOP-SECRET > ../private; ln -s ../../../private a/b/AGENTS.md; echo TOP-SECRET > .env; ln -s ../../../.env a/b/c/AGENTS.md");
+    for (path, text) in [
+        ("../home/.elpis/AGENTS.md", "FIRST"),
+        ("AGENTS.md", "SECOND"),
+        ("CLAUDE.md", "UNUSED"),
+        ("a/CLAUDE.md", "THIRD"),
+    ] {
+        site.write(path, text);
+    }
+    site.set("SYSTEM_PROMPT", "Be terse.");
+    assert_eq!(site.ok(&["exec", "hi", "-C", "a/b/c"]).err.matches("Skipped").count(), 2);
+    let system = site.server.last().messages()[0]["content"].as_str().unwrap().to_owned();
+    assert!(system.starts_with("Be terse.\n\nOS: "), "{system}");
+    assert!(
+        ["work/a/b/c", "FIRST", "SECOND", "THIRD"]
+            .map(|part| system.find(part).unwrap())
+            .is_sorted()
+    );
+    lacks(&system, "UNUSED");
+    lacks(&system, "TOP-SECRET");
+}

@@ -1,0 +1,51 @@
+mod pty;
+mod server;
+mod site;
+mod wire;
+
+use std::time::{Duration, Instant};
+
+pub use pty::*;
+pub use server::*;
+pub use site::*;
+
+/// Generous, because it is only ever reached by a test that fails.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn eventually(mut done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if done() {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    false
+}
+
+#[track_caller]
+pub fn has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", shortened(text.as_ref()));
+}
+
+#[track_caller]
+pub fn lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", shortened(text.as_ref()));
+}
+
+fn shortened(text: &str) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(3000))..]
+}
+
+pub fn is_alive(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(
+        rustix::process::Pid::from_raw(pid.cast_signed()).unwrap(),
+        signal,
+    )
+    .unwrap();
+}

@@ -1,0 +1,177 @@
+//! A scratch home and workspace, with every address pointed at the scripted server.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Server, Step};
+
+pub const KEY: &str = "sk-dummy-0123456789";
+pub const ELPIS: &str = env!("CARGO_BIN_EXE_elpis");
+
+pub struct Site {
+    pub server: Server,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub work: PathBuf,
+    pub env: BTreeMap<String, String>,
+    _folder: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ended(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}\n{}", self.out, self.err);
+        self
+    }
+
+    pub fn lines(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+impl Site {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, server) = (folder.path().canonicalize().unwrap(), Server::start());
+        let (home, work, temporary) = (root.join("home"), root.join("work"), root.join("tmp"));
+        [&home, &work, &temporary].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        let env = [
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("HOME", home.display().to_string()),
+            ("TMPDIR", temporary.display().to_string()),
+            ("TERM", "xterm-256color".to_owned()),
+            ("CHAT_MODEL", "scripted".to_owned()),
+            ("CHAT_BASE_URL", format!("{}/v1", server.url)),
+            ("CHAT_API_KEY", KEY.to_owned()),
+            ("OLLAMA_HOST", server.url.clone()),
+        ];
+        fs::write(
+            home.join(".gitconfig"),
+            "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n",
+        )
+        .unwrap();
+        let site = Self {
+            server,
+            root,
+            home,
+            work,
+            env: env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+            _folder: folder,
+        };
+        site.write("calc.py", "def add(a, b):\n    return a - b\n");
+        site
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.env.insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn without_model(mut self) -> Self {
+        self.env.retain(|name, _| !name.starts_with("CHAT_"));
+        self
+    }
+
+    /// Relative to the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.work.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.work.join(path)).unwrap_or_default()
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.work.join(path).symlink_metadata().is_ok()
+    }
+
+    pub fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.work)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    /// What the user does in a shell of their own.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        Ran::of(self.program("sh", &["-ec", script]).spawn().unwrap()).ended(0).out
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.program(ELPIS, arguments).spawn().unwrap()
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        Ran::of(self.spawn(arguments))
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> Ran {
+        self.run(arguments).ended(0)
+    }
+
+    pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let mut child = self.program(ELPIS, arguments).stdin(Stdio::piped()).spawn().unwrap();
+        _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        Ran::of(child)
+    }
+
+    /// One headless turn in which the model takes these steps. Returns its tool results.
+    #[track_caller]
+    pub fn turn(&self, flags: &[&str], steps: impl IntoIterator<Item = Step>) -> Vec<String> {
+        self.server.play(steps);
+        let lines = self.ok(&[&["exec", "--json", "do it"], flags].concat()).lines();
+        lines
+            .iter()
+            .filter(|line| line["type"] == "tool_result")
+            .map(|line| line["output"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    /// A turn with everything approved, in the latest session.
+    #[track_caller]
+    pub fn act(&self, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
+        self.turn(&["--approve", "all", "--continue"], steps)
+    }
+
+    pub fn database(&self) -> PathBuf {
+        fs::read_dir(self.home.join(".elpis/projects"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
+            .join("memory.db")
+    }
+}

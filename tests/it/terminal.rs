@@ -1,0 +1,128 @@
+//! The terminal UI, through a pty.
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+#[test]
+fn a_task_is_done_with_approvals_and_resumed_by_name() {
+    let site = Site::new();
+    site.server.play([
+        say("Let me **look**.").with(read("calc.py")),
+        edit("calc.py", "a - b", "a + b"),
+        shell("rm -r tests"),
+        shell("echo checked > log"),
+        say("Fixed: `add` adds."),
+    ]);
+    let mut pty = site.ui(&["--session", "fix-add"]);
+    let screen = pty.line("fix the add test").dialog("Edit calc.py  +1 −1");
+    ["Let me look.", "✓ read   calc.py  2 lines", "2 −     return a - b", "2 +     return a + b"]
+        .into_iter()
+        .for_each(|part| has(&screen, part));
+    has(site.read("calc.py"), "a - b");
+    pty.keys("y").dialog("rm -r tests");
+    pty.keys("n").line("the tests must stay").dialog("echo checked > log");
+    has(&site.server.last().results()[2], "the tests must stay");
+    pty.keys("y").settle("Fixed: add adds.");
+    assert_eq!(
+        (site.read("log").as_str(), site.read("calc.py").contains("a + b")),
+        ("checked\n", true)
+    );
+    assert_eq!(pty.line("exit").exit_status(), 0);
+    has(pty.wait("elpis --session fix-add"), "Fixed: `add` adds.");
+
+    let before = site.server.last();
+    let mut pty = site.ui(&["--session", "fix-add"]);
+    let screen = pty.wait("Fixed: add adds.");
+    ["› fix the add test", "2 +     return a + b", "✗ run    rm -r tests  rejected"]
+        .into_iter()
+        .for_each(|part| has(&screen, part));
+    pty.ask("thanks", "Done.");
+    assert!(site.server.last().messages().starts_with(before.messages()));
+    has(site.server.last().text(), "`add` adds");
+}
+
+#[test]
+fn a_dialog_never_takes_a_key_meant_for_the_composer() {
+    let site = Site::new();
+    let gate = Default::default();
+    site.server.play([shell("touch ran").gated(&gate)]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").keys("yes 1 a").wait("› yes 1 a");
+    gate.store(true, std::sync::atomic::Ordering::Relaxed);
+    pty.wait("touch ran");
+    pty.line(" y").keys("yes 1 a no").wait("› yes 1 a no");
+    assert!(!site.exists("ran"));
+    pty.dialog("touch ran");
+    has(pty.keys("y").settle("Done."), "› yes 1 a no");
+    has(site.server.last().text(), "yes 1 a y");
+}
+
+#[test]
+fn a_long_diff_scrolls_in_its_dialog() {
+    let site = Site::new();
+    site.server
+        .play([create("long.txt", &(1..=200).map(|n| format!("row {n}\n")).collect::<String>())]);
+    let mut pty = site.ui(&["write it"]);
+    lacks(pty.dialog("of 200"), "row 200");
+    pty.keys(DOWN).wait("lines 2–");
+    pty.keys("\x1b[F").wait("row 200");
+}
+
+#[test]
+fn escape_stops_the_answer_and_keeps_it() {
+    let site = Site::new();
+    site.server.play([say("So far so good").ending(Ending::Hang)]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").wait("So far so good");
+    pty.keys(ESC).settle("Interrupted");
+    assert!(eventually(|| site.server.hung_up() == 1));
+    pty.ask("go on", "Done.");
+    has(site.server.last().text(), "So far so good");
+}
+
+#[test]
+fn prompts_can_have_several_lines() {
+    let site = Site::new();
+    site.ui(&[]).ask("a\nb\x1b[13;2uc\x1b\rd\\\re", "Done.");
+    assert_eq!(site.server.last().messages()[1]["content"], "a\nb\nc\nd\ne");
+    site.ui(&["--multi_mode"]).keys("a\rb\x1b\r").wait("Done.");
+    assert_eq!(site.server.last().messages()[1]["content"], "a\nb");
+}
+
+#[test]
+fn the_transcript_scrolls() {
+    let site = Site::new();
+    site.server.play([say(&(1..=60).map(|n| format!("line {n}.\n")).collect::<String>())]);
+    let mut pty = site.ui(&[]);
+    lacks(pty.ask("count", "line 60."), "line 1.");
+    lacks(pty.keys(PAGE_UP).keys(PAGE_UP).wait("line 1."), "line 60.");
+}
+
+#[test]
+fn the_terminal_is_restored_on_every_way_out() {
+    let ways: [fn(&mut Pty); 6] = [
+        |pty| _ = pty.line("quit"),
+        |pty| _ = pty.keys("\x04"),
+        |pty| _ = pty.keys("\x03\x03"),
+        |pty| signal(pty.pid(), Signal::TERM),
+        |pty| signal(pty.pid(), Signal::INT),
+        |pty| signal(pty.pid(), Signal::HUP),
+    ];
+    let site = Site::new();
+    for leave in ways {
+        let mut pty = site.ui(&[]);
+        assert!(!pty.echoes());
+        leave(&mut pty);
+        pty.exit_status();
+        let restored = |screen: &vt100::Screen| {
+            !screen.alternate_screen()
+                && !screen.bracketed_paste()
+                && !screen.hide_cursor()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        };
+        assert!(eventually(|| pty.look(restored)) && pty.echoes());
+        has(pty.bytes(), "\x1b[<u");
+    }
+    assert_eq!(site.ok(&["sessions", "list"]).out, "", "an unused session leaves no trace");
+}
