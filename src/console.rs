@@ -27,7 +27,7 @@ pub fn report(line: &str) {
 }
 
 /// Asks on the terminal. Without one, the answer is to give `--yes`.
-#[expect(dead_code)]
+
 pub fn confirm(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Err(Failure::usage(t!("console.needs_yes")));

@@ -63,6 +63,14 @@ pub enum Subcommand {
     },
     #[command(subcommand)]
     Sessions(Sessions),
+    Undo {
+        #[arg(short, long)]
+        yes: bool,
+    },
+    Redo {
+        #[arg(short, long)]
+        yes: bool,
+    },
 }
 
 #[derive(clap::Subcommand)]

@@ -12,7 +12,7 @@ use arguments::{Arguments, Subcommand};
 use crate::config::{Layers, Settings};
 use crate::i18n::{self, t};
 use crate::protocol::{Failure, Result};
-use crate::session::Opening;
+use crate::session::{Opening, Which};
 use crate::{console, exec, tui};
 
 pub fn main() -> ExitCode {
@@ -41,7 +41,19 @@ async fn run(arguments: Arguments) -> Result<u8> {
         Ok(Opening { layers: layers.clone()?, which: arguments.shared.which(), attended })
     };
     let settings = || Settings::resolve(layers.as_ref().map_err(Clone::clone)?);
+    let existing = || {
+        opening(true).map(|opening| Opening {
+            which: Which::Existing(arguments.shared.session.clone()),
+            ..opening
+        })
+    };
     match arguments.subcommand {
+        Some(Subcommand::Undo { yes }) => {
+            return exec::restore::run(existing()?, "/undo", yes).await;
+        }
+        Some(Subcommand::Redo { yes }) => {
+            return exec::restore::run(existing()?, "/redo", yes).await;
+        }
         Some(Subcommand::Exec { prompt, json, stdin }) => {
             let prompt = Some(prompt.join(" ")).filter(|prompt| !prompt.is_empty());
             return Ok(exec::run(

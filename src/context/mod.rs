@@ -73,7 +73,7 @@ impl WorkingSet {
                     );
                 }
             }
-            Entry::Notice(_) | Entry::Error(_) => {}
+            Entry::Notice(_) | Entry::Error(_) | Entry::Changes(_) | Entry::Restore(_) => {}
         }
     }
 

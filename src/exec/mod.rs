@@ -3,6 +3,7 @@
 mod json;
 pub mod plain;
 mod printer;
+pub mod restore;
 mod stdin;
 
 use json::JsonPrinter;
@@ -53,8 +54,7 @@ async fn turn(
     let (input, skipped) = stdin::gather(options.prompt, options.wait_for_stdin)?;
     skipped.map_or(Ok(()), |notice| printer.event(&Event::Notice(notice)))?;
     let mut endings = Endings::listen()?;
-    let mut session = Handle::open(opening);
-    session.send(Command::Submit(input));
+    let mut session = Handle::open(opening, Some(input));
     let (mut outcome, mut unprintable): (_, Option<Failure>) = (Outcome::Interrupted, None);
     loop {
         let event = tokio::select! {

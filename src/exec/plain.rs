@@ -25,15 +25,15 @@ struct Chat {
 
 pub async fn run(opening: Opening, prompt: Option<String>) -> Result<()> {
     let printer = TextPrinter::new(opening.layers.switch("ELPIS_VERBOSE")?.unwrap_or(false), true);
+    let busy = prompt.is_some();
     let mut chat = Chat {
-        session: Handle::open(opening),
+        session: Handle::open(opening, prompt.map(Into::into)),
         printer,
         question: None,
-        busy: prompt.is_some(),
+        busy,
         open: false,
         name: String::new(),
     };
-    prompt.into_iter().for_each(|prompt| chat.session.send(Command::Submit(prompt.into())));
     let ended = chat.converse().await;
     chat.session.close().await;
     if !chat.name.is_empty() {
@@ -105,7 +105,8 @@ impl Chat {
             }
             Event::Ask(question) => {
                 self.printer.end_line()?;
-                print_question(self.question.insert(question))
+                print_question(&question)?;
+                print(&options(self.question.insert(question)))
             }
             Event::Answered(_) => {
                 self.question = None;
@@ -121,7 +122,7 @@ impl Chat {
     }
 }
 
-fn print_question(question: &Question) -> Result<()> {
+pub(super) fn print_question(question: &Question) -> Result<()> {
     print_line(&question.title)?;
     for detail in &question.details {
         match detail {
@@ -140,7 +141,7 @@ fn print_question(question: &Question) -> Result<()> {
             row.hint
         ))?;
     }
-    print(&options(question))
+    Ok(())
 }
 
 fn options(question: &Question) -> String {

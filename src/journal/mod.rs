@@ -63,6 +63,11 @@ impl Journal {
         Ok(())
     }
 
+    pub fn rewind_before(&self, id: EntryId) -> Result<()> {
+        self.store.move_head_before(&mut self.session.borrow_mut(), id)?;
+        self.load()
+    }
+
     /// After a crash or a failure: keeps the half-streamed answer, and answers each open call.
     pub fn close_what_was_open(&self) -> Result<()> {
         let open = self.set().open_calls.clone();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Failure, Notice, ToolSpec, text};
+use super::{Changes, Failure, Notice, Restore, ToolSpec, text};
 use crate::i18n::t;
 
 /// An entry's number within its session, from 1.
@@ -35,6 +35,8 @@ pub enum Entry {
     /// Words from elpis to the user.
     Notice(Notice),
     Error(Failure),
+    Changes(Changes),
+    Restore(Restore),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,9 @@ pub struct Prompt {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// Sent in the middle of a turn, which it does not end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steering: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

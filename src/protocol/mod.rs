@@ -1,5 +1,6 @@
 //! Plain types that every floor shares: what is stored, what is live, and what goes to a model.
 
+mod change;
 mod choices;
 mod entry;
 mod event;
@@ -8,6 +9,7 @@ mod message;
 mod question;
 pub mod text;
 
+pub use change::*;
 pub use choices::*;
 pub use entry::*;
 pub use event::*;

@@ -57,6 +57,16 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&(first + more), width).into_owned()
 }
 
+/// A list that names at most the first twenty.
+pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let named: Vec<String> = names.by_ref().take(20).map(|name| name.as_ref().to_owned()).collect();
+    match names.count() {
+        0 => named.join(", "),
+        more => format!("{}, +{more}", named.join(", ")),
+    }
+}
+
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }

@@ -52,7 +52,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
             );
         }
     }
-    Ok((Prompt { text: input.text, attachments }, blobs))
+    Ok((Prompt { text: input.text, attachments, ..Prompt::default() }, blobs))
 }
 
 /// Only what names an existing file counts, so an e-mail address or a decorator stays text.

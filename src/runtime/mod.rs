@@ -53,7 +53,7 @@ impl Host {
 
     pub async fn turn(&self, input: Input) -> Outcome {
         let text = input.text.clone();
-        if let Err(failure) = self.hear(input).await {
+        if let Err(failure) = self.hear(input, false).await {
             self.desk.send(Event::Returned(text));
             self.desk.send(Event::Error(failure.clone()));
             return Outcome::Failed(failure);
@@ -80,12 +80,14 @@ impl Host {
     }
 
     /// Logs a prompt, with the files that it names.
-    async fn hear(&self, input: Input) -> Result<()> {
+    async fn hear(&self, input: Input, steering: bool) -> Result<()> {
         self.journal.close_what_was_open()?;
         self.journal.begin(&self.settings.borrow().secrets.hide(&input.text))?;
         self.send_status();
         let (prompt, blobs) = attach::gather(self, input).await?;
-        self.journal.append_with(Entry::User(prompt), &blobs).map(drop)
+        self.journal
+            .append_with(Entry::User(crate::protocol::Prompt { steering, ..prompt }), &blobs)
+            .map(drop)
     }
 
     fn chat(&self) -> Result<&Client> {

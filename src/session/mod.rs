@@ -6,6 +6,7 @@ pub mod export;
 mod opening;
 mod picker;
 mod slash;
+mod undo;
 
 use std::rc::Rc;
 use std::thread;
@@ -14,7 +15,7 @@ use tokio::sync::mpsc;
 
 use crate::config::Layers;
 use crate::journal::Desk;
-use crate::protocol::{Command, Event, Failure};
+use crate::protocol::{Command, Event, Failure, Input};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Which {
@@ -23,6 +24,8 @@ pub enum Which {
     /// Resumed if it exists, and otherwise started.
     Named(String),
     Latest,
+    /// The one named, or else the latest. It must exist, and be open nowhere else.
+    Existing(Option<String>),
     Picked,
 }
 
@@ -41,13 +44,14 @@ pub struct Handle {
 
 impl Handle {
     /// Returns at once. The last event is always `Closed`.
-    pub fn open(opening: Opening) -> Self {
+    pub fn open(opening: Opening, first: Option<Input>) -> Self {
         let (commands, inbox) = mpsc::unbounded_channel();
         let (outbox, events) = mpsc::unbounded_channel();
         thread::spawn(move || {
             let ended =
                 tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
                     let desk = Rc::new(Desk::new(outbox.clone(), opening.attended));
+                    desk.queue.borrow_mut().extend(first);
                     let ended = tokio::task::LocalSet::new()
                         .block_on(&runtime, actor::serve(opening, desk, inbox));
                     runtime.shutdown_background();

@@ -30,6 +30,14 @@ pub async fn open(
             desk.tell("no_session", t!("session.none_to_continue"));
             None
         }),
+        Which::Existing(name) => {
+            let found =
+                name.map_or_else(|| store.latest(), |name| store.session(&name).map(Some))?;
+            let found = found
+                .ok_or_else(|| crate::protocol::Failure::new("no_session", t!("session.none")))?;
+            store.lock(&found.id)?.ok_or_else(|| Store::in_use(&found))?;
+            Some(found)
+        }
         Which::Picked => picker::pick(&store, &settings, desk).await?,
     };
     let journal = match session {

@@ -116,6 +116,24 @@ impl Store {
         Ok(())
     }
 
+    /// The entries of these types on every branch, oldest first.
+    pub fn of_types(&self, session: &SessionInfo, types: &[&str]) -> Result<Vec<Record>> {
+        let all: Vec<(EntryId, String)> = self.read(|db| {
+            db.prepare_cached("SELECT id, type FROM entries WHERE session = ? ORDER BY id")?
+                .query_map([session.key], |row| row.try_into())?
+                .collect()
+        })?;
+        let wanted = all.into_iter().filter(|(_, kind)| types.contains(&kind.as_str()));
+        wanted.filter_map(|(id, _)| self.record(session, id).transpose()).collect()
+    }
+
+    /// Makes the entry before this one the head. What followed stays in the log.
+    pub fn move_head_before(&self, session: &mut SessionInfo, id: EntryId) -> Result<()> {
+        let sql = "UPDATE sessions SET head = (SELECT parent FROM entries WHERE session = ?1 AND id = ?2) WHERE key = ?1 RETURNING head";
+        session.head = self.write(|db| db.query_row(sql, [session.key, id], |row| row.get(0)))?;
+        Ok(())
+    }
+
     /// Up to `size` entries of the branch that ends at `last`, and the id that comes before them.
     pub fn page(
         &self,

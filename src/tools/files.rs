@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::{Action, Output, Plan, Prepared, Toolbox};
+use crate::i18n::t;
 use crate::policy::Act;
-use crate::protocol::{FileDiff, Hash, MAX_INPUT_BYTES, Result, ToolResult};
+use crate::protocol::{FileDiff, Hash, MAX_INPUT_BYTES, ToolResult};
 use crate::workspace::{TextFile, diff, edit};
 
 #[derive(Deserialize)]
@@ -38,13 +40,42 @@ pub struct Edit {
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
     pub diff: FileDiff,
+    /// Given only to change it.
+    pub mode: Option<u32>,
     /// The model will know the whole of the new content.
-    known: bool,
+    pub(super) known: bool,
+}
+
+impl Edit {
+    /// Git knows only whether a file is executable, so that is all that a patch changes.
+    pub(super) fn with_mode(mut self, wanted: Option<u32>) -> Self {
+        let present = mode_of(&self.path).unwrap_or(0o644);
+        if let Some(wanted) = wanted.filter(|wanted| (wanted ^ present) & 0o100 != 0) {
+            let mode = if wanted & 0o100 == 0 {
+                present & !0o111
+            } else {
+                present | (present & 0o444) >> 2
+            };
+            self.diff.hunks += &format!("\\ {}\n", t!("diff.mode", mode = format!("{mode:o}")));
+            self.mode = Some(mode);
+        }
+        self
+    }
+}
+
+fn mode_of(path: &Path) -> Option<u32> {
+    Some(fs::metadata(path).ok()?.mode() & 0o7777)
 }
 
 /// Files as they will be once the edits prepared so far are written.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Staged(HashMap<PathBuf, Edit>);
+
+impl Staged {
+    pub(super) fn add(&mut self, edits: &[Edit]) {
+        self.0.extend(edits.iter().map(|edit| (edit.path.clone(), edit.clone())));
+    }
+}
 
 /// A file that a call is about to change.
 pub(super) struct Target {
@@ -81,9 +112,36 @@ impl Target {
             .map_err(|error| format!("{shown} was not changed: {error}"))
     }
 
-    pub fn become_(self, after: Option<Vec<u8>>) -> Edit {
+    pub fn change_to(self, after: Option<Vec<u8>>) -> Edit {
         let diff = diff::between(self.shown, self.bytes.as_deref(), after.as_deref());
-        Edit { path: self.path, before: self.bytes, after, diff, known: self.seen }
+        Edit { path: self.path, before: self.bytes, after, diff, mode: None, known: self.seen }
+    }
+
+    /// A rename: both diffs say so, and only what changes on the way is shown.
+    pub fn move_to(self, target: Self, after: Vec<u8>, mode: Option<u32>) -> [Edit; 2] {
+        let moved = format!("\\ {}\n", t!("diff.moved", from = self.shown, to = target.shown));
+        let mut diff = diff::between(target.shown, self.bytes.as_deref(), Some(&after));
+        diff.hunks.insert_str(0, &moved);
+        let arrival = Edit {
+            path: target.path,
+            before: None,
+            after: Some(after),
+            diff,
+            mode: mode_of(&self.path),
+            known: self.seen,
+        };
+        let diff = FileDiff { path: self.shown, hunks: moved, ..FileDiff::default() };
+        [
+            arrival.with_mode(mode),
+            Edit {
+                path: self.path,
+                before: self.bytes,
+                after: None,
+                diff,
+                mode: None,
+                known: false,
+            },
+        ]
     }
 
     /// A failure that quotes the file is a read of it, and is judged as one.
@@ -96,7 +154,7 @@ impl Target {
 }
 
 /// What is at a path now. A link, which only a deletion can mean, reads as its target's name.
-fn present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+pub(super) fn present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     match fs::read_link(path) {
         Ok(target) => Ok(Some(target.into_os_string().into_encoded_bytes())),
         Err(_) => TextFile::read(path),
@@ -120,7 +178,7 @@ pub(super) fn plan(toolbox: &Toolbox, edits: Vec<Edit>, staged: &mut Staged) -> 
             return Err("The new text holds the mark of a hidden key, which would overwrite the key. Leave that line as it is.".to_owned());
         }
     }
-    staged.0.extend(edits.iter().map(|edit| (edit.path.clone(), edit.clone())));
+    staged.add(&edits);
     let act =
         Act { writes: edits.iter().map(|edit| edit.path.clone()).collect(), ..Act::default() };
     Ok(Plan { act, action: Action::Write(edits) })
@@ -139,7 +197,7 @@ pub fn edit(toolbox: &Toolbox, given: EditFile, staged: &mut Staged) -> Prepared
         _ => edit::replace(text, &given.old, &given.new, given.all),
     });
     match after {
-        Ok(after) => plan(toolbox, vec![target.become_(Some(after))], staged),
+        Ok(after) => plan(toolbox, vec![target.change_to(Some(after))], staged),
         Err(error) => Ok(target.refuse(ToolResult::error(error))),
     }
 }
@@ -153,7 +211,7 @@ pub fn create(toolbox: &Toolbox, given: CreateFile, staged: &mut Staged) -> Prep
         }
         Some(_) => target.rewritten(|text| Ok(edit::overwrite(text, &given.content)))?,
     };
-    plan(toolbox, vec![Edit { known: true, ..target.become_(Some(after)) }], staged)
+    plan(toolbox, vec![Edit { known: true, ..target.change_to(Some(after)) }], staged)
 }
 
 /// Why a file cannot be replaced whole, with what changed in it since the model last saw it.
@@ -173,53 +231,9 @@ fn unseen(toolbox: &Toolbox, target: &Target, now: &[u8]) -> Output {
 }
 
 pub fn delete(toolbox: &Toolbox, given: DeleteFile, staged: &mut Staged) -> Prepared<Plan> {
-    let path = toolbox
-        .workspace
-        .resolve_entry(&given.path)
-        .map_err(|error| format!("Cannot follow {}: {error}.", given.path))?;
-    let target = Target::open(toolbox, path, staged)?;
+    let target = Target::open(toolbox, toolbox.resolve_entry(&given.path)?, staged)?;
     if target.bytes.is_none() {
         return Ok(target.refuse(ToolResult::error(format!("{} does not exist.", target.shown))));
     }
-    plan(toolbox, vec![target.become_(None)], staged)
-}
-
-pub fn apply(toolbox: &Toolbox, edits: Vec<Edit>) -> Result<Output> {
-    for edit in &edits {
-        let moved = edit.path.parent().is_some_and(|folder| {
-            crate::workspace::real_path(folder).ok().as_deref() != Some(folder)
-        });
-        if moved || present(&edit.path).ok().as_ref() != Some(&edit.before) {
-            return Ok(ToolResult::error(format!(
-                "Nothing was written: {} changed after this edit was prepared. Read it again.",
-                edit.diff.path
-            ))
-            .into());
-        }
-    }
-    let mut output = Output::from(ToolResult::ok(""));
-    for edit in edits {
-        let written = match &edit.after {
-            Some(bytes) => toolbox.writer.write(&edit.path, bytes, None),
-            None => fs::remove_file(&edit.path),
-        };
-        if let Err(error) = written {
-            return Ok(ToolResult::error(format!(
-                "Cannot write {}: {error}. Nothing was changed.",
-                edit.diff.path
-            ))
-            .into());
-        }
-        let FileDiff { path, added, removed, .. } = &edit.diff;
-        output.result.output += &match (&edit.before, &edit.after) {
-            (None, _) => format!("Created {path} (+{added})."),
-            (_, None) => format!("Deleted {path} (-{removed})."),
-            _ => format!("Edited {path} (+{added} -{removed})."),
-        };
-        if let Some(bytes) = edit.after.filter(|_| edit.known) {
-            output.mark_seen(&edit.path, path.clone(), bytes);
-        }
-        output.result.diffs.push(edit.diff);
-    }
-    Ok(output)
+    plan(toolbox, vec![target.change_to(None)], staged)
 }

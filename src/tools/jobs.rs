@@ -79,7 +79,7 @@ impl Outflow {
 
 pub struct Job {
     pub id: usize,
-    #[expect(dead_code)]
+
     pub command: String,
     pub output: Rc<Outflow>,
     exit: Cell<Option<i32>>,

@@ -4,10 +4,13 @@
 mod capture;
 mod files;
 mod jobs;
+mod patch;
 mod read;
 mod search;
 mod shell;
 pub mod specs;
+mod watch;
+mod write;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -34,6 +37,7 @@ pub struct Toolbox {
     pub workspace: Workspace,
     pub writer: Writer,
     pub jobs: jobs::Jobs,
+    pub watch: watch::Watch,
     journal: Rc<Journal>,
     settings: Rc<RefCell<Settings>>,
 }
@@ -89,9 +93,18 @@ impl Plan {
 
 impl Toolbox {
     pub fn new(journal: Rc<Journal>, settings: Rc<RefCell<Settings>>) -> Result<Self> {
-        let workspace = Workspace { root: settings.borrow().workspace.clone() };
-        let writer = Writer { notes: projects::folder(&settings.borrow())?.join("writes") };
-        Ok(Self { workspace, writer, jobs: jobs::Jobs::default(), journal, settings })
+        let workspace = Workspace::new(settings.borrow().workspace.clone());
+        let folder = projects::folder(&settings.borrow())?;
+        let own = vec![
+            settings.borrow().home.clone(),
+            journal.store.path().to_owned(),
+            journal.store.path().with_file_name("locks"),
+        ];
+        let (writer, watch) = (
+            Writer { notes: folder.join("writes") },
+            watch::Watch::new(workspace.clone(), own, folder),
+        );
+        Ok(Self { workspace, writer, watch, jobs: jobs::Jobs::default(), journal, settings })
     }
 
     /// `staged` holds what the step's earlier edits will have written.
@@ -104,6 +117,7 @@ impl Toolbox {
             "edit_file" => arguments(call).and_then(|given| files::edit(self, given, staged)),
             "create_file" => arguments(call).and_then(|given| files::create(self, given, staged)),
             "delete_file" => arguments(call).and_then(|given| files::delete(self, given, staged)),
+            "apply_patch" => arguments(call).and_then(|given| patch::prepare(self, given, staged)),
             "run_terminal_cmd" => arguments(call).and_then(|given| shell::prepare(self, given)),
             "job" => arguments(call)
                 .map(|given| Plan { act: Act::default(), action: Action::Job(given) }),
@@ -137,7 +151,7 @@ impl Toolbox {
                     }
                 }
             }
-            Action::Write(edits) => files::apply(self, edits)?,
+            Action::Write(edits) => write::apply(self, edits)?,
             Action::Run(run) => shell::run(self, call, run).await?.into(),
             Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
         };
@@ -151,6 +165,12 @@ impl Toolbox {
         let settings = self.settings.borrow();
         let window = settings.chat.as_ref().and_then(|model| model.window);
         settings.output_limit.min(window.map_or(usize::MAX, |tokens| tokens.max(1000) as usize))
+    }
+
+    fn resolve_entry(&self, path: &str) -> Prepared<PathBuf> {
+        self.workspace
+            .resolve_entry(path)
+            .map_err(|error| format!("Cannot follow {path}: {error}."))
     }
 
     fn resolve(&self, path: &str) -> Prepared<PathBuf> {

@@ -123,10 +123,19 @@ enum Ending {
 }
 
 pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult> {
+    if !toolbox.watch.begin(&toolbox.journal).await {
+        return Ok(ToolResult::not_run(NotRun::Interrupted, "Not run: the user interrupted."));
+    }
+    let result = execute(toolbox, call, &run).await;
+    toolbox.watch.end(&toolbox.journal).await?;
+    Ok(result)
+}
+
+async fn execute(toolbox: &Toolbox, call: &Call, run: &Run) -> ToolResult {
     let started = Instant::now();
-    let mut running = match start(toolbox, &run).await {
+    let mut running = match start(toolbox, run).await {
         Ok(running) => running,
-        Err(error) => return Ok(ToolResult::error(format!("Cannot start the command: {error}."))),
+        Err(error) => return ToolResult::error(format!("Cannot start the command: {error}.")),
     };
     let ending =
         watch(toolbox, call, &mut running, if run.background { FIRST_LOOK } else { run.timeout })
@@ -151,7 +160,7 @@ pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult>
             remarks.push(format!("exit {status}"));
         }
         Ending::Reported(Report::NotStarted(error)) => {
-            return Ok(ToolResult::error(format!("Cannot start the command: {error}.")));
+            return ToolResult::error(format!("Cannot start the command: {error}."));
         }
         Ending::Late if run.background => {}
         Ending::Late => {
@@ -168,7 +177,7 @@ pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult>
         remarks.push(format!("still running in the background as job {id}"));
     }
     result.remark(&remarks.join("; "));
-    Ok(result)
+    result
 }
 
 async fn watch(

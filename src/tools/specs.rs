@@ -77,6 +77,12 @@ const BUILTINS: &[Builtin] = &[
         arguments: &[("path", "string", "")],
     },
     Builtin {
+        name: "apply_patch",
+        kind: Kind::Write,
+        description: "Apply a unified diff to many files, all or nothing. /dev/null creates or deletes; two names rename.",
+        arguments: &[("patch", "string", "")],
+    },
+    Builtin {
         name: "run_terminal_cmd",
         kind: Kind::Run,
         description: "Run a command in a new bash, with no terminal. Use the file tools to read and edit.",

@@ -19,7 +19,7 @@ use app::{App, Effect};
 use terminal::Terminal;
 
 use crate::console::{self, Endings};
-use crate::protocol::{Command, Event, Failure, Result, resume_hint};
+use crate::protocol::{Event, Failure, Result, resume_hint};
 use crate::session::{Handle, Opening};
 
 /// Events are drawn together at most this often. A key never waits for it.
@@ -32,8 +32,7 @@ pub async fn run(opening: Opening, prompt: Option<String>) -> Result<u8> {
     let mut app = App::new(&opening.layers)?;
     let endings = Endings::listen()?;
     let mut terminal = Terminal::enter(app.mouse).map_err(broken)?;
-    let mut session = Handle::open(opening);
-    prompt.into_iter().for_each(|prompt| session.send(Command::Submit(prompt.into())));
+    let mut session = Handle::open(opening, prompt.map(Into::into));
     let ended = drive(&mut app, &mut terminal, &mut session, endings).await;
     drop(terminal);
     session.close().await;

@@ -4,7 +4,11 @@ pub mod diff;
 pub mod edit;
 pub mod instructions;
 pub mod lines;
+pub mod patch;
+pub mod state;
+pub mod syntax;
 mod text_file;
+pub mod tracker;
 pub mod write;
 
 use std::collections::VecDeque;
@@ -18,16 +22,26 @@ use ignore::WalkBuilder;
 
 pub use text_file::TextFile;
 
-use crate::config::expand_home;
+use crate::config::{expand_home, project_root};
 
 const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub root: PathBuf,
+    /// The root of its repository, if it has one. Sessions belong to that.
+    pub project: PathBuf,
 }
 
 impl Workspace {
+    pub fn new(root: PathBuf) -> Self {
+        Self { project: project_root(&root), root }
+    }
+
+    /// A path as the log keeps it, so that it holds wherever in the project a session is resumed.
+    pub fn logged(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.project).unwrap_or(path).to_owned()
+    }
     /// Where a path leads once every link is followed. It need not exist.
     pub fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         real_path(&self.root.join(expand_home(path)))
@@ -110,7 +124,7 @@ mod tests {
     fn paths_resolve_through_links_even_to_what_does_not_exist() {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let workspace = Workspace { root: top.join("work") };
+        let workspace = Workspace::new(top.join("work"));
         fs::create_dir_all(top.join("work/src")).unwrap();
         fs::create_dir_all(top.join("other/deep")).unwrap();
         symlink(top.join("other/deep"), top.join("work/out")).unwrap();

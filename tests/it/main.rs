@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod architecture;
+mod editing;
 mod exec;
 mod locales;
 mod sessions;
 mod settings;
+mod shell;
 #[expect(dead_code)]
 mod support;
 mod terminal;
 mod tools;
+mod undo;

@@ -16,6 +16,7 @@ pub async fn run(host: &Host, reply: &Reply) -> Result<()> {
         .calls
         .chunk_by(|a, b| kind(a) == kind(b) && matches!(kind(a), Kind::Read | Kind::Write))
     {
+        host.toolbox.watch.warm_up(&host.journal);
         let mut staged = Staged::default();
         let mut plans: Vec<Plan> = calls
             .iter()

@@ -30,7 +30,7 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
             break;
         }
         for input in steering {
-            host.hear(input).await?;
+            host.hear(input, true).await?;
         }
         if !may_go_on(host, step).await {
             host.journal.notice("capped", t!("cap.steps", steps = step))?;

@@ -1,10 +1,12 @@
 //! Slash commands. They live here so that every front end has the same ones.
 
+mod jobs;
 mod sessions;
 
 use futures_util::future::LocalBoxFuture;
 
 use super::actor::Session;
+use super::undo;
 use crate::i18n::t;
 use crate::protocol::{Result, SlashCommand};
 
@@ -23,6 +25,11 @@ macro_rules! builtins {
 
 const BUILTINS: &[Builtin] = builtins! {
     "help", true => help;
+    "undo", false => undo::undo;
+    "redo", false => undo::redo;
+    "rewind", false => undo::rewind;
+    "diff", true => undo::show_changes;
+    "jobs", true => jobs::list;
     "new", false => sessions::new;
     "clear", false => sessions::new;
     "resume", false => sessions::resume;

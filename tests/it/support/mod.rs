@@ -49,3 +49,25 @@ pub fn signal(pid: u32, signal: rustix::process::Signal) {
     )
     .unwrap();
 }
+
+/// The ids of the processes whose command line holds this text.
+pub fn processes(marker: &str) -> Vec<String> {
+    let all = std::fs::read_dir("/proc").unwrap().flatten();
+    let marked = all.filter(|entry| {
+        std::fs::read(entry.path().join("cmdline"))
+            .is_ok_and(|line| String::from_utf8_lossy(&line).contains(marker))
+    });
+    marked
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .filter(|pid| is_alive(pid))
+        .collect()
+}
+
+/// A field of `/proc/PID/status`, in KiB.
+pub fn memory(pid: u32, field: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse().ok())
+        .unwrap()
+}

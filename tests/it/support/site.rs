@@ -175,3 +175,29 @@ impl Site {
             .join("memory.db")
     }
 }
+
+impl Site {
+    pub fn tree(&self) -> BTreeMap<PathBuf, String> {
+        tree(&self.work)
+    }
+}
+
+/// Everything under a folder but `.git`: each path's mode, and its bytes or its target.
+pub fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
+    let entries = ignore::WalkBuilder::new(root)
+        .standard_filters(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
+    let describe = |path: &Path| {
+        let mode = std::os::unix::fs::MetadataExt::mode(&path.symlink_metadata().unwrap());
+        let content = fs::read_link(path)
+            .map(|target| target.into_os_string().into_encoded_bytes())
+            .or_else(|_| fs::read(path))
+            .unwrap_or_default();
+        (
+            path.strip_prefix(root).unwrap().to_owned(),
+            format!("{mode:o} {}", content.escape_ascii()),
+        )
+    };
+    entries.flatten().skip(1).map(|entry| describe(entry.path())).collect()
+}

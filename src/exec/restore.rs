@@ -1,0 +1,38 @@
+//! `elpis undo` and `elpis redo`: the slash command, with its dialog on standard output.
+
+use super::{Printer, TextPrinter, plain};
+use crate::console::confirm;
+use crate::i18n::t;
+use crate::protocol::{Answer, Command, Event, Result};
+use crate::session::{Handle, Opening};
+
+/// Returns the exit status.
+pub async fn run(opening: Opening, command: &str, yes: bool) -> Result<u8> {
+    let mut session = Handle::open(opening, Some(command.to_owned().into()));
+    let ended = converse(&mut session, yes).await;
+    session.close().await;
+    ended
+}
+
+async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
+    let mut printer = TextPrinter::new(false, false);
+    loop {
+        match session.next().await {
+            Event::Ask(question) if question.expected => {
+                plain::print_question(&question)?;
+                let agreed = yes || confirm(&t!("undo.confirm"))?;
+                let answer = Answer {
+                    rows: (0..question.rows.len()).collect(),
+                    ..Answer::key(if agreed { 'y' } else { 'n' })
+                };
+                session.send(Command::Answer(question.id, answer));
+            }
+            // `--yes` is about the preview, not about trusting a project.
+            Event::Ask(question) => session.send(Command::Answer(question.id, Answer::default())),
+            Event::Finished(outcome) => return Ok(outcome.exit_status()),
+            Event::Closed(failure) => return failure.map_or(Ok(1), Err),
+            Event::Returned(_) => {}
+            event => printer.event(&event)?,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What a turn did to the files, and what an undo did about it. A file format, like `entry`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{EntryId, Hash};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum State {
+    /// A mode of `None` is whatever the umask gives.
+    File {
+        hash: Hash,
+        mode: Option<u32>,
+    },
+    Folder {
+        mode: Option<u32>,
+    },
+    Link {
+        #[serde(with = "any_path")]
+        target: PathBuf,
+    },
+}
+
+/// `None` stands for nothing at that path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    /// Relative to the project's root, if it is inside.
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub before: Option<State>,
+    pub after: Option<State>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Changes {
+    pub files: Vec<Change>,
+    /// Found by comparing the tree around a command, so the user may have made some of them.
+    pub by_command: bool,
+    /// Changed as well, but ignored or too large to keep.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missed: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restore {
+    /// The prompts whose changes were taken back. None for a redo.
+    pub undone: Vec<EntryId>,
+    pub files: Vec<Change>,
+}
+
+/// A path as text, or as bytes where it is not UTF-8.
+mod any_path {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::OsStringExt;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes = || Stored::Bytes(path.as_os_str().as_encoded_bytes().to_vec());
+        path.to_str().map_or_else(bytes, |text| Stored::Text(text.to_owned())).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(match Stored::deserialize(deserializer)? {
+            Stored::Text(text) => text.into(),
+            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        })
+    }
+}

@@ -1,0 +1,219 @@
+//! Edits change what they mean to, and nothing else about a file.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use serde_json::json;
+
+use crate::support::*;
+
+pub fn patch(text: &str) -> Step {
+    call("apply_patch", json!({"patch": text}))
+}
+
+#[test]
+fn encodings_are_read_as_text_and_kept_byte_for_byte() {
+    let utf16: Vec<u8> =
+        "\u{feff}// 中文\r\nint a=1;".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let cases = [
+        ("\u{feff}x=1\né\n".as_bytes().to_vec(), "é"),
+        (encoding_rs::GBK.encode("// 中文\nint a=1;\n").0.into_owned(), "中文"),
+        (
+            encoding_rs::SHIFT_JIS.encode("// 日本語のコメント\r\nint a=1;\n").0.into_owned(),
+            "日本語",
+        ),
+        (b"// caf\xE9 cr\xE8me\nint a=1;".to_vec(), "café crème"),
+        (utf16, "中文"),
+    ];
+    for (before, text) in cases {
+        let site = Site::new();
+        site.write("f", &before);
+        has(
+            &site.act([read("f"), edit("f", "=1", "=2"), patch("--- a/f\n+++ b/f\n@@\n")])[0],
+            text,
+        );
+        let after = fs::read(site.work.join("f")).unwrap();
+        let differing: Vec<_> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
+        assert_eq!((differing, after.len()), (vec![(&b'1', &b'2')], before.len()), "{text}");
+    }
+}
+
+#[test]
+fn mode_owner_attributes_and_links_survive() {
+    let site = Site::new();
+    site.sh("echo one > plain; echo one > linked; ln linked second; chmod 755 plain linked; echo one > AGENTS.md; ln -s AGENTS.md CLAUDE.md; chown 12:34 plain linked || true");
+    let facts = |name: &str| {
+        let (path, mut value) = (site.work.join(name), [0_u8; 1]);
+        let file = fs::metadata(&path).unwrap();
+        (
+            file.mode(),
+            file.uid(),
+            file.gid(),
+            file.nlink(),
+            rustix::fs::getxattr(&path, "user.tag", &mut value).map(|_| value),
+        )
+    };
+    // Not every file system has attributes.
+    ["plain", "linked"].into_iter().for_each(|name| {
+        _ = rustix::fs::setxattr(
+            site.work.join(name),
+            "user.tag",
+            b"x",
+            rustix::fs::XattrFlags::empty(),
+        )
+    });
+    let before = [facts("plain"), facts("linked")];
+    site.server.play([
+        edit("plain", "one", "1"),
+        edit("linked", "one", "1"),
+        edit("CLAUDE.md", "one", "1"),
+        create("new", ""),
+    ]);
+    site.sh(&format!("umask 027; {ELPIS} exec --approve edits go"));
+    assert_eq!([facts("plain"), facts("linked")], before);
+    assert_eq!(
+        site.sh("cat plain second AGENTS.md; readlink CLAUDE.md; ls -A | grep -c tmp || true"),
+        "1\n1\n1\nAGENTS.md\n0\n"
+    );
+    assert_eq!(facts("new").0 & 0o777, 0o640);
+}
+
+#[test]
+fn a_hand_edit_while_the_dialog_is_open_is_not_overwritten() {
+    let site = Site::new();
+    site.server.play([edit("calc.py", "a - b", "a + b")]);
+    let mut pty = site.ui(&["fix it"]);
+    pty.dialog("a + b");
+    site.sh("echo '# mine' >> calc.py");
+    pty.keys("y").settle("Done.");
+    assert_eq!(site.read("calc.py"), "def add(a, b):\n    return a - b\n# mine\n");
+    has(&site.server.last().results()[0], "Nothing was written");
+}
+
+#[test]
+fn a_file_is_replaced_whole_only_as_the_model_has_seen_it() {
+    let site = Site::new();
+    has(&site.act([create("calc.py", "x = 1\n"), read("calc.py")])[0], "Read it first");
+    site.sh("echo '# mine' >> calc.py");
+    let results = site.act([edit("calc.py", "a - b", "a + b"), create("calc.py", "x = 1\n")]);
+    has(&results[1], "+# mine");
+    has(site.read("calc.py"), "# mine");
+    site.act([create("calc.py", "x = 1\n# mine\n")]);
+    assert_eq!(site.read("calc.py"), "x = 1\n# mine\n");
+}
+
+#[test]
+fn only_a_new_syntax_error_is_pointed_out() {
+    let site = Site::new();
+    let results = site.act([
+        edit("calc.py", "(a, b):", "(a, b:"),
+        edit("calc.py", "a - b", "a + b"),
+        create("m.rs", "fn main() {\n    let x = ;\n}\n"),
+    ]);
+    has(&results[0], "syntax error near line");
+    lacks(&results[1], "syntax");
+    has(&results[2], "near line 2");
+}
+
+#[test]
+fn a_patch_applies_whole_or_not_at_all() {
+    let site = Site::new();
+    site.sh("echo old > gone; printf 'a\\nb\\n' > script; chmod 755 script");
+    let good = "--- a/calc.py\n+++ b/calc.py\n@@ -70,1 +70,9 @@\n-    return a - b\n+    return a + b\n--- /dev/null\n+++ b/new/file\n@@ -0,0 +1 @@\n+hi\n\
+                --- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n--- a/script\n+++ b/bin/script\n@@\n a\n-b\n+c\n";
+    let before = site.tree();
+    has(
+        &site.act([patch(&format!("{good}--- a/calc.py\n+++ b/calc.py\n@@\n-no such line\n+x\n"))])
+            [0],
+        "No file was changed",
+    );
+    // This one fails only while it is being written.
+    has(
+        &site.act([patch(&format!("{good}--- /dev/null\n+++ b/new/file/below\n@@\n+x\n"))])[0],
+        "Nothing was changed",
+    );
+    assert_eq!(site.tree(), before);
+    site.act([patch(good)]);
+    assert_eq!(
+        site.sh("grep -c 'a + b' calc.py; cat new/file bin/script; test -x bin/script; ls"),
+        "1\nhi\na\nc\nbin\ncalc.py\nnew\n"
+    );
+    site.ok(&["undo", "--yes"]);
+    assert_eq!(site.tree(), before);
+}
+
+#[test]
+fn odd_files_get_a_short_answer() {
+    let site = Site::new();
+    site.sh("mkfifo fifo; head -c 10000000 /dev/zero | tr '\\0' x > line; seq 3000000 > large");
+    let results = site.act([
+        read("fifo"),
+        edit("fifo", "a", "b"),
+        read("line"),
+        call("read_file", json!({"path": "large", "offset": 2_999_999})),
+        edit("large", "1", "2"),
+    ]);
+    ["not a regular file", "not a regular file", "line cut", "2999999\n3000000\n[lines", "16 MiB"]
+        .iter()
+        .zip(&results)
+        .for_each(|(part, result)| has(result, part));
+    assert!(results.iter().all(|result| result.len() < 5000));
+    site.server.play([read("/dev/zero")]);
+    let mut pty = site.ui(&["read it"]);
+    pty.dialog("outside the workspace");
+    pty.keys("y").settle("not a regular file");
+}
+
+#[test]
+#[ignore = "needs this repository's history"]
+fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
+    let site = Site::new();
+    site.sh(&format!(
+        "rm calc.py; git -c safe.directory='*' clone -q --bare '{}' ../history",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    let git = |arguments: &str| site.sh(&format!("git --git-dir ../history {arguments}"));
+    let commits = git("rev-list --first-parent --reverse -n 100 HEAD");
+    let mut previous = git(&format!(
+        "rev-parse -q --verify {}^ || git hash-object -t tree /dev/null",
+        commits.lines().next().unwrap()
+    ))
+    .trim()
+    .to_owned();
+    let check_out = |commit: &str, into: &str| {
+        git(&format!("archive {commit} | tar -x --no-same-permissions -C {into} || true"))
+    };
+    check_out(&previous, ".");
+    let (header, mut random) =
+        (regex::Regex::new(r"(?m)^@@ -(\d+)\S* \S+ @@").unwrap(), fastrand::Rng::with_seed(3));
+    for commit in commits.lines() {
+        let binary: Vec<String> = git(&format!("diff --no-renames --numstat {previous} {commit}"))
+            .lines()
+            .filter_map(|line| line.strip_prefix("-\t-\t"))
+            .map(str::to_owned)
+            .collect();
+        let diff = git(&format!(
+            "diff -M {previous} {commit} -- . {}",
+            binary.iter().map(|path| format!("':!{path}' ")).collect::<String>()
+        ));
+        let disturbed = header.replace_all(&diff, |found: &regex::Captures| {
+            format!(
+                "@@ -{},{} +1,1 @@",
+                found[1].parse::<usize>().unwrap().saturating_add_signed(random.isize(-3..=3)),
+                random.u8(..)
+            )
+        });
+        let results =
+            site.turn(&["--approve", "edits"], (!diff.is_empty()).then(|| patch(&disturbed)));
+        site.sh("rm -rf ../expected; mkdir ../expected");
+        check_out(commit, "../expected");
+        binary.iter().for_each(|path| {
+            _ = site.sh(&format!(
+                "mkdir -p $(dirname {path}); cp ../expected/{path} {path} || rm {path}"
+            ))
+        });
+        site.sh("find . -mindepth 1 -type d -empty -delete");
+        assert!(site.tree() == tree(&site.root.join("expected")), "{commit}: {results:?}");
+        previous = commit.to_owned();
+    }
+}

@@ -1,0 +1,172 @@
+//! Undo covers tools and commands, and never takes the user's work.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn commands_are_undone_and_redone_without_git() {
+    let site = Site::new();
+    site.sh("echo a > a; echo b > b; mkdir -p d/e build; echo c > d/e/c; echo build/ > .gitignore; echo 1 > build/out; head -c 17000000 /dev/zero > huge");
+    site.act([shell("sed -i s/a/A/ a; rm b; mv d moved; echo 2 >> build/out; rm huge")]);
+    let after = site.tree();
+    let asked = site.run(&["undo"]).ended(2);
+    has(asked.err, "--yes");
+    has(asked.out, "-A\n+a");
+    assert_eq!(site.tree(), after);
+
+    has(site.ok(&["undo", "--yes"]).out, "Not captured, so not restored: build, huge");
+    assert_eq!(site.sh("cat a b d/e/c; ls"), "a\nb\nc\na\nb\nbuild\ncalc.py\nd\n");
+    site.ok(&["redo", "--yes"]);
+    assert_eq!(site.tree(), after);
+    has(site.ok(&["redo", "--yes"]).err, "nothing to redo");
+}
+
+#[test]
+fn undo_leaves_other_sessions_and_the_users_work_alone() {
+    let site = Site::new();
+    site.sh("seq 9 > a; seq 9 > b; seq 9 > c; seq 9 > clash");
+    site.turn(
+        &["--approve", "all", "-s", "A"],
+        [edit("a", "1", "one"), shell("sed -i s/1/one/ clash")],
+    );
+    site.turn(&["--approve", "all", "-s", "B"], [edit("b", "1", "one")]);
+    site.sh("sed -i s/9/nine/ a c; sed -i s/one/mine/ clash");
+    has(site.ok(&["undo", "--yes", "-s", "A"]).out, "left alone: clash");
+    assert_eq!(site.sh("head -qn1 a b clash; tail -qn1 a c"), "1\none\nmine\nnine\nnine\n");
+    site.turn(&["-s", "A"], []);
+    has(site.server.last().text(), "The user undid the changes to: a");
+}
+
+#[test]
+fn what_changes_between_commands_is_the_users_and_the_rest_can_be_unticked() {
+    let site = Site::new();
+    let gate = Default::default();
+    site.server.play([
+        shell("touch first"),
+        shell("touch second; while [ ! -e during ]; do sleep 0.05; done").gated(&gate),
+    ]);
+    let mut pty = site.ui(&["--approve", "all", "go on"]);
+    site.server.await_requests(2);
+    site.write("between", "mine");
+    gate.store(true, std::sync::atomic::Ordering::Relaxed);
+    assert!(eventually(|| site.exists("second")));
+    site.write("during", "mine");
+    pty.settle("Done.");
+    let screen = pty.line("/undo").dialog("[x] during");
+    has(&screen, "during a command");
+    lacks(&screen, "between");
+    pty.keys(" y").settle("Restored");
+    assert_eq!(site.sh("ls"), "between\ncalc.py\nduring\n");
+}
+
+#[test]
+fn a_change_to_gitignore_never_costs_a_file() {
+    let site = Site::new();
+    site.sh("git init -q; echo old/ > .gitignore; mkdir old; echo x > old/keep");
+    site.act([shell("echo data/ > .gitignore")]);
+    site.sh("mkdir data; echo x > data/keep");
+    site.ok(&["undo", "--yes"]);
+    assert_eq!(site.sh("cat .gitignore old/keep data/keep"), "old/\nx\nx\n");
+}
+
+#[test]
+fn rewind_restores_files_the_conversation_or_both() {
+    for (key, file, remembers) in [("b", "one", false), ("f", "one", true), ("c", "two", false)] {
+        let site = Site::new();
+        site.server.play([
+            create("f", "one"),
+            say("Made."),
+            edit("f", "one", "two"),
+            say("Changed."),
+        ]);
+        let mut pty = site.ui(&["--approve", "edits"]);
+        pty.ask("first prompt", "Made.");
+        pty.ask("second prompt", "Changed.");
+        has(pty.line("/diff").dialog("+ two"), "+1 −0");
+        pty.keys(ESC).settle("Changed.");
+        pty.keys(ESC).keys(ESC).dialog("second prompt");
+        pty.keys("\r").dialog("+ one");
+        pty.keys(key).settle("› second prompt");
+        pty.keys("\x15").ask("third prompt", "Done.");
+        assert_eq!(
+            (site.read("f").as_str(), site.server.last().text().contains("second prompt")),
+            (file, remembers),
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn git_is_only_borrowed_from_where_its_bytes_are_the_files() {
+    let site = Site::new();
+    site.sh("git init -q; git config core.autocrlf true; git config filter.rot.clean 'tr a-z n-za-m'; echo 'rot filter=rot' > .gitattributes
+             printf 'a\\r\\n' > crlf; echo abc > rot; echo clean > clean; head -c 3000000 /dev/urandom > untouched; git add . 2>/dev/null; git commit -qm start
+             echo dirty >> calc.py; git config core.fsmonitor 'touch ../ran'; git config filter.rot.clean 'touch ../ran'; git config filter.rot.smudge 'touch ../ran'");
+    let (before, git) = (site.tree(), tree(&site.work.join(".git")));
+    site.act([shell("rm crlf rot clean calc.py")]);
+    assert!(
+        std::fs::metadata(site.database()).unwrap().len() < 1 << 20,
+        "the repository was copied"
+    );
+    site.ok(&["undo", "--yes"]);
+    assert!(
+        site.tree() == before && tree(&site.work.join(".git")) == git && !site.exists("../ran")
+    );
+}
+
+#[test]
+fn content_is_stored_once_and_freed_with_its_session() {
+    let site = Site::new();
+    site.sh("head -c 2000000 /dev/urandom > a; cp a b");
+    site.turn(&["--approve", "all", "-s", "s"], [shell("rm a b")]);
+    site.ok(&["sessions", "fork", "s", "copy"]);
+    let megabytes = || std::fs::metadata(site.database()).unwrap().len() / 1_000_000;
+    site.ok(&["sessions", "delete", "s"]);
+    assert_eq!(megabytes(), 2);
+    site.ok(&["undo", "--yes", "-s", "copy"]);
+    site.ok(&["sessions", "delete", "copy"]);
+    assert_eq!((megabytes(), site.exists("b")), (0, true));
+}
+
+#[test]
+fn any_sequence_of_changes_is_undone_byte_for_byte() {
+    for seed in 0..12 {
+        let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
+        site.sh("mkdir -p d/e empty; printf 'x\\r\\n' > a; echo x > b; echo x > d/a; echo x > d/e/b; chmod 755 b; chmod 600 a; ln -s a l; echo x > \"$(printf 'odd\\377')\"");
+        if seed % 2 == 0 {
+            site.sh("git init -q; git add .; git commit -qm start; echo dirty >> d/a");
+        }
+        let mut trees = vec![site.tree()];
+        for turn in 0..2 {
+            let mut step = |_| {
+                let names = ["a", "b", "d", "d/a", "d/e", "d/e/b", "l", "n", "n/m", "empty"];
+                let (x, y, word) = (
+                    names[random.usize(..names.len())],
+                    names[random.usize(..names.len())],
+                    random.u32(..),
+                );
+                match random.u8(..11) {
+                    0 => read(x).with(create(x, &format!("x {word}\n"))),
+                    1 => edit(x, "x", &format!("x{word}")),
+                    2 => call("delete_file", json!({"path": x})),
+                    3 => shell(&format!("rm -r {x} odd*")),
+                    4 => shell(&format!("mv {x} {y}")),
+                    5 => shell(&format!("rm -r {x}; ln -s {y} {x}")),
+                    6 => shell(&format!("chmod 7{}0 {x}", word % 8)),
+                    7 => shell(&format!("rm {x}; mkdir -p {x}/sub")),
+                    8 => shell(&format!("sed -i s/x/y/ {x}; cp -R {x} {y}")),
+                    9 => shell(&format!("rm -r {x}; echo x > {x}")),
+                    _ => shell(&format!("echo {word} >> {x}")),
+                }
+            };
+            site.act((0..6).map(&mut step).chain([create(&format!("turn{turn}"), "")]));
+            trees.push(site.tree());
+        }
+        for (command, expected) in [("undo", 1), ("undo", 0), ("redo", 1), ("redo", 2), ("undo", 1)]
+        {
+            site.ok(&[command, "--yes"]);
+            assert_eq!(site.tree(), trees[expected], "seed {seed}, {command} to {expected}");
+        }
+    }
+}
