@@ -27,7 +27,6 @@ pub fn report(line: &str) {
 }
 
 /// Asks on the terminal. Without one, the answer is to give `--yes`.
-
 pub fn confirm(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Err(Failure::usage(t!("console.needs_yes")));

@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser};
 
 use crate::config::Flags;
 use crate::i18n::{self, t};
-use crate::protocol::{Approve, ExportFormat, Failure, Result, Word};
+use crate::protocol::{Approve, Effect, ExportFormat, Failure, Mode, Result, SandboxKind, Word};
 use crate::session::Which;
 
 #[derive(Parser)]
@@ -38,6 +38,18 @@ pub struct Shared {
     model: Option<String>,
     #[arg(long, global = true, value_parser = word::<Approve>())]
     approve: Option<Approve>,
+    #[arg(long, global = true, value_parser = word::<Mode>())]
+    mode: Option<Mode>,
+    #[arg(long, global = true, value_name = "RULE")]
+    allow: Vec<String>,
+    #[arg(long, global = true, value_name = "RULE")]
+    ask: Vec<String>,
+    #[arg(long, global = true, value_name = "RULE")]
+    deny: Vec<String>,
+    #[arg(long, global = true, value_parser = word::<SandboxKind>())]
+    sandbox: Option<SandboxKind>,
+    #[arg(long, global = true)]
+    network: bool,
     #[arg(long, global = true)]
     trust: bool,
     #[arg(long, alias = "env_file", global = true, value_name = "FILE")]
@@ -48,6 +60,10 @@ pub struct Shared {
     multi_mode: bool,
     #[arg(long, global = true, value_name = "N")]
     max_steps: Option<String>,
+    #[arg(long, global = true, value_name = "N")]
+    token_budget: Option<String>,
+    #[arg(long, global = true, value_name = "USD")]
+    max_cost: Option<String>,
     #[arg(short, long, global = true)]
     verbose: bool,
 }
@@ -63,6 +79,7 @@ pub enum Subcommand {
     },
     #[command(subcommand)]
     Sessions(Sessions),
+    Doctor,
     Undo {
         #[arg(short, long)]
         yes: bool,
@@ -137,6 +154,25 @@ impl Arguments {
 }
 
 impl Shared {
+    /// clap keeps only the rules that follow a subcommand, and one before it must not be lost.
+    pub fn add_rules_before_subcommand(&mut self) {
+        let words: Vec<_> = std::env::args_os().collect();
+        let command = Arguments::command();
+        let mut subcommands =
+            (1..words.len()).filter(|at| command.find_subcommand(&words[*at]).is_some());
+        let Some(Arguments { shared, .. }) =
+            subcommands.find_map(|at| Arguments::try_parse_from(&words[..at]).ok())
+        else {
+            return;
+        };
+        for (all, earlier) in [
+            (&mut self.allow, shared.allow),
+            (&mut self.ask, shared.ask),
+            (&mut self.deny, shared.deny),
+        ] {
+            all.extend(earlier.into_iter().filter(|rule| !all.contains(rule)).collect::<Vec<_>>());
+        }
+    }
     pub fn flags(&self) -> Flags {
         let on = |given: bool| given.then(|| "on".to_owned());
         fn said(choice: Option<impl Word>) -> Option<String> {
@@ -144,13 +180,25 @@ impl Shared {
         }
         let values = [
             ("ELPIS_APPROVE", said(self.approve)),
+            ("ELPIS_MODE", said(self.mode)),
+            ("ELPIS_SANDBOX", said(self.sandbox)),
+            ("ELPIS_NETWORK", on(self.network)),
+            ("ELPIS_TOKEN_BUDGET", self.token_budget.clone()),
+            ("ELPIS_MAX_COST", self.max_cost.clone()),
             ("LANG", self.lang.clone()),
             ("ELPIS_MULTI_MODE", on(self.multi_mode)),
             ("ELPIS_MAX_STEPS", self.max_steps.clone()),
             ("ELPIS_VERBOSE", on(self.verbose)),
         ];
         let values = values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let lists =
+            [(Effect::Allow, &self.allow), (Effect::Ask, &self.ask), (Effect::Deny, &self.deny)];
+        let rules = lists
+            .into_iter()
+            .flat_map(|(effect, rules)| rules.iter().map(move |rule| (effect, rule.clone())))
+            .collect();
         Flags {
+            rules,
             workspace: self.workspace.clone(),
             env_file: self.env_file.clone(),
             model: self.model.clone(),

@@ -13,7 +13,8 @@ use crate::protocol::{Failure, Result};
 
 /// `None` if all that was asked for, such as help, has been printed.
 pub fn parse() -> Result<Option<Arguments>> {
-    if let Ok(arguments) = Arguments::try_parse() {
+    if let Ok(mut arguments) = Arguments::try_parse() {
+        arguments.shared.add_rules_before_subcommand();
         // Until the files have been read, and for errors in them.
         let locale = arguments
             .shared

@@ -1,6 +1,7 @@
 //! The command line: reading it, and starting what it asks for.
 
 mod arguments;
+mod doctor;
 mod help;
 mod sessions;
 
@@ -62,6 +63,7 @@ async fn run(arguments: Arguments) -> Result<u8> {
             )
             .await);
         }
+        Some(Subcommand::Doctor) => return doctor::run(&layers?).await,
         Some(Subcommand::Sessions(command)) => sessions::run(command, &settings()?)?,
         None => {
             let prompt = arguments.opening_prompt()?;

@@ -39,6 +39,7 @@ pub struct Flags {
     pub env_file: Option<PathBuf>,
     pub model: Option<String>,
     pub trust: bool,
+    pub rules: Vec<(crate::protocol::Effect, String)>,
     /// Each under the name of its variable.
     pub values: Vec<(&'static str, String)>,
 }
@@ -144,9 +145,30 @@ impl Layers {
 
     /// A setting that a project may make stricter, and never looser.
     pub fn safety<T: Word + Ord + Default>(&self, name: &str) -> Result<T> {
-        let read = |found| interpret(name, found, &|| T::words().join(", "), &T::from_word);
-        let own = self.all(name).find(|(_, source)| !source.is_project()).map(read).transpose()?;
-        Ok(T::min(self.word(name)?.unwrap_or_default(), own.unwrap_or_default()))
+        Ok(T::min(self.word(name)?.unwrap_or_default(), self.own_word(name)?.unwrap_or_default()))
+    }
+
+    /// What the user has said, whatever the project says.
+    pub(super) fn own_word<T: Word>(&self, name: &str) -> Result<Option<T>> {
+        let own = self.all(name).find(|(_, source)| !source.is_project());
+        own.map(|found| interpret(name, found, &|| T::words().join(", "), &T::from_word))
+            .transpose()
+    }
+
+    /// Each of our variables that is set, with its value and its source.
+    pub fn listing(&self) -> Vec<(String, String, &Source)> {
+        let ours = super::project::variables(self);
+        let names: std::collections::BTreeSet<&String> =
+            self.layers.iter().flat_map(|(_, variables)| variables.keys()).collect();
+        let names =
+            names.into_iter().filter(|name| name.starts_with("ELPIS_") || ours.contains(name));
+        names
+            .filter_map(|name| {
+                self.all(name).next().map(|(value, source)| {
+                    (name.clone(), value.clone().unwrap_or_default(), source)
+                })
+            })
+            .collect()
     }
 
     pub fn switch(&self, name: &str) -> Result<Option<bool>> {

@@ -5,6 +5,7 @@ pub mod files;
 mod layers;
 mod model;
 mod project;
+mod rules;
 mod secrets;
 mod trust;
 
@@ -14,10 +15,11 @@ use std::time::Duration;
 pub use layers::{Flags, Layers, Source, expand_home};
 pub use model::{Model, Role};
 pub use project::ProjectEnv;
+pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
 pub use trust::Trust;
 
-use crate::protocol::{Approve, Result, StorePlace};
+use crate::protocol::{Approve, Mode, Result, SandboxKind, StorePlace};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -27,7 +29,18 @@ pub struct Settings {
     pub secrets: Secrets,
     pub language: String,
     pub system_prompt: Option<String>,
+    /// `None` leaves a resumed session in the mode that it had.
+    pub mode: Option<Mode>,
     pub approve: Approve,
+    pub rules: Vec<RuleLine>,
+    pub sandbox: SandboxKind,
+    pub network: bool,
+    /// More places that a sandboxed command may write to.
+    pub writable: Vec<PathBuf>,
+    /// The user's own files that settings are read from.
+    pub files: Vec<PathBuf>,
+    pub token_budget: Option<u64>,
+    pub max_cost: Option<f64>,
     pub store: StorePlace,
     /// Enter inserts a newline.
     pub multi_mode: bool,
@@ -46,7 +59,26 @@ impl Settings {
             secrets: Secrets::find(layers),
             language: layers.language(),
             system_prompt: layers.text("SYSTEM_PROMPT")?,
+            mode: mode(layers)?,
             approve: layers.safety("ELPIS_APPROVE")?,
+            rules: rules::given(layers)?,
+            sandbox: layers.safety("ELPIS_SANDBOX")?,
+            network: layers.switch("ELPIS_NETWORK")?.unwrap_or(false),
+            writable: layers
+                .text("ELPIS_WRITABLE")?
+                .iter()
+                .flat_map(|list| list.split(':'))
+                .filter(|path| !path.trim().is_empty())
+                .map(|path| expand_home(path.trim()))
+                .collect(),
+            files: layers
+                .flags
+                .env_file
+                .iter()
+                .filter_map(|path| path.canonicalize().ok())
+                .collect(),
+            token_budget: layers.count("ELPIS_TOKEN_BUDGET")?,
+            max_cost: layers.amount("ELPIS_MAX_COST")?,
             store: layers.word("ELPIS_STORE")?.unwrap_or_default(),
             multi_mode: layers.switch("ELPIS_MULTI_MODE")?.unwrap_or(false),
             max_steps: layers.count("ELPIS_MAX_STEPS")?,
@@ -58,6 +90,13 @@ impl Settings {
                 .map_or(32_000, |bytes| bytes.max(1000) as usize),
         })
     }
+}
+
+/// A project may narrow the user's mode, and never widen it.
+fn mode(layers: &Layers) -> Result<Option<Mode>> {
+    let Some(wanted) = layers.word::<Mode>("ELPIS_MODE")? else { return Ok(None) };
+    let own = layers.own_word::<Mode>("ELPIS_MODE")?;
+    Ok(if own.map_or(wanted != Mode::Auto, |own| own.covers(wanted)) { Some(wanted) } else { own })
 }
 
 /// The root of the repository that holds this folder, or else the folder.

@@ -77,6 +77,43 @@ pub struct Model {
     pub temperature: Option<f64>,
     pub window: Option<u64>,
     pub max_output: Option<u64>,
+    pub price: Option<Price>,
+}
+
+/// USD for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Price {
+    pub input: f64,
+    pub cached: f64,
+    pub output: f64,
+    pub cache_write: f64,
+}
+
+impl Price {
+    fn parse(text: &str) -> Option<Self> {
+        match text
+            .split([',', '，'])
+            .map(super::layers::parse_amount)
+            .collect::<Option<Vec<_>>>()?[..]
+        {
+            [input, cached, output] => Some(Self { input, cached, output, cache_write: input }),
+            [input, cached, output, cache_write] => {
+                Some(Self { input, cached, output, cache_write })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn of(self, usage: crate::protocol::Usage) -> f64 {
+        let fresh = usage.input.saturating_sub(usage.cached + usage.cache_write);
+        let parts = [
+            (fresh, self.input),
+            (usage.cached, self.cached),
+            (usage.cache_write, self.cache_write),
+            (usage.output, self.output),
+        ];
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()
+    }
 }
 
 impl Model {
@@ -119,6 +156,7 @@ impl Model {
             temperature: layers.amount(&variable("TEMPERATURE"))?,
             window: layers.count(&variable("CONTEXT_WINDOW"))?,
             max_output: layers.count(&variable("MAX_OUTPUT"))?,
+            price: layers.parsed(&variable("PRICE"), || t!("expected.price"), Price::parse)?,
             prefix,
         }))
     }

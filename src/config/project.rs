@@ -20,6 +20,22 @@ const UNPREFIXED: [&str; 8] = [
 /// These move the user's data or loosen safety, so no project may set them.
 const USER_ONLY: [&str; 4] = ["ELPIS_HOME", "ELPIS_ALLOW", "ELPIS_NETWORK", "ELPIS_WRITABLE"];
 
+fn under_roles(layers: &Layers, suffixes: &[&str]) -> Vec<String> {
+    let names = |role: Role| {
+        let prefix = role.prefix(layers);
+        suffixes
+            .iter()
+            .map(move |suffix| format!("{prefix}_{suffix}"))
+            .chain([role.prefix_variable()])
+    };
+    Role::ALL.into_iter().flat_map(names).collect()
+}
+
+/// Our variables, but for those that start with `ELPIS_`.
+pub(super) fn variables(layers: &Layers) -> Vec<String> {
+    under_roles(layers, &SUFFIXES).into_iter().chain(UNPREFIXED.map(str::to_owned)).collect()
+}
+
 #[derive(Clone, Debug)]
 pub struct ProjectEnv {
     pub path: PathBuf,
@@ -40,21 +56,9 @@ impl ProjectEnv {
         let text = files::read_text(&path).ok().flatten().filter(|_| !layers.is_loaded(&path))?;
         let mut project = Self { variables: env_file::parse(&text), path };
         let merged = layers.with_project(&project);
-        let under_roles = |suffixes: &[&str]| -> Vec<String> {
-            let names = |role: Role| {
-                let prefix = role.prefix(&merged);
-                suffixes
-                    .iter()
-                    .map(move |suffix| format!("{prefix}_{suffix}"))
-                    .chain([role.prefix_variable()])
-            };
-            Role::ALL.into_iter().flat_map(names).collect()
-        };
-        let (ours, telling) = (under_roles(&SUFFIXES), under_roles(&["MODEL", "BASE_URL"]));
+        let (ours, telling) = (variables(&merged), under_roles(&merged, &["MODEL", "BASE_URL"]));
         project.variables.retain(|name, value| {
-            let known = name.starts_with("ELPIS_")
-                || ours.contains(name)
-                || UNPREFIXED.contains(&name.as_str());
+            let known = name.starts_with("ELPIS_") || ours.contains(name);
             known && !USER_ONLY.contains(&name.as_str()) && value.as_deref() != Ok("")
         });
         project

@@ -22,6 +22,8 @@ struct Item {
 #[derive(Default)]
 pub struct WorkingSet {
     pub setup: Setup,
+    /// The mode that the model was last told of.
+    pub mode: crate::protocol::Mode,
     items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
@@ -33,7 +35,18 @@ pub struct WorkingSet {
 impl WorkingSet {
     pub fn apply(&mut self, record: &Record) {
         match &record.entry {
-            Entry::Setup(setup) => self.setup = setup.clone(),
+            Entry::Setup(setup) => {
+                // The last note about the mode outweighs the system prompt, so it must be followed by another.
+                self.mode = if self.mode == self.setup.mode { setup.mode } else { self.mode };
+                self.setup = setup.clone();
+            }
+            Entry::Mode { mode } => {
+                self.mode = *mode;
+                self.speak(
+                    record.id,
+                    Message::User { text: format!("<elpis>{}</elpis>", system::mode(*mode)) },
+                );
+            }
             Entry::User(prompt) => {
                 prompt.attachments.iter().for_each(|attachment| self.see(&attachment.seen));
                 self.speak(record.id, Message::User { text: prompt_text(prompt) });

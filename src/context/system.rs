@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::protocol::Mode;
+
 const OURS: &str = "\
 You are elpis, a coding agent working in the user's repository from their terminal.
 
@@ -16,6 +18,7 @@ You are elpis, a coding agent working in the user's repository from their termin
 /// `instructions` are the paths and texts of instruction files, the most general first.
 pub fn prompt<'a>(
     custom: Option<&str>,
+    in_mode: Mode,
     workspace: &Path,
     instructions: impl Iterator<Item = (String, &'a str)>,
 ) -> String {
@@ -25,8 +28,26 @@ pub fn prompt<'a>(
         std::env::consts::OS,
         workspace.display()
     );
+    if in_mode != Mode::Auto {
+        prompt.extend(["\n", mode(in_mode)]);
+    }
     for (path, text) in instructions {
         prompt += &format!("\n\n<instructions from={path:?}>\n{}\n</instructions>", text.trim());
     }
     prompt
+}
+
+pub fn mode(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Plan => {
+            "Mode: plan. Only read: do not edit files or run commands. Investigate, then propose a plan."
+        }
+        Mode::Build => {
+            "Mode: build. Read and edit files, but run no commands. Say which checks the user should run."
+        }
+        Mode::Verify => {
+            "Mode: verify. Read, build and test, but change no files. Report what you find."
+        }
+        Mode::Auto => "Mode: auto. You may read, edit and run commands.",
+    }
 }

@@ -1,27 +1,29 @@
 //! Whether something may go ahead: pure functions of what it is and what the user has allowed.
 
+mod act;
+mod rule;
 mod secret;
+mod shell;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use secret::is_secret;
+pub use act::{Act, Touch};
+use rule::Fit;
+pub use rule::Rule;
+pub use secret::{is_secret, secret_patterns};
+pub use shell::Script;
+use shell::{Look, Part};
 
-use crate::protocol::Approve;
+use crate::protocol::{Approve, Effect, Mode};
 
-/// What a call would do.
-#[derive(Clone, Debug, Default)]
-pub struct Act {
-    pub tool: String,
-    /// Resolved paths.
-    pub reads: Vec<PathBuf>,
-    pub writes: Vec<PathBuf>,
-    pub command: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Allow,
+    /// It only looks, and runs in a read-only sandbox that hides secrets.
+    Look,
     Ask(Why),
+    /// With the rule that says so.
+    Deny(String),
 }
 
 /// Why the user is asked, the weightiest last.
@@ -29,28 +31,286 @@ pub enum Verdict {
 pub enum Why {
     Edit,
     Command,
+
     Outside,
+    /// The sandbox is missing, or cannot keep elpis's home from the command.
+    Unconfined,
+    Unclear,
+    Rule(String),
     Secret,
+    Protected,
+    Escalation,
 }
 
-#[derive(Clone, Debug)]
+/// What stands between a command and the machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Confinement {
+    #[default]
+    Sandboxed,
+    /// The user has switched the sandbox off.
+    Waived,
+    Missing,
+    /// A writable folder holds elpis's home, and there are no mounts to mask it.
+    HomeExposed,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub workspace: PathBuf,
+    /// elpis's home, its store and its settings files.
+    pub own: Vec<PathBuf>,
+    pub mode: Mode,
     pub approve: Approve,
+    pub rules: Vec<Rule>,
+    pub confinement: Confinement,
+    /// The kernel can give the read-only sandbox.
+    pub can_look: bool,
 }
 
 impl Policy {
     pub fn judge(&self, act: &Act) -> Verdict {
-        let paths = || act.reads.iter().chain(&act.writes);
-        let reasons = [
-            (Why::Secret, paths().any(|path| is_secret(path))),
-            (Why::Outside, paths().any(|path| !path.starts_with(&self.workspace))),
-            (Why::Command, act.command.is_some() && self.approve < Approve::All),
-            (Why::Edit, !act.writes.is_empty() && self.approve < Approve::Edits),
-        ];
+        let fit = |rule: &Rule| self.restriction(rule, act);
+        if let Some(rule) = self.rules_that(Effect::Deny).find(|rule| fit(rule) == Fit::Yes) {
+            return Verdict::Deny(rule.written.text.clone());
+        }
+        let restricting = self
+            .rules
+            .iter()
+            .find(|rule| rule.written.effect != Effect::Allow && fit(rule) != Fit::No);
+        let mut reasons: Vec<Why> =
+            restricting.map(|rule| Why::Rule(rule.written.text.clone())).into_iter().collect();
+        reasons
+            .extend(act.paths.iter().filter_map(|(touch, path)| self.concern(act, *touch, path)));
+        match &act.script {
+            Some(script) => self.judge_script(act, script, reasons),
+            None => reasons.into_iter().max().map_or(Verdict::Allow, Verdict::Ask),
+        }
+    }
+
+    /// `reasons` are those that its paths and the rules have given already.
+    fn judge_script(&self, act: &Act, script: &Script, mut reasons: Vec<Why>) -> Verdict {
+        reasons.extend(act.escalates.then_some(Why::Escalation));
+        let commands_restricted = self.rules.iter().any(|rule| {
+            rule.written.effect == Effect::Deny
+                || (rule.written.effect == Effect::Ask && rule.names(&act.tool))
+        });
+        reasons.extend((script.unclear && commands_restricted).then_some(Why::Unclear));
+        reasons.extend((self.confinement == Confinement::HomeExposed).then_some(Why::Unconfined));
+        let stays_inside = |touches: &[Touch]| {
+            act.paths
+                .iter()
+                .all(|(touch, path)| !touches.contains(touch) || path.starts_with(&self.workspace))
+        };
+        let looks =
+            |part: &Part| part.look().filter(|_| self.can_look && stays_inside(&[Touch::Mention]));
+        let judgeable = !script.unclear && stays_inside(&[Touch::Enter]);
+        let parts = || script.parts.iter().filter(|part| !part.transparent);
+
+        let all_look = judgeable
+            && script.writes.is_empty()
+            && script.parts.iter().all(|part| looks(part).is_some());
+        let ruled = judgeable
+            && parts().all(|part| {
+                self.allows(part)
+                    || part.program() == Some("cd")
+                    || looks(part) == Some(Look::Harmless)
+            });
+        // Where every part only looks, the read-only sandbox will do, unless rules allow them all.
+        let by_rules = ruled
+            && if all_look {
+                parts().all(|part| self.allows(part))
+            } else {
+                parts().any(|part| self.allows(part))
+            };
+        let goes_ahead = self.commands_go_ahead(act) || by_rules;
+        if all_look {
+            reasons.retain(|why| *why != Why::Protected);
+        } else if !goes_ahead {
+            reasons.push(if self.approve == Approve::All { Why::Unconfined } else { Why::Command });
+        }
         reasons
             .into_iter()
-            .find(|(_, applies)| *applies)
-            .map_or(Verdict::Allow, |(why, _)| Verdict::Ask(why))
+            .max()
+            .map_or(if goes_ahead { Verdict::Allow } else { Verdict::Look }, Verdict::Ask)
+    }
+
+    fn commands_go_ahead(&self, act: &Act) -> bool {
+        let by_level = self.approve == Approve::All && self.confinement != Confinement::Missing;
+        by_level
+            || (self.allows_tool(&act.tool)
+                && act.script.as_ref().is_some_and(|script| !script.unclear))
+    }
+
+    fn rules_that(&self, effect: Effect) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.written.effect == effect)
+    }
+
+    fn allows(&self, part: &Part) -> bool {
+        self.rules_that(Effect::Allow).any(|rule| rule.allows(part))
+    }
+
+    fn allows_tool(&self, tool: &str) -> bool {
+        self.rules_that(Effect::Allow).any(|rule| rule.is_bare() && rule.names(tool))
+    }
+
+    /// A rule about a path holds whichever tool would do that to it.
+    fn restriction(&self, rule: &Rule, act: &Act) -> Fit {
+        if rule.is_bare() && rule.names(&act.tool) {
+            return Fit::Yes;
+        }
+        let about = |(touch, path): &(Touch, PathBuf)| {
+            let same_effect = tools_that(*touch).iter().any(|tool| rule.names(tool));
+            let by_patch = rule.is_bare()
+                && act.tool == "apply_patch"
+                && *touch != Touch::Read
+                && rule.names(tools_that(*touch)[0]);
+            match rule.covers_path(path, &self.workspace) {
+                true if same_effect || rule.names(&act.tool) => Fit::Yes,
+                // A command that names the file may or may not change it.
+                true if *touch == Touch::Mention
+                    && act
+                        .script
+                        .iter()
+                        .flat_map(|script| &script.parts)
+                        .any(|part| part.look().is_none()) =>
+                {
+                    Fit::Maybe
+                }
+                _ if by_patch => Fit::Yes,
+                _ => Fit::No,
+            }
+        };
+        let parts = act.script.iter().flat_map(|script| &script.parts);
+        act.paths
+            .iter()
+            .map(about)
+            .chain(parts.map(|part| rule.restricts(part)))
+            .max()
+            .unwrap_or(Fit::No)
+    }
+
+    /// Why touching this path would ask.
+    fn concern(&self, act: &Act, touch: Touch, path: &Path) -> Option<Why> {
+        let is_tool = |rule: &&Rule| {
+            rule.names(&act.tool)
+                || (touch == Touch::Redirect
+                    && (rule.names("create_file") || rule.names("edit_file")))
+        };
+        let named = self
+            .rules_that(Effect::Allow)
+            .filter(is_tool)
+            .find(|rule| rule.covers_path(path, &self.workspace));
+        let (inside, writes) = (
+            path.starts_with(&self.workspace),
+            !matches!(touch, Touch::Read | Touch::Mention | Touch::Enter),
+        );
+        // `**` is not consent to read a secret. A rule that names one is.
+        let secret_named = named.is_some_and(|rule| {
+            rule.written
+                .text
+                .split(['(', ')'])
+                .nth(1)
+                .is_some_and(|pattern| is_secret(Path::new(pattern)))
+        });
+        match touch {
+            _ if writes && self.is_protected(path) => Some(Why::Protected),
+            _ if self.is_private(path) && !secret_named => Some(Why::Secret),
+            Touch::Mention
+                if self.is_protected(path) && (!path.ends_with(".git") || moves_files(act)) =>
+            {
+                Some(Why::Protected)
+            }
+            Touch::Mention | Touch::Enter => None,
+            _ if named.is_some() => None,
+            Touch::Redirect if self.commands_go_ahead(act) => None,
+            Touch::Redirect => (!inside || self.approve < Approve::Edits).then_some(Why::Command),
+            _ if !inside => Some(Why::Outside),
+            _ => (writes && self.approve < Approve::Edits && !self.allows_tool(&act.tool))
+                .then_some(Why::Edit),
+        }
+    }
+
+    fn is_own(&self, path: &Path) -> bool {
+        self.own.iter().any(|own| path.starts_with(own) && !self.workspace.starts_with(own))
+    }
+
+    fn is_private(&self, path: &Path) -> bool {
+        is_secret(path.strip_prefix(&self.workspace).unwrap_or(path)) || self.is_own(path)
+    }
+
+    /// Files that decide what is run or allowed later.
+    fn is_protected(&self, path: &Path) -> bool {
+        let decides = |part: &std::ffi::OsStr| {
+            [".git", ".elpis", "mcp.json", ".mcp.json"]
+                .iter()
+                .any(|name| part.eq_ignore_ascii_case(name))
+        };
+        self.is_own(path) || path.strip_prefix(&self.workspace).unwrap_or(path).iter().any(decides)
+    }
+
+    /// Whether searches pass over this file.
+    pub fn hides(&self, path: &Path) -> bool {
+        let restricts_reading = |rule: &Rule| {
+            rule.written.effect != Effect::Allow
+                && ["read_file", "grep_search"].iter().any(|tool| rule.names(tool))
+        };
+        self.is_private(path)
+            || self
+                .rules
+                .iter()
+                .any(|rule| restricts_reading(rule) && rule.covers_path(path, &self.workspace))
+    }
+
+    /// The narrowest rules under which this would not ask, if there are any.
+    pub fn rules_for(&self, act: &Act) -> Option<Vec<Rule>> {
+        let mut texts: Vec<String> = match &act.script {
+            Some(script) => {
+                let needs_rule = |part: &&Part| {
+                    !part.transparent && !self.allows(part) && part.program() != Some("cd")
+                };
+                script.parts.iter().filter(needs_rule).map(Rule::text_for).collect::<Option<_>>()?
+            }
+            None if act.paths.is_empty() => vec![act.tool.clone()],
+            None => act
+                .paths
+                .iter()
+                .map(|(_, path)| Rule::text_for_path(&act.tool, path))
+                .collect::<Option<_>>()?,
+        };
+        texts.dedup();
+        let written = |text| crate::config::RuleLine {
+            effect: Effect::Allow,
+            text,
+            source: crate::i18n::t!("source.session"),
+            line: None,
+        };
+        let rules: Vec<Rule> = texts
+            .into_iter()
+            .map(|text| Rule::parse(written(text), Path::new("")).ok())
+            .collect::<Option<_>>()?;
+        let then = Self { rules: [&self.rules[..], &rules].concat(), ..self.clone() };
+        (then.judge(act) == Verdict::Allow).then_some(rules)
     }
 }
+
+/// The tools whose rules speak for this kind of touch, the nearest first.
+fn tools_that(touch: Touch) -> &'static [&'static str] {
+    match touch {
+        Touch::Read | Touch::Mention | Touch::Enter => &["read_file"],
+        Touch::Create => &["create_file", "edit_file"],
+        Touch::Edit => &["edit_file"],
+        Touch::Delete => &["delete_file", "edit_file"],
+        Touch::Redirect => &["edit_file", "create_file"],
+    }
+}
+
+/// `.git` by itself is mostly named to be left out of a search.
+fn moves_files(act: &Act) -> bool {
+    act.script
+        .iter()
+        .flat_map(|script| &script.parts)
+        .any(|part| matches!(part.program(), Some("rm" | "mv" | "cp" | "ln" | "chmod")))
+}
+
+#[cfg(test)]
+mod tests;

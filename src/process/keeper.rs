@@ -15,7 +15,7 @@ use std::{fs, thread};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::{Program, Report};
+use super::{Program, Report, sandbox};
 
 pub const ARGUMENT: &str = "__keep";
 /// Between being asked to end and being killed.
@@ -44,12 +44,17 @@ fn keep(socket: &UnixStream) -> io::Result<()> {
     let (mut lifeline, mut line) = (BufReader::new(socket.try_clone()?), String::new());
     lifeline.read_line(&mut line)?;
     let program: Program = serde_json::from_str(&line)?;
-    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let Some((name, arguments)) = program.arguments.split_first() else {
+        sandbox::create_namespaces()?;
+        send(socket, &Report::Holding(std::process::id()));
+        return io::copy(&mut lifeline, &mut io::sink()).map(drop);
+    };
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
     let mut command = Command::new(name);
     command.args(arguments).envs(program.env).process_group(0);
+    program.sandbox.map_or(Ok(()), |sandbox| sandbox::confine(&mut command, &sandbox))?;
     let first = Pid::from_child(&command.spawn()?);
     release_streams()?;
     thread::spawn(move || {

@@ -1,8 +1,9 @@
 //! Child processes. Each runs under a keeper, which sees to it that none outlives elpis.
-#![allow(unsafe_code, reason = "passing a descriptor to a child needs it")]
+#![allow(unsafe_code, reason = "passing descriptors to a child, and confining it, need it")]
 
 mod clean;
 pub mod keeper;
+mod sandbox;
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -15,10 +16,13 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 pub use clean::Cleaner;
+pub use sandbox::{Namespaces, Sandbox, landlock_version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
+    /// With none, the keeper makes namespaces and holds them.
     pub arguments: Vec<String>,
+    pub sandbox: Option<Sandbox>,
     #[serde(skip)]
     pub folder: PathBuf,
     /// For the program only. The keeper must not obey a variable such as `LD_PRELOAD`.
@@ -35,6 +39,8 @@ pub enum Report {
         leftover: bool,
     },
     NotStarted(String),
+    /// The process with this id is in new namespaces.
+    Holding(u32),
 }
 
 /// Dropping this ends the program and all that it started.
@@ -57,14 +63,23 @@ impl Program {
         for name in &self.unset {
             command.env_remove(name);
         }
-        // SAFETY: the closure makes two plain system calls, on a descriptor that is open until the spawn returns.
+        let passed: Vec<_> = self
+            .sandbox
+            .iter()
+            .filter_map(|sandbox| sandbox.namespaces)
+            .flatten()
+            .chain([descriptor])
+            .collect();
+        // SAFETY: the closure makes only plain system calls, on descriptors that are open until the spawn returns.
         unsafe {
             command.pre_exec(move || {
                 rustix::process::setsid()?;
-                Ok(rustix::io::fcntl_setfd(
-                    BorrowedFd::borrow_raw(descriptor),
-                    rustix::io::FdFlags::empty(),
-                )?)
+                Ok(passed.iter().try_for_each(|open| {
+                    rustix::io::fcntl_setfd(
+                        BorrowedFd::borrow_raw(*open),
+                        rustix::io::FdFlags::empty(),
+                    )
+                })?)
             });
         }
         // tokio reaps the keeper once it exits.

@@ -48,3 +48,33 @@ words! {
 words! {
     ExportFormat { #[default] Markdown = "md", JsonLines = "jsonl" }
 }
+
+words! {
+    /// Which tools exist.
+    Mode { Plan = "plan", Build = "build", Verify = "verify", #[default] Auto = "auto" }
+}
+
+impl Mode {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Build | Self::Auto)
+    }
+
+    pub fn runs(self) -> bool {
+        matches!(self, Self::Verify | Self::Auto)
+    }
+
+    /// Whether this mode has every tool of the other.
+    pub fn covers(self, other: Self) -> bool {
+        self.writes() >= other.writes() && self.runs() >= other.runs()
+    }
+}
+
+words! {
+    /// What a command may write to.
+    SandboxKind { ReadOnly = "read-only", #[default] Workspace = "workspace", Off = "off" }
+}
+
+words! {
+    /// What a rule does.
+    Effect { Deny = "deny", #[default] Ask = "ask", Allow = "allow" }
+}

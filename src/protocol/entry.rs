@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Failure, Notice, Restore, ToolSpec, text};
+use super::{Changes, Failure, Mode, Notice, Restore, ToolSpec, text};
 use crate::i18n::t;
 
 /// An entry's number within its session, from 1.
@@ -35,6 +35,10 @@ pub enum Entry {
     /// Words from elpis to the user.
     Notice(Notice),
     Error(Failure),
+    /// The mode changed, while the head of the request stays as it is.
+    Mode {
+        mode: Mode,
+    },
     Changes(Changes),
     Restore(Restore),
 }
@@ -43,6 +47,8 @@ pub enum Entry {
 pub struct Setup {
     pub system: String,
     pub tools: Vec<ToolSpec>,
+    #[serde(default)]
+    pub mode: Mode,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +85,9 @@ pub struct Reply {
     pub usage: Option<Usage>,
     pub stop: Stop,
     pub millis: u64,
+    /// In USD, where the price is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 /// What a provider wants sent back unchanged, such as signed reasoning. Only its origin gets it.

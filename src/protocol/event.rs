@@ -89,7 +89,10 @@ pub struct Status {
     /// Empty until the first entry is stored.
     pub name: String,
     pub model: String,
+    pub mode: super::Mode,
     pub approve: Approve,
+    /// In the user's words.
+    pub sandbox: String,
     /// The size of the next request.
     pub tokens: u64,
     pub window: u64,

@@ -55,7 +55,6 @@ pub enum Needs {
         masked: bool,
     },
     /// This text, changed in an editor.
-    #[expect(dead_code)]
     Editor {
         text: String,
         file_name: String,

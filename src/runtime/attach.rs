@@ -37,7 +37,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
         let mut plans = [host.toolbox.prepare(&call, &mut Staged::default())];
         gate::pass(host, std::slice::from_ref(&call), &mut plans).await;
         let [plan] = plans;
-        let output = host.toolbox.run(&call, plan.action).await?;
+        let output = host.toolbox.run(&call, plan).await?;
         if output.result.ok {
             attachments.push(Attachment {
                 name: path.to_owned(),

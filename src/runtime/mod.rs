@@ -9,10 +9,12 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 
+pub use gate::Rules;
+
 use crate::config::Settings;
 use crate::i18n::t;
 use crate::journal::{Desk, Journal};
-use crate::policy::Policy;
+
 use crate::protocol::{Entry, Event, Failure, Input, Notice, Outcome, Result, Status};
 use crate::provider::Client;
 use crate::tools::Toolbox;
@@ -25,7 +27,7 @@ pub struct Host {
     pub journal: Rc<Journal>,
     pub settings: Rc<RefCell<Settings>>,
     pub toolbox: Toolbox,
-    pub policy: RefCell<Policy>,
+    pub rules: Rules,
 
     chat: OnceCell<Client>,
     said: RefCell<HashSet<String>>,
@@ -33,10 +35,11 @@ pub struct Host {
 
 impl Host {
     pub fn new(journal: Journal, settings: Settings) -> Result<Self> {
-        let policy =
-            Policy { workspace: settings.workspace.clone(), approve: settings.approve }.into();
+        native::Caps::check(&settings)?;
+        let rules = Rules::new(&settings);
         let (journal, settings) = (Rc::new(journal), Rc::new(RefCell::new(settings)));
         let toolbox = Toolbox::new(journal.clone(), settings.clone())?;
+        toolbox.policy.borrow_mut().rules = rules.read(&settings.borrow())?;
         for path in toolbox.writer.recover() {
             journal.desk.tell("write_recovered", t!("write.recovered", path = path.display()));
         }
@@ -45,7 +48,7 @@ impl Host {
             journal,
             settings,
             toolbox,
-            policy,
+            rules,
             chat: OnceCell::new(),
             said: RefCell::default(),
         })
@@ -81,6 +84,7 @@ impl Host {
 
     /// Logs a prompt, with the files that it names.
     async fn hear(&self, input: Input, steering: bool) -> Result<()> {
+        self.rules.reload(self)?;
         self.journal.close_what_was_open()?;
         self.journal.begin(&self.settings.borrow().secrets.hide(&input.text))?;
         self.send_status();
@@ -114,7 +118,9 @@ impl Host {
             id: session.id,
             name: session.name,
             model: settings.chat.as_ref().map(|model| model.name.clone()).unwrap_or_default(),
-            approve: self.policy.borrow().approve,
+            mode: self.toolbox.policy.borrow().mode,
+            approve: self.toolbox.policy.borrow().approve,
+            sandbox: self.toolbox.confiner.label(),
             tokens: set.tokens(),
             window: settings.chat.as_ref().and_then(|model| model.window).unwrap_or(DEFAULT_WINDOW),
             cached_percent: set

@@ -44,6 +44,11 @@ impl Store {
         Ok(store)
     }
 
+    /// Reads the whole database, and repairs it if need be.
+    pub fn check(&self) -> Result<()> {
+        self.read(salvage::check)
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -61,7 +61,7 @@ impl Capture {
         let Self { mut cleaner, head, mut recent, mut archive, archived, dropped } =
             std::mem::take(self);
         cleaner.flush(&mut recent);
-        let limit = limit.saturating_sub(2 * REMARK_BYTES);
+        let limit = limit.saturating_sub(REMARK_BYTES).max(limit / 2);
         if head.is_empty() && recent.len() <= limit {
             return ToolResult::ok(recent);
         }

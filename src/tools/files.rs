@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Action, Output, Plan, Prepared, Toolbox};
 use crate::i18n::t;
-use crate::policy::Act;
+use crate::policy::{Act, Touch};
 use crate::protocol::{FileDiff, Hash, MAX_INPUT_BYTES, ToolResult};
 use crate::workspace::{TextFile, diff, edit};
 
@@ -47,6 +47,20 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// The text that would be written, for the user to change.
+    pub fn proposal(&self) -> Option<String> {
+        Some(TextFile::decode(self.after.as_ref()?)?.text)
+    }
+
+    /// Takes the user's text instead. Returns how it differs from the model's.
+    pub fn amend(&mut self, text: &str) -> Prepared<String> {
+        let proposed = self.after.as_deref().and_then(TextFile::decode).ok_or("it is not text")?;
+        let after = Some(proposed.with_text(text)?);
+        let amendment = diff::between(String::new(), self.after.as_deref(), after.as_deref()).hunks;
+        self.diff = diff::between(self.diff.path.clone(), self.before.as_deref(), after.as_deref());
+        self.after = after;
+        Ok(amendment)
+    }
     /// Git knows only whether a file is executable, so that is all that a patch changes.
     pub(super) fn with_mode(mut self, wanted: Option<u32>) -> Self {
         let present = mode_of(&self.path).unwrap_or(0o644);
@@ -146,10 +160,7 @@ impl Target {
 
     /// A failure that quotes the file is a read of it, and is judged as one.
     pub fn refuse(&self, output: impl Into<Output>) -> Plan {
-        Plan {
-            act: Act { reads: vec![self.path.clone()], ..Act::default() },
-            ..Plan::answer(output)
-        }
+        Plan { act: Act::reading(self.path.clone()), ..Plan::answer(output) }
     }
 }
 
@@ -179,9 +190,16 @@ pub(super) fn plan(toolbox: &Toolbox, edits: Vec<Edit>, staged: &mut Staged) -> 
         }
     }
     staged.add(&edits);
-    let act =
-        Act { writes: edits.iter().map(|edit| edit.path.clone()).collect(), ..Act::default() };
-    Ok(Plan { act, action: Action::Write(edits) })
+    let touch = |edit: &Edit| match (&edit.before, &edit.after) {
+        (None, _) => Touch::Create,
+        (_, None) => Touch::Delete,
+        _ => Touch::Edit,
+    };
+    let act = Act {
+        paths: edits.iter().map(|edit| (touch(edit), edit.path.clone())).collect(),
+        ..Act::default()
+    };
+    Ok(Plan::new(act, Action::Write(edits)))
 }
 
 pub fn edit(toolbox: &Toolbox, given: EditFile, staged: &mut Staged) -> Prepared<Plan> {

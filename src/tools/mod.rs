@@ -2,6 +2,7 @@
 //! and only an approved plan is run.
 
 mod capture;
+mod confine;
 mod files;
 mod jobs;
 mod patch;
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+pub use confine::{Confiner, Reach};
 pub use files::{Edit, Staged};
 pub use search::fuzzy;
 pub use shell::Run;
@@ -27,7 +29,7 @@ pub use specs::Kind;
 
 use crate::config::Settings;
 use crate::journal::Journal;
-use crate::policy::Act;
+use crate::policy::{Act, Policy};
 use crate::protocol::{Blob, Call, NotRun, Result, ToolResult};
 use crate::store::projects;
 use crate::workspace::Workspace;
@@ -38,6 +40,8 @@ pub struct Toolbox {
     pub writer: Writer,
     pub jobs: jobs::Jobs,
     pub watch: watch::Watch,
+    pub confiner: Confiner,
+    pub policy: RefCell<Policy>,
     journal: Rc<Journal>,
     settings: Rc<RefCell<Settings>>,
 }
@@ -45,6 +49,8 @@ pub struct Toolbox {
 pub struct Plan {
     pub act: Act,
     pub action: Action,
+    /// What the model is told beside the result, such as that the user changed the call.
+    pub remark: Option<String>,
 }
 
 pub enum Action {
@@ -76,18 +82,19 @@ impl From<ToolResult> for Output {
 }
 
 impl Plan {
+    fn new(act: Act, action: Action) -> Self {
+        Self { act, action, remark: None }
+    }
+
     pub fn answer(output: impl Into<Output>) -> Self {
-        Self { act: Act::default(), action: Action::Answer(Box::new(output.into())) }
+        Self::new(Act::default(), Action::Answer(Box::new(output.into())))
     }
 
     fn read(
         path: PathBuf,
         work: impl FnOnce(&CancellationToken) -> Prepared<Output> + Send + 'static,
     ) -> Self {
-        Self {
-            act: Act { reads: vec![path], ..Act::default() },
-            action: Action::Read(Box::new(work)),
-        }
+        Self::new(Act::reading(path), Action::Read(Box::new(work)))
     }
 }
 
@@ -95,20 +102,42 @@ impl Toolbox {
     pub fn new(journal: Rc<Journal>, settings: Rc<RefCell<Settings>>) -> Result<Self> {
         let workspace = Workspace::new(settings.borrow().workspace.clone());
         let folder = projects::folder(&settings.borrow())?;
-        let own = vec![
-            settings.borrow().home.clone(),
-            journal.store.path().to_owned(),
-            journal.store.path().with_file_name("locks"),
-        ];
+        let confiner = Confiner::new(&settings.borrow(), journal.store.path());
         let (writer, watch) = (
             Writer { notes: folder.join("writes") },
-            watch::Watch::new(workspace.clone(), own, folder),
+            watch::Watch::new(workspace.clone(), confiner.own.clone(), folder),
         );
-        Ok(Self { workspace, writer, watch, jobs: jobs::Jobs::default(), journal, settings })
+        let policy = Policy {
+            workspace: workspace.root.clone(),
+            own: confiner.own.clone(),
+            mode: settings.borrow().mode.unwrap_or(journal.set().mode),
+            approve: settings.borrow().approve,
+            can_look: Confiner::is_available(),
+            ..Policy::default()
+        };
+        Ok(Self {
+            workspace,
+            writer,
+            watch,
+            confiner,
+            policy: policy.into(),
+            jobs: jobs::Jobs::default(),
+            journal,
+            settings,
+        })
     }
 
     /// `staged` holds what the step's earlier edits will have written.
     pub fn prepare(&self, call: &Call, staged: &mut Staged) -> Plan {
+        let mode = self.policy.borrow().mode;
+        if !specs::kind(&call.name).exists_in(mode) {
+            let refusal = format!(
+                "Refused: there is no {} now. {}",
+                call.name,
+                crate::context::system::mode(mode)
+            );
+            return Plan::answer(ToolResult::not_run(NotRun::Denied, refusal));
+        }
         let prepared = match call.name.as_str() {
             "read_file" => arguments(call).and_then(|given| read::file(self, given)),
             "list_dir" => arguments(call).and_then(|given| read::folder(self, given)),
@@ -119,8 +148,7 @@ impl Toolbox {
             "delete_file" => arguments(call).and_then(|given| files::delete(self, given, staged)),
             "apply_patch" => arguments(call).and_then(|given| patch::prepare(self, given, staged)),
             "run_terminal_cmd" => arguments(call).and_then(|given| shell::prepare(self, given)),
-            "job" => arguments(call)
-                .map(|given| Plan { act: Act::default(), action: Action::Job(given) }),
+            "job" => arguments(call).map(|given| Plan::new(Act::default(), Action::Job(given))),
             unknown => {
                 let offered: Vec<String> =
                     self.journal.set().setup.tools.iter().map(|tool| tool.name.clone()).collect();
@@ -133,7 +161,7 @@ impl Toolbox {
     }
 
     /// Fails only where the log cannot be written. Anything else is a result for the model.
-    pub async fn run(&self, call: &Call, action: Action) -> Result<Output> {
+    pub async fn run(&self, call: &Call, Plan { action, remark, .. }: Plan) -> Result<Output> {
         let cancel = self.journal.desk.cancel();
         let mut output = match action {
             Action::Answer(output) => *output,
@@ -155,6 +183,7 @@ impl Toolbox {
             Action::Run(run) => shell::run(self, call, run).await?.into(),
             Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
         };
+        remark.iter().for_each(|remark| output.result.remark(remark));
         capture::cap(&mut output, self.limit());
         output.result = output.result.answering(call);
         Ok(output)

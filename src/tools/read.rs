@@ -35,7 +35,8 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
         given.offset.unwrap_or(1).max(1),
         given.limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX),
     );
-    Ok(Plan::read(path.clone(), move |cancel| {
+    let as_named = (crate::policy::Touch::Mention, toolbox.resolve_entry(&given.path)?);
+    let mut plan = Plan::read(path.clone(), move |cancel| {
         // Before the lines, so that a change in between makes the model's copy count as stale.
         let bytes = TextFile::read(&path).ok().flatten();
         let excerpt = lines::read_file(&path, first, limit, budget, cancel)
@@ -48,7 +49,10 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
             output.mark_seen(&path, shown, bytes);
         }
         Ok(output)
-    }))
+    });
+    // A link that is called `.env` holds what a `.env` does.
+    plan.act.paths.extend(Some(as_named).filter(|(_, path)| is_secret(path)));
+    Ok(plan)
 }
 
 /// The lines, and where they stand if they are not all.

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Plan, Prepared, Toolbox};
 use crate::config::files::sniff;
-use crate::policy::is_secret;
+
 use crate::protocol::{ToolResult, text};
 use crate::workspace::{self, Workspace};
 
@@ -66,10 +66,11 @@ pub fn fuzzy<T: AsRef<str>>(query: &str, paths: impl IntoIterator<Item = T>) -> 
 }
 
 pub fn names(toolbox: &Toolbox, FileSearch { query }: FileSearch) -> Prepared<Plan> {
-    let workspace = toolbox.workspace.clone();
+    let (workspace, policy) = (toolbox.workspace.clone(), toolbox.policy.borrow().clone());
     let glob = query.contains(['*', '?', '{']).then(|| glob(&query)).transpose()?;
     Ok(Plan::read(workspace.root.clone(), move |cancel| {
-        let files = workspace.files(cancel);
+        let files =
+            workspace.files(cancel).filter(|path| !policy.hides(&workspace.root.join(path)));
         let (found, most) = match glob {
             Some(glob) => {
                 let mut found: Vec<String> = files.filter(|path| glob.is_match(path)).collect();
@@ -83,7 +84,7 @@ pub fn names(toolbox: &Toolbox, FileSearch { query }: FileSearch) -> Prepared<Pl
 }
 
 pub fn contents(toolbox: &Toolbox, given: GrepSearch) -> Prepared<Plan> {
-    let workspace = toolbox.workspace.clone();
+    let (workspace, policy) = (toolbox.workspace.clone(), toolbox.policy.borrow().clone());
     let start = toolbox.resolve(given.path.as_deref().unwrap_or("."))?;
     let pattern = given.glob.filter(|glob| !glob.is_empty());
     let excludes = pattern.as_ref().is_some_and(|pattern| pattern.starts_with('!'));
@@ -115,7 +116,8 @@ pub fn contents(toolbox: &Toolbox, given: GrepSearch) -> Prepared<Plan> {
             };
             // A secret that is named outright has been asked about.
             path == start
-                || (glob.as_ref().is_none_or(|glob| matches(glob) != excludes) && !is_secret(path))
+                || (glob.as_ref().is_none_or(|glob| matches(glob) != excludes)
+                    && !policy.hides(path))
         };
         let (found, count) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
         workspace::walk(&start).build_parallel().run(|| {

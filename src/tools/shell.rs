@@ -9,11 +9,14 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::confine::{Reach, looks_denied};
 use super::jobs::Running;
 use super::{Action, Plan, Prepared, Toolbox};
-use crate::policy::Act;
+use crate::i18n::t;
+use crate::policy::{Act, Script};
 use crate::process::{Program, Report};
-use crate::protocol::{Call, Event, NotRun, Result, ToolResult};
+use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult, text};
+use crate::workspace::real_path;
 
 /// Nothing may wait for a person, or decorate its output for one.
 const QUIET: [(&str, &str); 12] = [
@@ -46,6 +49,7 @@ pub struct RunCommand {
     timeout: Option<f64>,
     #[serde(default)]
     background: bool,
+    escalate: Option<Value>,
 }
 
 #[derive(Clone)]
@@ -55,7 +59,23 @@ pub struct Run {
     pub env: Vec<(String, String)>,
     pub stdin: Option<String>,
     pub background: bool,
+    /// Why the model wants it to run outside the sandbox.
+    pub escalate: Option<String>,
+    pub reach: Reach,
     timeout: Duration,
+}
+
+impl Run {
+    pub fn act(&self) -> Act {
+        let resolve = |folder: &std::path::Path, word: &str| {
+            let path = folder.join(crate::config::expand_home(word));
+            real_path(&path).unwrap_or(path)
+        };
+        Act {
+            escalates: self.escalate.is_some(),
+            ..Act::running(Script::parse(&self.command, &self.env), &self.folder, resolve)
+        }
+    }
 }
 
 pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
@@ -77,17 +97,23 @@ pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
         env: given.env.into_iter().map(|(name, value)| (name, text(value))).collect(),
         stdin: given.stdin.filter(|text| !text.is_empty()),
         background: given.background,
+        escalate: given.escalate.map(text).filter(|reason| {
+            !matches!(reason.trim(), "" | "false")
+                && toolbox.settings.borrow().sandbox != crate::protocol::SandboxKind::Off
+        }),
+        reach: Reach::Usual,
         timeout: asked.unwrap_or(toolbox.settings.borrow().command_timeout),
     };
-    let act = Act {
-        reads: vec![run.folder.clone()],
-        command: Some(run.command.clone()),
-        ..Act::default()
-    };
-    Ok(Plan { act, action: Action::Run(run) })
+    Ok(Plan::new(run.act(), Action::Run(run)))
 }
 
-async fn start(toolbox: &Toolbox, run: &Run) -> io::Result<Running> {
+async fn start(
+    toolbox: &Toolbox,
+    run: &Run,
+    sandbox: Option<crate::process::Sandbox>,
+) -> io::Result<Running> {
+    let for_sandbox =
+        if sandbox.is_some() { toolbox.confiner.variables(run.reach)? } else { Vec::new() };
     let has_bash = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .map(|folder| folder.join("bash"))
         .find(|path| path.is_absolute() && path.is_file());
@@ -98,8 +124,10 @@ async fn start(toolbox: &Toolbox, run: &Run) -> io::Result<Running> {
         env: QUIET
             .iter()
             .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .chain(for_sandbox)
             .chain(run.env.clone())
             .collect(),
+        sandbox,
         unset: toolbox.settings.borrow().secrets.variables.clone(),
     };
     let stdin = match &run.stdin {
@@ -123,17 +151,40 @@ enum Ending {
 }
 
 pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult> {
-    if !toolbox.watch.begin(&toolbox.journal).await {
+    let (journal, policy) = (&toolbox.journal, toolbox.policy.borrow().clone());
+    let sandbox = toolbox.confiner.sandbox(run.reach, &policy).await;
+    if run.reach == Reach::Look {
+        return Ok(execute(toolbox, call, &run, sandbox).await);
+    }
+    if !toolbox.watch.begin(journal).await {
         return Ok(ToolResult::not_run(NotRun::Interrupted, "Not run: the user interrupted."));
     }
-    let result = execute(toolbox, call, &run).await;
-    toolbox.watch.end(&toolbox.journal).await?;
+    let sandboxed = sandbox.is_some();
+    let mut result = execute(toolbox, call, &run, sandbox).await;
+    let changes = toolbox.watch.end(journal).await?;
+    if sandboxed && !result.ok && looks_denied(&result.output) {
+        result.remark("The sandbox may have caused this: it allows writes only to the workspace and temporary folders, and no network. If that is needed, call again with `escalate`");
+        journal.notice("sandbox_denial", t!("sandbox.denial"))?;
+    }
+    if sandboxed && toolbox.confiner.remove_git_redirection() {
+        journal.notice("git_redirection", t!("sandbox.git_redirection"))?;
+    }
+    if policy.mode == Mode::Verify && !changes.files.is_empty() {
+        let paths = text::some_of(changes.files.iter().map(|change| change.path.to_string_lossy()));
+        result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
+        journal.notice("verify_changed", t!("mode.verify_changed", paths = paths))?;
+    }
     Ok(result)
 }
 
-async fn execute(toolbox: &Toolbox, call: &Call, run: &Run) -> ToolResult {
+async fn execute(
+    toolbox: &Toolbox,
+    call: &Call,
+    run: &Run,
+    sandbox: Option<crate::process::Sandbox>,
+) -> ToolResult {
     let started = Instant::now();
-    let mut running = match start(toolbox, run).await {
+    let mut running = match start(toolbox, run, sandbox).await {
         Ok(running) => running,
         Err(error) => return ToolResult::error(format!("Cannot start the command: {error}.")),
     };
@@ -162,6 +213,7 @@ async fn execute(toolbox: &Toolbox, call: &Call, run: &Run) -> ToolResult {
         Ending::Reported(Report::NotStarted(error)) => {
             return ToolResult::error(format!("Cannot start the command: {error}."));
         }
+        Ending::Reported(Report::Holding(_)) => {}
         Ending::Late if run.background => {}
         Ending::Late => {
             (result.exit, result.ok) = (Some(124), false);

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::ToolSpec;
+use crate::protocol::{Mode, ToolSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -85,7 +85,7 @@ const BUILTINS: &[Builtin] = &[
     Builtin {
         name: "run_terminal_cmd",
         kind: Kind::Run,
-        description: "Run a command in a new bash, with no terminal. Use the file tools to read and edit.",
+        description: "Run a command in a new bash, with no terminal. It is sandboxed: it can write only to the workspace and temporary folders, and has no network. Use the file tools to read and edit.",
         arguments: &[
             ("command", "string", ""),
             ("cwd?", "string", ""),
@@ -93,6 +93,7 @@ const BUILTINS: &[Builtin] = &[
             ("stdin?", "string", ""),
             ("timeout?", "integer", "Seconds"),
             ("background?", "boolean", "Leave it running as a job, such as a server"),
+            ("escalate?", "string", "Why it must run outside the sandbox; the user decides"),
         ],
     },
     Builtin {
@@ -132,9 +133,24 @@ pub fn kind(name: &str) -> Kind {
     find(name).map_or(Kind::Other, |tool| tool.kind)
 }
 
-pub fn offered() -> Vec<ToolSpec> {
+impl Kind {
+    pub fn exists_in(self, mode: Mode) -> bool {
+        match self {
+            Self::Read | Self::Other => true,
+            Self::Write => mode.writes(),
+            Self::Run => mode.runs(),
+        }
+    }
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().map(|tool| tool.name)
+}
+
+pub fn offered(mode: Mode) -> Vec<ToolSpec> {
     BUILTINS
         .iter()
+        .filter(|tool| tool.kind.exists_in(mode))
         .map(|tool| ToolSpec {
             name: tool.name.to_owned(),
             description: tool.description.to_owned(),

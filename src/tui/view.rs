@@ -165,7 +165,9 @@ fn status_parts(status: &Status, streamed: u64) -> Vec<(u8, String)> {
     }
     let parts = [
         (2, status.name.clone()),
+        (8, status.mode.word().to_owned()),
         (6, status.approve.word().to_owned()),
+        (7, status.sandbox.clone()),
         (3, status.model.clone()),
         (5, format!("{}/{}", text::count(status.tokens + streamed), text::count(status.window))),
         (

@@ -1,10 +1,12 @@
 //! Tests of the real binary, against a scripted model server on loopback.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod approvals;
 mod architecture;
 mod editing;
 mod exec;
 mod locales;
+mod sandbox;
 mod sessions;
 mod settings;
 mod shell;

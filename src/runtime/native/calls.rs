@@ -9,7 +9,7 @@ use crate::tools::{Kind, Plan, Staged, specs};
 
 const READS_AT_ONCE: usize = 8;
 
-pub async fn run(host: &Host, reply: &Reply) -> Result<()> {
+pub async fn run(host: &Host, reply: &Reply, caps: &mut super::Caps) -> Result<()> {
     let kind = |call: &Call| specs::kind(&call.name);
     // Neighbouring reads run side by side, and neighbouring edits share a dialog.
     for calls in reply
@@ -28,9 +28,12 @@ pub async fn run(host: &Host, reply: &Reply) -> Result<()> {
         gate::pass(host, calls, &mut plans).await;
         let at_once = if kind(&calls[0]) == Kind::Read { READS_AT_ONCE } else { 1 };
         let mut outputs = stream::iter(calls.iter().zip(plans))
-            .map(|(call, plan)| host.toolbox.run(call, plan.action))
-            .buffered(at_once);
-        while let Some(output) = outputs.next().await.transpose()? {
+            .map(|(call, plan)| host.toolbox.run(call, plan))
+            .buffered(at_once)
+            .zip(stream::iter(calls));
+        while let Some((output, call)) = outputs.next().await {
+            let output = output?;
+            caps.count_result(call, &output.result);
             host.journal.append_with(Entry::ToolResult(output.result), &output.blobs)?;
         }
     }

@@ -1,43 +1,62 @@
 //! Our own agent loop: ask the model, run its calls, and again until it has none.
 
 mod calls;
+mod caps;
+
+pub use caps::Caps;
 
 use super::Host;
 use super::draft::Draft;
 use crate::context::system;
 use crate::i18n::t;
-use crate::protocol::{Entry, Outcome, Question, Reply, Result, Setup, Stop};
+use crate::protocol::{Entry, Outcome, Reply, Result, Setup, Stop, Usage};
 use crate::provider::new_call_id;
 use crate::tools::specs;
 use crate::workspace::instructions;
 
-const STEPS_BEFORE_ASKING: u64 = 200;
-
 pub async fn turn(host: &Host) -> Result<Outcome> {
     host.chat()?;
     refresh_setup(host)?;
-    for step in 1.. {
+    let mut caps = Caps::default();
+    loop {
+        if host.journal.set().mode != host.toolbox.policy.borrow().mode {
+            refresh_setup(host)?;
+        }
         host.send_status();
-        let Some(reply) = ask_model(host).await? else { return Ok(Outcome::Interrupted) };
+        let Some(mut reply) = ask_model(host).await? else { return Ok(Outcome::Interrupted) };
+        // A server that reports no usage must not get round the caps.
+        let written = reply
+            .calls
+            .iter()
+            .map(|call| &call.arguments)
+            .chain([&reply.text, &reply.reasoning])
+            .map(|text| crate::protocol::text::tokens(text))
+            .sum();
+        let usage = reply.usage.filter(|usage| usage.input > 0).unwrap_or(Usage {
+            input: host.journal.set().tokens(),
+            output: written,
+            ..Usage::default()
+        });
+        reply.cost = reply.cost.or(host.chat()?.model.price.map(|price| price.of(usage)));
+        caps.count_step(&reply, usage.input + usage.output);
         host.journal.append(Entry::Assistant(reply.clone()))?;
-        calls::run(host, &reply).await?;
+        calls::run(host, &reply, &mut caps).await?;
         if host.desk.cancel().is_cancelled() {
             return Ok(Outcome::Interrupted);
         }
         let steering = host.desk.steering.take();
         if reply.calls.is_empty() && steering.is_empty() {
             explain_ending(host, &reply)?;
-            break;
+            return Ok(Outcome::Finished);
         }
         for input in steering {
             host.hear(input, true).await?;
         }
-        if !may_go_on(host, step).await {
-            host.journal.notice("capped", t!("cap.steps", steps = step))?;
+        if let Some(reason) = caps.reached(host).await {
+            host.journal.notice("capped", reason)?;
             return Ok(Outcome::Capped);
         }
     }
-    Ok(Outcome::Finished)
 }
 
 /// Logs the system prompt and the tools, if they differ from the last request's.
@@ -47,11 +66,27 @@ fn refresh_setup(host: &Host) -> Result<()> {
     notices.into_iter().for_each(|notice| host.say_once(notice));
     let files =
         files.iter().map(|file| (host.toolbox.workspace.show(&file.path), file.text.as_str()));
-    let system = system::prompt(settings.system_prompt.as_deref(), &settings.workspace, files);
-    let setup =
-        Setup { system: settings.secrets.hide(&system).into_owned(), tools: specs::offered() };
-    if host.journal.set().setup != setup {
-        host.journal.append(Entry::Setup(setup))?;
+    let files: Vec<_> = files.collect();
+    let setup_for = |mode| {
+        let system = system::prompt(
+            settings.system_prompt.as_deref(),
+            mode,
+            &settings.workspace,
+            files.iter().cloned(),
+        );
+        Setup {
+            system: settings.secrets.hide(&system).into_owned(),
+            tools: specs::offered(mode),
+            mode,
+        }
+    };
+    let (mode, present) = (host.toolbox.policy.borrow().mode, host.journal.set().setup.clone());
+    // A narrower mode needs no other tools, so the cached head of the request can stay.
+    if !present.mode.covers(mode) || present != setup_for(present.mode) {
+        host.journal.append(Entry::Setup(setup_for(mode)))?;
+    }
+    if host.journal.set().mode != mode {
+        host.journal.append(Entry::Mode { mode })?;
     }
     Ok(())
 }
@@ -98,15 +133,4 @@ fn explain_ending(host: &Host, reply: &Reply) -> Result<()> {
         _ if reply.text.trim().is_empty() => host.journal.notice("empty_answer", t!("reply.empty")),
         _ => Ok(()),
     }
-}
-
-async fn may_go_on(host: &Host, steps: u64) -> bool {
-    let cap = host.settings.borrow().max_steps;
-    if let Some(cap) = cap {
-        return steps < cap;
-    }
-    let question = Question::new(t!("cap.ask", steps = steps))
-        .choice('y', t!("choice.go_on"))
-        .choice('n', t!("choice.stop"));
-    !steps.is_multiple_of(STEPS_BEFORE_ASKING) || host.desk.ask(question).await.key == Some('y')
 }

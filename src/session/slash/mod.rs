@@ -1,6 +1,7 @@
 //! Slash commands. They live here so that every front end has the same ones.
 
 mod jobs;
+mod safety;
 mod sessions;
 
 use futures_util::future::LocalBoxFuture;
@@ -25,6 +26,8 @@ macro_rules! builtins {
 
 const BUILTINS: &[Builtin] = builtins! {
     "help", true => help;
+    "mode", true => safety::mode;
+    "permissions", true => safety::permissions;
     "undo", false => undo::undo;
     "redo", false => undo::redo;
     "rewind", false => undo::rewind;

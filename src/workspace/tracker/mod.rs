@@ -185,13 +185,7 @@ impl Tracker {
         let mut entries = Vec::with_capacity(names.len());
         for name in names {
             let path = folder.join(&name);
-            let is_own = name == ".git"
-                || self.own.iter().any(|own| {
-                    path.as_os_str()
-                        .as_encoded_bytes()
-                        .starts_with(own.as_os_str().as_encoded_bytes())
-                        && (path == *own || !own.is_dir())
-                });
+            let is_own = name == ".git" || self.own.contains(&path);
             let Some(stat) = rustix::fs::lstat(&path).ok().filter(|_| !is_own) else { continue };
             let old = known.remove(&name);
             if old.is_none() && !is_new && !std::mem::replace(&mut asked, true) {

@@ -14,6 +14,24 @@ use super::{Server, Step};
 pub const KEY: &str = "sk-dummy-0123456789";
 pub const ELPIS: &str = env!("CARGO_BIN_EXE_elpis");
 
+/// Whether this machine gives the whole sandbox. Where it does not, the other tests run without one.
+pub fn has_sandbox() -> bool {
+    static WHOLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let home = tempfile::tempdir().unwrap();
+        let report = Command::new(ELPIS)
+            .arg("doctor")
+            .env_clear()
+            .env("HOME", home.path())
+            .env("OLLAMA_HOST", "127.0.0.1:1")
+            .current_dir(home.path())
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&report.stdout);
+        !report.contains("no sandbox here") && !report.contains("No user namespaces")
+    });
+    *WHOLE
+}
+
 pub struct Site {
     pub server: Server,
     pub root: PathBuf,
@@ -54,7 +72,11 @@ impl Ran {
 
 impl Site {
     pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::under(&std::env::temp_dir())
+    }
+
+    pub fn under(parent: &Path) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let (root, server) = (folder.path().canonicalize().unwrap(), Server::start());
         let (home, work, temporary) = (root.join("home"), root.join("work"), root.join("tmp"));
         [&home, &work, &temporary].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
@@ -63,6 +85,7 @@ impl Site {
             ("HOME", home.display().to_string()),
             ("TMPDIR", temporary.display().to_string()),
             ("TERM", "xterm-256color".to_owned()),
+            ("ELPIS_SANDBOX", if has_sandbox() { "workspace" } else { "off" }.to_owned()),
             ("CHAT_MODEL", "scripted".to_owned()),
             ("CHAT_BASE_URL", format!("{}/v1", server.url)),
             ("CHAT_API_KEY", KEY.to_owned()),

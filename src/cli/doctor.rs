@@ -1,0 +1,56 @@
+//! `elpis doctor`: each setting with its source, and whether things work.
+
+use crate::config::{Layers, Settings};
+use crate::console::print_line;
+use crate::i18n::t;
+use crate::protocol::{Result, text};
+use crate::runtime::Rules;
+use crate::store::Store;
+use crate::tools::Confiner;
+
+/// Returns the exit status. A weaker sandbox is reported, but is no failure.
+pub async fn run(layers: &Layers) -> Result<u8> {
+    print_line(&format!("elpis {}\n\n{}", env!("CARGO_PKG_VERSION"), t!("doctor.settings")))?;
+    let secrets = crate::config::Secrets::find(layers);
+    for (name, value, source) in layers.listing() {
+        let password =
+            reqwest::Url::parse(&value).ok().and_then(|url| url.password().map(str::to_owned));
+        let value = if name.ends_with("_API_KEY") {
+            "••••".to_owned()
+        } else {
+            password.map_or(value.clone(), |password| value.replace(&password, "••••"))
+        };
+        print_line(&format!("  {name}={}  ({source})", text::one_line(&secrets.hide(&value), 80)))?;
+    }
+    if let Some(project) = &layers.untrusted {
+        print_line(&format!("  ! {}", t!("trust.env_unused", path = project.path.display())))?;
+    }
+    let settings = Settings::resolve(layers)?;
+    print_line(&format!("\n{}", t!("doctor.checks")))?;
+    let store = Store::open(&settings);
+    let checks = [
+        store.as_ref().map_err(Clone::clone).and_then(|store| {
+            store.check().map(|()| t!("doctor.store", path = store.path().display()))
+        }),
+        Rules::new(&settings).read(&settings).map(|rules| t!("doctor.rules", count = rules.len())),
+    ];
+    for check in &checks {
+        print_line(&secrets.hide(
+            &check.as_ref().map_or_else(
+                |failure| format!("  ✗ {failure}"),
+                |message| format!("  ✓ {message}"),
+            ),
+        ))?;
+    }
+    let mut warnings: Vec<String> =
+        store.iter().flat_map(Store::take_notices).map(|notice| notice.message).collect();
+    let shortcomings = Confiner::new(&settings, store.as_ref().map_or(&settings.home, Store::path))
+        .shortcomings()
+        .await;
+    if shortcomings.is_empty() {
+        print_line(&format!("  ✓ {}", t!("doctor.sandbox")))?;
+    }
+    warnings.extend(shortcomings);
+    warnings.iter().try_for_each(|warning| print_line(&format!("  ! {warning}")))?;
+    Ok(u8::from(checks.iter().any(Result::is_err)))
+}

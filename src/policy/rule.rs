@@ -1,0 +1,236 @@
+//! `TOOL` or `TOOL(PATTERN)`, and what it matches.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::shell::{Part, Word};
+use crate::config::RuleLine;
+use crate::i18n::t;
+use crate::protocol::{Failure, Result, text};
+
+pub const RUN: &str = "run_terminal_cmd";
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub written: RuleLine,
+    tool: Wildcard,
+    pattern: Option<Pattern>,
+}
+
+#[derive(Clone, Debug)]
+enum Pattern {
+    /// For a path relative to the workspace, or for an absolute one.
+    Path(GlobMatcher),
+    Command(Vec<Wildcard>),
+}
+
+/// Literal pieces, with anything between them.
+#[derive(Clone, Debug)]
+struct Wildcard(Vec<String>);
+
+/// How surely a restricting rule is about a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    No,
+    Maybe,
+    Yes,
+}
+
+impl Rule {
+    /// `~` in a path stands for `user_home`.
+    pub fn parse(written: RuleLine, user_home: &Path) -> Result<Self> {
+        let bad = || {
+            Failure::settings(t!("rules.bad_rule", rule = written.text, source = written.source))
+        };
+        let (tool, pattern) = match written.text.split_once('(') {
+            Some((tool, rest)) => (
+                tool.trim(),
+                Some(
+                    rest.trim_end()
+                        .strip_suffix(')')
+                        .map(str::trim)
+                        .filter(|pattern| !pattern.is_empty())
+                        .ok_or_else(bad)?,
+                ),
+            ),
+            None => (written.text.trim(), None),
+        };
+        if tool.is_empty()
+            || !tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c))
+            || written.text.contains('\n')
+        {
+            return Err(bad());
+        }
+        let tool = tool.to_ascii_lowercase();
+        let pattern = match pattern {
+            None => None,
+            Some(pattern) if tool == RUN => {
+                Some(Pattern::Command(split_words(pattern).ok_or_else(bad)?))
+            }
+            Some(pattern) => Some(Pattern::Path(path_glob(pattern, user_home).ok_or_else(bad)?)),
+        };
+        Ok(Self { tool: Wildcard(tool.split('*').map(str::to_owned).collect()), pattern, written })
+    }
+
+    pub fn names(&self, tool: &str) -> bool {
+        self.tool.matches(&tool.to_ascii_lowercase())
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.pattern.is_none()
+    }
+
+    /// A relative pattern, even `**`, never reaches outside the workspace.
+    pub fn covers_path(&self, path: &Path, workspace: &Path) -> bool {
+        let Some(Pattern::Path(glob)) = &self.pattern else { return false };
+        let judged = if glob.glob().glob().starts_with('/') {
+            Some(path)
+        } else {
+            path.strip_prefix(workspace).ok()
+        };
+        judged.is_some_and(|path| {
+            path.ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
+        }) || judged.is_some_and(|folder| {
+            glob.glob().glob().ends_with("/**") && glob.is_match(folder.join("x"))
+        })
+    }
+
+    /// Word for word, variables included.
+    pub fn allows(&self, part: &Part) -> bool {
+        let Some(Pattern::Command(pattern)) = &self.pattern else { return false };
+        let words: Vec<&Word> = part.env.iter().chain(&part.words).collect();
+        // A `*` stands for arguments, never for a variable that the rule does not name.
+        let names_env = part.env.is_empty()
+            || pattern
+                .get(..part.env.len())
+                .is_some_and(|start| start.iter().all(|word| word.0[0].contains('=')));
+        (names_env || matches!(&pattern[..], [only] if only.is_any())) && matches(pattern, &words)
+    }
+
+    /// Generously: whatever the variables, the program's folder and any further arguments.
+    pub fn restricts(&self, part: &Part) -> Fit {
+        let Some(Pattern::Command(pattern)) = &self.pattern else { return Fit::No };
+        let (Some((wanted, rest)), Some(program)) = (pattern.split_first(), part.program()) else {
+            return Fit::No;
+        };
+        let open = |pattern: &[Wildcard]| [pattern, &[Wildcard::any()]].concat();
+        if !wanted.matches(program)
+            && !wanted.matches(program.rsplit('/').next().unwrap_or_default())
+        {
+            return if matches(
+                &open(pattern),
+                &part.env.iter().chain(&part.words).collect::<Vec<_>>(),
+            ) {
+                Fit::Yes
+            } else {
+                Fit::No
+            };
+        }
+        let arguments: Vec<&Word> = part.words[1..].iter().collect();
+        let present = |wanted: &Wildcard| {
+            wanted.is_any()
+                || arguments
+                    .iter()
+                    .any(|word| word.literal().is_none_or(|word| wanted.matches(word)))
+        };
+        match matches(&open(rest), &arguments) {
+            true => Fit::Yes,
+            false if rest.iter().all(present) => Fit::Maybe,
+            false => Fit::No,
+        }
+    }
+
+    /// The rule that allows this command and no other.
+    pub fn text_for(part: &Part) -> Option<String> {
+        let words = part.env.iter().chain(&part.words).map(|word| {
+            word.literal().filter(|word| !word.contains(char::is_control)).map(text::shell_word)
+        });
+        Some(format!("{RUN}({})", words.collect::<Option<Vec<_>>>()?.join(" ")))
+    }
+
+    pub fn text_for_path(tool: &str, path: &Path) -> Option<String> {
+        Some(format!(
+            "{tool}({})",
+            globset::escape(
+                path.to_str()
+                    .filter(|path| !path.contains(|c: char| c.is_control() || c == '\\'))?
+            )
+        ))
+    }
+}
+
+impl Wildcard {
+    fn any() -> Self {
+        Self(vec![String::new(); 2])
+    }
+
+    fn is_any(&self) -> bool {
+        self.0.len() > 1 && self.0.iter().all(String::is_empty)
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        match &self.0[..] {
+            [first, middle @ .., last] => {
+                let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+                middle
+                    .iter()
+                    .fold(inner, |rest, piece| rest?.split_once(piece).map(|(_, after)| after))
+                    .is_some()
+            }
+            only => only.concat() == text,
+        }
+    }
+}
+
+/// A lone `*` takes any number of words.
+fn matches(pattern: &[Wildcard], words: &[&Word]) -> bool {
+    let mut reachable: Vec<bool> = (0..=words.len()).map(|taken| taken == 0).collect();
+    for wanted in pattern {
+        let first = reachable.iter().position(|reached| *reached).unwrap_or(usize::MAX);
+        let fits = |taken: usize| {
+            taken > 0
+                && reachable[taken - 1]
+                && words[taken - 1].literal().is_some_and(|word| wanted.matches(word))
+        };
+        reachable = (0..=words.len())
+            .map(|taken| if wanted.is_any() { taken >= first } else { fits(taken) })
+            .collect();
+    }
+    reachable[words.len()]
+}
+
+/// Quotes and backslashes work as in a shell, so a quoted `*` is only itself.
+fn split_words(pattern: &str) -> Option<Vec<Wildcard>> {
+    let (mut words, mut pieces, mut quote): (_, Vec<String>, Option<char>) =
+        (Vec::new(), Vec::new(), None);
+    let mut characters = pattern.chars().chain([' ']);
+    while let Some(c) = characters.next() {
+        if quote.is_none() && c.is_whitespace() {
+            words.extend((!pieces.is_empty()).then(|| Wildcard(std::mem::take(&mut pieces))));
+            continue;
+        }
+        pieces.resize(pieces.len().max(1), String::new());
+        match (quote, c) {
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (None, '*') => pieces.push(String::new()),
+            (None, '\\') => pieces.last_mut()?.push(characters.next()?),
+            // Each command of a line is matched by itself, so such a rule could never apply.
+            (None, '|' | '&' | ';') => return None,
+            _ => pieces.last_mut()?.push(c),
+        }
+    }
+    pieces.is_empty().then_some(words)
+}
+
+/// As in `.gitignore`, a pattern without a slash matches at any depth.
+fn path_glob(pattern: &str, user_home: &Path) -> Option<GlobMatcher> {
+    let pattern = pattern.strip_suffix('/').filter(|folder| !folder.is_empty()).unwrap_or(pattern);
+    let anchored = match pattern.strip_prefix("~/") {
+        Some(rest) => format!("{}/{rest}", globset::escape(&user_home.to_string_lossy())),
+        None if pattern.contains('/') => pattern.trim_start_matches("./").to_owned(),
+        None => format!("**/{pattern}"),
+    };
+    Some(GlobBuilder::new(&anchored).literal_separator(true).build().ok()?.compile_matcher())
+}

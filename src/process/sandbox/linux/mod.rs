@@ -1,0 +1,74 @@
+//! Three layers. Landlock decides which files can be opened, seccomp which sockets can be made,
+//! and mounts do what Landlock cannot: they close a path beneath an open one, and guard modes and times.
+
+mod files;
+mod mounts;
+mod syscalls;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
+
+pub use mounts::create_namespaces;
+
+use super::Sandbox;
+
+/// Zero if the kernel has no Landlock.
+pub fn landlock_version() -> u32 {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag the call takes no ruleset, and only returns a number.
+    let version = unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            std::ptr::null::<u8>(),
+            0_usize,
+            ASK_VERSION,
+        )
+    };
+    u32::try_from(version).unwrap_or(0)
+}
+
+/// Called in the keeper, while it has one thread. The keeper itself stays outside Landlock, where
+/// the command cannot trace or signal it.
+pub fn confine(command: &mut Command, sandbox: &Sandbox) -> io::Result<()> {
+    if let Some(namespaces) = sandbox.namespaces {
+        mounts::enter(namespaces, sandbox)?;
+    }
+    let mut ruleset = Some(files::ruleset(sandbox).map_err(io::Error::other)?);
+    let filter = syscalls::filter(sandbox, landlock_version()).map_err(io::Error::other)?;
+    // SAFETY: the keeper has a single thread, so its forked child may run any code.
+    unsafe {
+        command.pre_exec(move || {
+            drop_privileges()?;
+            let status = ruleset
+                .take()
+                .ok_or(io::ErrorKind::InvalidInput)?
+                .restrict_self()
+                .map_err(io::Error::other)?;
+            if status.ruleset == landlock::RulesetStatus::NotEnforced {
+                return Err(io::ErrorKind::Unsupported.into());
+            }
+            seccompiler::apply_filter(&filter).map_err(io::Error::other)
+        });
+    }
+    Ok(())
+}
+
+/// Root keeps what it takes to work with files of any owner, and nothing that could undo a mount.
+fn drop_privileges() -> io::Result<()> {
+    let kept = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::KILL
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID
+        | CapabilitySet::NET_BIND_SERVICE;
+    let mut sets = capabilities(None)?;
+    for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+        *set &= kept;
+    }
+    Ok(set_capabilities(None, sets)?)
+}

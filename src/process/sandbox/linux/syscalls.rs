@@ -1,0 +1,62 @@
+//! The seccomp filter: sockets, and the calls that would get round the other layers.
+
+use std::collections::BTreeMap;
+
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
+
+use crate::process::Sandbox;
+
+/// The first Landlock that can refuse a connection to a Unix socket by its path.
+const KNOWS_UNIX_SOCKETS: u32 = 9;
+/// On x86-64, each call has a second number with this bit set.
+const X32: i64 = 0x4000_0000;
+
+pub fn filter(sandbox: &Sandbox, landlock: u32) -> Result<BpfProgram, BackendError> {
+    let condition = |argument, test, value: i32| {
+        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)
+    };
+    let mut families = vec![libc::AF_NETLINK];
+    if sandbox.network || sandbox.namespaces.is_some() {
+        families.extend([libc::AF_INET, libc::AF_INET6]);
+    }
+    let always = [
+        libc::SYS_io_uring_setup,
+        libc::SYS_mount_setattr,
+        libc::SYS_open_tree,
+        libc::SYS_open_by_handle_at,
+        libc::SYS_keyctl,
+        libc::SYS_add_key,
+        libc::SYS_request_key,
+    ];
+    let mut refused: BTreeMap<i64, Vec<SeccompRule>> =
+        always.into_iter().map(|call| (call, Vec::new())).collect();
+    if landlock >= KNOWS_UNIX_SOCKETS {
+        families.push(libc::AF_UNIX);
+    } else {
+        // One of a datagram pair could still be sent anywhere. A raw one is a datagram one.
+        let of_kind =
+            |kind| SeccompRule::new(vec![condition(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
+        refused.insert(
+            libc::SYS_socketpair,
+            vec![of_kind(libc::SOCK_DGRAM)?, of_kind(libc::SOCK_RAW)?],
+        );
+    }
+    let any_other = families
+        .into_iter()
+        .map(|family| condition(0, SeccompCmpOp::Ne, family))
+        .collect::<Result<_, _>>()?;
+    refused.insert(libc::SYS_socket, vec![SeccompRule::new(any_other)?]);
+    if cfg!(target_arch = "x86_64") {
+        refused.extend(refused.clone().into_keys().map(|call| (call | X32, Vec::new())));
+    }
+    SeccompFilter::new(
+        refused,
+        SeccompAction::Allow,
+        SeccompAction::Errno(libc::EPERM as u32),
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
+}
