@@ -1,0 +1,148 @@
+"""One record per agent: how to install, configure and launch it, and what its tools are called."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mock import MODEL, Call, Json, Reply
+
+KEY = "not-a-real-key"
+WINDOW = 1_000_000  # Context size told to every agent, so that none has to compact.
+PROMPT = "{prompt}"
+
+
+@dataclass(frozen=True)
+class Config:
+    env: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str | Json] = field(default_factory=dict)  # Relative to the scratch HOME.
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    package: str  # On npm, with its version. Empty for elpis, which ELPIS_BIN names.
+    program: str  # A glob inside its folder.
+    configure: Callable[[str, Path], Config]  # From the base URL and the workspace.
+    headless: tuple[str, ...]  # With every tool call approved.
+    resume: tuple[str, ...]  # Headless too, continuing the latest session.
+    shell_tool: str
+    shell_argument: str = "command"
+    interactive: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        return peers_dir() / self.name
+
+    def shell(self, command: str) -> Reply:
+        return Reply(calls=(Call(self.shell_tool, {self.shell_argument: command}),))
+
+    def executable(self) -> Path | None:
+        if self.package:
+            return next(self.folder.glob(self.program), None)
+        path = Path(os.environ.get("ELPIS_BIN", ""))
+        return path.resolve() if path.is_file() else None
+
+    def install(self) -> None:
+        if self.package:
+            options = ["--no-audit", "--no-fund", "--prefix", str(self.folder)]
+            subprocess.run(
+                ["npm", "install", *options, self.package],
+                check=True,
+                env=os.environ | {"PATH": search_path()},
+            )
+
+    def version(self) -> str:
+        if not self.package:
+            return "local"
+        manifest = self.folder / "node_modules" / self.package.rpartition("@")[0] / "package.json"
+        return str(json.loads(manifest.read_text())["version"])
+
+
+def cache_dir() -> Path:
+    # Codex does not set up its helper programs when HOME is in the system's temporary folder.
+    return Path(os.environ.get("BENCH_CACHE") or Path.home() / ".cache" / "elpis-bench").resolve()
+
+
+def peers_dir() -> Path:
+    return Path(os.environ.get("PEERS_DIR") or cache_dir() / "peers").resolve()
+
+
+def search_path() -> str:
+    return os.pathsep.join([str(peers_dir() / "_node" / "bin"), "/usr/local/bin", os.defpath])
+
+
+def _codex(url: str, workspace: Path) -> Config:
+    toml = f"""\
+model = "{MODEL}"
+model_provider = "race"
+model_context_window = {WINDOW}
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{ daemon_updates = false, plugins = false, apps = false }}
+
+[model_providers.race]
+name = "race"
+base_url = "{url}"
+env_key = "RACE_KEY"
+wire_api = "responses"
+
+[projects."{workspace}"]
+trust_level = "trusted"
+"""
+    return Config({"RACE_KEY": KEY}, {".codex/config.toml": toml})
+
+
+def _pi(url: str, _workspace: Path) -> Config:
+    models = [{"id": MODEL, "contextWindow": WINDOW}]
+    provider = {"baseUrl": url, "api": "openai-completions", "apiKey": KEY, "models": models}
+    return Config(
+        {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"},
+        {
+            ".pi/agent/models.json": {"providers": {"race": provider}},
+            ".pi/agent/settings.json": {"defaultProvider": "race", "defaultModel": MODEL},
+        },
+    )
+
+
+def _elpis(url: str, _workspace: Path) -> Config:
+    values = {"BASE_URL": url, "API_KEY": KEY, "MODEL": MODEL, "MODEL_PROVIDER": "openai"}
+    values["CONTEXT_WINDOW"] = str(WINDOW)
+    return Config({f"CHAT_{name}": value for name, value in values.items()})
+
+
+ELPIS = Agent(
+    name="elpis",
+    package="",
+    program="",
+    configure=_elpis,
+    headless=("exec", "--approve", "all", PROMPT),
+    resume=("exec", "--approve", "all", "--continue", PROMPT),
+    shell_tool="run_terminal_cmd",
+)
+CODEX = Agent(  # Codex at its leanest: no Node launcher, no background server, no sandbox.
+    name="codex-bare",
+    package="@openai/codex@0.177.3",
+    program="node_modules/@openai/codex-*/vendor/*/bin/codex",
+    configure=_codex,
+    interactive=("--no-daemon",),
+    headless=("exec", "--sandbox", "danger-full-access", PROMPT),
+    resume=("exec", "--sandbox", "danger-full-access", "resume", "--last", PROMPT),
+    shell_tool="exec_command",
+    shell_argument="cmd",
+)
+PI = Agent(
+    name="pi",
+    package="@mariozechner/pi-coding-agent@0.73.1",
+    program="node_modules/.bin/pi",
+    configure=_pi,
+    headless=("--print", PROMPT),
+    resume=("--continue", "--print", PROMPT),
+    shell_tool="bash",
+)
+AGENTS = {agent.name: agent for agent in (ELPIS, CODEX, PI)}

@@ -1,0 +1,439 @@
+"""Measure how elpis copes with size, through its real binary and a scripted model server.
+
+Each figure stands beside a reference taken in the same run. The two take turns, so that the
+machine's load weighs on both alike. Timings are medians. A step is the time from releasing the
+model's reply to the arrival of the next request.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import os
+import queue
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from agents import ELPIS, cache_dir
+from mock import Call, Reply, Request, in_order, pieces
+from rig import (
+    END,
+    Failed,
+    Site,
+    await_prompt,
+    commit_all,
+    cpu,
+    finish,
+    isolate,
+    memory,
+    new_site,
+    now,
+    submit,
+    table,
+)
+
+MIB = 1 << 20
+SIZES = (50_000, 5_000)
+NEEDLE = "rare_needle"  # In one generated file of every 1,000.
+PATIENCE = 150  # Seconds for one step or command.
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    elpis: float
+    reference: float
+    against: str
+
+    @property
+    def ratio(self) -> float | None:
+        return self.elpis / self.reference if self.reference > 0 else None
+
+
+def interleave(rounds: int, *trials: Callable[[], float]) -> list[float]:
+    """The median of each trial. They take turns, and a first round is discarded."""
+    samples = [[trial() for trial in trials] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*samples[1:], strict=True)]
+
+
+def run(site: Site, *command: str) -> bytes:
+    """The output of a command that runs in the workspace and must succeed."""
+    done = subprocess.run(
+        command,
+        cwd=site.workspace,
+        env=site.env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    if done.returncode:
+        raise Failed(f"{' '.join(command)}: exit {done.returncode}: {done.stderr[-400:]!r}")
+    return done.stdout
+
+
+def run_ms(site: Site, *command: str) -> float:
+    started = now()
+    run(site, *command)
+    return (now() - started) * 1e3
+
+
+def launch_ms(site: Site, *flags: str) -> float:
+    """From the spawn of the terminal UI until it draws a typed character."""
+    with site.interactive(*flags) as terminal:
+        await_prompt(terminal)
+        return (now() - terminal.started) * 1e3
+
+
+class Turn:
+    """A headless turn in lockstep: each request waits until `step` supplies its reply."""
+
+    def __init__(
+        self,
+        site: Site,
+        process: subprocess.Popen[bytes],
+        requests: queue.Queue[Request],
+        replies: queue.Queue[Reply],
+    ) -> None:
+        self.site, self.process = site, process
+        self._requests, self._replies = requests, replies
+        self.steps = self.summaries = 0
+        self.request = self._next_request()
+
+    def _next_request(self) -> Request:
+        deadline = now() + PATIENCE
+        while now() < deadline and self.process.poll() is None:
+            with suppress(queue.Empty):
+                return self._requests.get(timeout=0.5)
+        raise Failed(f"no request after step {self.steps}: {self.site.output()[-400:]}")
+
+    def step(self, reply: Reply, expected: str) -> float:
+        """Milliseconds for one step, whose last tool result must hold `expected`."""
+        mock = self.site.mock
+        self.summaries += len(mock.requests) - len(mock.main)
+        mock.requests.clear()  # A thousand of them would fill the memory.
+        self.steps += 1
+        started = now()
+        self._replies.put(replace(reply, input_tokens=len(self.request.raw) // 4))
+        self.request = self._next_request()
+        results = [m["content"] for m in self.request.body["messages"] if m["role"] == "tool"]
+        if expected not in (result := str(results[-1:])):
+            raise Failed(f"no {expected!r} in the result of step {self.steps}: {result[-400:]}")
+        return (self.request.arrived - started) * 1e3
+
+    def command(self, command: str = "touch -c none") -> float:
+        """A shell step. The number proves that it ran, and keeps it from looking like a loop."""
+        numbered = f"{command} && printf %s-done {self.steps}"
+        return self.step(ELPIS.shell(numbered), f"{self.steps}-done")
+
+    def end(self, answer: str) -> None:
+        self._replies.put(Reply(answer))
+        finish(self.site, self.process, PATIENCE)
+
+    def memory_mib(self, key: str) -> float:
+        return memory("status", key, self.process.pid)
+
+    def stored_mib(self) -> float:
+        """The files in its home and those that it holds open, which covers unlinked spools."""
+        paths = [
+            *(self.site.root / "home").rglob("*"),
+            *Path(f"/proc/{self.process.pid}/fd").iterdir(),
+        ]
+        return (
+            sum({(s := path.stat()).st_ino: s.st_size for path in paths if path.is_file()}.values())
+            / MIB
+        )
+
+
+@contextmanager
+def new_turn(*flags: str, workspace: Path | None = None) -> Iterator[Turn]:
+    """A turn on a site of its own, with a 128k window and true usage figures."""
+    requests, replies = queue.Queue[Request](), queue.Queue[Reply]()
+
+    def script(request: Request) -> Reply:
+        requests.put(request)
+        return replies.get()
+
+    with new_site(ELPIS, workspace) as site:
+        site.env["CHAT_CONTEXT_WINDOW"] = "128000"
+        site.play(script)
+        with site.headless([*ELPIS.headless, "--max-steps", "10000", *flags], "go on") as process:
+            yield Turn(site, process, requests, replies)
+
+
+def generated(count: int) -> Path:
+    """A cached git repository of `count` source files of about 1 KB, 25 to a folder."""
+    folder = cache_dir() / f"files-{count}"
+    if folder.is_dir():
+        return folder
+    print(f"generating {folder}", file=sys.stderr)
+    chance = random.Random(count)
+    with new_site(ELPIS) as site:
+        staged = site.root / "staged"
+        for n in range(count):
+            path = staged / f"crate{n // 1000}" / f"module{n // 25}" / f"file{n}.rs"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lines = [
+                f"fn item_{n}_{i}() -> u32 {{ {chance.getrandbits(32)} }}\n" for i in range(25)
+            ]
+            path.write_text("".join(lines) + ("" if n % 1000 else f"// {NEEDLE}\n"))
+        commit_all(staged, site.env)
+        staged.rename(folder)
+    return folder
+
+
+def tracking() -> Iterator[Row]:
+    """What change tracking adds to a command, on generated repositories.
+
+    `added_ms`: the step of a command that changes nothing, once warm, less the same step in a
+    repository of one file. `first_command_ms`: that step when the model asks for it at once.
+    `stored_mib`: what elpis has on disk after all the commands. `launch_ms`: until the UI echoes.
+    """
+    for count in SIZES:
+        folder = generated(count)
+        with new_turn() as small:
+            first_small = small.command()
+            with new_turn(workspace=folder) as large:
+                first = large.command()
+                status = partial(run_ms, large.site, "git", "status")
+                step, base, git = interleave(15, large.command, small.command, status)
+                stored = large.stored_mib()
+        with new_site(ELPIS, folder) as site, new_site(ELPIS) as other:
+            launch, launch_small = interleave(
+                9, partial(launch_ms, site), partial(launch_ms, other)
+            )
+        content = sum(path.stat().st_size for path in folder.glob("crate*/*/*")) / MIB
+        yield Row(f"{count}.added_ms", step - base, git, "git status")
+        yield Row(f"{count}.first_command_ms", first - first_small, git, "git status")
+        yield Row(f"{count}.stored_mib", stored, content, "the files")
+        yield Row(f"{count}.launch_ms", launch, launch_small, "one file")
+
+
+def grep() -> Iterator[Row]:
+    """The whole step of a `grep_search` for a rare pattern, which has to read every file."""
+
+    def search(turn: Turn) -> float:
+        query = rf"{NEEDLE}\w{{0,{turn.steps + 1}}}"  # Never the same call twice.
+        return turn.step(Reply(calls=(Call("grep_search", {"query": query}),)), NEEDLE)
+
+    for count in SIZES:
+        with new_turn(workspace=generated(count)) as turn:
+            turn.command()  # Waits for change tracking's first scan, which would compete.
+            rg = partial(run_ms, turn.site, "rg", "-n", rf"{NEEDLE}\w{{0,9}}", ".")
+            ours, theirs = interleave(9, partial(search, turn), rg)
+        yield Row(f"{count}.ms", ours, theirs, "rg")
+
+
+def flood() -> Iterator[Row]:
+    """How far a command that prints 1 GB, in lines of 80 bytes, raises elpis's peak RSS."""
+    command = f"yes {'x' * 79} | head -c 1000000000"
+    with new_turn() as turn:
+        turn.command()
+        before = turn.memory_mib("VmHWM")
+        took = turn.command(command)
+        added = turn.memory_mib("VmHWM") - before
+        piped = run_ms(turn.site, "bash", "-c", f"{command} | cat >/dev/null")
+    yield Row("added_mib", added, before, "the peak before")
+    yield Row("ms", took, piped, "a pipe to cat")
+
+
+def sandbox() -> Iterator[Row]:
+    """A command's step by default less its step under `--sandbox off`.
+
+    The reference is what bubblewrap adds to the same command, with a read-only root, a writable
+    workspace and every namespace unshared.
+    """
+    with new_turn() as on, new_turn("--sandbox", "off") as off:
+        workspace, shell = str(on.site.workspace), ("bash", "-c", "touch -c none")
+        bwrap = ("bwrap", "--ro-bind", "/", "/", "--bind", workspace, workspace, "--unshare-all")
+        confined, free, wrapped, bare = interleave(
+            60,
+            on.command,
+            off.command,
+            partial(run_ms, on.site, *bwrap, *shell),
+            partial(run_ms, on.site, *shell),
+        )
+    yield Row("added_ms", confined - free, wrapped - bare, "bwrap")
+    yield Row("step_ms", confined, free, "--sandbox off")
+
+
+def resume() -> Iterator[Row]:
+    """Opening a session of 10,000 entries: 200 replies that read 49 lines of a file each.
+
+    `prompt_ms`: until the UI echoes. `history_ms`: until it draws the end of the last answer.
+    The reference for both is the echo in an empty session.
+    """
+    flags = ("--session", "long")
+
+    def history_ms(site: Site) -> float:
+        with site.interactive(*flags) as terminal:
+            terminal.until(lambda: END.encode() in terminal.output, "history")
+            return (now() - terminal.started) * 1e3
+
+    with new_turn(*flags) as turn, new_site(ELPIS) as empty:
+        site = turn.site
+        numbers = range(1, 200 * 49 + 1)
+        (site.workspace / "lines.txt").write_text("".join(f"line {n}\n" for n in numbers))
+        reads = [Call("read_file", {"path": "lines.txt", "offset": n, "limit": 1}) for n in numbers]
+        for last in numbers[48::49]:
+            calls = tuple(reads[last - 49 : last])
+            turn.step(Reply(f"Reading up to **line {last}**.", calls), f"line {last}")
+        turn.end(f"All read. {END}")
+        prompt, history, reference = interleave(
+            9,
+            partial(launch_ms, site, *flags),
+            partial(history_ms, site),
+            partial(launch_ms, empty, "--session", "empty"),
+        )
+    yield Row("prompt_ms", prompt, reference, "an empty session")
+    yield Row("history_ms", history, reference, "an empty session")
+
+
+def flat() -> Iterator[Row]:
+    """Steps 951 to 1,050 of one turn against steps 51 to 150 of another, at 8 KB of output each.
+
+    A hundred steps span more than one filling of the window. Memory and requests are at their
+    largest over those steps. `summaries` counts the requests without tools up to their end.
+    """
+
+    def step(turn: Turn) -> tuple[float, float, float]:
+        line = f"step {turn.steps:04} line %03g ".ljust(80, "x")
+        took = turn.command(f"seq -f '{line}' 100")
+        return took, turn.memory_mib("VmRSS"), len(turn.request.raw) / 1e3
+
+    with new_turn() as late, new_turn() as early:
+        for turn, steps in ((late, 950), (early, 50)):
+            for _ in range(steps):
+                step(turn)
+        samples = [step(late) + step(early) for _ in range(100)]
+    took, rss, sent, early_took, early_rss, early_sent = zip(*samples, strict=True)
+    yield Row("step_ms", statistics.median(took), statistics.median(early_took), "step 100")
+    yield Row("rss_mib", max(rss), max(early_rss), "step 100")
+    yield Row("request_kb", max(sent), max(early_sent), "step 100")
+    yield Row("summaries", late.summaries, early.summaries, "step 100")
+
+
+def code_block() -> Iterator[Row]:
+    """The UI's CPU time for each token of 5,000 lines of Rust, at 10,000 tokens a second.
+
+    They come as one fenced block, and for reference as blocks of 20 lines.
+    """
+    lines = [f'let v{n} = f("a", {n});\n' for n in range(5000)]
+
+    def cost(length: int) -> float:
+        blocks = ("".join(lines[at : at + length]) for at in range(0, len(lines), length))
+        answer = "".join(f"```rust\n{block}```\n\n" for block in blocks) + f"{END}\n"
+        with new_site(ELPIS) as site, site.interactive() as terminal:
+            site.play(in_order([Reply(answer, rate=10_000)]))
+            await_prompt(terminal)
+            before = cpu()
+            submit(site, terminal)
+            while END.encode() not in terminal.pump(0.1):
+                if now() - terminal.started > PATIENCE:
+                    raise Failed(f"the end of the answer was not drawn in {PATIENCE} s")
+            terminal.run_for(0.2)
+            return (cpu() - before) * 1e6 / len(pieces(answer))
+
+    yield Row("cpu_us_a_token", cost(len(lines)), cost(20), "short blocks")
+
+
+def index(code: Path) -> Iterator[Row]:
+    """Code search with no embedding model, on a git repository of real code.
+
+    `search_ms`: a warm `elpis search`, start-up included, against one `rg` for any of its words.
+    `unchanged_ms`: `elpis index` with nothing to do. `ms_a_mib` and `peak_rss_mib`: indexing from
+    nothing, against a repository of every tenth file.
+    """
+    queries = ["parse header value", "retry after timeout", "buffer capacity", "close connection"]
+    ours, theirs = itertools.cycle(queries), itertools.cycle(queries)
+
+    def build(site: Site, names: list[str]) -> tuple[float, float]:
+        size = sum((site.workspace / name).stat().st_size for name in names) / MIB
+        started = now()
+        with site.headless(["index"]) as process:
+            peak = finish(site, process, PATIENCE)
+            return (now() - started) * 1e3 / size, peak
+
+    def search(site: Site) -> float:
+        started = now()
+        found = run(site, *site.command(["search", query := next(ours), "--json"]))
+        took = (now() - started) * 1e3
+        if not json.loads(found):
+            raise Failed(f"no hits for {query!r}")
+        return took
+
+    with new_site(ELPIS, code) as site, tempfile.TemporaryDirectory(dir=cache_dir()) as tenth:
+        listed = os.fsdecode(run(site, "git", "ls-files", "-z")).split("\0")
+        names = [name for name in listed if (code / name).is_file()]
+        for name in names[::10]:
+            Path(tenth, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(code / name, Path(tenth, name))
+        commit_all(Path(tenth), site.env)
+        with new_site(ELPIS, Path(tenth)) as small:
+            small_cost, small_peak = build(small, names[::10])
+        cost, peak = build(site, names)
+        query, rg, unchanged, git = interleave(
+            3 * len(queries),
+            partial(search, site),
+            lambda: run_ms(site, "rg", "-n", next(theirs).replace(" ", "|"), "."),
+            partial(run_ms, site, *site.command(["index"])),
+            partial(run_ms, site, "git", "status"),
+        )
+    yield Row("search_ms", query, rg, "rg")
+    yield Row("unchanged_ms", unchanged, git, "git status")
+    yield Row("ms_a_mib", cost, small_cost, "a tenth")
+    yield Row("peak_rss_mib", peak, small_peak, "a tenth")
+
+
+def main(argv: Sequence[str]) -> int:
+    measures: dict[str, Callable[[], Iterator[Row]]] = {
+        f.__name__: f for f in (tracking, grep, flood, sandbox, resume, flat, code_block)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", help=f"some of {','.join(measures)},index")
+    parser.add_argument("--code", type=Path, help="a git repository of real code, for index")
+    parser.add_argument("--json", type=Path, help="write the results to this file too")
+    options = parser.parse_args(argv)
+    if options.code:
+        measures["index"] = partial(index, options.code.resolve())
+    names = options.only.split(",") if options.only else list(measures)
+    if unknown := set(names) - set(measures):
+        parser.error(
+            "index needs --code" if "index" in unknown else f"unknown: {', '.join(sorted(unknown))}"
+        )
+    if not ELPIS.executable():
+        parser.error("set ELPIS_BIN to the binary")
+
+    isolate()
+    rows: list[Row] = []
+    failed = False
+    for name in names:
+        started = now()
+        try:
+            rows += [replace(row, name=f"{name}.{row.name}") for row in measures[name]()]
+            print(f"{name} took {now() - started:.1f} s", file=sys.stderr)
+        except (Failed, OSError, subprocess.SubprocessError) as failure:
+            print(f"{name} failed: {failure}", file=sys.stderr)
+            failed = True
+    lines: list[list[float | str]] = [
+        [r.name, r.elpis, r.reference, r.against, "-" if r.ratio is None else r.ratio] for r in rows
+    ]
+    print(table(["", "elpis", "reference", "against", "ratio"], lines))
+    if options.json:
+        saved = {"load": os.getloadavg()[0], "rows": [asdict(r) | {"ratio": r.ratio} for r in rows]}
+        options.json.write_text(json.dumps(saved, indent=1) + "\n")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
