@@ -50,6 +50,8 @@ pub struct Shared {
     sandbox: Option<SandboxKind>,
     #[arg(long, global = true)]
     network: bool,
+    #[arg(long, global = true, value_parser = word::<crate::protocol::Pruning>())]
+    prune: Option<crate::protocol::Pruning>,
     #[arg(long, global = true)]
     trust: bool,
     #[arg(long, alias = "env_file", global = true, value_name = "FILE")]
@@ -80,6 +82,8 @@ pub enum Subcommand {
     #[command(subcommand)]
     Sessions(Sessions),
     Doctor,
+    #[command(subcommand)]
+    Context(Context),
     Undo {
         #[arg(short, long)]
         yes: bool,
@@ -88,6 +92,11 @@ pub enum Subcommand {
         #[arg(short, long)]
         yes: bool,
     },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Context {
+    Replay { file: PathBuf },
 }
 
 #[derive(clap::Subcommand)]
@@ -181,6 +190,7 @@ impl Shared {
         let values = [
             ("ELPIS_APPROVE", said(self.approve)),
             ("ELPIS_MODE", said(self.mode)),
+            ("ELPIS_PRUNE", said(self.prune)),
             ("ELPIS_SANDBOX", said(self.sandbox)),
             ("ELPIS_NETWORK", on(self.network)),
             ("ELPIS_TOKEN_BUDGET", self.token_budget.clone()),

@@ -3,6 +3,7 @@
 mod arguments;
 mod doctor;
 mod help;
+mod replay;
 mod sessions;
 
 use std::io::{self, IsTerminal};
@@ -62,6 +63,9 @@ async fn run(arguments: Arguments) -> Result<u8> {
                 exec::Options { prompt, json, wait_for_stdin: stdin },
             )
             .await);
+        }
+        Some(Subcommand::Context(arguments::Context::Replay { file })) => {
+            replay::run(&file, &layers?)?
         }
         Some(Subcommand::Doctor) => return doctor::run(&layers?).await,
         Some(Subcommand::Sessions(command)) => sessions::run(command, &settings()?)?,

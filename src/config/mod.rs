@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use layers::{Flags, Layers, Source, expand_home};
-pub use model::{Model, Role};
+pub use model::{DEFAULT_WINDOW, Model, Price, Role};
 pub use project::ProjectEnv;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
@@ -44,6 +44,9 @@ pub struct Settings {
     pub store: StorePlace,
     /// Enter inserts a newline.
     pub multi_mode: bool,
+    pub pruning: crate::protocol::Pruning,
+    /// The most messages that stay verbatim behind a checkpoint.
+    pub tail_messages: Option<u64>,
     pub max_steps: Option<u64>,
     pub command_timeout: Duration,
     /// Bytes of one tool result that the model is shown.
@@ -51,6 +54,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Bytes of one result that the model is shown: at most a quarter of its window.
+    pub fn result_limit(&self, window: u64) -> usize {
+        self.output_limit.min(window.max(1000) as usize)
+    }
     pub fn resolve(layers: &Layers) -> Result<Self> {
         Ok(Self {
             home: layers.home.clone(),
@@ -81,6 +88,8 @@ impl Settings {
             max_cost: layers.amount("ELPIS_MAX_COST")?,
             store: layers.word("ELPIS_STORE")?.unwrap_or_default(),
             multi_mode: layers.switch("ELPIS_MULTI_MODE")?.unwrap_or(false),
+            pruning: layers.word("ELPIS_PRUNE")?.unwrap_or_default(),
+            tail_messages: layers.count("MAX_MEMORY_MESSAGES")?,
             max_steps: layers.count("ELPIS_MAX_STEPS")?,
             command_timeout: Duration::from_secs(
                 layers.count("ELPIS_COMMAND_TIMEOUT")?.unwrap_or(120),

@@ -38,6 +38,9 @@ impl Role {
     }
 }
 
+/// Assumed where nothing says how large a model's window is.
+pub const DEFAULT_WINDOW: u64 = 128_000;
+
 /// What may follow a role's prefix.
 pub(super) const SUFFIXES: [&str; 11] = [
     "MODEL",
@@ -159,6 +162,23 @@ impl Model {
             price: layers.parsed(&variable("PRICE"), || t!("expected.price"), Price::parse)?,
             prefix,
         }))
+    }
+
+    /// For building requests that are never sent.
+    pub fn placeholder() -> Result<Self> {
+        let base_url =
+            parse_url("http://localhost").ok_or_else(|| Failure::settings(t!("expected.url")))?;
+        Ok(Self {
+            prefix: String::new(),
+            name: "replay".to_owned(),
+            base_url,
+            key: None,
+            addressed_by_project: false,
+            temperature: None,
+            window: None,
+            max_output: None,
+            price: None,
+        })
     }
 
     /// The endpoint, without any password or query that it holds.

@@ -1,21 +1,49 @@
 //! What the model sees: pure functions of the log.
 
+pub mod checkpoint;
+mod excerpt;
+mod fitting;
+mod ledger;
+pub mod meter;
+pub mod prune;
+pub mod receipt;
 pub mod system;
 
 use std::collections::HashMap;
 
+pub use fitting::{Fit, Fitting};
+use ledger::Ledger;
+use meter::{Cause, Meter};
+
 use crate::protocol::{
-    Call, Entry, EntryId, Hash, Message, Prompt, Record, Request, Seen, Setup, Usage, text,
+    Call, Entry, EntryId, Form, Hash, Message, Mode, Prompt, Prune, Record, Reply, Request, Seen,
+    Setup, ToolResult, text,
 };
 
 pub const UNKNOWN_EFFECT: &str =
     "Interrupted, effect unknown. Check the present state before you repeat this call.";
 
-struct Item {
-    #[expect(dead_code)]
-    id: EntryId,
-    message: Message,
-    tokens: u64,
+/// One message of the request.
+pub struct Item {
+    pub id: EntryId,
+    pub message: Message,
+    /// By the estimate, before it is corrected.
+    pub tokens: u64,
+    pub form: Form,
+    pub pinned: bool,
+    /// In a line: the prompt, or the call and how it ended.
+    pub label: String,
+    /// The number of replies up to and including this item.
+    step: u64,
+    /// The file text that it holds.
+    files: Vec<FileText>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct FileText {
+    path: String,
+    /// The lines that it has in full. `None` for the text of an edit.
+    lines: Option<(u64, u64)>,
 }
 
 /// The messages of the next request, built by applying a branch's entries in order.
@@ -23,70 +51,152 @@ struct Item {
 pub struct WorkingSet {
     pub setup: Setup,
     /// The mode that the model was last told of.
-    pub mode: crate::protocol::Mode,
-    items: Vec<Item>,
+    pub mode: Mode,
+    pub items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
     /// The state in which the model last saw each file.
     pub seen: HashMap<String, Hash>,
-    pub last_usage: Option<Usage>,
+    pub ledger: Ledger,
+    pub meter: Meter,
+    setup_tokens: u64,
+    step: u64,
+    pruned_at: u64,
 }
 
 impl WorkingSet {
     pub fn apply(&mut self, record: &Record) {
+        self.ledger.apply(record);
         match &record.entry {
             Entry::Setup(setup) => {
                 // The last note about the mode outweighs the system prompt, so it must be followed by another.
                 self.mode = if self.mode == self.setup.mode { setup.mode } else { self.mode };
+                self.meter.disturb(Cause::Setup, 0, 0);
+                self.setup_tokens = text::tokens(&setup.system)
+                    + text::tokens(&serde_json::json!(setup.tools).to_string());
                 self.setup = setup.clone();
+                self.drop_reasoning_from(0);
             }
             Entry::Mode { mode } => {
                 self.mode = *mode;
-                self.speak(
-                    record.id,
-                    Message::User { text: format!("<elpis>{}</elpis>", system::mode(*mode)) },
-                );
+                self.note(record.id, system::mode(*mode));
             }
+            Entry::Note { text } => self.note(record.id, text),
             Entry::User(prompt) => {
                 prompt.attachments.iter().for_each(|attachment| self.see(&attachment.seen));
-                self.speak(record.id, Message::User { text: prompt_text(prompt) });
+                self.speak(record.id, Message::User { text: prompt_text(prompt) }, &prompt.text);
             }
-            Entry::Note { text } => {
-                self.speak(record.id, Message::User { text: format!("<elpis>{text}</elpis>") })
+            Entry::Assistant(reply) => self.reply(record, reply),
+            Entry::ToolResult(result) => self.result(record.id, result),
+            Entry::Prune(prune) => self.prune(prune),
+            Entry::Checkpoint(checkpoint) => {
+                let before = self.estimate();
+                checkpoint.written_by.iter().for_each(|reply| self.meter.spend(reply));
+                let gone = self
+                    .items
+                    .iter()
+                    .position(|item| item.id >= checkpoint.tail && !item.is_checkpoint())
+                    .unwrap_or(self.items.len());
+                self.ledger.keep_pinned(self.items.drain(..gone));
+                self.push(
+                    record.id,
+                    Message::User { text: checkpoint.text.clone() },
+                    checkpoint::LABEL,
+                );
+                self.items.rotate_right(1);
+                self.drop_reasoning_from(0);
+                self.meter.disturb(
+                    Cause::Checkpoint,
+                    before as i64 - self.estimate() as i64,
+                    self.estimate() - self.setup_tokens,
+                );
             }
-            Entry::Assistant(reply) => {
-                self.last_usage = reply.usage.or(self.last_usage);
-                if !reply.text.trim().is_empty() || !reply.calls.is_empty() {
-                    let reply = reply.clone();
-                    let calls = reply.calls.clone();
-                    self.speak(
-                        record.id,
-                        Message::Assistant {
-                            text: reply.text,
-                            reasoning: reply.reasoning,
-                            calls: reply.calls,
-                            opaque: reply.opaque,
-                        },
-                    );
-                    self.open_calls = calls;
+            Entry::Pin { entry, pinned } => self
+                .items
+                .iter_mut()
+                .filter(|item| item.id == *entry)
+                .for_each(|item| item.pinned = *pinned),
+            Entry::Notice(_)
+            | Entry::Error(_)
+            | Entry::Changes(_)
+            | Entry::Restore(_)
+            | Entry::Plan(_) => {}
+        }
+    }
+
+    fn reply(&mut self, record: &Record, reply: &Reply) {
+        self.meter.count(record, reply, self.estimate());
+        if reply.text.trim().is_empty() && reply.calls.is_empty() {
+            return;
+        }
+        self.step += 1;
+        let Reply { text, reasoning, calls, opaque, .. } = reply.clone();
+        let label = if text.trim().is_empty() {
+            text::some_of(calls.iter().map(|call| &call.name))
+        } else {
+            text.clone()
+        };
+        self.speak(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
+        self.open_calls.clone_from(&reply.calls);
+    }
+
+    fn result(&mut self, id: EntryId, result: &ToolResult) {
+        self.see(&result.seen);
+        self.meter.command_millis += result.millis.unwrap_or(0);
+        let Some(at) = self.open_calls.iter().position(|call| call.id == result.call) else {
+            return;
+        };
+        let call = self.open_calls.remove(at);
+        self.push(
+            id,
+            Message::Tool {
+                call: call.id.clone(),
+                name: call.name.clone(),
+                text: result_text(id, result),
+                ok: result.ok,
+            },
+            &receipt::facts(result),
+        );
+        // A read's text is in its result, and a write's is in the reply that made it.
+        let holder = self.items.iter_mut().rfind(|item| {
+            call.name == "read_file" || matches!(item.message, Message::Assistant { .. })
+        });
+        holder
+            .filter(|_| result.ok)
+            .into_iter()
+            .for_each(|item| item.files.extend(file_texts(&call, result)));
+    }
+
+    fn prune(&mut self, prune: &Prune) {
+        let (before, mut first) = (self.estimate(), self.items.len());
+        for replacement in &prune.replacements {
+            let Some(at) = self.items.iter().rposition(|item| item.id == replacement.id) else {
+                continue;
+            };
+            let item = &mut self.items[at];
+            item.message = replaced(&item.message, replacement);
+            (item.tokens, item.form, first) =
+                (estimate(&item.message), replacement.form, first.min(at));
+        }
+        self.drop_reasoning_from(first);
+        self.pruned_at = self.step;
+        self.meter.disturb(
+            Cause::Prune,
+            before as i64 - self.estimate() as i64,
+            self.items[first..].iter().map(|item| item.tokens).sum(),
+        );
+    }
+
+    /// Signed reasoning is bound to everything before it, so it cannot outlive a change there.
+    fn drop_reasoning_from(&mut self, first: usize) {
+        for item in &mut self.items[first..] {
+            if let Message::Assistant { reasoning, opaque, .. } = &mut item.message {
+                *opaque = None;
+                if item.step < self.step {
+                    *reasoning = String::new();
                 }
+                item.tokens = estimate(&item.message);
             }
-            Entry::ToolResult(result) => {
-                self.see(&result.seen);
-                if let Some(at) = self.open_calls.iter().position(|call| call.id == result.call) {
-                    let call = self.open_calls.remove(at);
-                    self.push(
-                        record.id,
-                        Message::Tool {
-                            call: call.id,
-                            name: call.name,
-                            text: result.output.clone(),
-                            ok: result.ok,
-                        },
-                    );
-                }
-            }
-            Entry::Notice(_) | Entry::Error(_) | Entry::Changes(_) | Entry::Restore(_) => {}
         }
     }
 
@@ -94,24 +204,38 @@ impl WorkingSet {
         self.seen.extend(files.iter().map(|file| (file.path.clone(), file.hash.clone())));
     }
 
+    fn note(&mut self, id: EntryId, text: &str) {
+        self.speak(id, Message::User { text: format!("<elpis>{text}</elpis>") }, text);
+    }
+
     /// Providers refuse a history with an unanswered call, which a damaged log could have.
-    fn speak(&mut self, id: EntryId, message: Message) {
+    fn speak(&mut self, id: EntryId, message: Message, label: &str) {
         for call in std::mem::take(&mut self.open_calls) {
             self.push(
-                id,
+                0,
                 Message::Tool {
                     call: call.id,
                     name: call.name,
                     text: UNKNOWN_EFFECT.to_owned(),
                     ok: false,
                 },
+                "",
             );
         }
-        self.push(id, message);
+        self.push(id, message, label);
     }
 
-    fn push(&mut self, id: EntryId, message: Message) {
-        self.items.push(Item { id, tokens: estimate(&message), message });
+    fn push(&mut self, id: EntryId, message: Message, label: &str) {
+        self.items.push(Item {
+            id,
+            tokens: estimate(&message),
+            message,
+            form: Form::Whole,
+            pinned: false,
+            label: text::one_line(label, 300),
+            step: self.step,
+            files: Vec::new(),
+        });
     }
 
     pub fn request(&self) -> Request<'_> {
@@ -128,23 +252,105 @@ impl WorkingSet {
             .any(|item| matches!(&item.message, Message::Tool { call, .. } if call == id))
     }
 
+    fn estimate(&self) -> u64 {
+        self.setup_tokens + self.items.iter().map(|item| item.tokens).sum::<u64>()
+    }
+
+    /// The size of the next request.
     pub fn tokens(&self) -> u64 {
-        let tools = serde_json::to_string(&self.setup.tools).unwrap_or_default();
-        text::tokens(&self.setup.system)
-            + text::tokens(&tools)
-            + self.items.iter().map(|item| item.tokens).sum::<u64>()
+        self.meter.corrected(self.estimate())
     }
 }
 
-fn prompt_text(prompt: &Prompt) -> String {
-    let attached = prompt.attachments.iter().map(|file| {
-        format!("\n\n<attached name={:?}>\n{}\n</attached>", file.name, file.text.trim_end())
-    });
+impl Item {
+    pub fn is_checkpoint(&self) -> bool {
+        self.label == checkpoint::LABEL
+    }
+
+    pub fn text(&self) -> &str {
+        let (Message::User { text, .. }
+        | Message::Assistant { text, .. }
+        | Message::Tool { text, .. }) = &self.message;
+        text
+    }
+
+    fn calls(&self) -> &[Call] {
+        if let Message::Assistant { calls, .. } = &self.message { calls } else { &[] }
+    }
+}
+
+/// The tokens of a window that a request may take. The rest is for the answer.
+pub fn room(window: u64, max_output: Option<u64>) -> u64 {
+    window - max_output.unwrap_or((window / 8).min(32_000)).min(window / 2) - window / 25
+}
+
+pub fn prompt_text(prompt: &Prompt) -> String {
+    let attached = prompt
+        .attachments
+        .iter()
+        .map(|file| format!("{ATTACHED}{:?}>\n{}\n</attached>", file.name, file.text.trim_end()));
     prompt.text.clone() + &attached.collect::<String>()
 }
 
+const ATTACHED: &str = "\n\n<attached name=";
+
+pub fn result_text(id: EntryId, result: &ToolResult) -> String {
+    if result.archive.is_empty() {
+        result.output.clone()
+    } else {
+        format!("{}\n[recall id {id} has all of it]", result.output)
+    }
+}
+
+fn file_texts(call: &Call, result: &ToolResult) -> Vec<FileText> {
+    let arguments = call.object();
+    let first = arguments["offset"].as_u64().unwrap_or(1).max(1);
+    let lines = match call.name.as_str() {
+        "read_file" if result.archive.is_empty() => {
+            Some((first, first.saturating_add(result.count.unwrap_or(0))))
+        }
+        "create_file" => Some((1, u64::MAX)),
+        "read_file" | "edit_file" => None,
+        _ => {
+            return result
+                .diffs
+                .iter()
+                .map(|diff| FileText { path: diff.path.clone(), lines: None })
+                .collect();
+        }
+    };
+    arguments["path"]
+        .as_str()
+        .map(|path| FileText { path: path.trim_start_matches("./").to_owned(), lines })
+        .into_iter()
+        .collect()
+}
+
+fn replaced(message: &Message, replacement: &crate::protocol::Replacement) -> Message {
+    let text = replacement.text.clone();
+    match message {
+        Message::User { .. } => Message::User { text },
+        Message::Tool { call, name, ok, .. } => {
+            Message::Tool { call: call.clone(), name: name.clone(), text, ok: *ok }
+        }
+        Message::Assistant { calls, .. } => {
+            let call = |(at, call): (usize, &Call)| Call {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: replacement.arguments.get(at).unwrap_or(&call.arguments).clone(),
+            };
+            Message::Assistant {
+                text,
+                reasoning: String::new(),
+                calls: calls.iter().enumerate().map(call).collect(),
+                opaque: None,
+            }
+        }
+    }
+}
+
 fn estimate(message: &Message) -> u64 {
-    const FRAMING: u64 = 4;
+    const FRAMING: u64 = 8;
     FRAMING
         + match message {
             Message::User { text } | Message::Tool { text, .. } => text::tokens(text),
@@ -153,7 +359,7 @@ fn estimate(message: &Message) -> u64 {
                     + text::tokens(reasoning)
                     + calls
                         .iter()
-                        .map(|call| 2 * FRAMING + text::tokens(&call.arguments))
+                        .map(|call| 3 * FRAMING + text::tokens(&call.arguments))
                         .sum::<u64>()
             }
         }

@@ -62,6 +62,14 @@ impl JsonPrinter {
             }
             Entry::Notice(notice) => self.notice(notice),
             Entry::Error(failure) => self.error(failure),
+            Entry::Prune(_) => entry
+                .announcement()
+                .into_iter()
+                .for_each(|message| self.notice(&Notice::new("pruned", message))),
+            Entry::Checkpoint(_) => entry
+                .announcement()
+                .into_iter()
+                .for_each(|message| self.notice(&Notice::new("checkpoint", message))),
             _ => {}
         }
     }

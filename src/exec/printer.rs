@@ -81,7 +81,8 @@ impl TextPrinter {
             }
             Entry::Notice(notice) => report(&notice.message),
             Entry::Error(failure) => report(&t!("console.error", message = failure)),
-            _ => {}
+            Entry::Plan(plan) => report(&plan.checklist()),
+            other => other.announcement().iter().for_each(|message| report(message)),
         }
         Ok(())
     }

@@ -9,9 +9,7 @@ pub use desk::Desk;
 
 use crate::context::{UNKNOWN_EFFECT, WorkingSet};
 use crate::i18n::t;
-use crate::protocol::{
-    Blob, Entry, EntryId, Event, NotRun, Notice, Reply, Result, Stop, ToolResult,
-};
+use crate::protocol::{Blob, Entry, EntryId, Event, NotRun, Notice, Result, ToolResult};
 use crate::store::{Lock, SessionInfo, Store};
 
 /// Entries sent to a front end at a time.
@@ -76,16 +74,9 @@ impl Journal {
                 ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT).answering(call),
             ))?;
         }
-        let (text, reasoning) = self.store.draft(&self.session())?;
-        if !text.is_empty() || !reasoning.is_empty() {
-            self.append(Entry::Assistant(Reply {
-                text,
-                reasoning,
-                stop: Stop::Interrupted,
-                ..Reply::default()
-            }))?;
-        }
-        Ok(())
+        self.store
+            .draft(&self.session())?
+            .map_or(Ok(()), |reply| self.append(Entry::Assistant(reply)).map(drop))
     }
 
     pub fn session(&self) -> SessionInfo {

@@ -48,6 +48,9 @@ pub struct Changes {
 pub struct Restore {
     /// The prompts whose changes were taken back. None for a redo.
     pub undone: Vec<EntryId>,
+    /// Some files could not be restored, so the same undo or redo can be tried again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     pub files: Vec<Change>,
 }
 

@@ -78,3 +78,7 @@ words! {
     /// What a rule does.
     Effect { Deny = "deny", #[default] Ask = "ask", Allow = "allow" }
 }
+
+words! {
+    Pruning { #[default] Auto = "auto", Off = "off" }
+}

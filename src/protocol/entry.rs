@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Failure, Mode, Notice, Restore, ToolSpec, text};
+use super::{Changes, Checkpoint, Failure, Mode, Notice, Prune, Restore, TaskPlan, ToolSpec, text};
 use crate::i18n::t;
 
 /// An entry's number within its session, from 1.
@@ -39,8 +39,30 @@ pub enum Entry {
     Mode {
         mode: Mode,
     },
+    Plan(TaskPlan),
+    Prune(Prune),
+    Checkpoint(Box<Checkpoint>),
+    Pin {
+        entry: EntryId,
+        pinned: bool,
+    },
     Changes(Changes),
     Restore(Restore),
+}
+
+impl Entry {
+    /// What the user is told of an entry that changes the working set.
+    pub fn announcement(&self) -> Option<String> {
+        match self {
+            Self::Prune(prune) if prune.reason != super::PruneReason::User => Some(t!(
+                "context.pruned",
+                count = prune.replacements.len(),
+                tokens = text::count(prune.freed.unsigned_abs())
+            )),
+            Self::Checkpoint(_) => Some(t!("context.checkpoint")),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,6 +110,18 @@ pub struct Reply {
     /// In USD, where the price is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+}
+
+impl Reply {
+    /// `None` if nothing had come yet.
+    pub fn interrupted(text: String, reasoning: String) -> Option<Self> {
+        (!text.is_empty() || !reasoning.is_empty()).then(|| Self {
+            text,
+            reasoning,
+            stop: Stop::Interrupted,
+            ..Self::default()
+        })
+    }
 }
 
 /// What a provider wants sent back unchanged, such as signed reasoning. Only its origin gets it.
@@ -176,11 +210,17 @@ pub struct ToolResult {
     pub exit: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub millis: Option<u64>,
+    /// The user let it run outside the sandbox.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsandboxed: bool,
     /// Lines read, or entries found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diffs: Vec<FileDiff>,
+    /// The first few paths that a command changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
 }
@@ -244,6 +284,7 @@ impl ToolResult {
         if !self.diffs.is_empty() {
             parts.push(FileDiff::stat(&self.diffs));
         }
+        parts.extend(self.unsandboxed.then(|| t!("result.unsandboxed")));
         parts.extend(self.millis.map(text::duration));
         parts.join(" · ")
     }

@@ -8,6 +8,7 @@ mod failure;
 mod message;
 mod question;
 pub mod text;
+mod working_set;
 
 pub use change::*;
 pub use choices::*;
@@ -16,6 +17,7 @@ pub use event::*;
 pub use failure::*;
 pub use message::*;
 pub use question::*;
+pub use working_set::*;
 
 /// The most that a file to edit, a prompt or one stream event may hold.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;

@@ -146,6 +146,26 @@ impl Fault {
         }
     }
 
+    /// The window that an overflow error names.
+    pub fn window(&self) -> Option<u64> {
+        let plain = self.message.replace(',', "");
+        let marks = [
+            "maximum context length is ",
+            "context size (",
+            "tokens > ",
+            "tokens allowed (",
+            "should be [1 ",
+            "context length of ",
+        ];
+        let after = marks.iter().find_map(|mark| plain.split_once(mark))?.1;
+        after
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+            .filter(|window| *window >= 1000)
+    }
+
     pub fn explain(&self, model: &Model) -> Failure {
         let key = model
             .key

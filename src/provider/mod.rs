@@ -80,7 +80,11 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, body: &Body, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
+    pub async fn attempt(
+        &self,
+        body: &Body,
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<Reply, Fault> {
         let started = Instant::now();
         let mut request = self
             .http

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use crate::journal::Journal;
-use crate::protocol::{Event, Failure, Reply, Stop};
+use crate::protocol::{Event, Failure, Reply};
 use crate::provider::Delta;
 
 const SAVE_EVERY: Duration = Duration::from_millis(300);
@@ -73,11 +73,6 @@ impl<'a> Draft<'a> {
     /// What has come so far, as a reply that was cut short.
     pub fn take(&self) -> Option<Reply> {
         let State { text, reasoning, .. } = self.state.take();
-        (!text.is_empty() || !reasoning.is_empty()).then(|| Reply {
-            text,
-            reasoning,
-            stop: Stop::Interrupted,
-            ..Reply::default()
-        })
+        Reply::interrupted(text, reasoning)
     }
 }

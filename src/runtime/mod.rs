@@ -10,6 +10,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 pub use gate::Rules;
+pub use native::compact;
 
 use crate::config::Settings;
 use crate::i18n::t;
@@ -18,8 +19,6 @@ use crate::journal::{Desk, Journal};
 use crate::protocol::{Entry, Event, Failure, Input, Notice, Outcome, Result, Status};
 use crate::provider::Client;
 use crate::tools::Toolbox;
-
-const DEFAULT_WINDOW: u64 = 128_000;
 
 /// Everything that a turn works with. The session owns it and lends it out.
 pub struct Host {
@@ -76,8 +75,14 @@ impl Host {
             }
             Outcome::Failed(failure)
         });
-        if outcome == Outcome::Interrupted {
+        if outcome == Outcome::Interrupted
+            && self.toolbox.jobs.all().iter().any(|job| job.is_running())
+        {
             self.toolbox.jobs.stop_all().await;
+            self.desk.tell("jobs_stopped", t!("jobs.stopped"));
+            _ = self.journal.append(Entry::Note {
+                text: "The interrupt stopped all background jobs.".to_owned(),
+            });
         }
         outcome
     }
@@ -92,6 +97,15 @@ impl Host {
         self.journal
             .append_with(Entry::User(crate::protocol::Prompt { steering, ..prompt }), &blobs)
             .map(drop)
+    }
+
+    pub fn window(&self) -> u64 {
+        self.toolbox.window.get()
+    }
+
+    /// The next request, as it would be sent now.
+    pub fn next_request(&self) -> Result<String> {
+        Ok(self.chat()?.body(&self.journal.set().request()).0)
     }
 
     fn chat(&self) -> Result<&Client> {
@@ -122,11 +136,13 @@ impl Host {
             approve: self.toolbox.policy.borrow().approve,
             sandbox: self.toolbox.confiner.label(),
             tokens: set.tokens(),
-            window: settings.chat.as_ref().and_then(|model| model.window).unwrap_or(DEFAULT_WINDOW),
+            window: self.window(),
             cached_percent: set
-                .last_usage
-                .filter(|usage| usage.cached > 0)
-                .map(|usage| usage.cached * 100 / usage.input.max(usage.cached)),
+                .meter
+                .steps
+                .last()
+                .filter(|step| step.cached > 0)
+                .map(|step| step.cached * 100 / step.tokens.max(step.cached)),
             waiting: steering
                 .iter()
                 .chain(queue.iter())

@@ -138,7 +138,9 @@ impl Session {
                 "slash.unknown",
                 name = input.text.split_whitespace().next().unwrap_or_default()
             ));
-            self.desk.send(Event::Returned(input.text));
+            if input.text.trim().contains(char::is_whitespace) {
+                self.desk.send(Event::Returned(input.text));
+            }
             return self.report(Err(failure));
         }
         self.turn(input).await

@@ -14,9 +14,13 @@ pub fn export(
     if format == ExportFormat::Markdown {
         write(&format!("# {}\n\n", session.name))?;
     }
-    store.visit(session, |record| match format {
+    let mut put = |record: Record| match format {
         ExportFormat::Markdown => write(&markdown(&record.entry)),
         ExportFormat::JsonLines => write(&json_line(store, &record)?),
+    };
+    store.visit(session, &mut put)?;
+    store.draft(session)?.map_or(Ok(()), |reply| {
+        put(Record { id: 0, time: session.updated, entry: Entry::Assistant(reply) })
     })
 }
 

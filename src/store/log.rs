@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{SessionInfo, Store, salvage};
-use crate::protocol::{Blob, Entry, EntryId, Failure, Hash, Page, Record, Result, text};
+use crate::protocol::{Blob, Entry, EntryId, Failure, Hash, Page, Record, Reply, Result, text};
 
 /// An entry that holds every word of a query.
 pub struct Hit {
@@ -177,9 +177,9 @@ impl Store {
         self.write(|db| clear_draft(db, session.key))
     }
 
-    /// The text and the reasoning of an answer that never finished.
-    pub fn draft(&self, session: &SessionInfo) -> Result<(String, String)> {
-        self.read(|db| {
+    /// The answer that never finished, if there is one.
+    pub fn draft(&self, session: &SessionInfo) -> Result<Option<Reply>> {
+        let (text, reasoning): (String, String) = self.read(|db| {
             let mut select =
                 db.prepare("SELECT text, reasoning FROM drafts WHERE session = ? ORDER BY rowid")?;
             select
@@ -187,11 +187,14 @@ impl Store {
                     Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))
                 })?
                 .collect()
-        })
+        })?;
+        Ok(Reply::interrupted(text, reasoning))
     }
 
     pub fn keep(&self, session: &SessionInfo, blob: &Blob) -> Result<()> {
+        // A blob that filled the disk must give the space back, or nothing more could be logged.
         self.write(|db| self.put_blob(db, session.key, blob))
+            .inspect_err(|_| _ = self.release_space())
     }
 
     fn put_blob(&self, db: &Connection, session: i64, blob: &Blob) -> rusqlite::Result<()> {

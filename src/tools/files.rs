@@ -174,6 +174,15 @@ pub(super) fn present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
 
 pub(super) fn plan(toolbox: &Toolbox, edits: Vec<Edit>, staged: &mut Staged) -> Prepared<Plan> {
     for edit in &edits {
+        if edit
+            .diff
+            .hunks
+            .lines()
+            .filter_map(|line| line.strip_prefix('+'))
+            .any(crate::context::receipt::is_imitation)
+        {
+            return Err("Nothing was written: an `[archived #…]` mark stands for text, and is not that text. Recall it, or write the real content.".to_owned());
+        }
         if edit.after.as_ref().is_some_and(|bytes| bytes.len() > MAX_INPUT_BYTES) {
             return Err(format!(
                 "{} would be over the 16 MiB limit for a file to edit.",

@@ -7,9 +7,11 @@ mod files;
 mod jobs;
 mod patch;
 mod read;
+mod recall;
 mod search;
 mod shell;
 pub mod specs;
+mod task_plan;
 mod watch;
 mod write;
 
@@ -21,6 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+pub use capture::cap;
 pub use confine::{Confiner, Reach};
 pub use files::{Edit, Staged};
 pub use search::fuzzy;
@@ -41,6 +44,8 @@ pub struct Toolbox {
     pub jobs: jobs::Jobs,
     pub watch: watch::Watch,
     pub confiner: Confiner,
+    /// The model's, in tokens.
+    pub window: std::cell::Cell<u64>,
     pub policy: RefCell<Policy>,
     journal: Rc<Journal>,
     settings: Rc<RefCell<Settings>>,
@@ -61,6 +66,8 @@ pub enum Action {
     Write(Vec<Edit>),
     Run(Run),
     Job(jobs::Request),
+    /// All that it does is add this entry to the log.
+    Log(Box<crate::protocol::Entry>),
 }
 
 type Reader = Box<dyn FnOnce(&CancellationToken) -> Prepared<Output> + Send>;
@@ -115,7 +122,15 @@ impl Toolbox {
             can_look: Confiner::is_available(),
             ..Policy::default()
         };
+        let window = settings
+            .borrow()
+            .chat
+            .as_ref()
+            .and_then(|model| model.window)
+            .unwrap_or(crate::config::DEFAULT_WINDOW)
+            .into();
         Ok(Self {
+            window,
             workspace,
             writer,
             watch,
@@ -143,6 +158,8 @@ impl Toolbox {
             "list_dir" => arguments(call).and_then(|given| read::folder(self, given)),
             "file_search" => arguments(call).and_then(|given| search::names(self, given)),
             "grep_search" => arguments(call).and_then(|given| search::contents(self, given)),
+            "recall" => arguments(call).and_then(|given| recall::prepare(self, given)),
+            "update_plan" => arguments(call).map(|given| task_plan::prepare(self, given)),
             "edit_file" => arguments(call).and_then(|given| files::edit(self, given, staged)),
             "create_file" => arguments(call).and_then(|given| files::create(self, given, staged)),
             "delete_file" => arguments(call).and_then(|given| files::delete(self, given, staged)),
@@ -181,6 +198,9 @@ impl Toolbox {
             }
             Action::Write(edits) => write::apply(self, edits)?,
             Action::Run(run) => shell::run(self, call, run).await?.into(),
+            Action::Log(entry) => {
+                self.journal.append(*entry).map(|_| ToolResult::ok("Saved.").into())?
+            }
             Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
         };
         remark.iter().for_each(|remark| output.result.remark(remark));
@@ -189,11 +209,8 @@ impl Toolbox {
         Ok(output)
     }
 
-    /// Bytes of one result that the model is shown: at most a quarter of its window.
     fn limit(&self) -> usize {
-        let settings = self.settings.borrow();
-        let window = settings.chat.as_ref().and_then(|model| model.window);
-        settings.output_limit.min(window.map_or(usize::MAX, |tokens| tokens.max(1000) as usize))
+        self.settings.borrow().result_limit(self.window.get())
     }
 
     fn resolve_entry(&self, path: &str) -> Prepared<PathBuf> {

@@ -17,7 +17,7 @@ use super::{Plan, Prepared, Toolbox};
 use crate::config::files::sniff;
 
 use crate::protocol::{ToolResult, text};
-use crate::workspace::{self, Workspace};
+use crate::workspace::{self, TextFile, Workspace};
 
 const MOST_NAMES: usize = 200;
 const MOST_FUZZY_NAMES: usize = 30;
@@ -97,6 +97,7 @@ pub fn contents(toolbox: &Toolbox, given: GrepSearch) -> Prepared<Plan> {
             .fixed_strings(literal)
             .build(&given.query)
     };
+    let is_ascii = given.query.is_ascii();
     let (matcher, remark) = match build(false) {
         Ok(matcher) => (matcher, ""),
         Err(error) => (
@@ -139,7 +140,13 @@ pub fn contents(toolbox: &Toolbox, given: GrepSearch) -> Prepared<Plan> {
                         ));
                         Ok(count.fetch_add(1, Ordering::Relaxed) < MOST_MATCHES)
                     });
-                    _ = searcher.search_path(&matcher, entry.path(), sink);
+                    // Only a query that is not ASCII can miss for a file's encoding.
+                    let bytes =
+                        (!is_ascii).then(|| TextFile::read(entry.path()).ok().flatten()).flatten();
+                    _ = match bytes.as_deref().and_then(TextFile::decode) {
+                        Some(file) => searcher.search_slice(&matcher, file.text.as_bytes(), sink),
+                        None => searcher.search_path(&matcher, entry.path(), sink),
+                    };
                 }
                 if cancel.is_cancelled() || count.load(Ordering::Relaxed) > MOST_MATCHES {
                     WalkState::Quit

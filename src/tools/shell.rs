@@ -161,7 +161,10 @@ pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult>
     }
     let sandboxed = sandbox.is_some();
     let mut result = execute(toolbox, call, &run, sandbox).await;
+    result.unsandboxed = run.reach == Reach::Anywhere;
     let changes = toolbox.watch.end(journal).await?;
+    result.changed =
+        changes.files.iter().take(20).map(|change| change.path.display().to_string()).collect();
     if sandboxed && !result.ok && looks_denied(&result.output) {
         result.remark("The sandbox may have caused this: it allows writes only to the workspace and temporary folders, and no network. If that is needed, call again with `escalate`");
         journal.notice("sandbox_denial", t!("sandbox.denial"))?;

@@ -16,7 +16,7 @@ struct Builtin {
     name: &'static str,
     kind: Kind,
     description: &'static str,
-    /// Name (with `?` if optional), JSON type and description.
+    /// Name (with `?` if optional), JSON type or whole schema, and description.
     arguments: &'static [(&'static str, &'static str, &'static str)],
 }
 
@@ -51,6 +51,31 @@ const BUILTINS: &[Builtin] = &[
             ("query", "string", "A regex; (?i) ignores case"),
             ("path?", "string", "File or folder"),
             ("glob?", "string", "Such as *.py"),
+        ],
+    },
+    Builtin {
+        name: "recall",
+        kind: Kind::Read,
+        description: "Get archived output back by its id, or search it and earlier turns.",
+        arguments: &[
+            ("id?", "integer", ""),
+            ("query?", "string", "Words to find"),
+            ("offset?", "integer", "First line"),
+            ("limit?", "integer", ""),
+        ],
+    },
+    Builtin {
+        name: "update_plan",
+        kind: Kind::Other,
+        description: "Keep a plan for a task of several steps. It is shown to the user and survives checkpoints.",
+        arguments: &[
+            ("goal?", "string", ""),
+            ("constraints?", r#"{"type":"array","items":{"type":"string"}}"#, ""),
+            (
+                "steps",
+                r#"{"type":"array","items":{"type":"object","properties":{"text":{"type":"string"},"status":{"type":"string","enum":["pending","in_progress","completed","blocked"]}},"required":["text","status"]}}"#,
+                "",
+            ),
         ],
     },
     Builtin {
@@ -107,11 +132,10 @@ const BUILTINS: &[Builtin] = &[
 impl Builtin {
     fn parameters(&self) -> Value {
         let property = |(name, kind, description): &(&str, &str, &str)| {
-            let schema = if description.is_empty() {
-                json!({"type": kind})
-            } else {
-                json!({"type": kind, "description": description})
-            };
+            let mut schema = serde_json::from_str(kind).unwrap_or_else(|_| json!({"type": kind}));
+            if !description.is_empty() {
+                schema["description"] = json!(description);
+            }
             (name.trim_end_matches('?').to_owned(), schema)
         };
         let properties: Map<String, Value> = self.arguments.iter().map(property).collect();

@@ -56,7 +56,7 @@ impl Watch {
     /// Logs what has changed since `begin`.
     pub async fn end(&self, journal: &Journal) -> Result<Changes> {
         let changes = match self.scan(journal.desk.closing.clone()).await.ok().flatten() {
-            Some(found) => lock(&self.tracker).record(found, |blob| journal.keep(blob))?,
+            Some(found) => lock(&self.tracker).record(found, |blob| journal.keep(blob).is_ok()),
             None => Changes {
                 missed: vec![t!("undo.untracked")],
                 by_command: true,

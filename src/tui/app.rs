@@ -60,6 +60,8 @@ pub struct App {
     pub popup: Popup,
     pub commands: Vec<SlashCommand>,
     pub dialog: Option<Dialog>,
+    /// A letter that answers the dialog at this time, unless more typing shows it to be part of a word.
+    pub held: Option<(crossterm::event::KeyEvent, Instant)>,
     /// The dialog's answer, which waits for the editor to close.
     pub editing: Option<Answer>,
     pub search: Option<Search>,
@@ -90,6 +92,7 @@ impl App {
             popup: Popup::default(),
             commands: Vec::new(),
             dialog: None,
+            held: None,
             editing: None,
             search: None,
             work: None,
@@ -189,7 +192,7 @@ impl App {
         self.alert(question.title.clone(), now);
         let after_typing = self.last_key.map_or(now, |(_, at)| at + self.typing_pause());
         let armed_at = if question.expected { now } else { after_typing.max(now + REACTION) };
-        (self.dialog, self.search) = (Some(Dialog::new(question, armed_at)), None);
+        (self.dialog, self.search, self.held) = (Some(Dialog::new(question, armed_at)), None, None);
     }
 
     /// How long the keyboard must rest before a dialog may have it. In mid-sentence, people pause longer.
@@ -231,7 +234,10 @@ impl App {
     /// When the screen changes by itself. Never, while nothing is going on.
     pub fn next_change(&self, drawn: Instant) -> Option<Instant> {
         match &self.dialog {
-            Some(dialog) => Some(dialog.armed_at).filter(|armed| *armed > drawn),
+            Some(dialog) => self
+                .held
+                .map(|(_, until)| until)
+                .or(Some(dialog.armed_at).filter(|armed| *armed > drawn)),
             None => self.work.as_ref().map(|_| drawn + TICK),
         }
     }

@@ -66,6 +66,17 @@ impl Dialog {
         !self.question.rows.is_empty() && !self.question.has_ticks()
     }
 
+    /// Whether this key would settle something that the user did not ask to be shown.
+    pub fn is_decided_by(&self, key: KeyEvent) -> bool {
+        let decides = |choice: &Choice| {
+            !matches!(choice.needs, Needs::Line { .. })
+                && key.code.as_char().is_some_and(|c| c.to_ascii_lowercase() == choice.key)
+        };
+        !self.question.expected
+            && self.typing.is_none()
+            && self.question.choices.iter().any(decides)
+    }
+
     pub fn paste(&mut self, text: &str) -> bool {
         if let Some((_, line)) = &mut self.typing {
             line.insert(text.replace(['\r', '\n'], " ").trim());

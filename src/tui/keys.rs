@@ -15,6 +15,8 @@ use crate::i18n::t;
 use crate::protocol::{Command, MAX_INPUT_BYTES, SlashCommand, is_farewell};
 
 const DOUBLE_PRESS: Duration = Duration::from_millis(1000);
+/// Within a word, the next letter comes sooner than this.
+const NEXT_LETTER: Duration = Duration::from_millis(350);
 const WHEEL_ROWS: isize = 3;
 /// Commands that only make sense in a terminal.
 const OWN_COMMANDS: [&str; 4] = ["copy", "search", "mouse", "quit"];
@@ -55,17 +57,60 @@ impl App {
             (KeyCode::Esc | KeyCode::Char('?'), _) if was_showing_keys => return,
             _ => {}
         }
-        if let Some(dialog) = self.dialog.as_mut().filter(|dialog| now >= dialog.armed_at) {
-            match dialog.key(key) {
-                Reaction::Unused if !dialog.question.expected && key.code != KeyCode::Enter => {}
-                Reaction::Used | Reaction::Unused => return,
-                Reaction::Answer(answer) => return self.answer(answer),
-                Reaction::Edit(answer, text, file_name) => {
-                    self.editing = Some(answer);
-                    return self.effects.push(Effect::Edit { text, file_name });
+        if let Some((held, _)) = self.held.take() {
+            match key.code {
+                KeyCode::Enter => {
+                    self.dialog_key(held);
+                    return;
                 }
+                KeyCode::Backspace => return,
+                _ => self.typed(held, now),
             }
         }
+        match self
+            .dialog
+            .as_ref()
+            .filter(|dialog| now >= dialog.armed_at)
+            .map(|dialog| dialog.is_decided_by(key))
+        {
+            Some(true) => {
+                self.held = Some((
+                    key,
+                    now + if self.composer.text().is_empty() {
+                        NEXT_LETTER
+                    } else {
+                        2 * NEXT_LETTER
+                    },
+                ))
+            }
+            Some(false) if self.dialog_key(key) => {}
+            _ => self.typed(key, now),
+        }
+    }
+
+    /// No further letter has followed the one that was held, so it was an answer.
+    pub fn tick(&mut self, now: Instant) {
+        if let Some((key, _)) = self.held.take_if(|(_, until)| *until <= now) {
+            self.dialog_key(key);
+        }
+    }
+
+    /// Returns whether the dialog took the key.
+    fn dialog_key(&mut self, key: KeyEvent) -> bool {
+        let Some(dialog) = &mut self.dialog else { return false };
+        match dialog.key(key) {
+            Reaction::Unused => return dialog.question.expected || key.code == KeyCode::Enter,
+            Reaction::Used => {}
+            Reaction::Answer(answer) => self.answer(answer),
+            Reaction::Edit(answer, text, file_name) => {
+                self.editing = Some(answer);
+                self.effects.push(Effect::Edit { text, file_name });
+            }
+        }
+        true
+    }
+
+    fn typed(&mut self, key: KeyEvent, now: Instant) {
         let repeated = self
             .last_key
             .replace((key, now))

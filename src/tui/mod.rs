@@ -89,6 +89,7 @@ async fn drive(
             }
             _ = endings.next() => return Ok(130),
             () = tokio::time::sleep_until(wake.unwrap_or(drawn).into()), if wake.is_some() => {
+                app.tick(Instant::now());
                 take_events(app, session, None);
                 due = Some(drawn);
             }

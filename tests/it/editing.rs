@@ -32,6 +32,7 @@ fn encodings_are_read_as_text_and_kept_byte_for_byte() {
             &site.act([read("f"), edit("f", "=1", "=2"), patch("--- a/f\n+++ b/f\n@@\n")])[0],
             text,
         );
+        has(&site.act([call("grep_search", json!({"query": text}))])[0], text);
         let after = fs::read(site.work.join("f")).unwrap();
         let differing: Vec<_> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
         assert_eq!((differing, after.len()), (vec![(&b'1', &b'2')], before.len()), "{text}");

@@ -3,6 +3,7 @@
 
 mod approvals;
 mod architecture;
+mod context;
 mod editing;
 mod exec;
 mod locales;

@@ -101,7 +101,7 @@ fn a_flood_costs_no_memory_and_the_model_gets_its_head_and_tail() {
     assert!(
         result.len() <= 32_000
             && result.starts_with("FIRST\n50%\n1 2 3")
-            && result.ends_with("\nLAST\n[exit 0]")
+            && result.contains("\nLAST\n[exit 0]\n[recall id")
     );
     has(result, "left out");
     assert!(std::fs::metadata(site.database()).unwrap().len() < 70 << 20);

@@ -52,9 +52,12 @@ fn a_dialog_never_takes_a_key_meant_for_the_composer() {
     gate.store(true, std::sync::atomic::Ordering::Relaxed);
     pty.wait("touch ran");
     pty.line(" y").keys("yes 1 a no").wait("› yes 1 a no");
+    pty.dialog("touch ran");
+    // Even after a pause, a word that starts with an answer's letter is only a word.
+    pty.keys("use").wait("› yes 1 a nouse");
     assert!(!site.exists("ran"));
     pty.dialog("touch ran");
-    has(pty.keys("y").settle("Done."), "› yes 1 a no");
+    has(pty.keys("y").settle("Done."), "› yes 1 a nouse");
     has(site.server.last().text(), "yes 1 a y");
 }
 

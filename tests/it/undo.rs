@@ -34,6 +34,13 @@ fn undo_leaves_other_sessions_and_the_users_work_alone() {
     site.sh("sed -i s/9/nine/ a c; sed -i s/one/mine/ clash");
     has(site.ok(&["undo", "--yes", "-s", "A"]).out, "left alone: clash");
     assert_eq!(site.sh("head -qn1 a b clash; tail -qn1 a c"), "1\none\nmine\nnine\nnine\n");
+    site.sh("sed -i s/mine/one/ clash");
+    site.ok(&["undo", "--yes", "-s", "A"]);
+    assert_eq!(
+        site.sh("head -n1 clash"),
+        "1\n",
+        "a conflict that has been cleared can be tried again"
+    );
     site.turn(&["-s", "A"], []);
     has(site.server.last().text(), "The user undid the changes to: a");
 }
@@ -169,4 +176,22 @@ fn any_sequence_of_changes_is_undone_byte_for_byte() {
             assert_eq!(site.tree(), trees[expected], "seed {seed}, {command} to {expected}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_full_disk_costs_no_more_than_it_must() {
+    let site = Site::new();
+    site.server.play([shell("rm big small")]);
+    site.write("../story", format!(
+        "mkdir ~/.elpis; mount -t tmpfs -o size=1m none ~/.elpis; mount -t tmpfs -o size=4m none \"$PWD\"; cd \"$PWD\"; seq 300000 > big; echo kept > small
+         {ELPIS} exec --approve all --sandbox off go; cat /dev/zero > filler
+         {ELPIS} undo --yes; echo status $?; rm filler; {ELPIS} undo --yes; cat small"
+    ));
+    let ran =
+        Ran::of(site.program("unshare", &["-Urm", "sh", "../story"]).spawn().unwrap()).ended(0);
+    has(&ran.out, "status 1");
+    has(&ran.err, "small: No space left");
+    has(&ran.err, "Not captured, so not restored: big");
+    assert!(ran.out.ends_with("kept\n") && ran.err.matches("Restored:").count() == 1);
 }

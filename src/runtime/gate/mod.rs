@@ -126,6 +126,8 @@ async fn ask(host: &Host, pending: &mut [Pending<'_>]) {
                 ToolResult::not_run(NotRun::Interrupted, "Not run: the user interrupted.")
             }
             (Some(key @ (dialog::SESSION | dialog::PROJECT)), Some(rules)) => {
+                let texts = rules.iter().map(|rule| &rule.written.text);
+                host.desk.tell("rule_added", t!("gate.saved", rules = text::some_of(texts)));
                 return host
                     .rules
                     .grant(host, rules, key == dialog::PROJECT)

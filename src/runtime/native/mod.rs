@@ -3,7 +3,10 @@
 mod calls;
 mod caps;
 
+mod window;
+
 pub use caps::Caps;
+pub use window::compact;
 
 use super::Host;
 use super::draft::Draft;
@@ -22,8 +25,9 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
         if host.journal.set().mode != host.toolbox.policy.borrow().mode {
             refresh_setup(host)?;
         }
-        host.send_status();
-        let Some(mut reply) = ask_model(host).await? else { return Ok(Outcome::Interrupted) };
+        let Some(mut reply) = ask_within_window(host).await? else {
+            return Ok(Outcome::Interrupted);
+        };
         // A server that reports no usage must not get round the caps.
         let written = reply
             .calls
@@ -91,8 +95,22 @@ fn refresh_setup(host: &Host) -> Result<()> {
     Ok(())
 }
 
+/// An overflow shows that the window is smaller than we thought.
+async fn ask_within_window(host: &Host) -> Result<Option<Reply>> {
+    const OVERFLOWS: u32 = 3;
+    for _ in 1..OVERFLOWS {
+        match ask_model(host).await {
+            Err(failure) if failure.code == "overflow" => {}
+            answered => return answered,
+        }
+    }
+    ask_model(host).await
+}
+
 /// `None` if the user interrupted. Whatever had been streamed by then is kept.
 async fn ask_model(host: &Host) -> Result<Option<Reply>> {
+    window::make_room(host).await?;
+    host.send_status();
     let client = host.chat()?;
     let body = client.body(&host.journal.set().request());
     let (draft, cancel) = (Draft::new(&host.journal), host.desk.cancel());
@@ -103,7 +121,13 @@ async fn ask_model(host: &Host) -> Result<Option<Reply>> {
         failure = draft.keep_saving() => Err(failure),
         reply = client.complete(body, &mut on_delta) => match reply {
             Ok(reply) => return Ok(Some(with_unique_ids(host, reply))),
-            Err(fault) => Err(fault.explain(&client.model)),
+            Err(fault) => {
+                if fault.kind == crate::provider::Kind::Overflow {
+                    let sent = host.journal.set().tokens();
+                    host.toolbox.window.set(fault.window().filter(|window| *window < sent).unwrap_or(sent).min(host.window()).max(1000));
+                }
+                Err(fault.explain(&client.model))
+            }
         },
     };
     if let Some(partial) = draft.take() {

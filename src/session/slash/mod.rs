@@ -1,5 +1,6 @@
 //! Slash commands. They live here so that every front end has the same ones.
 
+mod context;
 mod jobs;
 mod safety;
 mod sessions;
@@ -28,6 +29,9 @@ const BUILTINS: &[Builtin] = builtins! {
     "help", true => help;
     "mode", true => safety::mode;
     "permissions", true => safety::permissions;
+    "context", false => context::show;
+    "compact", false => context::compact;
+    "status", true => context::status;
     "undo", false => undo::undo;
     "redo", false => undo::redo;
     "rewind", false => undo::rewind;

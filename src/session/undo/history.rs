@@ -39,14 +39,17 @@ impl History {
                         .into_iter()
                         .for_each(|turn| turn.changes.push(changes.clone()));
                 }
+                Entry::Restore(Restore { undone, partial: true, .. }) if undone.is_empty() => {}
                 Entry::Restore(Restore { undone, .. }) if undone.is_empty() => {
                     history
                         .standing
                         .extend(history.undone.pop().into_iter().flat_map(|(_, turns)| turns));
                 }
-                Entry::Restore(Restore { undone, files }) => {
-                    let turns =
-                        history.standing.extract_if(.., |turn| undone.contains(&turn.id)).collect();
+                Entry::Restore(Restore { undone, files, partial }) => {
+                    let turns = history
+                        .standing
+                        .extract_if(.., |turn| !partial && undone.contains(&turn.id))
+                        .collect();
                     history.undone.push((Changes { files, ..Changes::default() }, turns));
                 }
                 _ => {}

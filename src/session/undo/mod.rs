@@ -29,7 +29,7 @@ pub async fn undo(session: &Session, _: &str) -> Result<()> {
             return restore(&host, plan, title, vec![turn.id]).await;
         }
     }
-    host.desk.tell("nothing_to_undo", t!("undo.nothing"));
+    host.desk.tell("nothing_to_undo", t!("undo.nothing", name = host.journal.session().name));
     Ok(())
 }
 
@@ -153,8 +153,9 @@ fn carry_out(host: &Host, plan: &mut Plan, ticked: &[usize], undone: Vec<EntryId
         .filter(|(at, _)| ticked.contains(at))
         .map(|(_, step)| step)
         .collect();
-    let (is_redo, names) = (undone.is_empty(), plan::names(&plan.steps));
+    let is_redo = undone.is_empty();
     let failed = plan.apply(host, undone)?;
+    let names = plan::names(&plan.steps);
     let done = match plan.steps.len() {
         0 => t!("undo.no_files"),
         _ if is_redo => t!("redo.done", paths = names),

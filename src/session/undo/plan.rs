@@ -1,6 +1,7 @@
 //! Working out how to take changes back without taking the user's later work with them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::i18n::t;
@@ -69,47 +70,49 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Returns the paths that could not be restored, each with the reason.
-    pub fn apply(&self, host: &Host, undone: Vec<EntryId>) -> Result<Vec<String>> {
-        let real = |step: &Step| host.toolbox.workspace.project.join(&step.change.path);
-        let (mut failed, mut steps) = (Vec::new(), Vec::new());
-        for step in &self.steps {
-            match if state::is_diverted(&real(step)) {
-                Ok((None, None))
-            } else {
-                state::read(&real(step))
-            } {
-                Ok((now, blob)) if now == step.change.before => {
-                    blob.map_or(Ok(()), |blob| host.journal.keep(&blob))?;
-                    steps.push(step);
-                }
-                _ => failed.push(t!("undo.moved_on", path = step.shown)),
+    /// Keeps only the steps that succeeded. Returns the others' paths, each with the reason.
+    pub fn apply(&mut self, host: &Host, undone: Vec<EntryId>) -> Result<Vec<String>> {
+        // A folder is emptied before it goes, and made before it is filled.
+        let (removals, others): (Vec<Step>, Vec<Step>) = std::mem::take(&mut self.steps)
+            .into_iter()
+            .partition(|step| step.change.after.is_none());
+        let mut failed = Vec::new();
+        for step in removals.into_iter().rev().chain(others) {
+            match step.take(host)? {
+                Ok(()) => self.steps.push(step),
+                // A folder that holds other files stays.
+                Err(error)
+                    if step.change.after.is_none()
+                        && error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+                Err(error) => failed.push(format!("{}: {error}", step.shown)),
             }
         }
+        self.steps.sort_by(|a, b| a.change.path.cmp(&b.change.path));
+        // With only conflicts left, going ahead means giving up on them.
+        let partial = !failed.is_empty() || (!self.conflicts.is_empty() && !self.steps.is_empty());
         host.journal.append(Entry::Restore(Restore {
             undone,
-            files: steps.iter().map(|step| step.change.clone()).collect(),
+            partial,
+            files: self.steps.iter().map(|step| step.change.clone()).collect(),
         }))?;
-        // A folder is emptied before it goes, and made before it is filled.
-        let (removals, others): (Vec<&Step>, Vec<&Step>) =
-            steps.into_iter().partition(|step| step.change.after.is_none());
-        for step in removals.into_iter().rev().chain(others) {
-            let wanted = step.change.after.as_ref();
-            let put = content(host, wanted)?
-                .ok_or_else(|| std::io::Error::other(t!("undo.content_lost")))
-                .and_then(|bytes| state::put(&host.toolbox.writer, &real(step), wanted, &bytes));
-            // A folder that holds other files stays.
-            if let Err(error) = put
-                && !(wanted.is_none() && error.kind() == std::io::ErrorKind::DirectoryNotEmpty)
-            {
-                failed.push(format!("{}: {error}", step.shown));
-            }
-        }
         Ok(failed)
     }
 }
 
 impl Step {
+    /// What it overwrites is stored first, for a redo.
+    fn take(&self, host: &Host) -> Result<io::Result<()>> {
+        let (path, wanted) =
+            (host.toolbox.workspace.project.join(&self.change.path), self.change.after.as_ref());
+        match state::read(&path) {
+            Ok((now, blob)) if now == self.change.before => {
+                blob.map_or(Ok(()), |blob| host.journal.keep(&blob))?
+            }
+            _ => return Ok(Err(io::Error::other(t!("undo.moved_on")))),
+        }
+        let bytes = content(host, wanted)?.ok_or_else(|| io::Error::other(t!("undo.content_lost")));
+        Ok(bytes.and_then(|bytes| state::put(&host.toolbox.writer, &path, wanted, &bytes)))
+    }
     pub fn is_folder(&self) -> bool {
         [&self.change.before, &self.change.after]
             .into_iter()
@@ -133,6 +136,8 @@ impl Step {
             (_, None) => t!("undo.remove"),
             (None, _) => t!("undo.bring_back"),
             _ if self.merged => t!("undo.merge"),
+            (before, after) if alike(before, after) => t!("undo.restore_mode"),
+            (_, Some(State::Link { target })) => t!("undo.restore_link", target = target.display()),
             _ => t!("undo.restore"),
         };
         if self.by_command { t!("undo.during_command", what = what) } else { what }

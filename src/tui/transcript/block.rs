@@ -16,10 +16,19 @@ const KEPT_OUTPUT: usize = 8000;
 pub enum Content {
     Prompt(String),
     Prose(String),
-    Code { language: String, text: String },
+    Code {
+        language: String,
+        text: String,
+    },
     Reasoning(String),
-    Pending { call: Call, tail: String },
+    Pending {
+        call: Call,
+        tail: String,
+    },
     Result(Box<ToolResult>),
+    Plan(String),
+    /// Housekeeping, which is shown quietly.
+    Aside(String),
     Notice(String),
     Error(String),
 }
@@ -55,7 +64,7 @@ impl Content {
     }
 
     pub fn is_call(&self) -> bool {
-        matches!(self, Self::Pending { .. } | Self::Result(_))
+        matches!(self, Self::Pending { .. } | Self::Result(_) | Self::Plan(_) | Self::Aside(_))
     }
 }
 
@@ -91,6 +100,8 @@ impl Block {
             | Content::Prose(text)
             | Content::Code { text, .. }
             | Content::Reasoning(text)
+            | Content::Plan(text)
+            | Content::Aside(text)
             | Content::Notice(text)
             | Content::Error(text) => has(text),
             Content::Pending { call, .. } => has(&call.arguments),
@@ -182,6 +193,22 @@ fn render(content: &Content, unfolded: bool, width: usize) -> Vec<Row> {
             rows
         }
         Content::Result(result) => render_result(result, unfolded, width),
+        Content::Plan(steps) => {
+            let style = |step: &str| {
+                if step.starts_with("[x]") {
+                    DIM
+                } else if step.starts_with("[>]") {
+                    BOLD
+                } else {
+                    PLAIN
+                }
+            };
+            steps
+                .lines()
+                .flat_map(|step| wrap(Line::of(PLAIN, "  "), &Line::of(style(step), step), width))
+                .collect()
+        }
+        Content::Aside(message) => paragraph(Line::of(DIM, "· "), DIM, message, width),
         Content::Notice(message) => paragraph(Line::of(ACCENT, "! "), PLAIN, message, width),
         Content::Error(message) => paragraph(Line::of(BAD, "✗ "), BAD, message, width),
     }

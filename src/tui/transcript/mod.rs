@@ -98,7 +98,11 @@ impl Transcript {
             },
             Entry::Notice(notice) => self.notice(notice.message),
             Entry::Error(failure) => self.error(failure.message),
-            _ => {}
+            Entry::Plan(plan) => self.push(Content::Plan(plan.checklist())),
+            other => other
+                .announcement()
+                .into_iter()
+                .for_each(|message| self.push(Content::Aside(message))),
         }
     }
 

@@ -50,10 +50,12 @@ impl Contents {
             if self.spool.is_none() {
                 self.spool = tempfile::tempfile_in(&self.scratch).ok();
             }
-            self.spool
-                .as_ref()
-                .filter(|_| self.used < SPOOL_BYTES)?
-                .write_all_at(&bytes, self.used)
+            let spool = self.spool.as_ref().filter(|_| self.used < SPOOL_BYTES)?;
+            // The log shares this disk, and must have room for what is copied here.
+            let free = rustix::fs::fstatvfs(spool)
+                .map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+            (bytes.len() as u64 * 4 < free.saturating_sub(self.used))
+                .then(|| spool.write_all_at(&bytes, self.used))?
                 .ok()?;
             self.places.insert(hash.clone(), (self.used, bytes.len()));
             self.used += bytes.len() as u64;

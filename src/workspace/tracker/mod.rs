@@ -19,7 +19,7 @@ use stamp::Stamp;
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
-use crate::protocol::{Blob, Change, Changes, Result, State};
+use crate::protocol::{Blob, Change, Changes, State};
 
 /// A larger tree, such as a whole home folder, is not tracked.
 const MOST_ENTRIES: usize = 500_000;
@@ -265,19 +265,20 @@ impl Tracker {
         }
     }
 
-    /// The differences as the log keeps them. `keep` is given each content that an undo needs.
+    /// The differences as the log keeps them. `keep` is given each content that an undo needs,
+    /// and a file that it cannot store, as on a full disk, is named as missed.
     pub fn record(
         &mut self,
         mut found: Vec<Difference>,
-        mut keep: impl FnMut(&Blob) -> Result<()>,
-    ) -> Result<Changes> {
+        mut keep: impl FnMut(&Blob) -> bool,
+    ) -> Changes {
         let mut changes = Changes { by_command: true, ..Changes::default() };
         found.sort_by(|a, b| a.0.cmp(&b.0));
         for Difference(path, before, after) in found {
             // A new file is undone by removing it, so only its hash is needed.
             let is_new = before.is_none();
-            let mut state = |node: Option<Node>| -> Result<Option<Option<State>>> {
-                Ok(match node {
+            let mut state = |node: Option<Node>| -> Option<Option<State>> {
+                match node {
                     None => Some(None),
                     Some(Node::Unkept) => None,
                     Some(Node::Link(target)) => Some(Some(State::Link { target })),
@@ -285,15 +286,14 @@ impl Tracker {
                     Some(Node::File { mode, content: Content::Spooled(hash) }) if is_new => {
                         Some(Some(State::File { hash, mode: Some(mode) }))
                     }
-                    Some(Node::File { mode, content }) => match self.contents.fetch(&content) {
-                        Some(blob) => keep(&blob).map(|()| {
-                            Some(Some(State::File { hash: blob.hash, mode: Some(mode) }))
-                        })?,
-                        None => None,
-                    },
-                })
+                    Some(Node::File { mode, content }) => self
+                        .contents
+                        .fetch(&content)
+                        .filter(&mut keep)
+                        .map(|blob| Some(State::File { hash: blob.hash, mode: Some(mode) })),
+                }
             };
-            match (state(before)?, state(after)?) {
+            match (state(before), state(after)) {
                 (Some(before), Some(after)) => {
                     changes.files.push(Change { path: self.workspace.logged(&path), before, after })
                 }
@@ -301,7 +301,7 @@ impl Tracker {
             }
         }
         self.contents.rest();
-        Ok(changes)
+        changes
     }
 }
 

@@ -1,0 +1,241 @@
+//! The working set: receipts, recall and checkpoints.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn is_narration(request: &Request) -> bool {
+    request.body["tools"].is_null()
+}
+
+fn steps(site: &Site) -> Vec<Request> {
+    site.server.requests().into_iter().filter(|request| !is_narration(request)).collect()
+}
+
+fn breaks(requests: &[Request]) -> usize {
+    requests
+        .windows(2)
+        .filter(|pair| {
+            !pair[1].messages().starts_with(pair[0].messages())
+                || pair[0].body["tools"] != pair[1].body["tools"]
+        })
+        .count()
+}
+
+/// The model reads one numbered file a step, and its summaries are useless.
+fn reading(site: &Site, count: usize, lines: usize) {
+    (0..count.min(50)).for_each(|n| {
+        site.write(
+            format!("{n}.txt"),
+            (0..lines)
+                .map(|line| format!("file {n} line {line} of filler text\n"))
+                .collect::<String>(),
+        )
+    });
+    let mut next = 0..count;
+    site.server.answer_with(move |request| {
+        if is_narration(request) {
+            say("ok")
+        } else {
+            next.next().map_or(say("Done."), |n| read(&format!("{}.txt", n % 50)))
+        }
+    });
+}
+
+#[test]
+fn requests_only_append_but_for_rare_visible_prunes() {
+    let site = Site::new();
+    reading(&site, 40, 250);
+    let ran = site.ok(&["exec", "read them", "-s", "s"]);
+    site.ok(&["exec", "and after a resume", "-s", "s"]);
+    let requests = steps(&site);
+    assert!((1..=6).contains(&breaks(&requests)), "{}", breaks(&requests));
+    assert_eq!(
+        (breaks(&requests[..=40]), breaks(&requests[40..])),
+        (ran.err.matches("Archived").count(), 0)
+    );
+    (0..40).for_each(|n| has(&requests[n + 1].results()[n], &format!("file {n} line 249")));
+    assert!(requests[40].text().len() < 40 * 7500 * 2 / 3);
+
+    let site = Site::new();
+    reading(&site, 40, 250);
+    site.ok(&["exec", "read them", "--prune", "off"]);
+    assert_eq!(breaks(&steps(&site)), 0);
+}
+
+#[test]
+fn recall_gets_back_what_a_receipt_stands_for() {
+    let site = Site::new();
+    let filler = (0..8).map(|n| shell(&format!("seq {n} 900")));
+    site.act(
+        [shell("seq 100000; echo '3 passed, 1 failed'; touch made; exit 1")]
+            .into_iter()
+            .chain(filler),
+    );
+    assert_eq!(
+        site.server.last().results()[0],
+        "[archived #5: run_terminal_cmd seq 100000; echo '3 passed, 1 failed'; touch made; exit 1; exit 1; 3 passed, 1 failed; changed made]"
+    );
+    let recall = |arguments| call("recall", arguments);
+    let results = site.act([
+        recall(json!({"id": 5, "offset": 50_000, "limit": 2})),
+        recall(json!({"id": "#5", "query": "77777"})),
+        recall(json!({"query": "passed FAILED"})),
+        create("x", "[archived #5: 9 lines]"),
+    ]);
+    ["50000\n50001\n[lines", "77777:77777", "#5 tool_result: 3 passed", "Nothing was written"]
+        .iter()
+        .zip(results)
+        .for_each(|(part, result)| has(result, part));
+}
+
+#[test]
+fn the_users_words_the_instructions_and_the_plan_survive_useless_summaries() {
+    let mut site = Site::new();
+    site.set("CHAT_CONTEXT_WINDOW", "8000");
+    site.set("MAX_MEMORY_MESSAGES", "2");
+    site.write("AGENTS.md", "Indent with tabs.");
+    reading(&site, 30, 150);
+    site.server.play([call("update_plan", json!({"goal": "a tidy repo", "constraints": ["no new crates"], "steps": [{"text": "read it all", "status": "in_progress"}]})), edit("calc.py", "-", "+")]);
+    site.ok(&["exec", "Tidy up, and never touch x.txt.", "--prune", "off", "--approve", "edits"]);
+    assert!(site.server.requests().iter().filter(|request| is_narration(request)).count() >= 3);
+    let last = steps(&site).pop().unwrap().text();
+    [
+        "Tidy up, and never touch x.txt.",
+        "Indent with tabs.",
+        "a tidy repo",
+        "no new crates",
+        "[>] read it all",
+        "Files changed\\ncalc.py",
+    ]
+    .into_iter()
+    .for_each(|part| has(&last, part));
+    assert!(steps(&site).windows(2).all(|pair| breaks(pair) == 0 || pair[1].messages().len() == 4));
+}
+
+#[test]
+fn a_thousand_steps_fit_a_small_window_and_keep_the_first_constraint() {
+    let mut site = Site::new();
+    site.set("CHAT_CONTEXT_WINDOW", "16000");
+    reading(&site, 1000, 40);
+    site.ok(&["exec", "Never touch x.txt.", "--max-steps", "2000"]);
+    let requests = site.server.requests();
+    assert!(
+        requests.len() > 1000 && requests.iter().all(|request| request.text().len() / 4 < 16_000)
+    );
+    has(site.server.last().text(), "Never touch x.txt.");
+}
+
+#[test]
+fn what_cannot_fit_is_named_and_nothing_loops() {
+    let mut site = Site::new();
+    site.set("CHAT_CONTEXT_WINDOW", "8000");
+    site.write("AGENTS.md", "word ".repeat(7200));
+    has(site.run(&["exec", "hi"]).ended(1).err, "instruction files take 9.");
+    assert_eq!(site.server.count(), 0);
+}
+
+#[test]
+fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
+    let site = Site::new();
+    reading(&site, 4, 250);
+    site.ok(&["exec", "the goal", "-s", "s"]);
+    site.server.play([
+        fail(400, "This model's maximum context length is 6000 tokens."),
+        fail(500, "no summary"),
+    ]);
+    assert_eq!(site.ok(&["exec", "go on", "-s", "s", "--prune", "off"]).out, "Done.\n");
+    assert!(site.server.last().text().len() / 4 < 6000);
+    has(site.server.last().text(), "<user>the goal</user>");
+    site.server.play(vec![fail(400, "prompt is too long"); 20]);
+    site.run(&["exec", "again", "-s", "s"]).ended(1);
+    assert!(site.server.count() < 15);
+}
+
+#[test]
+fn any_log_and_budget_give_a_history_that_is_accepted_and_fits() {
+    for seed in 0..10 {
+        let (mut site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
+        let window = random.usize(6000..20_000);
+        site.set("CHAT_CONTEXT_WINDOW", &window.to_string());
+        site.set("MAX_MEMORY_MESSAGES", &random.usize(1..30).to_string());
+        site.server.answer_with(move |request| {
+            let body = |random: &mut fastrand::Rng| {
+                ["word\n", "中文\n"][random.usize(..2)].repeat(random.usize(1..2500))
+            };
+            match random.u8(..12) {
+                0 => fail(400, "refused"),
+                _ if is_narration(request) => say(&body(&mut random)),
+                1 => say(&body(&mut random)).ending(Ending::Length),
+                _ => (0..random.usize(1..5)).fold(Step::default().thinking("hm"), |step, _| {
+                    let name = format!("f{}", random.u8(..4));
+                    step.with(
+                        [
+                            read(&name),
+                            create(&name, &body(&mut random)),
+                            call("nothing", json!("{")),
+                        ][random.usize(..3)]
+                        .clone(),
+                    )
+                }),
+            }
+        });
+        for turn in 0..4 {
+            let ran = site.run(&[
+                "exec",
+                "-c",
+                "--approve",
+                "edits",
+                "--max-steps",
+                "6",
+                "--prune",
+                ["auto", "off"][turn % 2],
+                &format!("prompt {turn} @f0"),
+            ]);
+            lacks(ran.err, "cannot fit");
+            has(steps(&site).pop().unwrap().text(), "prompt 0");
+        }
+        assert!(
+            site.server.requests().iter().all(|request| request.text().len() / 4 < window),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn the_context_view_pins_drops_and_restores() {
+    let site = Site::new();
+    reading(&site, 2, 100);
+    let mut pty = site.ui(&[]);
+    pty.ask("read", "Done.");
+    has(pty.line("/context").dialog("read_file 0.txt"), "tool results");
+    pty.keys("0.txt\x04").dialog("  receipt");
+    pty.keys("\x0e").dialog("\"model\": \"scripted\"");
+    pty.keys(ESC).dialog("read_file 0.txt");
+    pty.keys("0.txt\x12").dialog("  pinned");
+    pty.keys(ESC).settle("Done.");
+    pty.ask("/compact the parser", "Checkpoint");
+    has(site.server.last().text(), "most room to: the parser");
+    site.server.play([say("Again.")]);
+    pty.ask("more", "Again.");
+    has(site.server.last().text(), "file 0 line 99");
+    lacks(site.server.last().text(), "file 1 line 99");
+    pty.line("/context").dialog("checkpoint");
+    pty.keys(ESC).settle("Again.");
+    pty.ask("/status", "5 requests");
+}
+
+#[test]
+fn a_replay_prints_one_request_for_each_step() {
+    let site = Site::new().without_model();
+    let events = [
+        json!({"type": "user", "text": "hi"}),
+        json!({"type": "tool", "step": 1, "kind": "read", "target": "a", "args": {"path": "a"}, "ok": true, "output": "text"}),
+        json!({"type": "assistant", "step": 2, "text": "bye"}),
+    ];
+    site.write("run.jsonl", events.map(|event| format!("{event}\r\n")).concat());
+    let lines = site.ok(&["context", "replay", "run.jsonl"]).lines();
+    assert_eq!((lines.len(), &lines[1]["messages"][3]["content"]), (2, &json!("text")));
+    site.write("run.jsonl", "\n{}");
+    has(site.run(&["context", "replay", "run.jsonl"]).ended(2).err, "line 2");
+}
