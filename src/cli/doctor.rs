@@ -1,9 +1,10 @@
 //! `elpis doctor`: each setting with its source, and whether things work.
 
-use crate::config::{Layers, Settings};
+use crate::config::{Layers, Model, Settings};
 use crate::console::print_line;
 use crate::i18n::t;
-use crate::protocol::{Result, text};
+use crate::protocol::{Failure, Result, Word, text};
+use crate::provider::Client;
 use crate::runtime::Rules;
 use crate::store::Store;
 use crate::tools::Confiner;
@@ -28,12 +29,21 @@ pub async fn run(layers: &Layers) -> Result<u8> {
     let settings = Settings::resolve(layers)?;
     print_line(&format!("\n{}", t!("doctor.checks")))?;
     let store = Store::open(&settings);
-    let checks = [
+    let mut checks = vec![
         store.as_ref().map_err(Clone::clone).and_then(|store| {
             store.check().map(|()| t!("doctor.store", path = store.path().display()))
         }),
         Rules::new(&settings).read(&settings).map(|rules| t!("doctor.rules", count = rules.len())),
     ];
+    if settings.chat.is_none() {
+        checks.push(Err(Failure::settings(t!(
+            "settings.no_model",
+            file = settings.home.join(".env").display()
+        ))));
+    }
+    for model in settings.chat.iter().chain(&settings.tool) {
+        checks.push(check_model(model, &settings).await);
+    }
     for check in &checks {
         print_line(&secrets.hide(
             &check.as_ref().map_or_else(
@@ -53,4 +63,17 @@ pub async fn run(layers: &Layers) -> Result<u8> {
     warnings.extend(shortcomings);
     warnings.iter().try_for_each(|warning| print_line(&format!("  ! {warning}")))?;
     Ok(u8::from(checks.iter().any(Result::is_err)))
+}
+
+async fn check_model(model: &Model, settings: &Settings) -> Result<String> {
+    let client = Client::discover(model.clone(), &settings.home).await?;
+    client.probe().await?;
+    let (name, wire) = (client.model().name.clone(), model.endpoint.wire.word());
+    Ok(t!(
+        "doctor.model",
+        model = name,
+        address = model.endpoint.address(),
+        wire = wire,
+        window = text::count(client.window())
+    ))
 }

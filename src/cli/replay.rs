@@ -7,12 +7,12 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::{DEFAULT_WINDOW, Layers, Model, Role, Settings};
+use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Role, Settings};
 use crate::console::print_line;
 use crate::context::{self, WorkingSet, system};
 use crate::i18n::t;
 use crate::protocol::{
-    Call, Entry, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult,
+    Call, Entry, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult, Wire,
 };
 use crate::provider::Client;
 use crate::tools::{self, Output, specs};
@@ -49,7 +49,7 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
         .unwrap_or(DEFAULT_WINDOW);
     let (mut replay, client) = (
         Replay { set: WorkingSet::default(), entries: 0, window, settings },
-        Client::new(Model::placeholder()?),
+        Client::new(Model::new("", "replay", Endpoint::new(Wire::Chat, "http://localhost")?)),
     );
     let system = system::prompt(
         settings.system_prompt.as_deref(),
@@ -59,7 +59,7 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
     );
     replay.apply(Entry::Setup(Setup {
         system,
-        tools: specs::offered(Mode::Auto),
+        tools: specs::offered(Mode::Auto, window),
         mode: Mode::Auto,
     }));
     let mut printed = 0;
@@ -67,7 +67,7 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
         // A step that left no event was a request all the same.
         for _ in printed..group[0].step().unwrap_or(0).min(printed + 1000) {
             replay.make_room();
-            print_line(&client.body(&replay.set.request()).0)?;
+            print_line(&client.body(&replay.set.request()).json)?;
             printed += 1;
         }
         replay.add(group);

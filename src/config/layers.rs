@@ -171,6 +171,29 @@ impl Layers {
             .collect()
     }
 
+    /// The prefixes under which the user's own files name a model.
+    pub(super) fn prefixes(&self) -> std::collections::BTreeSet<String> {
+        let files = self.layers.iter().filter(|(source, _)| matches!(source, Source::File(_)));
+        let names = files.flat_map(|(_, variables)| variables.keys());
+        names.filter_map(|name| name.strip_suffix("_MODEL")).map(str::to_owned).collect()
+    }
+
+    /// Adds lines to the user's own file, where they override earlier ones.
+    pub fn save(&mut self, lines: &[(String, String)]) -> Result<PathBuf> {
+        let path = self.home.join(".env");
+        let mut text = files::read_text(&path)?.unwrap_or_default();
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text.extend(
+            lines.iter().map(|(name, value)| format!("{name}={}\n", serde_json::json!(value))),
+        );
+        files::write_private(&path, text)?;
+        self.layers.pop();
+        self.layers.push((Source::File(path.clone()), read_own(&path)?.unwrap_or_default()));
+        Ok(path)
+    }
+
     pub fn switch(&self, name: &str) -> Result<Option<bool>> {
         self.parsed(name, || "on, off".to_owned(), parse_switch)
     }

@@ -1,5 +1,6 @@
 //! Settings: where they come from, which source wins, and what they mean.
 
+mod endpoint;
 mod env_file;
 pub mod files;
 mod layers;
@@ -8,16 +9,19 @@ mod project;
 mod rules;
 mod secrets;
 mod trust;
+mod vendors;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use endpoint::{Endpoint, Key};
 pub use layers::{Flags, Layers, Source, expand_home};
-pub use model::{DEFAULT_WINDOW, Model, Price, Role};
+pub use model::{DEFAULT_WINDOW, Model, Price, Role, Thinking};
 pub use project::ProjectEnv;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
 pub use trust::Trust;
+pub use vendors::{VENDORS, Vendor};
 
 use crate::protocol::{Approve, Mode, Result, SandboxKind, StorePlace};
 
@@ -26,6 +30,12 @@ pub struct Settings {
     pub home: PathBuf,
     pub workspace: PathBuf,
     pub chat: Option<Model>,
+    /// Takes the steps that follow tool results, and housekeeping.
+    pub tool: Option<Model>,
+    /// What `/model` can switch to.
+    pub providers: Vec<Model>,
+    /// The command line named the chat model, which beats a resumed session's choice.
+    pub model_is_given: bool,
     pub secrets: Secrets,
     pub language: String,
     pub system_prompt: Option<String>,
@@ -63,6 +73,9 @@ impl Settings {
             home: layers.home.clone(),
             workspace: layers.workspace.clone(),
             chat: Model::resolve(layers, Role::Chat)?,
+            tool: Model::resolve(layers, Role::Tool)?,
+            providers: Model::providers(layers),
+            model_is_given: layers.flags.model.is_some(),
             secrets: Secrets::find(layers),
             language: layers.language(),
             system_prompt: layers.text("SYSTEM_PROMPT")?,

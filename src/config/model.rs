@@ -1,12 +1,11 @@
 //! A role's model: the variables under its prefix.
 
-use std::fmt;
+use std::time::Duration;
 
-use reqwest::Url;
-
-use super::{Layers, Source};
+use super::layers::{parse_count, parse_switch};
+use super::{Endpoint, Layers};
 use crate::i18n::t;
-use crate::protocol::{Failure, Result};
+use crate::protocol::{Result, Wire};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -56,31 +55,62 @@ pub(super) const SUFFIXES: [&str; 11] = [
     "KEEP_THOUGHTS",
 ];
 
-#[derive(Clone, PartialEq)]
-pub struct Key {
-    pub value: String,
-    pub variable: String,
-    pub source: Source,
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.variable)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub prefix: String,
+    /// Empty where a suitable one is to be taken from the provider's list.
     pub name: String,
-    pub base_url: Url,
-    pub key: Option<Key>,
-    /// The project chose where requests go.
-    pub addressed_by_project: bool,
+    pub endpoint: Endpoint,
     pub temperature: Option<f64>,
     pub window: Option<u64>,
     pub max_output: Option<u64>,
     pub price: Option<Price>,
+    /// `None` leaves it to the provider.
+    pub thinking: Option<Thinking>,
+    pub keep_thoughts: bool,
+    /// The silence after which a stream that has begun is given up.
+    pub stall: Option<Duration>,
+}
+
+/// Providers take a level or a budget of tokens, and the user may give either.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Thinking {
+    Off,
+    On { effort: &'static str, budget: u64 },
+}
+
+const EFFORTS: [(&str, u64); 6] = [
+    ("minimal", 1024),
+    ("low", 2048),
+    ("medium", 8192),
+    ("high", 16_384),
+    ("xhigh", 24_576),
+    ("max", 30_000),
+];
+
+impl Thinking {
+    fn parse(text: &str) -> Option<Self> {
+        let word = match parse_switch(text) {
+            Some(true) => "medium",
+            _ if text.eq_ignore_ascii_case("none") => return Some(Self::Off),
+            Some(false) => return Some(Self::Off),
+            None => text,
+        };
+        if let Some(&(effort, budget)) =
+            EFFORTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
+        {
+            return Some(Self::On { effort, budget });
+        }
+        // Only the levels that every provider has.
+        let budget = parse_count(word)?;
+        let effort =
+            EFFORTS[1..3].iter().find(|(_, most)| budget <= *most).map_or("high", |(name, _)| name);
+        Some(Self::On { effort, budget })
+    }
+
+    pub fn effort(self) -> &'static str {
+        if let Self::On { effort, .. } = self { effort } else { "none" }
+    }
 }
 
 /// USD for a million tokens.
@@ -120,102 +150,122 @@ impl Price {
 }
 
 impl Model {
-    pub fn resolve(layers: &Layers, role: Role) -> Result<Option<Self>> {
-        layers.text(&role.prefix_variable())?;
-        let prefix = role.prefix(layers);
-        let variable = |suffix: &str| format!("{prefix}_{suffix}");
-        let flag = layers.flags.model.clone().filter(|_| role == Role::Chat);
-        let Some(name) = flag.or(layers.text(&variable("MODEL"))?) else { return Ok(None) };
-
-        let kind = if role == Role::Embedding { "embedding" } else { "chat" };
-        layers.parsed(
-            &variable("MODEL_TYPE"),
-            || kind.to_owned(),
-            |given| given.eq_ignore_ascii_case(kind).then_some(()),
-        )?;
-        layers.parsed(
-            &variable("MODEL_PROVIDER"),
-            || "openai, openai-chat".to_owned(),
-            |given| ["openai", "openai-chat"].contains(&given).then_some(()),
-        )?;
-
-        let given_url = layers.parsed(&variable("BASE_URL"), || t!("expected.url"), parse_url)?;
-        let base_url = given_url
-            .or_else(|| parse_url("https://api.openai.com/v1"))
-            .ok_or_else(|| Failure::settings(t!("expected.url")))?;
-        let at_vendor =
-            base_url.scheme() == "https" && base_url.host_str() == Some("api.openai.com");
-        let key = match read_key(layers, &variable("API_KEY"))? {
-            None if at_vendor => read_key(layers, "OPENAI_API_KEY")?,
-            key => key,
-        };
-        Ok(Some(Self {
-            name,
-            base_url,
-            key,
-            addressed_by_project: layers
-                .source(&variable("BASE_URL"))
-                .is_some_and(Source::is_project),
-            temperature: layers.amount(&variable("TEMPERATURE"))?,
-            window: layers.count(&variable("CONTEXT_WINDOW"))?,
-            max_output: layers.count(&variable("MAX_OUTPUT"))?,
-            price: layers.parsed(&variable("PRICE"), || t!("expected.price"), Price::parse)?,
-            prefix,
-        }))
-    }
-
-    /// For building requests that are never sent.
-    pub fn placeholder() -> Result<Self> {
-        let base_url =
-            parse_url("http://localhost").ok_or_else(|| Failure::settings(t!("expected.url")))?;
-        Ok(Self {
-            prefix: String::new(),
-            name: "replay".to_owned(),
-            base_url,
-            key: None,
-            addressed_by_project: false,
+    pub fn new(prefix: &str, name: &str, endpoint: Endpoint) -> Self {
+        Self {
+            prefix: prefix.to_owned(),
+            name: name.to_owned(),
+            endpoint,
             temperature: None,
             window: None,
             max_output: None,
             price: None,
+            thinking: None,
+            keep_thoughts: true,
+            stall: None,
+        }
+    }
+
+    pub fn resolve(layers: &Layers, role: Role) -> Result<Option<Self>> {
+        layers.text(&role.prefix_variable())?;
+        let prefix = role.prefix(layers);
+        let is_set = |suffix: &str| layers.source(&format!("{prefix}_{suffix}")).is_some();
+        let has_place = is_set("BASE_URL") || is_set("MODEL_PROVIDER");
+        let flag = layers.flags.model.clone().filter(|_| role == Role::Chat);
+        let name = match flag.or(layers.text(&format!("{prefix}_MODEL"))?) {
+            Some(name) => name,
+            None if role == Role::Chat
+                && (has_place || !Endpoint::keyed_vendors(layers)?.is_empty()) =>
+            {
+                String::new()
+            }
+            None => return Ok(None),
+        };
+        let kind = if role == Role::Embedding { "embedding" } else { "chat" };
+        layers.parsed(
+            &format!("{prefix}_MODEL_TYPE"),
+            || kind.to_owned(),
+            |given| given.eq_ignore_ascii_case(kind).then_some(()),
+        )?;
+
+        let mut model = Self::under(layers, &prefix, &name)?;
+        // A second model with no place of its own is served beside the chat model.
+        if role != Role::Chat
+            && !is_set("API_KEY")
+            && let Some(Self { endpoint, .. }) = Self::resolve(layers, Role::Chat)?
+        {
+            let serves =
+                role == Role::Tool || !matches!(endpoint.wire, Wire::Anthropic | Wire::Gemini);
+            if endpoint.base_url == model.endpoint.base_url {
+                model.endpoint = Endpoint { wire: model.endpoint.wire, ..endpoint };
+            } else if !has_place && serves {
+                model.endpoint = endpoint;
+            }
+        }
+        Ok(Some(model))
+    }
+
+    fn under(layers: &Layers, prefix: &str, name: &str) -> Result<Self> {
+        let variable = |suffix: &str| format!("{prefix}_{suffix}");
+        Ok(Self {
+            temperature: layers.amount(&variable("TEMPERATURE"))?,
+            window: layers.count(&variable("CONTEXT_WINDOW"))?,
+            max_output: layers.count(&variable("MAX_OUTPUT"))?,
+            price: layers.parsed(&variable("PRICE"), || t!("expected.price"), Price::parse)?,
+            thinking: layers.parsed(
+                &variable("THINKING"),
+                || t!("expected.thinking"),
+                Thinking::parse,
+            )?,
+            keep_thoughts: layers.switch(&variable("KEEP_THOUGHTS"))?.unwrap_or(true),
+            stall: layers.count("ELPIS_STALL_TIMEOUT")?.map(Duration::from_secs),
+            ..Self::new(prefix, name, Endpoint::under(layers, prefix, name)?)
         })
     }
 
-    /// The endpoint, without any password or query that it holds.
-    pub fn address(&self) -> String {
-        format!(
-            "{}{}",
-            self.base_url.origin().ascii_serialization(),
-            self.base_url.path().trim_end_matches('/')
-        )
+    /// One model for each provider that the user could switch to, the chat model first.
+    pub fn providers(layers: &Layers) -> Vec<Self> {
+        let roles = [Role::Chat, Role::Tool].map(|role| Self::resolve(layers, role).ok().flatten());
+        let written = layers.prefixes().into_iter().filter_map(|prefix| {
+            let kind = layers.text(&format!("{prefix}_MODEL_TYPE")).ok()?;
+            let embeds = prefix == Role::Embedding.prefix(layers)
+                || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("embedding"));
+            let model =
+                Self::under(layers, &prefix, &layers.text(&format!("{prefix}_MODEL")).ok()??)
+                    .ok()?;
+            (!embeds && !model.endpoint.redirects_key).then_some(model)
+        });
+        let others =
+            Endpoint::keyed_vendors(layers).into_iter().flatten().chain(Endpoint::ollama(layers));
+        let others = others.map(|endpoint| {
+            Self::new(
+                endpoint.vendor().map_or("OLLAMA", |vendor| vendor.name).to_uppercase().as_str(),
+                "",
+                endpoint,
+            )
+        });
+        let mut providers: Vec<Self> = Vec::new();
+        for model in roles.into_iter().flatten().chain(written).chain(others) {
+            let repeats = |known: &Self| {
+                known.prefix == model.prefix
+                    || (known.endpoint == model.endpoint && model.name.is_empty())
+            };
+            if !providers.iter().any(repeats) {
+                providers.push(model);
+            }
+        }
+        providers
     }
 
-    pub fn url(&self, path: &str) -> Url {
-        let mut url = self.base_url.clone();
-        url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
-        url
+    /// Another model of the same provider. Sizes and prices belong to the name that they were set for.
+    pub fn named(&self, name: &str) -> Self {
+        if name == self.name || self.name.is_empty() {
+            return Self { name: name.to_owned(), ..self.clone() };
+        }
+        Self { name: name.to_owned(), window: None, max_output: None, price: None, ..self.clone() }
     }
 
     /// The key, if it is the user's while the address is the project's.
-    pub fn redirected_key(&self) -> Option<&Key> {
-        self.key.as_ref().filter(|key| self.addressed_by_project && !key.source.is_project())
+    pub fn redirected_key(&self) -> Option<&super::Key> {
+        self.endpoint.key.as_ref().filter(|_| self.endpoint.redirects_key)
     }
-}
-
-fn read_key(layers: &Layers, variable: &str) -> Result<Option<Key>> {
-    let (Some(value), Some(source)) = (layers.text(variable)?, layers.source(variable)) else {
-        return Ok(None);
-    };
-    if !value.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
-        return Err(Failure::settings(t!("settings.bad_key", name = variable, source = source)));
-    }
-    Ok(Some(Key { value, variable: variable.to_owned(), source: source.clone() }))
-}
-
-/// A base URL, also where the whole endpoint was pasted.
-fn parse_url(text: &str) -> Option<Url> {
-    let mut url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-    url.set_path(&path);
-    Some(url)
 }

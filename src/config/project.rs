@@ -56,7 +56,8 @@ impl ProjectEnv {
         let text = files::read_text(&path).ok().flatten().filter(|_| !layers.is_loaded(&path))?;
         let mut project = Self { variables: env_file::parse(&text), path };
         let merged = layers.with_project(&project);
-        let (ours, telling) = (variables(&merged), under_roles(&merged, &["MODEL", "BASE_URL"]));
+        let (ours, telling) =
+            (variables(&merged), under_roles(&merged, &["MODEL", "BASE_URL", "MODEL_PROVIDER"]));
         project.variables.retain(|name, value| {
             let known = name.starts_with("ELPIS_") || ours.contains(name);
             known && !USER_ONLY.contains(&name.as_str()) && value.as_deref() != Ok("")
@@ -95,7 +96,7 @@ impl ProjectEnv {
     /// Each key of the user's that this file would send to an address of its own choosing.
     pub fn redirections(&self, layers: &Layers) -> Vec<(Model, Trust)> {
         let redirected = |model: Model| {
-            let about = format!("{} {}", model.redirected_key()?.variable, model.base_url);
+            let about = format!("{} {}", model.redirected_key()?.variable, model.endpoint.base_url);
             let trust =
                 Trust::new(&layers.home, &format!("key {}", model.prefix), &self.path, &about);
             Some((model, trust))

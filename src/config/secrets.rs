@@ -23,7 +23,8 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn find(layers: &Layers) -> Self {
-        let prefixes = Role::ALL.map(|role| role.prefix(layers));
+        let mut prefixes = layers.prefixes();
+        prefixes.extend(Role::ALL.map(|role| role.prefix(layers)));
         let prefixes = prefixes.iter().map(String::as_str).chain([
             "CHAT",
             "TOOL",

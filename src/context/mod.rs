@@ -16,8 +16,8 @@ use ledger::Ledger;
 use meter::{Cause, Meter};
 
 use crate::protocol::{
-    Call, Entry, EntryId, Form, Hash, Message, Mode, Prompt, Prune, Record, Reply, Request, Seen,
-    Setup, ToolResult, text,
+    Call, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record, Reply, Request,
+    Seen, Setup, ToolResult, text,
 };
 
 pub const UNKNOWN_EFFECT: &str =
@@ -52,6 +52,8 @@ pub struct WorkingSet {
     pub setup: Setup,
     /// The mode that the model was last told of.
     pub mode: Mode,
+    /// The user's last choice with `/model`.
+    pub model: Option<crate::protocol::ModelChoice>,
     pub items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
@@ -81,10 +83,17 @@ impl WorkingSet {
                 self.mode = *mode;
                 self.note(record.id, system::mode(*mode));
             }
+            Entry::Model(choice) => self.model = Some(choice.clone()),
             Entry::Note { text } => self.note(record.id, text),
             Entry::User(prompt) => {
                 prompt.attachments.iter().for_each(|attachment| self.see(&attachment.seen));
-                self.speak(record.id, Message::User { text: prompt_text(prompt) }, &prompt.text);
+                let images =
+                    prompt.attachments.iter().flat_map(|file| file.images.clone()).collect();
+                self.speak(
+                    record.id,
+                    Message::User { text: prompt_text(prompt), images },
+                    &prompt.text,
+                );
             }
             Entry::Assistant(reply) => self.reply(record, reply),
             Entry::ToolResult(result) => self.result(record.id, result),
@@ -98,11 +107,7 @@ impl WorkingSet {
                     .position(|item| item.id >= checkpoint.tail && !item.is_checkpoint())
                     .unwrap_or(self.items.len());
                 self.ledger.keep_pinned(self.items.drain(..gone));
-                self.push(
-                    record.id,
-                    Message::User { text: checkpoint.text.clone() },
-                    checkpoint::LABEL,
-                );
+                self.push(record.id, Message::user(checkpoint.text.clone()), checkpoint::LABEL);
                 self.items.rotate_right(1);
                 self.drop_reasoning_from(0);
                 self.meter.disturb(
@@ -154,6 +159,7 @@ impl WorkingSet {
                 name: call.name.clone(),
                 text: result_text(id, result),
                 ok: result.ok,
+                images: result.images.clone(),
             },
             &receipt::facts(result),
         );
@@ -191,7 +197,7 @@ impl WorkingSet {
     fn drop_reasoning_from(&mut self, first: usize) {
         for item in &mut self.items[first..] {
             if let Message::Assistant { reasoning, opaque, .. } = &mut item.message {
-                *opaque = None;
+                *opaque = opaque.as_ref().map(Opaque::voided);
                 if item.step < self.step {
                     *reasoning = String::new();
                 }
@@ -205,7 +211,7 @@ impl WorkingSet {
     }
 
     fn note(&mut self, id: EntryId, text: &str) {
-        self.speak(id, Message::User { text: format!("<elpis>{text}</elpis>") }, text);
+        self.speak(id, Message::user(format!("<elpis>{text}</elpis>")), text);
     }
 
     /// Providers refuse a history with an unanswered call, which a damaged log could have.
@@ -218,6 +224,7 @@ impl WorkingSet {
                     name: call.name,
                     text: UNKNOWN_EFFECT.to_owned(),
                     ok: false,
+                    images: Vec::new(),
                 },
                 "",
             );
@@ -243,6 +250,7 @@ impl WorkingSet {
             system: &self.setup.system,
             tools: &self.setup.tools,
             messages: self.items.iter().map(|item| &item.message).collect(),
+            ..Request::default()
         }
     }
 
@@ -329,11 +337,15 @@ fn file_texts(call: &Call, result: &ToolResult) -> Vec<FileText> {
 fn replaced(message: &Message, replacement: &crate::protocol::Replacement) -> Message {
     let text = replacement.text.clone();
     match message {
-        Message::User { .. } => Message::User { text },
-        Message::Tool { call, name, ok, .. } => {
-            Message::Tool { call: call.clone(), name: name.clone(), text, ok: *ok }
-        }
-        Message::Assistant { calls, .. } => {
+        Message::User { .. } => Message::user(text),
+        Message::Tool { call, name, ok, .. } => Message::Tool {
+            call: call.clone(),
+            name: name.clone(),
+            text,
+            ok: *ok,
+            images: Vec::new(),
+        },
+        Message::Assistant { calls, opaque, .. } => {
             let call = |(at, call): (usize, &Call)| Call {
                 id: call.id.clone(),
                 name: call.name.clone(),
@@ -343,7 +355,7 @@ fn replaced(message: &Message, replacement: &crate::protocol::Replacement) -> Me
                 text,
                 reasoning: String::new(),
                 calls: calls.iter().enumerate().map(call).collect(),
-                opaque: None,
+                opaque: opaque.as_ref().map(Opaque::voided),
             }
         }
     }
@@ -351,9 +363,11 @@ fn replaced(message: &Message, replacement: &crate::protocol::Replacement) -> Me
 
 fn estimate(message: &Message) -> u64 {
     const FRAMING: u64 = 8;
+    const IMAGE: u64 = 1500;
     FRAMING
+        + IMAGE * message.images().len() as u64
         + match message {
-            Message::User { text } | Message::Tool { text, .. } => text::tokens(text),
+            Message::User { text, .. } | Message::Tool { text, .. } => text::tokens(text),
             Message::Assistant { text, reasoning, calls, .. } => {
                 text::tokens(text)
                     + text::tokens(reasoning)

@@ -136,7 +136,9 @@ fn stale(set: &WorkingSet, pressed: bool) -> Vec<(usize, Form)> {
             _ if item.files.is_empty() => continue,
             _ if owes(idle, FILE_RENT) && idle * pressure > FILE_STEPS => Form::Receipt,
             Message::Assistant { .. } if item.form == Form::Whole && age >= 2 => Form::Excerpt,
-            Message::Tool { .. } if item.form == Form::Whole && owes(idle, WHOLE_FILE_RENT) => {
+            Message::Tool { images, .. }
+                if images.is_empty() && item.form == Form::Whole && owes(idle, WHOLE_FILE_RENT) =>
+            {
                 Form::Excerpt
             }
             _ => continue,

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead};
 
+use rustix::termios;
 use tokio::sync::mpsc;
 
 use super::{Printer, TextPrinter};
@@ -21,6 +22,28 @@ struct Chat {
     /// The session has answered its opening questions, if it had any.
     open: bool,
     name: String,
+    unechoed: Option<Unechoed>,
+}
+
+/// While this lives, the terminal does not show what is typed.
+struct Unechoed(termios::Termios);
+
+impl Unechoed {
+    fn start() -> Option<Self> {
+        let before = termios::tcgetattr(io::stdin()).ok()?;
+        let mut quiet = before.clone();
+        quiet.local_modes -= termios::LocalModes::ECHO;
+        quiet.local_modes |= termios::LocalModes::ECHONL;
+        termios::tcsetattr(io::stdin(), termios::OptionalActions::Now, &quiet)
+            .ok()
+            .map(|()| Self(before))
+    }
+}
+
+impl Drop for Unechoed {
+    fn drop(&mut self) {
+        _ = termios::tcsetattr(io::stdin(), termios::OptionalActions::Now, &self.0);
+    }
 }
 
 pub async fn run(opening: Opening, prompt: Option<String>) -> Result<()> {
@@ -33,6 +56,7 @@ pub async fn run(opening: Opening, prompt: Option<String>) -> Result<()> {
         busy,
         open: false,
         name: String::new(),
+        unechoed: None,
     };
     let ended = chat.converse().await;
     chat.session.close().await;
@@ -62,7 +86,7 @@ impl Chat {
                     Event::Closed(failure) => return failure.map_or(Ok(()), Err),
                     Event::Ask(question) if io::IsTerminal::is_terminal(&io::stdin()) => {
                         // What was typed ahead was meant as a prompt, not as an answer.
-                        _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+                        _ = termios::tcflush(io::stdin(), termios::QueueSelector::IFlush);
                         while let Ok(line) = lines.try_recv() {
                             self.session.send(Command::Queue(line.into()));
                         }
@@ -105,11 +129,16 @@ impl Chat {
             }
             Event::Ask(question) => {
                 self.printer.end_line()?;
+                let is_secret = |choice: &crate::protocol::Choice| {
+                    matches!(choice.needs, Needs::Line { masked: true, .. })
+                };
+                self.unechoed =
+                    question.choices.iter().any(is_secret).then(Unechoed::start).flatten();
                 print_question(&question)?;
                 print(&options(self.question.insert(question)))
             }
             Event::Answered(_) => {
-                self.question = None;
+                (self.question, self.unechoed) = (None, None);
                 Ok(())
             }
             Event::Finished(outcome) => {

@@ -5,11 +5,13 @@ mod desk;
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 pub use desk::Desk;
 
 use crate::context::{UNKNOWN_EFFECT, WorkingSet};
 use crate::i18n::t;
-use crate::protocol::{Blob, Entry, EntryId, Event, NotRun, Notice, Result, ToolResult};
+use crate::protocol::{Blob, Entry, EntryId, Event, NotRun, Notice, Request, Result, ToolResult};
 use crate::store::{Lock, SessionInfo, Store};
 
 /// Entries sent to a front end at a time.
@@ -24,6 +26,7 @@ pub struct Journal {
     set: RefCell<WorkingSet>,
     /// The last entry that the front end has not been sent.
     unsent: Cell<EntryId>,
+    early: RefCell<Vec<Entry>>,
 }
 
 impl Journal {
@@ -36,6 +39,7 @@ impl Journal {
             lock: RefCell::default(),
             set: RefCell::default(),
             unsent: Cell::new(0),
+            early: RefCell::default(),
         }
     }
 
@@ -87,12 +91,25 @@ impl Journal {
         self.set.borrow()
     }
 
+    /// Lends out the next request, with its images loaded.
+    pub fn with_request<T>(&self, work: impl FnOnce(&Request) -> T) -> T {
+        let set = self.set();
+        let mut request = Request { cache_key: self.session.borrow().id.clone(), ..set.request() };
+        for image in request.messages.iter().flat_map(|message| message.images()) {
+            if let Ok(Some(bytes)) = self.store.exact_blob(&image.hash) {
+                request.images.insert(image.hash.clone(), BASE64_STANDARD.encode(bytes));
+            }
+        }
+        work(&request)
+    }
+
     /// Gives the session its row, named after `topic`, unless it has one.
     pub fn begin(&self, topic: &str) -> Result<()> {
         let SessionInfo { key, id, .. } = self.session();
         if key == 0 {
             self.lock.replace(self.store.lock(&id)?);
             self.session.replace(self.store.create(&id, &name_for(topic))?);
+            self.early.take().into_iter().try_for_each(|entry| self.append(entry).map(drop))?;
         }
         Ok(())
     }
@@ -107,6 +124,15 @@ impl Journal {
 
     pub fn append(&self, entry: Entry) -> Result<EntryId> {
         self.append_with(entry, &[])
+    }
+
+    /// For a choice made before the first prompt, which is what names the session.
+    pub fn append_once_begun(&self, entry: Entry) -> Result<()> {
+        if self.session.borrow().key != 0 {
+            return self.append(entry).map(drop);
+        }
+        self.early.borrow_mut().push(entry);
+        Ok(())
     }
 
     /// Stored first: whatever the front end hears of has been kept.

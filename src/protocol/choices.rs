@@ -80,5 +80,16 @@ words! {
 }
 
 words! {
+    /// How a model is spoken to.
+    Wire {
+        #[default] Chat = "openai-chat",
+        Responses = "openai-responses",
+        Anthropic = "anthropic",
+        Gemini = "gemini",
+        Ollama = "ollama",
+    }
+}
+
+words! {
     Pruning { #[default] Auto = "auto", Off = "off" }
 }

@@ -39,6 +39,8 @@ pub enum Entry {
     Mode {
         mode: Mode,
     },
+    /// The user chose another chat model.
+    Model(ModelChoice),
     Plan(TaskPlan),
     Prune(Prune),
     Checkpoint(Box<Checkpoint>),
@@ -51,7 +53,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    /// What the user is told of an entry that changes the working set.
+    /// What the user is told of an entry that changes the requests from here on.
     pub fn announcement(&self) -> Option<String> {
         match self {
             Self::Prune(prune) if prune.reason != super::PruneReason::User => Some(t!(
@@ -60,6 +62,9 @@ impl Entry {
                 tokens = text::count(prune.freed.unsigned_abs())
             )),
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
+            Self::Model(choice) => {
+                Some(t!("model.switched", model = choice.name, provider = choice.provider))
+            }
             _ => None,
         }
     }
@@ -89,6 +94,21 @@ pub struct Attachment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+/// Its bytes are a blob.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub hash: Hash,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    pub provider: String,
+    pub name: String,
 }
 
 /// One response of a model.
@@ -129,6 +149,13 @@ impl Reply {
 pub struct Opaque {
     pub origin: String,
     pub data: Value,
+}
+
+impl Opaque {
+    /// Only that there was something is kept: some servers want the field back even if it is empty.
+    pub fn voided(&self) -> Self {
+        Self { origin: self.origin.clone(), data: Value::Null }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -223,6 +250,8 @@ pub struct ToolResult {
     pub changed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

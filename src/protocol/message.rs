@@ -1,9 +1,11 @@
 //! What goes to a model, in no provider's format.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, Opaque};
+use super::{Call, Hash, Image, Opaque};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -14,9 +16,22 @@ pub struct ToolSpec {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
-    User { text: String },
+    User { text: String, images: Vec<Image> },
     Assistant { text: String, reasoning: String, calls: Vec<Call>, opaque: Option<Opaque> },
-    Tool { call: String, name: String, text: String, ok: bool },
+    Tool { call: String, name: String, text: String, ok: bool, images: Vec<Image> },
+}
+
+impl Message {
+    pub fn user(text: String) -> Self {
+        Self::User { text, images: Vec::new() }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User { images, .. } | Self::Tool { images, .. } => images,
+            Self::Assistant { .. } => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,4 +39,8 @@ pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: Vec<&'a Message>,
+    /// The messages' images, in Base64.
+    pub images: HashMap<Hash, String>,
+    /// The same for all requests that share a prefix.
+    pub cache_key: String,
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::string;
+use super::dialect::string;
 use crate::config::Model;
 use crate::i18n::t;
 use crate::protocol::{Failure, text};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
-const OVERFLOW: [&str; 12] = [
+const OVERFLOW: [&str; 13] = [
+    "exceeds the available context",
     "context_length_exceeded",
     "prompt is too long",
     "prompt too long",
@@ -44,6 +45,8 @@ pub enum Kind {
     Billing,
     NotFound,
     Overflow,
+    /// The server would not pass on a call that the model wrote.
+    BadCall,
     Refused,
 }
 
@@ -101,12 +104,7 @@ impl Fault {
             .find_map(|field| error[field].as_u64())
             .filter(|status| (400..600).contains(status));
         let invalid = string(&error["type"]) == "invalid_request_error";
-        let status = if error["code"] == "tool_use_failed" {
-            500
-        } else {
-            status.unwrap_or(if invalid { 400 } else { 500 })
-        };
-        Self::classify(status as u16, event)
+        Self::classify(status.unwrap_or(if invalid { 400 } else { 500 }) as u16, event)
     }
 
     fn classify(status: u16, body: &Value) -> Self {
@@ -120,6 +118,7 @@ impl Fault {
             _ if status == 402 || says(&BILLING) => Kind::Billing,
             _ if matches!(status, 401 | 403) || says(&BAD_KEY) => Kind::Key,
             _ if status == 413 || (delay.is_none() && says(&OVERFLOW)) => Kind::Overflow,
+            _ if says(&["tool_use_failed", "error parsing tool call"]) => Kind::BadCall,
             404 => Kind::NotFound,
             408 | 409 | 429 | 500.. => Kind::Passing(delay),
             _ => Kind::Refused,
@@ -168,6 +167,7 @@ impl Fault {
 
     pub fn explain(&self, model: &Model) -> Failure {
         let key = model
+            .endpoint
             .key
             .as_ref()
             .map_or(format!("{}_API_KEY", model.prefix), |key| key.variable.clone());
@@ -178,6 +178,7 @@ impl Fault {
             Kind::Billing => ("billing", "fault.billing"),
             Kind::NotFound => ("not_found", "fault.not_found"),
             Kind::Overflow => ("overflow", "fault.overflow"),
+            Kind::BadCall => ("bad_call", "fault.bad_call"),
             Kind::Refused => ("refused", "fault.refused"),
         };
         let cause = self.message.trim_end_matches('.');
@@ -186,7 +187,7 @@ impl Fault {
             t!(
                 message,
                 cause = cause,
-                address = model.address(),
+                address = model.endpoint.address(),
                 prefix = model.prefix,
                 key = key,
                 model = model.name

@@ -3,22 +3,88 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use reqwest::{Client, RequestBuilder, Response, Url, redirect};
+use reqwest::{Certificate, Client, RequestBuilder, Response, Url, redirect};
+use serde_json::Value;
 
 use super::Fault;
+use crate::config::Endpoint;
+use crate::i18n::t;
+use crate::protocol::{MAX_INPUT_BYTES, Wire, text};
 
 const LONGEST_ERROR: usize = 1 << 16;
+const DISCOVERY_PATIENCE: Duration = Duration::from_secs(5);
+/// Beside `SSL_CERT_FILE` and `SSL_CERT_DIR`, which the TLS library reads by itself.
+const MORE_ROOTS: [&str; 3] = ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 
-#[derive(Default)]
-pub struct Http(OnceCell<Client>);
+pub struct Http {
+    pub endpoint: Endpoint,
+    client: OnceCell<Client>,
+}
 
 impl Http {
-    pub fn client(&self, url: &Url) -> Result<&Client, Fault> {
-        if let Some(client) = self.0.get() {
-            return Ok(client);
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, client: OnceCell::new() }
+    }
+
+    /// A POST if there is a body. The response has a status of success.
+    pub async fn send(&self, path: &str, body: Option<String>) -> Result<Response, Fault> {
+        let client = match self.client.get() {
+            Some(client) => client,
+            None => client_for(&self.endpoint.base_url)
+                .map(|client| self.client.get_or_init(|| client))?,
+        };
+        let url = self.endpoint.url(path);
+        let request = match body {
+            Some(body) => client.post(url).header("content-type", "application/json").body(body),
+            None => client.get(url),
+        };
+        succeeded(self.authorize(request).send().await?).await
+    }
+
+    /// For quick questions about the provider.
+    pub async fn json(&self, path: &str, body: Option<Value>) -> Result<Value, Fault> {
+        self.json_within(DISCOVERY_PATIENCE, path, body).await
+    }
+
+    pub async fn json_within(
+        &self,
+        patience: Duration,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Value, Fault> {
+        let exchange = async {
+            let (mut response, mut bytes) =
+                (self.send(path, body.map(|body| body.to_string())).await?, Vec::new());
+            while bytes.len() < MAX_INPUT_BYTES
+                && let Some(chunk) = response.chunk().await?
+            {
+                bytes.extend_from_slice(&chunk);
+            }
+            let start =
+                || text::one_line(&String::from_utf8_lossy(&bytes[..bytes.len().min(300)]), 80);
+            serde_json::from_slice(&bytes).map_err(|_| {
+                Fault::new(super::Kind::Refused, t!("provider.garbled", start = start()))
+            })
+        };
+        tokio::time::timeout(patience, exchange)
+            .await
+            .map_err(|_| Fault::passing(t!("provider.silent")))?
+    }
+
+    fn authorize(&self, mut request: RequestBuilder) -> RequestBuilder {
+        if self.endpoint.wire == Wire::Anthropic {
+            request = request.header("anthropic-version", "2023-06-01");
         }
-        let client = client_for(url)?;
-        Ok(self.0.get_or_init(|| client))
+        let Some(key) = self.endpoint.key.as_ref().map(|key| &key.value) else { return request };
+        match self.endpoint.wire {
+            Wire::Gemini => request.header("x-goog-api-key", key),
+            // Gateways know one header or the other.
+            Wire::Anthropic if self.endpoint.vendor().is_none() => {
+                request.header("x-api-key", key).bearer_auth(key)
+            }
+            _ if self.endpoint.host_has(".azure.com") => request.header("api-key", key),
+            _ => request.bearer_auth(key),
+        }
     }
 }
 
@@ -31,13 +97,18 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     if is_local(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
+            return builder.tls_certs_only([]).build();
         }
     }
-    builder.build()
+    let bundles = MORE_ROOTS.iter().filter_map(|name| std::fs::read(std::env::var_os(name)?).ok());
+    builder
+        .tls_certs_merge(
+            bundles.flat_map(|bundle| Certificate::from_pem_bundle(&bundle).unwrap_or_default()),
+        )
+        .build()
 }
 
-fn is_local(url: &Url) -> bool {
+pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost"
         || host
@@ -45,9 +116,7 @@ fn is_local(url: &Url) -> bool {
             .is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-/// The response, if its status is a success.
-pub async fn send(request: RequestBuilder) -> Result<Response, Fault> {
-    let mut response = request.send().await?;
+async fn succeeded(mut response: Response) -> Result<Response, Fault> {
     if response.status().is_success() {
         return Ok(response);
     }

@@ -1,72 +1,136 @@
 //! Talking to a model: one request, its stream, and trying again.
 
+mod anthropic;
 mod chat;
+mod dialect;
+mod discovery;
 mod fault;
 mod framing;
+mod gemini;
 mod http;
+mod ollama;
+mod responses;
+mod stream;
+mod tags;
+mod target;
+#[cfg(test)]
+mod tests;
 
+use std::cell::{Ref, RefCell};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
+pub use discovery::Listed;
+use discovery::Memo;
 pub use fault::{Fault, Kind};
-use framing::Framer;
+use http::Http;
+use stream::Stream;
+use tags::Tags;
+use target::{Facts, Quirk, Target};
 
-use crate::config::Model;
+use crate::config::{Endpoint, Model};
 use crate::i18n::t;
-use crate::protocol::{Call, MAX_INPUT_BYTES, Reply, Request, Stop, text};
+use crate::protocol::{Message, Reply, Request, Result, Wire, text};
 
-/// The silence that ends a stream once it has begun. Before that, a local model may take minutes.
 const STALL: Duration = Duration::from_secs(300);
+/// A model on a laptop may take this long to read a prompt, or to write a call that its server holds back.
+const LOCAL_STALL: Duration = Duration::from_secs(3600);
+/// Starts the id of a call that came without one.
+const OUR_ID: &str = "elpis_";
 
 pub enum Delta<'a> {
     Text(&'a str),
     Reasoning(&'a str),
     /// All deltas so far are void, and another attempt follows after this pause.
     Retry(String, Duration),
-}
-
-/// One wire protocol.
-trait Dialect {
-    fn path(&self, model: &Model) -> String;
-    fn body(&self, model: &Model, request: &Request) -> Value;
-    fn decoder(&self) -> Box<dyn Decoder>;
-}
-
-/// Builds a reply from the events of one stream.
-trait Decoder {
-    fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Fault>;
-    /// Fails if the stream ended without saying so.
-    fn finish(&mut self, reply: &mut Reply) -> Result<(), Fault>;
+    Notice(String),
 }
 
 pub struct Client {
-    pub model: Model,
-    dialect: &'static dyn Dialect,
-    http: http::Http,
+    target: RefCell<Target>,
+    http: Http,
+    memo: Option<Memo>,
 }
 
 /// A request in its wire form.
-pub struct Body(pub String);
+#[derive(PartialEq)]
+pub struct Body {
+    pub json: String,
+    tools: Vec<String>,
+}
+
+/// The provider's chat models, the most suitable first.
+pub async fn list_models(endpoint: &Endpoint) -> Result<Vec<Listed>, Fault> {
+    let mut models = discovery::models(&Http::new(endpoint.clone())).await?;
+    models.retain(|model| discovery::is_for_chat(&model.name));
+    Ok(models)
+}
 
 impl Client {
+    /// Knows only what the settings say.
     pub fn new(model: Model) -> Self {
-        Self { model, dialect: &chat::Chat, http: http::Http::default() }
+        Self {
+            http: Http::new(model.endpoint.clone()),
+            target: Target { model, facts: Facts::default() }.into(),
+            memo: None,
+        }
+    }
+
+    /// Gives the model a name if it has none, and finds out what it can do.
+    pub async fn discover(mut model: Model, home: &Path) -> Result<Self> {
+        if model.name.is_empty() {
+            model.name = choose(&model, home).await?;
+        }
+        let (memo, lasting) = (Memo::new(home, &model), discovery::is_worth_remembering(&model));
+        let mut client = Self::new(model);
+        let target = client.target.get_mut();
+        let known: Option<Facts> = memo.read();
+        let is_told = target.model.window.is_some()
+            && matches!(target.model.endpoint.wire, Wire::Chat | Wire::Responses);
+        target.facts = match known {
+            Some(known) if lasting => known,
+            known if is_told => known.unwrap_or_default(),
+            known => {
+                let found = discovery::facts(&client.http, &target.model.name).await;
+                found.iter().filter(|_| lasting).for_each(|facts| memo.write(facts));
+                Facts { quirks: known.unwrap_or_default().quirks, ..found.unwrap_or_default() }
+            }
+        };
+        Ok(Self { memo: Some(memo), ..client })
+    }
+
+    pub fn model(&self) -> Ref<'_, Model> {
+        Ref::map(self.target.borrow(), |target| &target.model)
+    }
+
+    pub fn window(&self) -> u64 {
+        self.target.borrow().window()
+    }
+
+    /// It would cut a prompt that is too long, and say nothing.
+    pub fn truncates(&self) -> bool {
+        self.target.borrow().facts.truncates
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.target.borrow().facts.sees == Some(false)
     }
 
     pub fn body(&self, request: &Request) -> Body {
-        Body(self.dialect.body(&self.model, request).to_string())
+        let json =
+            dialect::of(self.http.endpoint.wire).body(&self.target.borrow(), request).to_string();
+        Body { json, tools: request.tools.iter().map(|tool| tool.name.clone()).collect() }
     }
 
-    /// Dropping the future drops the connection.
+    /// `render` words the request anew where the server asks for that. Dropping the future drops the connection.
     pub async fn complete(
         &self,
-        body: Body,
+        render: impl Fn() -> Body,
         on_delta: &mut impl FnMut(Delta),
     ) -> Result<Reply, Fault> {
         let mut failures = 0;
         loop {
-            let fault = match self.attempt(&body, on_delta).await {
+            let fault = match self.attempt(&render, on_delta).await {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
@@ -80,115 +144,127 @@ impl Client {
         }
     }
 
-    pub async fn attempt(
+    /// One question with no tools and no history, and no waiting to try again.
+    pub async fn ask(&self, system: &str, question: String) -> Result<Reply, Fault> {
+        let message = Message::user(question);
+        let request = Request { system, messages: vec![&message], ..Request::default() };
+        self.attempt(&|| self.body(&request), &mut |_| {}).await
+    }
+
+    /// Whether the endpoint, the key and the name work together.
+    pub async fn probe(&self) -> Result<()> {
+        let answered = self.ask("Answer in one word.", "Say OK.".to_owned()).await;
+        answered.map(drop).map_err(|fault| fault.explain(&self.model()))
+    }
+
+    async fn attempt(
         &self,
-        body: &Body,
+        render: &impl Fn() -> Body,
         on_delta: &mut impl FnMut(Delta),
     ) -> Result<Reply, Fault> {
-        let started = Instant::now();
-        let mut request = self
-            .http
-            .client(&self.model.base_url)?
-            .post(self.model.url(&self.dialect.path(&self.model)));
-        if let Some(key) = &self.model.key {
-            request = request.bearer_auth(&key.value);
-        }
-        let mut response =
-            http::send(request.header("content-type", "application/json").body(body.0.clone()))
-                .await?;
-        let mut stream = Stream::new(self.dialect);
+        let before = self.target.borrow().facts.quirks.clone();
         loop {
-            let patience = if stream.has_begun() { STALL } else { STALL * 12 };
-            let chunk = tokio::time::timeout(patience, response.chunk())
-                .await
-                .map_err(|_| Fault::passing(t!("provider.stalled")))?;
-            let Some(chunk) = chunk? else { break };
-            stream.feed(&chunk, on_delta)?;
+            let sent = self.exchange(render(), on_delta).await;
+            match &sent {
+                Err(fault) if self.mend(fault, render) => continue,
+                // The request was refused for some other reason.
+                Err(fault) if fault.kind == Kind::Refused => {
+                    self.target.borrow_mut().facts.quirks = before
+                }
+                _ => self.keep_quirks(&before, on_delta),
+            }
+            return sent;
         }
-        let reply = stream.finish(on_delta)?;
-        Ok(Reply {
-            model: self.model.name.clone(),
-            millis: started.elapsed().as_millis() as u64,
-            ..reply
+    }
+
+    /// Takes on the first quirk that the refusal hints at and that changes the request.
+    fn mend(&self, fault: &Fault, render: &impl Fn() -> Body) -> bool {
+        if !matches!(fault.kind, Kind::Refused | Kind::NotFound) {
+            return false;
+        }
+        let (refused, said) = (render(), fault.message.to_lowercase());
+        let hinted = Quirk::SIGNS
+            .into_iter()
+            .filter(|(_, signs)| signs.iter().any(|sign| said.contains(sign)));
+        hinted.map(|(quirk, _)| quirk).any(|quirk| {
+            let is_new = self.target.borrow_mut().facts.quirks.insert(quirk);
+            let helps = is_new && render() != refused;
+            if is_new && !helps {
+                self.target.borrow_mut().facts.quirks.remove(&quirk);
+            }
+            helps
         })
     }
+
+    fn keep_quirks(
+        &self,
+        before: &std::collections::BTreeSet<Quirk>,
+        on_delta: &mut impl FnMut(Delta),
+    ) {
+        let target = self.target.borrow();
+        if target.facts.quirks == *before {
+            return;
+        }
+        for what in
+            target.facts.quirks.difference(before).filter_map(|quirk| quirk.loss(&target.model))
+        {
+            on_delta(Delta::Notice(t!("provider.dropped", model = target.model.name, what = what)));
+        }
+        // These are about one conversation, or one picture, as often as about the model.
+        let mut lasting = target.facts.clone();
+        lasting.quirks.retain(|quirk| !matches!(quirk, Quirk::NoEcho | Quirk::NoImages));
+        self.memo.iter().for_each(|memo| memo.write(&lasting));
+    }
+
+    async fn exchange(&self, body: Body, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
+        let (started, endpoint, model) =
+            (Instant::now(), &self.http.endpoint, self.model().clone());
+        let usual = if endpoint.base_url.scheme() == "http" { LOCAL_STALL } else { STALL };
+        let stalled = |_| Fault::passing(t!("provider.stalled"));
+        // The vendors with a protocol of their own parse their models' output themselves.
+        let is_native = endpoint.vendor().is_some_and(|vendor| vendor.wire != Wire::Chat);
+        let dialect = dialect::of(endpoint.wire);
+        let mut stream = Stream::new(dialect, (!is_native).then(|| Tags::new(body.tools)));
+        let path = dialect.path(&model.name);
+        let mut response = tokio::time::timeout(2 * usual, self.http.send(&path, Some(body.json)))
+            .await
+            .map_err(stalled)??;
+        loop {
+            let patience =
+                if stream.has_begun() { model.stall.unwrap_or(usual) } else { 2 * usual };
+            let Some(chunk) =
+                tokio::time::timeout(patience, response.chunk()).await.map_err(stalled)??
+            else {
+                break;
+            };
+            stream.feed(&chunk, on_delta)?;
+        }
+        let mut reply = stream.finish(on_delta)?;
+        reply.opaque.iter_mut().for_each(|opaque| opaque.origin = self.target.borrow().origin());
+        let cost =
+            model.price.zip(reply.usage).map(|(price, usage)| price.of(usage)).or(reply.cost);
+        Ok(Reply { model: model.name, millis: started.elapsed().as_millis() as u64, cost, ..reply })
+    }
 }
 
-/// A response body on its way to being a reply.
-struct Stream {
-    framer: Framer,
-    decoder: Box<dyn Decoder>,
-    reply: Reply,
-    /// How much of the text and of the reasoning has been passed on.
-    told: (usize, usize),
-}
-
-impl Stream {
-    fn new(dialect: &dyn Dialect) -> Self {
-        Self {
-            framer: Framer::default(),
-            decoder: dialect.decoder(),
-            reply: Reply::default(),
-            told: (0, 0),
-        }
+async fn choose(model: &Model, home: &Path) -> Result<String> {
+    let memo = Some(Memo::new(home, model)).filter(|_| discovery::is_worth_remembering(model));
+    if let Some(name) = memo.as_ref().and_then(Memo::read) {
+        return Ok(name);
     }
-
-    fn has_begun(&self) -> bool {
-        self.told != (0, 0) || !self.reply.calls.is_empty()
-    }
-
-    fn feed(&mut self, bytes: &[u8], on_delta: &mut impl FnMut(Delta)) -> Result<(), Fault> {
-        let fed = self.framer.feed(bytes, &mut |data| self.decoder.event(data, &mut self.reply));
-        self.tell(on_delta);
-        let arguments: usize = self.reply.calls.iter().map(|call| call.arguments.len()).sum();
-        if self.told.0 + self.told.1 + arguments > 2 * MAX_INPUT_BYTES {
-            return Err(Fault::new(Kind::Refused, t!("provider.endless")));
-        }
-        fed
-    }
-
-    fn tell(&mut self, on_delta: &mut impl FnMut(Delta)) {
-        let Reply { text, reasoning, .. } = &self.reply;
-        if let Some(new) = reasoning.get(self.told.1..).filter(|new| !new.is_empty()) {
-            on_delta(Delta::Reasoning(new));
-        }
-        if let Some(new) = text.get(self.told.0..).filter(|new| !new.is_empty()) {
-            on_delta(Delta::Text(new));
-        }
-        self.told = (text.len(), reasoning.len());
-    }
-
-    fn finish(mut self, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
-        self.framer.finish(&mut |data| self.decoder.event(data, &mut self.reply))?;
-        self.decoder.finish(&mut self.reply)?;
-        self.tell(on_delta);
-        let cut = self.reply.stop == Stop::Length;
-        for Call { id, arguments, .. } in &mut self.reply.calls {
-            if !cut && matches!(arguments.trim(), "" | "null") {
-                *arguments = "{}".to_owned();
-            }
-            if id.is_empty() {
-                *id = new_call_id();
-            }
-        }
-        Ok(self.reply)
-    }
+    let listed = list_models(&model.endpoint).await.map_err(|fault| fault.explain(model))?;
+    let none = || {
+        crate::protocol::Failure::settings(t!(
+            "model.none_listed",
+            address = model.endpoint.address(),
+            prefix = model.prefix
+        ))
+    };
+    let name = listed.into_iter().next().ok_or_else(none)?.name;
+    memo.iter().for_each(|memo| memo.write(&name));
+    Ok(name)
 }
 
 pub fn new_call_id() -> String {
-    format!("call_{}", text::random_id(12))
-}
-
-/// A field's text, or nothing where it is missing or no string.
-fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0).min(1 << 40)
-}
-
-fn parse_event(data: &str) -> Result<Value, Fault> {
-    serde_json::from_str(data)
-        .map_err(|_| Fault::passing(t!("provider.garbled", start = text::one_line(data, 80))))
+    format!("{OUR_ID}{}", text::random_id(12))
 }

@@ -43,6 +43,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
                 name: path.to_owned(),
                 text: output.result.output,
                 seen: output.result.seen,
+                images: output.result.images,
             });
             blobs.extend(output.blobs);
         } else {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use crate::journal::Journal;
-use crate::protocol::{Event, Failure, Reply};
+use crate::protocol::{Event, Failure, Notice, Reply};
 use crate::provider::Delta;
 
 const SAVE_EVERY: Duration = Duration::from_millis(300);
@@ -41,6 +41,7 @@ impl<'a> Draft<'a> {
                 state.reasoning += text;
                 Event::Reasoning(text.to_owned())
             }
+            Delta::Notice(message) => Event::Notice(Notice::new("parameter_dropped", message)),
             Delta::Retry(message, pause) => {
                 *state = State::default();
                 _ = self.journal.store.discard_draft(&self.journal.session());
@@ -68,6 +69,11 @@ impl<'a> Draft<'a> {
             }
             state.saved = (state.text.len(), state.reasoning.len());
         }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        let state = self.state.borrow();
+        !state.text.is_empty() || !state.reasoning.is_empty()
     }
 
     /// What has come so far, as a reply that was cut short.

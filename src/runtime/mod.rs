@@ -3,9 +3,10 @@
 mod attach;
 mod draft;
 mod gate;
+mod models;
 mod native;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -17,7 +18,7 @@ use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 
 use crate::protocol::{Entry, Event, Failure, Input, Notice, Outcome, Result, Status};
-use crate::provider::Client;
+
 use crate::tools::Toolbox;
 
 /// Everything that a turn works with. The session owns it and lends it out.
@@ -28,12 +29,14 @@ pub struct Host {
     pub toolbox: Toolbox,
     pub rules: Rules,
 
-    chat: OnceCell<Client>,
+    models: tokio::sync::Mutex<Option<models::Models>>,
+    setup_is_due: std::cell::Cell<bool>,
     said: RefCell<HashSet<String>>,
 }
 
 impl Host {
-    pub fn new(journal: Journal, settings: Settings) -> Result<Self> {
+    pub fn new(journal: Journal, mut settings: Settings) -> Result<Self> {
+        models::restore(&mut settings, journal.set().model.as_ref());
         native::Caps::check(&settings)?;
         let rules = Rules::new(&settings);
         let (journal, settings) = (Rc::new(journal), Rc::new(RefCell::new(settings)));
@@ -48,7 +51,8 @@ impl Host {
             settings,
             toolbox,
             rules,
-            chat: OnceCell::new(),
+            models: Default::default(),
+            setup_is_due: true.into(),
             said: RefCell::default(),
         })
     }
@@ -104,16 +108,9 @@ impl Host {
     }
 
     /// The next request, as it would be sent now.
-    pub fn next_request(&self) -> Result<String> {
-        Ok(self.chat()?.body(&self.journal.set().request()).0)
-    }
-
-    fn chat(&self) -> Result<&Client> {
-        let settings = self.settings.borrow();
-        let model = settings.chat.as_ref().ok_or_else(|| {
-            Failure::settings(t!("settings.no_model", file = settings.home.join(".env").display()))
-        })?;
-        Ok(self.chat.get_or_init(|| Client::new(model.clone())))
+    pub async fn next_request(&self) -> Result<String> {
+        let chat = self.models().await?.chat;
+        Ok(self.journal.with_request(|request| chat.body(request).json))
     }
 
     fn say_once(&self, notice: Notice) {

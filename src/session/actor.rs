@@ -108,6 +108,11 @@ impl Session {
     async fn work(&self) {
         self.desk.send(Event::Commands(slash::list(self)));
         self.host().send_status();
+        if self.desk.attended && self.desk.queue.borrow().is_empty() {
+            // For the status line. A failure comes again at the first prompt, and is reported then.
+            let host = self.host();
+            tokio::task::spawn_local(async move { host.models().await.map(drop) });
+        }
         while !self.desk.closing.is_cancelled() {
             let next = self.desk.queue.borrow_mut().pop_front();
             let Some(input) = next else {

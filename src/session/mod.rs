@@ -5,6 +5,7 @@ mod completion;
 pub mod export;
 mod opening;
 mod picker;
+mod setup;
 mod slash;
 mod undo;
 

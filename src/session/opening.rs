@@ -21,7 +21,11 @@ pub async fn open(
         layers = layers.with_project(&project);
         i18n::set_language(&layers.language());
     }
-    let settings = Settings::resolve(&layers)?;
+    let mut settings = Settings::resolve(&layers)?;
+    if settings.chat.is_none() && desk.attended && !matches!(which, Which::Existing(_)) {
+        super::setup::run(&mut layers, desk).await?;
+        settings = Settings::resolve(&layers)?;
+    }
     let store = Rc::new(Store::open(&settings)?);
     let session = match which {
         Which::New => None,
@@ -83,8 +87,8 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
         .detail(Detail::Text(t!("trust.env", path = path)))
         .detail(Detail::Command(project.lines()));
     for model in project.models(layers) {
-        question =
-            question.detail(Detail::Warning(t!("trust.endpoint", address = model.address())));
+        question = question
+            .detail(Detail::Warning(t!("trust.endpoint", address = model.endpoint.address())));
     }
     if !layers.flags.trust && !agree(&project.trust(layers), question, desk).await? {
         desk.tell("untrusted", t!("trust.env_unused", path = path));
@@ -96,7 +100,7 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
             "trust.key",
             key = key.variable,
             source = key.source,
-            address = model.address(),
+            address = model.endpoint.address(),
             path = path
         );
         if !agree(
@@ -108,7 +112,12 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
         {
             desk.tell(
                 "untrusted",
-                t!("trust.key_unused", path = path, key = key.variable, address = model.address()),
+                t!(
+                    "trust.key_unused",
+                    path = path,
+                    key = key.variable,
+                    address = model.endpoint.address()
+                ),
             );
             return Ok(false);
         }

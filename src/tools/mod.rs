@@ -4,6 +4,7 @@
 mod capture;
 mod confine;
 mod files;
+mod image;
 mod jobs;
 mod patch;
 mod read;

@@ -37,6 +37,10 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
     );
     let as_named = (crate::policy::Touch::Mention, toolbox.resolve_entry(&given.path)?);
     let mut plan = Plan::read(path.clone(), move |cancel| {
+        if let Some(bytes) = super::image::read(&path) {
+            let mut output = Output::from(ToolResult::ok(""));
+            return output.add_image(bytes).map(|()| output);
+        }
         // Before the lines, so that a change in between makes the model's copy count as stale.
         let bytes = TextFile::read(&path).ok().flatten();
         let excerpt = lines::read_file(&path, first, limit, budget, cancel)

@@ -24,7 +24,7 @@ const BUILTINS: &[Builtin] = &[
     Builtin {
         name: "read_file",
         kind: Kind::Read,
-        description: "Read a file, or a range of its lines.",
+        description: "Read a file, a range of its lines, or an image.",
         arguments: &[
             ("path", "string", ""),
             ("offset?", "integer", "First line, from 1"),
@@ -171,10 +171,23 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().map(|tool| tool.name)
 }
 
-pub fn offered(mode: Mode) -> Vec<ToolSpec> {
+/// Up to this window, a model gets only the essential tools: the others cost it too much room.
+pub const SMALL_WINDOW: u64 = 12_000;
+const ESSENTIAL: [&str; 7] = [
+    "read_file",
+    "list_dir",
+    "grep_search",
+    "recall",
+    "edit_file",
+    "create_file",
+    "run_terminal_cmd",
+];
+
+pub fn offered(mode: Mode, window: u64) -> Vec<ToolSpec> {
     BUILTINS
         .iter()
         .filter(|tool| tool.kind.exists_in(mode))
+        .filter(|tool| window > SMALL_WINDOW || ESSENTIAL.contains(&tool.name))
         .map(|tool| ToolSpec {
             name: tool.name.to_owned(),
             description: tool.description.to_owned(),

@@ -154,9 +154,10 @@ fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
 
 #[test]
 fn any_log_and_budget_give_a_history_that_is_accepted_and_fits() {
-    for seed in 0..10 {
+    for seed in 0..15 {
         let (mut site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
         let window = random.usize(6000..20_000);
+        site.set("CHAT_MODEL_PROVIDER", Wire::ALL[seed as usize % 5].1);
         site.set("CHAT_CONTEXT_WINDOW", &window.to_string());
         site.set("MAX_MEMORY_MESSAGES", &random.usize(1..30).to_string());
         site.server.answer_with(move |request| {
@@ -196,7 +197,10 @@ fn any_log_and_budget_give_a_history_that_is_accepted_and_fits() {
             has(steps(&site).pop().unwrap().text(), "prompt 0");
         }
         assert!(
-            site.server.requests().iter().all(|request| request.text().len() / 4 < window),
+            site.server
+                .requests()
+                .iter()
+                .all(|request| request.text().replace("\\n", "\n").len() / 4 < window),
             "seed {seed}"
         );
     }

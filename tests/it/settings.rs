@@ -99,7 +99,7 @@ fn trust_is_asked_once_and_again_when_our_lines_change() {
     let mut pty = site.pty(&[]);
     pty.dialog("CHAT_TEMPERATURE=1");
     pty.keys("n").wait("not trusted");
-    lacks(site.pty(&[]).wait("not trusted"), "╭");
+    lacks(site.pty(&[]).wait("not trusted"), "Use this project's");
 }
 
 #[test]

@@ -27,6 +27,7 @@ impl Caps {
         match settings
             .chat
             .iter()
+            .chain(&settings.tool)
             .find(|model| model.price.is_none())
             .filter(|_| settings.max_cost.is_some())
         {

@@ -1,5 +1,6 @@
 //! Our own agent loop: ask the model, run its calls, and again until it has none.
 
+mod ask;
 mod calls;
 mod caps;
 
@@ -9,40 +10,21 @@ pub use caps::Caps;
 pub use window::compact;
 
 use super::Host;
-use super::draft::Draft;
+
 use crate::context::system;
 use crate::i18n::t;
-use crate::protocol::{Entry, Outcome, Reply, Result, Setup, Stop, Usage};
-use crate::provider::new_call_id;
+use crate::protocol::{Entry, Outcome, Reply, Result, Setup, Stop};
 use crate::tools::specs;
 use crate::workspace::instructions;
 
 pub async fn turn(host: &Host) -> Result<Outcome> {
-    host.chat()?;
-    refresh_setup(host)?;
     let mut caps = Caps::default();
+    host.setup_is_due.set(true);
     loop {
-        if host.journal.set().mode != host.toolbox.policy.borrow().mode {
-            refresh_setup(host)?;
-        }
-        let Some(mut reply) = ask_within_window(host).await? else {
+        let Some((reply, tokens)) = ask::next_reply(host).await? else {
             return Ok(Outcome::Interrupted);
         };
-        // A server that reports no usage must not get round the caps.
-        let written = reply
-            .calls
-            .iter()
-            .map(|call| &call.arguments)
-            .chain([&reply.text, &reply.reasoning])
-            .map(|text| crate::protocol::text::tokens(text))
-            .sum();
-        let usage = reply.usage.filter(|usage| usage.input > 0).unwrap_or(Usage {
-            input: host.journal.set().tokens(),
-            output: written,
-            ..Usage::default()
-        });
-        reply.cost = reply.cost.or(host.chat()?.model.price.map(|price| price.of(usage)));
-        caps.count_step(&reply, usage.input + usage.output);
+        caps.count_step(&reply, tokens);
         host.journal.append(Entry::Assistant(reply.clone()))?;
         calls::run(host, &reply, &mut caps).await?;
         if host.desk.cancel().is_cancelled() {
@@ -63,8 +45,13 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
     }
 }
 
-/// Logs the system prompt and the tools, if they differ from the last request's.
-fn refresh_setup(host: &Host) -> Result<()> {
+/// Logs the system prompt and the tools, if they differ from the last request's. Within a turn,
+/// only a new mode or window changes them.
+fn refresh_setup(host: &Host, window_changed: bool) -> Result<()> {
+    let same_mode = host.journal.set().mode == host.toolbox.policy.borrow().mode;
+    if !host.setup_is_due.take() && same_mode && !window_changed {
+        return Ok(());
+    }
     let settings = host.settings.borrow();
     let (files, notices) = instructions::find(&settings.home, &settings.workspace);
     notices.into_iter().for_each(|notice| host.say_once(notice));
@@ -80,7 +67,7 @@ fn refresh_setup(host: &Host) -> Result<()> {
         );
         Setup {
             system: settings.secrets.hide(&system).into_owned(),
-            tools: specs::offered(mode),
+            tools: specs::offered(mode, host.window()),
             mode,
         }
     };
@@ -93,61 +80,6 @@ fn refresh_setup(host: &Host) -> Result<()> {
         host.journal.append(Entry::Mode { mode })?;
     }
     Ok(())
-}
-
-/// An overflow shows that the window is smaller than we thought.
-async fn ask_within_window(host: &Host) -> Result<Option<Reply>> {
-    const OVERFLOWS: u32 = 3;
-    for _ in 1..OVERFLOWS {
-        match ask_model(host).await {
-            Err(failure) if failure.code == "overflow" => {}
-            answered => return answered,
-        }
-    }
-    ask_model(host).await
-}
-
-/// `None` if the user interrupted. Whatever had been streamed by then is kept.
-async fn ask_model(host: &Host) -> Result<Option<Reply>> {
-    window::make_room(host).await?;
-    host.send_status();
-    let client = host.chat()?;
-    let body = client.body(&host.journal.set().request());
-    let (draft, cancel) = (Draft::new(&host.journal), host.desk.cancel());
-    let mut on_delta = |delta: crate::provider::Delta| draft.add(delta);
-    let ended = tokio::select! {
-        biased;
-        () = cancel.cancelled() => Ok(None),
-        failure = draft.keep_saving() => Err(failure),
-        reply = client.complete(body, &mut on_delta) => match reply {
-            Ok(reply) => return Ok(Some(with_unique_ids(host, reply))),
-            Err(fault) => {
-                if fault.kind == crate::provider::Kind::Overflow {
-                    let sent = host.journal.set().tokens();
-                    host.toolbox.window.set(fault.window().filter(|window| *window < sent).unwrap_or(sent).min(host.window()).max(1000));
-                }
-                Err(fault.explain(&client.model))
-            }
-        },
-    };
-    if let Some(partial) = draft.take() {
-        host.journal
-            .append(Entry::Assistant(Reply { model: client.model.name.clone(), ..partial }))?;
-    }
-    ended
-}
-
-/// Some servers number their calls from zero in every reply, and others refuse such a history.
-fn with_unique_ids(host: &Host, mut reply: Reply) -> Reply {
-    for at in 0..reply.calls.len() {
-        let id = &reply.calls[at].id;
-        if reply.calls[..at].iter().any(|earlier| earlier.id == *id)
-            || host.journal.set().has_call(id)
-        {
-            reply.calls[at].id = new_call_id();
-        }
-    }
-    reply
 }
 
 fn explain_ending(host: &Host, reply: &Reply) -> Result<()> {

@@ -3,7 +3,7 @@
 use crate::context::checkpoint::{self, TooLarge};
 use crate::context::{self, Fit, Fitting};
 use crate::i18n::t;
-use crate::protocol::{Entry, Failure, Message, Pruning, Reply, Request, Result, text};
+use crate::protocol::{Entry, Failure, Pruning, Reply, Result, text};
 use crate::runtime::Host;
 
 /// After this long, no provider still has the prefix cached.
@@ -75,12 +75,7 @@ async fn write_checkpoint(host: &Host, draft: checkpoint::Draft, focus: &str) ->
 
 /// The checkpoint stands without it, so a failure is no error.
 async fn narrate(host: &Host, transcript: String) -> Option<Reply> {
-    let client = host.chat().ok()?;
-    let message = Message::User { text: transcript };
-    let request = Request { system: checkpoint::NARRATOR, tools: &[], messages: vec![&message] };
-    let mut reply = client.attempt(&client.body(&request), &mut |_| {}).await.ok()?;
-    reply.cost = client.model.price.zip(reply.usage).map(|(price, usage)| price.of(usage));
-    Some(reply)
+    host.models().await.ok()?.tool.ask(checkpoint::NARRATOR, transcript).await.ok()
 }
 
 fn too_large(host: &Host, TooLarge { system, tools, words }: &TooLarge) -> Failure {

@@ -39,7 +39,7 @@ pub async fn show(session: &Session, _: &str) -> Result<()> {
             (None, _) => return Ok(()),
             (Some('n'), _) => {
                 let request: serde_json::Value =
-                    serde_json::from_str(&host.next_request()?).unwrap_or_default();
+                    serde_json::from_str(&host.next_request().await?).unwrap_or_default();
                 host.desk
                     .ask(
                         Question::expected(t!("context.request"))

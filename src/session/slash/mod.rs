@@ -2,6 +2,7 @@
 
 mod context;
 mod jobs;
+mod model;
 mod safety;
 mod sessions;
 
@@ -27,6 +28,7 @@ macro_rules! builtins {
 
 const BUILTINS: &[Builtin] = builtins! {
     "help", true => help;
+    "model", false => model::switch;
     "mode", true => safety::mode;
     "permissions", true => safety::permissions;
     "context", false => context::show;

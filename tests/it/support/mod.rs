@@ -1,4 +1,6 @@
+mod proxy;
 mod pty;
+mod rules;
 mod server;
 mod site;
 mod wire;
@@ -8,6 +10,7 @@ use std::time::{Duration, Instant};
 pub use pty::*;
 pub use server::*;
 pub use site::*;
+pub use wire::Wire;
 
 /// Generous, because it is only ever reached by a test that fails.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -10,7 +10,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{eventually, wire};
+use super::{Wire, eventually, rules};
+
+pub trait Connection: Read + Write {}
+impl<T: Read + Write> Connection for T {}
 
 /// One response.
 #[derive(Clone, Default)]
@@ -20,6 +23,8 @@ pub struct Step {
     /// Names, and arguments as text.
     pub calls: Vec<(String, String)>,
     pub ending: Ending,
+    /// The server reads no more tokens than this, and says nothing.
+    pub window: Option<usize>,
     /// A status, extra header lines and a body, in place of a reply.
     raw: Option<(u16, String, String)>,
     /// Half-way through, wait for this.
@@ -116,7 +121,10 @@ impl Request {
     }
 
     pub fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().unwrap()
+        ["messages", "input", "contents"]
+            .iter()
+            .find_map(|field| self.body[field].as_array())
+            .unwrap()
     }
 
     pub fn results(&self) -> Vec<String> {
@@ -131,6 +139,8 @@ type Script = Box<dyn FnMut(&Request) -> Step + Send>;
 struct State {
     steps: VecDeque<Step>,
     script: Option<Script>,
+    /// By path, the answers to what is no conversation.
+    pages: std::collections::HashMap<String, Script>,
     requests: Vec<Request>,
     refused: Vec<String>,
     hung_up: usize,
@@ -153,10 +163,26 @@ impl Server {
             for (stream, state) in
                 listener.incoming().flatten().map_while(|stream| Some((stream, state.upgrade()?)))
             {
-                thread::spawn(move || serve(stream, &state));
+                stream.set_nodelay(true).unwrap();
+                stream.set_read_timeout(Some(super::PATIENCE * 2)).unwrap();
+                thread::spawn(move || serve(&mut &stream, &state));
             }
         });
         server
+    }
+
+    /// For connections that arrive some other way.
+    pub fn handler(&self) -> impl Fn(&mut dyn Connection) + use<> {
+        let state = Arc::downgrade(&self.state);
+        move |stream| _ = state.upgrade().map(|state| serve(stream, &state))
+    }
+
+    pub fn page(&self, path: &str, body: Value) {
+        self.page_with(path, move |_| raw(200, "", &body.to_string()));
+    }
+
+    pub fn page_with(&self, path: &str, script: impl FnMut(&Request) -> Step + Send + 'static) {
+        self.state.lock().unwrap().pages.insert(path.to_owned(), Box::new(script));
     }
 
     /// After these, every answer is "Done."
@@ -204,7 +230,7 @@ impl Drop for Server {
     }
 }
 
-fn receive(stream: &TcpStream) -> Option<Request> {
+fn receive(stream: &mut dyn Connection) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let lines: Vec<String> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -220,14 +246,16 @@ fn receive(stream: &TcpStream) -> Option<Request> {
     })
 }
 
-fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
-    let request = receive(&stream)?;
-    stream.set_nodelay(true).ok()?;
+fn serve(stream: &mut dyn Connection, state: &Mutex<State>) -> Option<()> {
+    let request = receive(stream)?;
     let (step, serial) = choose(&request, &mut state.lock().unwrap());
     let (status, headers, body) = step.raw.clone().unwrap_or((200, String::new(), String::new()));
     write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}").ok()?;
-    let events =
-        if step.raw.is_some() { Vec::new() } else { wire::events(&request, &step, serial) };
+    let events = if step.raw.is_some() {
+        Vec::new()
+    } else {
+        Wire::of(&request)?.events(&request, &step, serial)
+    };
     for (at, event) in events.iter().enumerate() {
         if let Some(gate) = step.gate.as_ref().filter(|_| at == events.len() / 2) {
             eventually(|| gate.load(Ordering::Relaxed));
@@ -236,7 +264,6 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
         stream.write_all(event.as_bytes()).ok()?;
     }
     if step.ending == Ending::Hang {
-        stream.set_read_timeout(Some(super::PATIENCE * 2)).ok()?;
         _ = stream.read(&mut [0]).ok()?;
         state.lock().unwrap().hung_up += 1;
     }
@@ -244,11 +271,12 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
 }
 
 fn choose(request: &Request, state: &mut State) -> (Step, usize) {
-    if !wire::is_conversation(request) {
-        return (fail(404, "no such path"), 0);
-    }
+    let Some(wire) = Wire::of(request) else {
+        let page = request.path.split('?').next().and_then(|path| state.pages.get_mut(path));
+        return (page.map_or_else(|| fail(404, "no such path"), |script| script(request)), 0);
+    };
     state.requests.push(request.clone());
-    let step = match wire::check(request) {
+    let step = match rules::check(wire, request) {
         Ok(()) => state
             .steps
             .pop_front()

@@ -1,0 +1,75 @@
+//! `/model`.
+
+use futures_util::future::join_all;
+
+use crate::config::Model;
+use crate::i18n::t;
+use crate::protocol::{ENTER, Failure, Question, Result, Row, text};
+use crate::provider;
+use crate::session::actor::Session;
+
+/// `/model NAME` stays with the provider, and `/model PROVIDER NAME` goes to another.
+pub async fn switch(session: &Session, argument: &str) -> Result<()> {
+    let host = session.host();
+    let (present, providers) =
+        (host.settings.borrow().chat.clone(), host.settings.borrow().providers.clone());
+    let provider =
+        |word: &str| providers.iter().find(|model| model.prefix.eq_ignore_ascii_case(word));
+    let unknown = || {
+        Failure::usage(t!(
+            "model.usage",
+            providers = text::some_of(providers.iter().map(|model| model.prefix.to_lowercase()))
+        ))
+    };
+    let chosen = match argument.split_whitespace().collect::<Vec<_>>()[..] {
+        [] => pick(session, &providers, present.as_ref()).await?,
+        [word] if let Some(provider) = provider(word) => {
+            pick(session, std::slice::from_ref(provider), present.as_ref()).await?
+        }
+        [name] => Some(present.ok_or_else(unknown)?.named(name)),
+        [word, name] => Some(provider(word).ok_or_else(unknown)?.named(name)),
+        _ => return Err(unknown()),
+    };
+    match chosen {
+        Some(model) => host.switch_model(model).await,
+        None => Ok(()),
+    }
+}
+
+async fn pick(
+    session: &Session,
+    providers: &[Model],
+    present: Option<&Model>,
+) -> Result<Option<Model>> {
+    let lists = join_all(providers.iter().map(|model| provider::list_models(&model.endpoint)));
+    let Some(lists) = session.desk.cancel().run_until_cancelled(lists).await else {
+        return Ok(None);
+    };
+    let (mut models, mut rows, mut fault) = (Vec::new(), Vec::new(), None);
+    for (provider, listed) in providers.iter().zip(lists) {
+        let listed = listed
+            .map_err(|failed| fault.get_or_insert(failed.explain(provider)))
+            .unwrap_or_default();
+        let own = Some((&provider.name, None)).filter(|(name, _)| {
+            !name.is_empty() && listed.iter().all(|model| model.name != **name)
+        });
+        for (name, window) in
+            own.into_iter().chain(listed.iter().map(|model| (&model.name, model.facts.window)))
+        {
+            let in_use = present
+                .is_some_and(|model| (&model.prefix, &model.name) == (&provider.prefix, name));
+            let hints = [
+                Some(provider.prefix.to_lowercase()),
+                window.map(text::count),
+                in_use.then(|| t!("model.in_use")),
+            ];
+            rows.push(Row::new(name, hints.into_iter().flatten().collect::<Vec<_>>().join(" · ")));
+            models.push(provider.named(name));
+        }
+    }
+    if let Some(fault) = fault.filter(|_| models.is_empty()) {
+        return Err(fault);
+    }
+    let question = Question::expected(t!("model.title")).rows(rows).choice(ENTER, t!("choice.use"));
+    Ok(session.desk.ask(question).await.pick(&models).cloned())
+}

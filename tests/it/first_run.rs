@@ -1,0 +1,97 @@
+//! Starting with one key, or with nothing.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn one_vendor_key_is_enough_also_behind_a_proxy_with_its_own_authority() {
+    let gemini = |name: &str, method: &str| json!({"name": format!("models/{name}"), "supportedGenerationMethods": [method]});
+    for (variable, roots, listing, models, wire, header) in [
+        (
+            "OPENAI_API_KEY",
+            "SSL_CERT_FILE",
+            "/v1/models",
+            json!({"data": [{"id": "gpt-4o"}, {"id": "gpt-5"}]}),
+            Wire::Responses,
+            "authorization: bearer",
+        ),
+        (
+            "ANTHROPIC_API_KEY",
+            "NODE_EXTRA_CA_CERTS",
+            "/v1/models",
+            json!({"data": [{"id": "opus-6"}, {"id": "sonnet-5"}]}),
+            Wire::Anthropic,
+            "authorization: bearer",
+        ),
+        (
+            "GEMINI_API_KEY",
+            "REQUESTS_CA_BUNDLE",
+            "/v1beta/models",
+            json!({"models": [gemini("flash-6", "predict"), gemini("flash-5", "generateContent")]}),
+            Wire::Gemini,
+            "x-goog-api-key:",
+        ),
+    ] {
+        let mut site = Site::new().without_model();
+        site.behind_proxy(roots);
+        site.set(variable, KEY);
+        site.server.page(listing, models);
+        has(site.ok(&["exec", "hi"]).err, "-5 at https://");
+        assert_eq!(Wire::of(&site.server.last()), Some(wire));
+        has(site.server.last().headers, &format!("{header} {KEY}"));
+
+        site.server.page_with(listing, |_| fail(500, "asked again"));
+        has(site.ok(&["doctor"]).out, "-5 answers at https://");
+        site.env.remove(roots);
+        has(site.run(&["exec", "hi"]).ended(1).err, "Cannot reach https://");
+
+        site.set("CHAT_BASE_URL", &format!("{}/v1", site.server.url));
+        site.ok(&["exec", "hi", "-m", "any"]);
+        lacks(site.server.last().headers, KEY);
+    }
+}
+
+#[test]
+fn setup_takes_a_masked_key_tries_it_and_saves_it_for_the_user_alone() {
+    let mut site = Site::new().without_model();
+    site.behind_proxy("SSL_CERT_FILE");
+    site.write("../home/.elpis/.env", "# mine\nELPIS_BELL=off");
+    site.server.page_with("/v1/models", |request| {
+        if request.headers.contains(KEY) {
+            raw(200, "", r#"{"data": [{"id": "sonnet-5"}]}"#)
+        } else {
+            fail(401, "wrong key")
+        }
+    });
+    let mut pty = site.pty(&[]);
+    for key in ["mistyped", KEY] {
+        assert_eq!(pty.dialog("Anthropic").contains("wrong key"), key == KEY);
+        pty.line("anth").dialog("Your key");
+        pty.keys(key).wait("••••••••");
+        pty.keys("\r");
+    }
+    pty.dialog("sonnet-5");
+    pty.keys("\r").settle("It works");
+    pty.ask("hi", "Done.");
+    lacks(pty.bytes(), KEY);
+    let saved = site.home.join(".elpis/.env");
+    assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    has(site.read(saved), "# mine\nELPIS_BELL=off\nCHAT_MODEL=\"sonnet-5\"");
+    lacks(site.ok(&["doctor"]).out, KEY);
+}
+
+#[test]
+fn setup_offers_a_running_ollama_first() {
+    let site = Site::new().without_model();
+    site.server
+        .page("/api/tags", json!({"models": [{"name": "nomic-embed-text"}, {"name": "qwen3:8b"}]}));
+    has(site.run(&["doctor"]).ended(1).out, "No model is set");
+    site.pipe(&["--plain"], "1\n1\nhi\n").ended(0);
+    assert_eq!(
+        (site.server.last().path.as_str(), &site.server.last().body["model"]),
+        ("/api/chat", &json!("qwen3:8b"))
+    );
+}

@@ -1,0 +1,266 @@
+//! The five protocols, two models, and local ones.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+const PNG_BASE64: &str = "iVBORw0KGgoAAAANSUhEUg==";
+
+#[test]
+fn one_task_passes_over_every_protocol_with_a_switch_in_the_middle() {
+    let mut sent = Vec::new();
+    for (at, (wire, name)) in Wire::ALL.into_iter().enumerate() {
+        let (mut site, (next_wire, next)) = (Site::new(), Wire::ALL[(at + 1) % 5]);
+        site.set("CHAT_MODEL_PROVIDER", name);
+        site.set("CHAT_THINKING", "high");
+        site.set("CHAT_TEMPERATURE", "0.3");
+        site.write(
+            "../home/.elpis/.env",
+            format!(
+                "NEXT_MODEL=other\nNEXT_MODEL_PROVIDER={next}\nNEXT_BASE_URL={}/v1\n",
+                site.server.url
+            ),
+        );
+        site.write("shot.png", PNG);
+        site.server.play([
+            say("Looking.").with(read("calc.py")).with(read("shot.png")).thinking("Hmm, subtracts"),
+            say("Found it."),
+        ]);
+        let lines = site.ok(&["exec", "--json", "-s", "s", "why @shot.png"]).lines();
+        let usage = lines.iter().find(|line| line["type"] == "usage").unwrap();
+        assert_eq!(
+            (&usage["output"], &usage["cached"]),
+            (&json!(7), &json!(if wire == Wire::Ollama { 0 } else { 64 })),
+            "{name}"
+        );
+        assert!(lines.iter().any(|line| line["type"] == "reasoning"));
+
+        site.ok(&["exec", "-s", "s", "and after a resume"]);
+        let (requests, echo) = (
+            site.server.requests(),
+            if wire == Wire::Gemini { "c2lnbmVk" } else { "Hmm, subtracts" },
+        );
+        assert!(
+            requests.windows(2).all(|pair| pair[1].messages().starts_with(pair[0].messages())),
+            "{name}"
+        );
+        assert_eq!(
+            (
+                requests[2].text().matches(echo).count(),
+                requests[2].text().matches(PNG_BASE64).count()
+            ),
+            (1, 2),
+            "{name}"
+        );
+
+        site.ok(&["exec", "-s", "s", "/model next other"]);
+        site.server.play([
+            edit("calc.py", "a - b", "a + b").thinking("Mend it"),
+            shell("grep + calc.py"),
+            say("Fixed."),
+        ]);
+        assert_eq!(site.ok(&["exec", "-s", "s", "--approve", "all", "fix it"]).out, "Fixed.\n");
+        has(site.read("calc.py"), "a + b");
+        assert_eq!(Wire::of(&site.server.last()), Some(next_wire));
+        has(site.server.last().text(), "return a - b");
+        lacks(site.server.last().text(), echo);
+        lacks(site.server.last().headers, KEY);
+        sent.extend(
+            site.server
+                .requests()
+                .into_iter()
+                .map(|request| json!({"path": request.path, "body": request.body})),
+        );
+    }
+    if let Some(path) = std::env::var_os("ELPIS_TEST_REQUESTS") {
+        std::fs::write(path, json!(sent).to_string()).unwrap();
+    }
+}
+
+#[test]
+fn cut_arguments_are_never_run() {
+    let cut = json!(r#"{"path": "new", "content": "half"#);
+    for ((_, name), ending) in Wire::ALL
+        .into_iter()
+        .flat_map(|wire| [Ending::Clean, Ending::Length, Ending::Cut].map(|ending| (wire, ending)))
+    {
+        let mut site = Site::new();
+        site.set("CHAT_MODEL_PROVIDER", name);
+        site.act([call("create_file", cut.clone()).ending(ending)]);
+        assert_eq!((site.exists("new"), site.server.count()), (false, 2), "{name}");
+    }
+}
+
+#[test]
+fn earlier_turns_reasoning_is_left_out_on_request() {
+    let mut site = Site::new();
+    site.set("CHAT_KEEP_THOUGHTS", "false");
+    site.act([read("calc.py").thinking("first thought")]);
+    has(site.server.last().text(), "first thought");
+    site.act([]);
+    lacks(site.server.last().text(), "first thought");
+}
+
+#[test]
+fn a_server_that_demands_reasoning_gets_the_field_even_after_a_checkpoint() {
+    let site = Site::new();
+    let mut steps = vec![say("Done."), read("calc.py"), read("calc.py").thinking("why")];
+    site.server.answer_with(move |request| {
+        if request
+            .messages()
+            .iter()
+            .any(|message| message["role"] == "assistant" && message["reasoning_content"].is_null())
+        {
+            return fail(
+                400,
+                "The `reasoning_content` in the thinking mode must be passed back to the API.",
+            );
+        }
+        steps.pop().unwrap_or(say("Done."))
+    });
+    ["look", "again", "/compact", "once more"]
+        .iter()
+        .for_each(|prompt| _ = site.ok(&["exec", "-s", "s", prompt]));
+    assert_eq!(site.server.count(), 7);
+}
+
+#[test]
+fn a_rejected_parameter_is_dropped_once_with_a_notice() {
+    let mut site = Site::new();
+    site.set("CHAT_TEMPERATURE", "0.3");
+    site.server.answer_with(|request| match request.body.get("temperature") {
+        Some(_) => {
+            fail(400, "Unsupported value: 'temperature' does not support 0.3 with this model.")
+        }
+        None => say("Done."),
+    });
+    has(site.ok(&["exec", "hi"]).err, "does not take CHAT_TEMPERATURE");
+    assert_eq!((site.ok(&["exec", "hi"]).err.as_str(), site.server.count()), ("", 3));
+    site.server.play([fail(400, "something about temperature")]);
+    has(site.run(&["exec", "hi"]).ended(1).err, "refused the request");
+}
+
+#[test]
+fn the_tool_model_takes_the_steps_after_results_and_the_housekeeping() {
+    let mut site = Site::new();
+    site.set("TOOL_MODEL", "small");
+    site.act([read("calc.py"), read("calc.py")]);
+    site.act([read("calc.py")]);
+    site.ok(&["exec", "-c", "/compact"]);
+    let requests = site.server.requests();
+    let models: Vec<_> =
+        requests.iter().map(|request| request.body["model"].as_str().unwrap()).collect();
+    assert_eq!(models, ["scripted", "small", "small", "scripted", "small", "small"]);
+    assert!(
+        requests[..5].windows(2).all(|pair| pair[1].messages().starts_with(pair[0].messages()))
+    );
+    let status = site.ok(&["exec", "-c", "/status"]).err;
+    has(&status, "scripted: 2 requests");
+    has(&status, "small: 4 requests");
+}
+
+#[test]
+fn a_call_written_as_text_goes_through_the_gate_and_an_example_does_not() {
+    let site = Site::new();
+    let block = r#"<tool_call>{"name": "create_file", "arguments": {"path": "new", "content": "x"}}</tool_call>"#;
+    has(
+        &site.turn(&[], [say(&format!("<think>so</think>On it.\n{block}"))])[0],
+        "needs the user's approval",
+    );
+    assert_eq!(site.server.last().messages()[2]["content"], "On it.\n");
+    assert!(site.act([say(&format!("```\n{block}\n```"))]).is_empty() && !site.exists("new"));
+    site.act([say(block)]);
+    assert_eq!(site.read("new"), "x");
+}
+
+#[test]
+fn a_call_that_the_server_refuses_is_explained_to_the_model_a_few_times() {
+    let site = Site::new();
+    let refusal = raw(
+        200,
+        "",
+        r#"data: {"error": {"message": "no such argument", "code": "tool_use_failed"}}"#,
+    );
+    site.act([refusal.clone()]);
+    has(site.server.last().text(), "not accepted: no such argument");
+    site.server.play(vec![refusal; 9]);
+    has(site.run(&["exec", "hi"]).ended(1).err, "Try another model");
+    assert_eq!(site.server.count(), 5);
+}
+
+#[test]
+fn silent_truncation_is_reported_with_its_fix() {
+    let site = Site::new();
+    let mut truncated = say("Rubbish.");
+    truncated.window = Some(4096);
+    site.server.play([truncated]);
+    let ran = site.run(&["exec", &"word ".repeat(4800)]).ended(1);
+    has(ran.err, "read only 4096 of about");
+    assert_eq!(ran.out, "");
+}
+
+#[test]
+fn ollama_is_told_the_window_and_a_small_one_gets_fewer_tools() {
+    let mut site = Site::new();
+    site.ok(&["exec", "hi"]);
+    let whole = site.server.last();
+    assert!(whole.text().len() <= 9000, "the fixed overhead must leave an 8k window usable");
+    site.set("CHAT_MODEL_PROVIDER", "ollama");
+    site.server.page("/api/show", json!({"capabilities": ["tools", "thinking"], "model_info": {"llama.context_length": 8192}}));
+    site.write("shot.png", PNG);
+    has(site.ok(&["exec", "see @shot.png"]).err, "does not take images");
+    let body = site.server.last().body;
+    assert_eq!((&body["options"]["num_ctx"], &body["think"]), (&json!(8192), &json!(true)));
+    assert!(
+        body["tools"].as_array().unwrap().len() < whole.body["tools"].as_array().unwrap().len()
+    );
+
+    site.set("CHAT_MODEL_PROVIDER", "openai");
+    site.server
+        .page("/v1/models", json!({"data": [{"id": "scripted:latest", "owned_by": "library"}]}));
+    has(site.ok(&["exec", "hi"]).err, "keeps to 4096 tokens");
+}
+
+#[test]
+fn a_stalled_stream_is_tried_again() {
+    let mut site = Site::new();
+    site.set("ELPIS_STALL_TIMEOUT", "1");
+    site.server.play([say("Half").ending(Ending::Hang), say("Whole.")]);
+    assert_eq!(site.ok(&["exec", "hi"]).out, "Whole.\n");
+}
+
+#[test]
+fn the_servers_delay_is_counted_down_and_billing_stops_at_once() {
+    let site = Site::new();
+    site.server.play([raw(429, "retry-after: 100\r\n", "slow down")]);
+    let mut pty = site.ui(&["--", "hi"]);
+    pty.until("a countdown", |screen| (90..100).any(|left| screen.contains(&format!("{left} s"))));
+    pty.keys(ESC).settle("Interrupted");
+    site.server.play([raw(
+        429,
+        "",
+        r#"{"error": {"type": "insufficient_quota", "message": "No credit"}}"#,
+    )]);
+    pty.ask("again", "CHAT_API_KEY is out of credit");
+    assert_eq!(site.server.count(), 2);
+}
+
+#[test]
+fn the_model_picker_switches_and_discovery_does_not_hold_up_the_screen() {
+    let (site, gate) = (Site::new(), std::sync::Arc::new(std::sync::Barrier::new(2)));
+    let mut first = Some(gate.clone());
+    site.server.page_with("/v1/models", move |_| {
+        first.take().map(|gate| gate.wait());
+        raw(200, "", r#"{"data": [{"id": "scripted", "max_model_len": 64000}, {"id": "large", "context_length": 200000}, {"id": "embedder"}]}"#)
+    });
+    let mut pty = site.ui(&[]);
+    pty.keys("/model").wait("› /model");
+    gate.wait();
+    lacks(pty.keys("\r").dialog("in use"), "embedder");
+    pty.line("large").settle("large · 0/200k");
+    pty.ask("hi", "Done.");
+    pty.quit();
+    site.ok(&["exec", "-c", "hi"]);
+    assert!(site.server.requests().iter().all(|request| request.body["model"] == "large"));
+}
