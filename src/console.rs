@@ -65,3 +65,23 @@ impl Endings {
         }
     }
 }
+
+/// The address has been printed too, so a failure loses nothing.
+pub fn open_browser(url: &str) {
+    use std::process::{Command, Stdio};
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let browser = std::env::var("BROWSER").unwrap_or(usual.to_owned());
+    let mut words = browser.split(':').next().unwrap_or(usual).split_whitespace();
+    if let Some(program) =
+        words.next().filter(|_| url.starts_with("http://") || url.starts_with("https://"))
+    {
+        let started = Command::new(program)
+            .args(words)
+            .arg(url)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        std::thread::spawn(|| started.and_then(|mut child| child.wait()));
+    }
+}

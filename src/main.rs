@@ -8,6 +8,7 @@ mod exec;
 mod highlight;
 mod i18n;
 mod journal;
+mod mcp;
 mod policy;
 mod process;
 mod protocol;

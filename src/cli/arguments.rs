@@ -7,7 +7,9 @@ use clap::{Args, CommandFactory, Parser};
 
 use crate::config::Flags;
 use crate::i18n::{self, t};
-use crate::protocol::{Approve, Effect, ExportFormat, Failure, Mode, Result, SandboxKind, Word};
+use crate::protocol::{
+    Approve, Effect, ExportFormat, Failure, Mode, Result, SandboxKind, Scope, Word,
+};
 use crate::session::Which;
 
 #[derive(Parser)]
@@ -81,6 +83,8 @@ pub enum Subcommand {
     },
     #[command(subcommand)]
     Sessions(Sessions),
+    #[command(subcommand)]
+    Mcp(Mcp),
     Doctor,
     #[command(subcommand)]
     Context(Context),
@@ -91,6 +95,31 @@ pub enum Subcommand {
     Redo {
         #[arg(short, long)]
         yes: bool,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Mcp {
+    List,
+    Add {
+        #[arg(value_name = "NAME")]
+        server: String,
+        #[arg(long, default_value = "user", value_parser = word::<Scope>())]
+        scope: Scope,
+        #[arg(short, long, value_name = "NAME=VALUE")]
+        env: Vec<String>,
+        #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+        header: Vec<String>,
+        #[arg(required = true, value_name = "COMMAND|URL")]
+        target: Vec<String>,
+    },
+    Remove {
+        #[arg(value_name = "NAME")]
+        server: String,
+    },
+    Login {
+        #[arg(value_name = "NAME")]
+        server: String,
     },
 }
 

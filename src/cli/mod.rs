@@ -4,6 +4,7 @@ mod arguments;
 mod doctor;
 mod help;
 mod replay;
+mod servers;
 mod sessions;
 
 use std::io::{self, IsTerminal};
@@ -67,6 +68,7 @@ async fn run(arguments: Arguments) -> Result<u8> {
         Some(Subcommand::Context(arguments::Context::Replay { file })) => {
             replay::run(&file, &layers?)?
         }
+        Some(Subcommand::Mcp(command)) => servers::run(command, &layers?).await?,
         Some(Subcommand::Doctor) => return doctor::run(&layers?).await,
         Some(Subcommand::Sessions(command)) => sessions::run(command, &settings()?)?,
         None => {

@@ -59,7 +59,7 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
     );
     replay.apply(Entry::Setup(Setup {
         system,
-        tools: specs::offered(Mode::Auto, window),
+        tools: specs::offered(Mode::Auto, window, false),
         mode: Mode::Auto,
     }));
     let mut printed = 0;

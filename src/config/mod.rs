@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use endpoint::{Endpoint, Key};
+pub use env_file::expand;
 pub use layers::{Flags, Layers, Source, expand_home};
 pub use model::{DEFAULT_WINDOW, Model, Price, Role, Thinking};
 pub use project::ProjectEnv;
@@ -36,6 +37,8 @@ pub struct Settings {
     pub providers: Vec<Model>,
     /// The command line named the chat model, which beats a resumed session's choice.
     pub model_is_given: bool,
+    /// `--trust`.
+    pub trusts_project: bool,
     pub secrets: Secrets,
     pub language: String,
     pub system_prompt: Option<String>,
@@ -75,6 +78,7 @@ impl Settings {
             chat: Model::resolve(layers, Role::Chat)?,
             tool: Model::resolve(layers, Role::Tool)?,
             providers: Model::providers(layers),
+            trusts_project: layers.flags.trust,
             model_is_given: layers.flags.model.is_some(),
             secrets: Secrets::find(layers),
             language: layers.language(),

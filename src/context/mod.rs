@@ -254,6 +254,11 @@ impl WorkingSet {
         }
     }
 
+    /// Whether the model has been shown a mark with this id. Any other is just text about marks.
+    pub fn has_mark(&self, id: EntryId) -> bool {
+        self.items.iter().any(|item| item.id == id && item.form != Form::Whole)
+    }
+
     pub fn has_call(&self, id: &str) -> bool {
         self.items
             .iter()

@@ -18,19 +18,19 @@ const SMALL: u64 = 70;
 /// A longer argument is a body rather than a name or a command.
 const LONGEST_ARGUMENT: usize = 200;
 /// Output goes once it has stayed this many steps and owes this rent.
-const OUTPUT_STEPS: u64 = 3;
-const OUTPUT_RENT: u64 = 3000;
+const OUTPUT_STEPS: u64 = 2;
+const OUTPUT_RENT: u64 = 300;
 /// An idle file's text shrinks to excerpts at the first rent, and goes at the second.
 const WHOLE_FILE_RENT: u64 = 20_000;
-const FILE_RENT: u64 = 40_000;
-const FILE_STEPS: u64 = 20;
+const FILE_RENT: u64 = 300_000;
+const FILE_STEPS: u64 = 60;
 /// Names that the model used within this many steps decide which excerpts stay.
-const TOPIC_STEPS: u64 = 30;
+const TOPIC_STEPS: u64 = 100;
 /// A receipt's list of names is at most one part in this many of what it replaces.
-const NAMES_SHARE: u64 = 10;
+const NAMES_SHARE: u64 = 30;
 /// The fewest and the most requests that a prune is expected to serve.
-const HORIZON: (u64, u64) = (25, 40);
-const STEPS_BETWEEN_PRUNES: u64 = 5;
+const HORIZON: (u64, u64) = (20, 35);
+const STEPS_BETWEEN_PRUNES: u64 = 2;
 const LEAST_SAVING: i64 = 1000;
 
 /// The prune to make before the next request, if one is due. `Pays` has to earn its cache rewrite.
@@ -120,7 +120,7 @@ fn stale(set: &WorkingSet, pressed: bool) -> Vec<(usize, Form)> {
             // Each result is seen whole at least once.
             _ if age == 0 => continue,
             Message::User { text, .. }
-                if text.contains(ATTACHED) && !item.is_checkpoint() && owes(age, 8 * FILE_RENT) =>
+                if text.contains(ATTACHED) && !item.is_checkpoint() && owes(age, FILE_RENT) =>
             {
                 Form::Receipt
             }
@@ -242,7 +242,7 @@ fn without_bodies(call: &Call, form: Form, mark: &mut impl FnMut(&str) -> String
         if body.len() > LONGEST_ARGUMENT
             && name != "path"
             && !(in_file && form == Form::Excerpt)
-            && !receipt::is_imitation(body.lines().last().unwrap_or_default())
+            && body.lines().last().and_then(receipt::id_in).is_none()
         {
             let start = if in_file || name == "old" {
                 String::new()

@@ -62,10 +62,9 @@ pub(super) fn mark(id: EntryId, about: &str) -> String {
     format!("{MARK}{id}: {about}]")
 }
 
-/// Whether a line is one of our marks, which a model has copied as if it were the text itself.
-pub fn is_imitation(line: &str) -> bool {
-    let number = line.trim().strip_prefix(MARK).and_then(|rest| rest.split_once(':'));
-    line.trim_end().ends_with(']') && number.is_some_and(|(id, _)| id.parse::<EntryId>().is_ok())
+/// The id, if the line is nothing but a mark.
+pub fn id_in(line: &str) -> Option<EntryId> {
+    line.trim().strip_prefix(MARK)?.strip_suffix(']')?.split_once(':')?.0.parse().ok()
 }
 
 #[cfg(test)]

@@ -52,3 +52,24 @@ pub fn mode(mode: Mode) -> &'static str {
         Mode::Auto => "Mode: auto. You may read, edit and run commands.",
     }
 }
+
+/// Each skill's path and description. Together they take at most a fortieth of the window.
+pub fn skills(skills: &[(String, String)], window: u64) -> String {
+    if skills.is_empty() {
+        return String::new();
+    }
+    let room = (window as usize / 10).min(12_000);
+    let line = |(path, description): &(String, String)| {
+        format!(
+            "\n- {path}: {}",
+            crate::protocol::text::clip(
+                description,
+                (room / skills.len()).saturating_sub(path.len())
+            )
+        )
+    };
+    format!(
+        "\n\nSkills. When one fits the task, read its file first and follow it:{}",
+        skills.iter().map(line).collect::<String>()
+    )
+}

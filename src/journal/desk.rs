@@ -6,7 +6,9 @@ use std::collections::{HashMap, VecDeque};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{Answer, Event, Input, Notice, Question};
+use crate::config::Trust;
+use crate::i18n::t;
+use crate::protocol::{Answer, Event, Input, Notice, Question, Result};
 
 pub struct Desk {
     events: mpsc::UnboundedSender<Event>,
@@ -78,6 +80,16 @@ impl Desk {
         answer
             .filter(|answer| answer.key.is_some_and(|key| keys.contains(&key)))
             .unwrap_or_default()
+    }
+
+    /// Asks unless the answer is remembered. Yes and no are both kept; a dismissal is not.
+    pub async fn agree(&self, trust: &Trust, question: Question) -> Result<bool> {
+        if let Some(answer) = trust.answer() {
+            return Ok(answer);
+        }
+        let question = question.choice('y', t!("choice.trust")).choice('n', t!("choice.distrust"));
+        let Some(key) = self.ask(question).await.key else { return Ok(false) };
+        trust.remember(key == 'y').map(|()| key == 'y')
     }
 
     /// The first answer wins.

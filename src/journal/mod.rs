@@ -146,6 +146,15 @@ impl Journal {
         Ok(id)
     }
 
+    /// Tells the model something, unless it is still in view from an earlier time.
+    pub fn note_once(&self, text: String) -> Result<()> {
+        let hidden = self.store.secrets.hide(&text);
+        let is_known = self.set().items.iter().any(|item| {
+            item.text().strip_prefix("<elpis>").is_some_and(|note| note.starts_with(&*hidden))
+        });
+        if is_known { Ok(()) } else { self.append(Entry::Note { text }).map(drop) }
+    }
+
     pub fn notice(&self, code: &str, message: String) -> Result<()> {
         self.append(Entry::Notice(Notice::new(code, message))).map(drop)
     }

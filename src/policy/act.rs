@@ -29,6 +29,8 @@ pub struct Act {
     pub script: Option<Script>,
     /// It asks to run outside the sandbox.
     pub escalates: bool,
+    /// It asks whatever it touches, unless a rule allows the tool.
+    pub asks: Option<super::Why>,
 }
 
 impl Act {

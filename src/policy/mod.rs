@@ -31,7 +31,10 @@ pub enum Verdict {
 pub enum Why {
     Edit,
     Command,
-
+    /// A server does it, outside the sandbox.
+    External,
+    /// It will shape later sessions.
+    Lasting,
     Outside,
     /// The sandbox is missing, or cannot keep elpis's home from the command.
     Unconfined,
@@ -59,6 +62,8 @@ pub struct Policy {
     pub workspace: PathBuf,
     /// elpis's home, its store and its settings files.
     pub own: Vec<PathBuf>,
+    /// Folders outside the workspace that may be read: those of the user's skills.
+    pub readable: Vec<PathBuf>,
     pub mode: Mode,
     pub approve: Approve,
     pub rules: Vec<Rule>,
@@ -81,6 +86,10 @@ impl Policy {
             restricting.map(|rule| Why::Rule(rule.written.text.clone())).into_iter().collect();
         reasons
             .extend(act.paths.iter().filter_map(|(touch, path)| self.concern(act, *touch, path)));
+        let is_waived = |why: &Why| {
+            self.allows_tool(&act.tool) || (*why == Why::External && self.approve == Approve::All)
+        };
+        reasons.extend(act.asks.clone().filter(|why| !is_waived(why)));
         match &act.script {
             Some(script) => self.judge_script(act, script, reasons),
             None => reasons.into_iter().max().map_or(Verdict::Allow, Verdict::Ask),
@@ -224,6 +233,7 @@ impl Policy {
             _ if named.is_some() => None,
             Touch::Redirect if self.commands_go_ahead(act) => None,
             Touch::Redirect => (!inside || self.approve < Approve::Edits).then_some(Why::Command),
+            Touch::Read if self.readable.iter().any(|folder| path.starts_with(folder)) => None,
             _ if !inside => Some(Why::Outside),
             _ => (writes && self.approve < Approve::Edits && !self.allows_tool(&act.tool))
                 .then_some(Why::Edit),

@@ -3,6 +3,7 @@
 
 mod clean;
 pub mod keeper;
+mod piped;
 mod sandbox;
 
 use std::io;
@@ -16,6 +17,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 pub use clean::Cleaner;
+pub use piped::Piped;
 pub use sandbox::{Namespaces, Sandbox, landlock_version};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -93,3 +93,8 @@ words! {
 words! {
     Pruning { #[default] Auto = "auto", Off = "off" }
 }
+
+words! {
+    /// Whether something holds for one project, or wherever the user works.
+    Scope { #[default] Project = "project", User = "user" }
+}

@@ -24,6 +24,7 @@ pub use discovery::Listed;
 use discovery::Memo;
 pub use fault::{Fault, Kind};
 use http::Http;
+pub use http::client_for;
 use stream::Stream;
 use tags::Tags;
 use target::{Facts, Quirk, Target};

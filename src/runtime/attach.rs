@@ -1,11 +1,14 @@
 //! `@path` in a prompt: a read like any other, made before the model is asked.
 
+use std::rc::Rc;
+
 use serde_json::json;
 
 use super::{Host, gate};
 use crate::i18n::t;
+use crate::mcp::{Method, Server, State};
 use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result};
-use crate::tools::Staged;
+use crate::tools::{Output, Staged};
 
 const MOST_FILES: usize = 50;
 const LONGEST_PATH: usize = 1024;
@@ -53,7 +56,43 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
             );
         }
     }
+    for (server, uri) in resources(host, &input.text) {
+        let (name, cancel) = (format!("{}:{uri}", server.config.name), host.desk.cancel());
+        match cancel
+            .run_until_cancelled(server.request(Method::ReadResource, json!({"uri": uri}), |_| {}))
+            .await
+        {
+            Some(Ok(answer)) => {
+                let mut output =
+                    Output::from_content(answer["contents"].as_array().into_iter().flatten());
+                crate::tools::cap(&mut output, host.toolbox.limit());
+                attachments.push(Attachment {
+                    name,
+                    text: output.result.output,
+                    images: output.result.images,
+                    seen: Vec::new(),
+                });
+                blobs.extend(output.blobs);
+            }
+            Some(Err(cause)) => host
+                .desk
+                .tell("not_attached", t!("prompt.not_attached", path = name, cause = cause)),
+            None => break,
+        }
+    }
     Ok((Prompt { text: input.text, attachments, ..Prompt::default() }, blobs))
+}
+
+/// `@server:uri`.
+fn resources<'a>(host: &'a Host, text: &'a str) -> impl Iterator<Item = (&'a Rc<Server>, &'a str)> {
+    let named = text.split_whitespace().filter_map(|word| {
+        let (server, uri) = word.strip_prefix('@')?.split_once(':')?;
+        let server = host.toolbox.hub.named(server).filter(|server| {
+            !matches!(*server.state.borrow(), State::Disabled | State::Untrusted)
+        })?;
+        Some((server, uri.trim_end_matches(['.', ',', ';', '?', '!', '。', '，'])))
+    });
+    named.take(MOST_FILES)
 }
 
 /// Only what names an existing file counts, so an e-mail address or a decorator stays text.

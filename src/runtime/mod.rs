@@ -30,17 +30,17 @@ pub struct Host {
     pub rules: Rules,
 
     models: tokio::sync::Mutex<Option<models::Models>>,
-    setup_is_due: std::cell::Cell<bool>,
+
     said: RefCell<HashSet<String>>,
 }
 
 impl Host {
-    pub fn new(journal: Journal, mut settings: Settings) -> Result<Self> {
+    pub fn new(journal: Journal, mut settings: Settings, hub: Rc<crate::mcp::Hub>) -> Result<Self> {
         models::restore(&mut settings, journal.set().model.as_ref());
         native::Caps::check(&settings)?;
         let rules = Rules::new(&settings);
         let (journal, settings) = (Rc::new(journal), Rc::new(RefCell::new(settings)));
-        let toolbox = Toolbox::new(journal.clone(), settings.clone())?;
+        let toolbox = Toolbox::new(journal.clone(), settings.clone(), hub)?;
         toolbox.policy.borrow_mut().rules = rules.read(&settings.borrow())?;
         for path in toolbox.writer.recover() {
             journal.desk.tell("write_recovered", t!("write.recovered", path = path.display()));
@@ -52,7 +52,7 @@ impl Host {
             toolbox,
             rules,
             models: Default::default(),
-            setup_is_due: true.into(),
+
             said: RefCell::default(),
         })
     }
@@ -113,7 +113,7 @@ impl Host {
         Ok(self.journal.with_request(|request| chat.body(request).json))
     }
 
-    fn say_once(&self, notice: Notice) {
+    pub fn say_once(&self, notice: Notice) {
         if self.said.borrow_mut().insert(notice.message.clone()) {
             self.desk.send(Event::Notice(notice));
         }

@@ -7,15 +7,13 @@ use tokio::sync::{Notify, mpsc};
 
 use super::completion::Completion;
 use super::{Opening, opening, slash};
-use crate::config::Layers;
+
 use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 use crate::protocol::{Command, Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result};
 use crate::runtime::Host;
 
 pub struct Session {
-    #[expect(dead_code)]
-    pub layers: RefCell<Layers>,
     pub desk: Rc<Desk>,
     host: RefCell<Rc<Host>>,
     in_turn: Cell<bool>,
@@ -46,9 +44,8 @@ pub async fn serve(
         std::future::pending().await
     };
     let work = async {
-        let Some((layers, host)) = opening::open(opening, &desk).await? else { return Ok(()) };
+        let Some(host) = opening::open(opening, &desk).await? else { return Ok(()) };
         let session = Rc::new(Session {
-            layers: layers.into(),
             desk: desk.clone(),
             host: Rc::new(host).into(),
             in_turn: Cell::new(false),
@@ -56,7 +53,7 @@ pub async fn serve(
             completion: Completion::default(),
         });
         opened.replace(Some(session.clone()));
-        session.work().await;
+        tokio::select! { biased; () = session.work() => {}, () = session.keep_commands_fresh() => {} }
         Ok(())
     };
     let ended = tokio::select! { biased; never = listen => never, ended = work => ended };
@@ -73,7 +70,7 @@ impl Session {
     pub async fn switch(&self, journal: Journal) -> Result<()> {
         let old = self.host();
         let settings = old.settings.borrow().clone();
-        self.host.replace(Rc::new(Host::new(journal, settings)?));
+        self.host.replace(Rc::new(Host::new(journal, settings, old.toolbox.hub.clone())?));
         old.toolbox.jobs.stop_all().await;
         Ok(())
     }
@@ -105,6 +102,14 @@ impl Session {
         }
     }
 
+    /// Servers bring prompts, which are commands too.
+    async fn keep_commands_fresh(&self) {
+        let mut changes = self.host().toolbox.hub.changes();
+        while changes.changed().await.is_ok() {
+            self.desk.send(Event::Commands(slash::list(self)));
+        }
+    }
+
     async fn work(&self) {
         self.desk.send(Event::Commands(slash::list(self)));
         self.host().send_status();
@@ -128,7 +133,8 @@ impl Session {
             self.desk.send(Event::Finished(outcome));
             self.host().journal.store.sync();
         }
-        self.host().toolbox.jobs.stop_all().await;
+        let host = self.host();
+        tokio::join!(host.toolbox.jobs.stop_all(), host.toolbox.hub.stop());
     }
 
     async fn handle(&self, input: Input) -> Outcome {
@@ -139,6 +145,11 @@ impl Session {
             return self.report((command.run)(self, argument).await);
         }
         if !slash::is_prompt(&input.text) {
+            match slash::custom::run(self, &input).await {
+                Ok(Some(outcome)) => return outcome,
+                Ok(None) => {}
+                Err(failure) => return self.report(Err(failure)),
+            }
             let failure = Failure::usage(t!(
                 "slash.unknown",
                 name = input.text.split_whitespace().next().unwrap_or_default()

@@ -23,8 +23,19 @@ impl Completion {
     pub fn request(&self, host: Rc<Host>, query: String) {
         let (files, workspace, closing) =
             (self.0.borrow().clone(), host.toolbox.workspace.clone(), host.desk.closing.clone());
+        let resources = host.toolbox.hub.servers.iter().flat_map(|server| {
+            server
+                .resources
+                .borrow()
+                .iter()
+                .map(|uri| format!("{}:{uri}", server.config.name))
+                .collect::<Vec<_>>()
+        });
+        let resources: Vec<String> = resources.collect();
         let search = tokio::task::spawn_blocking(move || {
-            let files = files.get_or_init(|| workspace.files(&closing).take(MOST_FILES).collect());
+            let files = files.get_or_init(|| {
+                workspace.files(&closing).take(MOST_FILES).chain(resources).collect()
+            });
             Event::Completions {
                 paths: fuzzy(&query, files).into_iter().take(MOST_SHOWN).cloned().collect(),
                 query,

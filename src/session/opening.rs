@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::{Opening, Which, picker};
-use crate::config::{Layers, ProjectEnv, Settings, Trust};
+use crate::config::{Layers, ProjectEnv, Settings};
 use crate::i18n::{self, t};
 use crate::journal::{Desk, Journal};
+use crate::mcp::Hub;
 use crate::protocol::{Detail, Question, Result};
 use crate::runtime::Host;
 use crate::store::{SessionInfo, Store};
@@ -14,7 +15,7 @@ use crate::store::{SessionInfo, Store};
 pub async fn open(
     Opening { mut layers, which, .. }: Opening,
     desk: &Rc<Desk>,
-) -> Result<Option<(Layers, Host)>> {
+) -> Result<Option<Host>> {
     if let Some(project) = layers.untrusted.clone()
         && agree_to(&project, &layers, desk).await?
     {
@@ -22,7 +23,8 @@ pub async fn open(
         i18n::set_language(&layers.language());
     }
     let mut settings = Settings::resolve(&layers)?;
-    if settings.chat.is_none() && desk.attended && !matches!(which, Which::Existing(_)) {
+    let will_chat = !matches!(which, Which::Existing(_));
+    if settings.chat.is_none() && desk.attended && will_chat {
         super::setup::run(&mut layers, desk).await?;
         settings = Settings::resolve(&layers)?;
     }
@@ -50,7 +52,14 @@ pub async fn open(
     };
     let Some(journal) = journal else { return Ok(None) };
     journal.pass_on_notices();
-    Ok(Some((layers, Host::new(journal, settings)?)))
+    let hub = if will_chat {
+        Hub::load(&layers, &settings, desk, Vec::new()).await?
+    } else {
+        Hub::none(&settings, desk)
+    };
+    let host = Host::new(journal, settings, Rc::new(hub))?;
+    host.toolbox.hub.start();
+    Ok(Some(host))
 }
 
 /// A session that is open elsewhere is offered as a fork.
@@ -90,7 +99,7 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
         question = question
             .detail(Detail::Warning(t!("trust.endpoint", address = model.endpoint.address())));
     }
-    if !layers.flags.trust && !agree(&project.trust(layers), question, desk).await? {
+    if !layers.flags.trust && !desk.agree(&project.trust(layers), question).await? {
         desk.tell("untrusted", t!("trust.env_unused", path = path));
         return Ok(false);
     }
@@ -103,12 +112,9 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
             address = model.endpoint.address(),
             path = path
         );
-        if !agree(
-            &trust,
-            Question::new(t!("trust.key_title")).detail(Detail::Warning(warning)),
-            desk,
-        )
-        .await?
+        if !desk
+            .agree(&trust, Question::new(t!("trust.key_title")).detail(Detail::Warning(warning)))
+            .await?
         {
             desk.tell(
                 "untrusted",
@@ -123,20 +129,4 @@ async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<
         }
     }
     Ok(true)
-}
-
-/// Asks unless the answer is remembered. Yes and no are both kept; a dismissal is not.
-pub async fn agree(trust: &Trust, question: Question, desk: &Desk) -> Result<bool> {
-    if let Some(answer) = trust.answer() {
-        return Ok(answer);
-    }
-    let Some(key) = desk
-        .ask(question.choice('y', t!("choice.trust")).choice('n', t!("choice.distrust")))
-        .await
-        .key
-    else {
-        return Ok(false);
-    };
-    trust.remember(key == 'y')?;
-    Ok(key == 'y')
 }

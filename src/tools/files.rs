@@ -179,7 +179,8 @@ pub(super) fn plan(toolbox: &Toolbox, edits: Vec<Edit>, staged: &mut Staged) -> 
             .hunks
             .lines()
             .filter_map(|line| line.strip_prefix('+'))
-            .any(crate::context::receipt::is_imitation)
+            .filter_map(crate::context::receipt::id_in)
+            .any(|id| toolbox.journal.set().has_mark(id))
         {
             return Err("Nothing was written: an `[archived #…]` mark stands for text, and is not that text. Recall it, or write the real content.".to_owned());
         }

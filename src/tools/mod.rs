@@ -3,6 +3,8 @@
 
 mod capture;
 mod confine;
+pub mod defined;
+pub mod external;
 mod files;
 mod image;
 mod jobs;
@@ -33,6 +35,7 @@ pub use specs::Kind;
 
 use crate::config::Settings;
 use crate::journal::Journal;
+use crate::mcp::Hub;
 use crate::policy::{Act, Policy};
 use crate::protocol::{Blob, Call, NotRun, Result, ToolResult};
 use crate::store::projects;
@@ -48,6 +51,9 @@ pub struct Toolbox {
     /// The model's, in tokens.
     pub window: std::cell::Cell<u64>,
     pub policy: RefCell<Policy>,
+    pub hub: Rc<Hub>,
+    /// For one turn, commands run in the read-only sandbox.
+    pub read_only: std::cell::Cell<bool>,
     journal: Rc<Journal>,
     settings: Rc<RefCell<Settings>>,
 }
@@ -67,6 +73,8 @@ pub enum Action {
     Write(Vec<Edit>),
     Run(Run),
     Job(jobs::Request),
+    Mcp(external::Request),
+    FindTools(external::FindTools),
     /// All that it does is add this entry to the log.
     Log(Box<crate::protocol::Entry>),
 }
@@ -107,7 +115,11 @@ impl Plan {
 }
 
 impl Toolbox {
-    pub fn new(journal: Rc<Journal>, settings: Rc<RefCell<Settings>>) -> Result<Self> {
+    pub fn new(
+        journal: Rc<Journal>,
+        settings: Rc<RefCell<Settings>>,
+        hub: Rc<Hub>,
+    ) -> Result<Self> {
         let workspace = Workspace::new(settings.borrow().workspace.clone());
         let folder = projects::folder(&settings.borrow())?;
         let confiner = Confiner::new(&settings.borrow(), journal.store.path());
@@ -137,6 +149,8 @@ impl Toolbox {
             watch,
             confiner,
             policy: policy.into(),
+            hub,
+            read_only: false.into(),
             jobs: jobs::Jobs::default(),
             journal,
             settings,
@@ -147,12 +161,7 @@ impl Toolbox {
     pub fn prepare(&self, call: &Call, staged: &mut Staged) -> Plan {
         let mode = self.policy.borrow().mode;
         if !specs::kind(&call.name).exists_in(mode) {
-            let refusal = format!(
-                "Refused: there is no {} now. {}",
-                call.name,
-                crate::context::system::mode(mode)
-            );
-            return Plan::answer(ToolResult::not_run(NotRun::Denied, refusal));
+            return refusal(&call.name, mode);
         }
         let prepared = match call.name.as_str() {
             "read_file" => arguments(call).and_then(|given| read::file(self, given)),
@@ -167,6 +176,12 @@ impl Toolbox {
             "apply_patch" => arguments(call).and_then(|given| patch::prepare(self, given, staged)),
             "run_terminal_cmd" => arguments(call).and_then(|given| shell::prepare(self, given)),
             "job" => arguments(call).map(|given| Plan::new(Act::default(), Action::Job(given))),
+            "define_tool" => arguments(call).and_then(|given| defined::define(self, given, staged)),
+            "find_tools" => {
+                arguments(call).map(|given| Plan::new(Act::default(), Action::FindTools(given)))
+            }
+            "call_tool" => Err("call_tool takes `name` and `arguments`.".to_owned()),
+            _ if let Some(prepared) = external::prepare(self, call) => prepared,
             unknown => {
                 let offered: Vec<String> =
                     self.journal.set().setup.tools.iter().map(|tool| tool.name.clone()).collect();
@@ -174,7 +189,9 @@ impl Toolbox {
             }
         };
         let mut plan = prepared.unwrap_or_else(|error| Plan::answer(ToolResult::error(error)));
-        plan.act.tool.clone_from(&call.name);
+        // A script is judged as the command that it is.
+        plan.act.tool =
+            if plan.act.script.is_some() { "run_terminal_cmd" } else { &call.name }.to_owned();
         plan
     }
 
@@ -202,15 +219,20 @@ impl Toolbox {
             Action::Log(entry) => {
                 self.journal.append(*entry).map(|_| ToolResult::ok("Saved.").into())?
             }
+            Action::Mcp(request) => external::run(self, call, request).await?,
+            Action::FindTools(given) => external::find(self, given).await.into(),
             Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
         };
+        if call.name == "define_tool" && output.result.ok {
+            defined::trust_defined(self, call)?;
+        }
         remark.iter().for_each(|remark| output.result.remark(remark));
         capture::cap(&mut output, self.limit());
         output.result = output.result.answering(call);
         Ok(output)
     }
 
-    fn limit(&self) -> usize {
+    pub fn limit(&self) -> usize {
         self.settings.borrow().result_limit(self.window.get())
     }
 
@@ -225,12 +247,26 @@ impl Toolbox {
     }
 }
 
-fn arguments<T: DeserializeOwned>(call: &Call) -> Prepared<T> {
+fn refusal(tool: &str, mode: crate::protocol::Mode) -> Plan {
+    let refusal =
+        format!("Refused: there is no {tool} now. {}", crate::context::system::mode(mode));
+    Plan::answer(ToolResult::not_run(NotRun::Denied, refusal))
+}
+
+fn arguments_for(call: &Call, schema: &Value) -> Prepared<Value> {
     let mut given: Value = serde_json::from_str(&call.arguments)
         .map_err(|error| format!("The arguments are not valid JSON ({error}), or were cut off. Nothing was done. Send the call again, in smaller parts if it was long."))?;
+    specs::coerce(&mut given, schema);
+    if given.is_object() {
+        Ok(given)
+    } else {
+        Err("The arguments must be a JSON object.".to_owned())
+    }
+}
+
+fn arguments<T: DeserializeOwned>(call: &Call) -> Prepared<T> {
     let schema = specs::parameters(&call.name);
-    specs::coerce(&mut given, &schema);
-    serde_json::from_value(given).map_err(|error| {
+    serde_json::from_value(arguments_for(call, &schema)?).map_err(|error| {
         format!("Bad arguments: {error}. {} takes {}", call.name, schema["properties"])
     })
 }

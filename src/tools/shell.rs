@@ -63,6 +63,8 @@ pub struct Run {
     pub escalate: Option<String>,
     pub reach: Reach,
     timeout: Duration,
+    /// The source of a defined tool, which `command` only names.
+    pub script: Option<String>,
 }
 
 impl Run {
@@ -102,24 +104,58 @@ pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
                 && toolbox.settings.borrow().sandbox != crate::protocol::SandboxKind::Off
         }),
         reach: Reach::Usual,
+        script: None,
         timeout: asked.unwrap_or(toolbox.settings.borrow().command_timeout),
     };
     Ok(Plan::new(run.act(), Action::Run(run)))
 }
 
+pub fn prepare_script(toolbox: &Toolbox, name: String, source: String, input: String) -> Plan {
+    let run = Run {
+        command: name,
+        folder: toolbox.workspace.root.clone(),
+        env: Vec::new(),
+        stdin: Some(input),
+        background: false,
+        escalate: None,
+        reach: Reach::Usual,
+        timeout: toolbox.settings.borrow().command_timeout,
+        script: Some(source),
+    };
+    Plan::new(run.act(), Action::Run(run))
+}
+
+/// The program's arguments, and the file that holds a script for as long as it runs. The copy is
+/// what the user trusted, whatever has happened to the original since.
+fn invocation(run: &Run) -> io::Result<(Vec<String>, Option<tempfile::NamedTempFile>)> {
+    let bash = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join("bash"))
+        .find(|path| path.is_absolute() && path.is_file());
+    let shell = bash.map_or("/bin/sh".to_owned(), |path| path.display().to_string());
+    let Some(source) = &run.script else {
+        return Ok((vec![shell, "-c".to_owned(), run.command.clone()], None));
+    };
+    let mut copy = tempfile::NamedTempFile::new()?;
+    copy.write_all(source.as_bytes())?;
+    let interpreter =
+        source.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or(&shell);
+    let arguments = interpreter
+        .split_whitespace()
+        .map(str::to_owned)
+        .chain([copy.path().display().to_string()]);
+    Ok((arguments.collect(), Some(copy)))
+}
+
 async fn start(
     toolbox: &Toolbox,
     run: &Run,
+    arguments: Vec<String>,
     sandbox: Option<crate::process::Sandbox>,
 ) -> io::Result<Running> {
     let for_sandbox =
         if sandbox.is_some() { toolbox.confiner.variables(run.reach)? } else { Vec::new() };
-    let has_bash = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join("bash"))
-        .find(|path| path.is_absolute() && path.is_file());
-    let shell = has_bash.map_or("/bin/sh".to_owned(), |path| path.display().to_string());
     let program = Program {
-        arguments: vec![shell, "-c".to_owned(), run.command.clone()],
+        arguments,
         folder: run.folder.clone(),
         env: QUIET
             .iter()
@@ -150,7 +186,10 @@ enum Ending {
     Interrupted,
 }
 
-pub async fn run(toolbox: &Toolbox, call: &Call, run: Run) -> Result<ToolResult> {
+pub async fn run(toolbox: &Toolbox, call: &Call, mut run: Run) -> Result<ToolResult> {
+    if toolbox.read_only.get() {
+        run.reach = Reach::Look;
+    }
     let (journal, policy) = (&toolbox.journal, toolbox.policy.borrow().clone());
     let sandbox = toolbox.confiner.sandbox(run.reach, &policy).await;
     if run.reach == Reach::Look {
@@ -187,8 +226,12 @@ async fn execute(
     sandbox: Option<crate::process::Sandbox>,
 ) -> ToolResult {
     let started = Instant::now();
-    let mut running = match start(toolbox, run, sandbox).await {
-        Ok(running) => running,
+    let launch = async {
+        let (arguments, script) = invocation(run)?;
+        io::Result::Ok((start(toolbox, run, arguments, sandbox).await?, script))
+    };
+    let (mut running, _script) = match launch.await {
+        Ok(launched) => launched,
         Err(error) => return ToolResult::error(format!("Cannot start the command: {error}.")),
     };
     let ending =

@@ -9,6 +9,8 @@ pub enum Kind {
     Read,
     Write,
     Run,
+    /// It writes something that will be run.
+    Define,
     Other,
 }
 
@@ -127,6 +129,29 @@ const BUILTINS: &[Builtin] = &[
         description: "Read a background job's new output, or stop it.",
         arguments: &[("id", "integer", ""), ("action", "string", "read or stop")],
     },
+    Builtin {
+        name: "define_tool",
+        kind: Kind::Define,
+        description: "Save a script as a tool for this project, where one is needed again and again.",
+        arguments: &[
+            ("name", "string", ""),
+            ("description", "string", ""),
+            ("schema", "object", "JSON schema of its arguments"),
+            ("script", "string", "With a #! line. Gets the arguments as JSON on stdin"),
+        ],
+    },
+    Builtin {
+        name: "find_tools",
+        kind: Kind::Other,
+        description: "Get the schemas of tools that are not in this list: of MCP servers, and defined ones.",
+        arguments: &[("query", "string", "A name, or words")],
+    },
+    Builtin {
+        name: "call_tool",
+        kind: Kind::Other,
+        description: "Call such a tool.",
+        arguments: &[("name", "string", ""), ("arguments?", "object", "")],
+    },
 ];
 
 impl Builtin {
@@ -163,6 +188,7 @@ impl Kind {
             Self::Read | Self::Other => true,
             Self::Write => mode.writes(),
             Self::Run => mode.runs(),
+            Self::Define => mode.writes() && mode.runs(),
         }
     }
 }
@@ -183,11 +209,18 @@ const ESSENTIAL: [&str; 7] = [
     "run_terminal_cmd",
 ];
 
-pub fn offered(mode: Mode, window: u64) -> Vec<ToolSpec> {
+const ON_DEMAND: [&str; 2] = ["find_tools", "call_tool"];
+
+/// `extended` is whether there are tools from elsewhere.
+pub fn offered(mode: Mode, window: u64, extended: bool) -> Vec<ToolSpec> {
     BUILTINS
         .iter()
         .filter(|tool| tool.kind.exists_in(mode))
-        .filter(|tool| window > SMALL_WINDOW || ESSENTIAL.contains(&tool.name))
+        .filter(|tool| {
+            window > SMALL_WINDOW
+                || ESSENTIAL.contains(&tool.name)
+                || (extended && ON_DEMAND.contains(&tool.name))
+        })
         .map(|tool| ToolSpec {
             name: tool.name.to_owned(),
             description: tool.description.to_owned(),
@@ -203,9 +236,10 @@ pub(super) fn parameters(name: &str) -> Value {
 /// Forgives what weaker models do: a number, flag or list in quotes, and null for "not given".
 pub(super) fn coerce(given: &mut Value, schema: &Value) {
     let Some(fields) = given.as_object_mut() else { return };
-    fields.retain(|_, value| !value.is_null());
+    let kind = |name: &str| schema["properties"][name]["type"].as_str();
+    fields.retain(|name, value| !value.is_null() || kind(name).is_none());
     for (name, value) in fields {
-        if schema["properties"][name]["type"] != "string"
+        if kind(name).is_some_and(|kind| kind != "string")
             && let Some(parsed) = value.as_str().and_then(|text| {
                 serde_json::from_str(text).or_else(|_| text.to_lowercase().parse()).ok()
             })

@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod edit;
 pub mod instructions;
+pub mod library;
 pub mod lines;
 pub mod patch;
 pub mod state;

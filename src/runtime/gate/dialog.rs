@@ -19,6 +19,8 @@ pub const REJECT: char = 'n';
 pub fn warning(why: &Why) -> Option<String> {
     Some(match why {
         Why::Edit | Why::Command | Why::Escalation => return None,
+        Why::External => t!("why.external"),
+        Why::Lasting => t!("why.lasting"),
         Why::Outside => t!("why.outside"),
         Why::Unconfined => t!("why.unconfined"),
         Why::Unclear => t!("why.unclear"),
@@ -41,7 +43,7 @@ pub fn question(host: &Host, pending: &[Pending], rules: Option<&[Rule]>) -> Que
                 .first()
                 .map_or_else(|| call.target(), |(_, path)| host.toolbox.workspace.show(path));
             Question::new(format!("{} {target}", crate::protocol::verb(&call.name)))
-                .detail(Detail::Command(format!("{} {}", call.name, call.object())))
+                .detail(Detail::Command(format!("{:#}", call.object())))
                 .choice(APPROVE, t!("choice.approve"))
         }
     };
@@ -136,7 +138,7 @@ fn for_command(host: &Host, run: &Run) -> Question {
             question.choice(OUTSIDE, t!("choice.outside"))
         };
     }
-    if run.escalate.is_some() {
+    if run.escalate.is_some() || run.script.is_some() {
         question
     } else {
         question.choice_with(

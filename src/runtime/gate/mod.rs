@@ -83,7 +83,7 @@ fn set_reach(plan: &mut Plan, reach: Reach) {
 fn remedy(host: &Host, plan: &Plan, why: &Why) -> String {
     let flags = match why {
         Why::Edit => Some("--approve edits".to_owned()),
-        Why::Command => Some("--approve all".to_owned()),
+        Why::Command | Why::External => Some("--approve all".to_owned()),
         Why::Unconfined | Why::Escalation => Some("--approve all --sandbox off".to_owned()),
         _ => host.toolbox.policy.borrow().rules_for(&plan.act).map(|rules| {
             rules

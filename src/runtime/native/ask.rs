@@ -2,7 +2,7 @@
 
 use super::window;
 use crate::i18n::t;
-use crate::protocol::{Entry, Failure, Message, Notice, Reply, Result, Usage, text};
+use crate::protocol::{Entry, Failure, Message, Mode, Notice, Reply, Result, Usage, text};
 use crate::provider::{Client, Delta, Fault, Kind, new_call_id};
 use crate::runtime::Host;
 use crate::runtime::draft::Draft;
@@ -10,7 +10,11 @@ use crate::runtime::draft::Draft;
 const ATTEMPTS: u32 = 3;
 
 /// `None` if the user interrupted. The reply comes with the tokens that it took.
-pub async fn next_reply(host: &Host) -> Result<Option<(Reply, u64)>> {
+/// Within a turn, the head of the request changes only with the mode and the window, which `prepared_for` holds.
+pub async fn next_reply(
+    host: &Host,
+    prepared_for: &mut Option<(Mode, u64)>,
+) -> Result<Option<(Reply, u64)>> {
     let mut attempts = 0;
     loop {
         attempts += 1;
@@ -18,7 +22,10 @@ pub async fn next_reply(host: &Host) -> Result<Option<(Reply, u64)>> {
             return Ok(None);
         };
         let models = models?;
-        super::refresh_setup(host, attempts > 1)?;
+        let now = (host.toolbox.policy.borrow().mode, host.window());
+        if prepared_for.replace(now) != Some(now) {
+            super::setup::refresh(host)?;
+        }
         let follows_results = host
             .journal
             .set()

@@ -12,9 +12,9 @@ const READS_AT_ONCE: usize = 8;
 pub async fn run(host: &Host, reply: &Reply, caps: &mut super::Caps) -> Result<()> {
     let kind = |call: &Call| specs::kind(&call.name);
     // Neighbouring reads run side by side, and neighbouring edits share a dialog.
-    for calls in reply
-        .calls
-        .chunk_by(|a, b| kind(a) == kind(b) && matches!(kind(a), Kind::Read | Kind::Write))
+    let calls: Vec<Call> = reply.calls.iter().map(crate::tools::external::unwrapped).collect();
+    for calls in
+        calls.chunk_by(|a, b| kind(a) == kind(b) && matches!(kind(a), Kind::Read | Kind::Write))
     {
         host.toolbox.watch.warm_up(&host.journal);
         let mut staged = Staged::default();

@@ -170,7 +170,24 @@ fn picture(host: &Host) -> String {
         .rev()
         .filter_map(|step| Some(format!("#{} {}", step.id, cause(step.miss?))))
         .collect();
+    let server_cost = |server: &std::rc::Rc<crate::mcp::Server>| {
+        let is_sent = server.tools.borrow().iter().any(|tool| set.setup.tools.contains(&tool.spec));
+        t!(
+            if is_sent { "context.server" } else { "context.server_on_demand" },
+            server = server.config.name,
+            tokens = text::count(server.tokens())
+        )
+    };
+    let servers: Vec<String> = host
+        .toolbox
+        .hub
+        .servers
+        .iter()
+        .filter(|server| server.tokens() > 0)
+        .map(server_cost)
+        .collect();
     let notes = [
+        (!servers.is_empty()).then(|| servers.join("\n")),
         Some(t!("context.saved", tokens = text::count(set.meter.saved) + &money)),
         (!misses.is_empty()).then(|| t!("context.misses", misses = text::some_of(&misses))),
     ];

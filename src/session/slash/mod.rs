@@ -1,9 +1,11 @@
 //! Slash commands. They live here so that every front end has the same ones.
 
 mod context;
+pub mod custom;
 mod jobs;
 mod model;
 mod safety;
+mod servers;
 mod sessions;
 
 use futures_util::future::LocalBoxFuture;
@@ -39,6 +41,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "rewind", false => undo::rewind;
     "diff", true => undo::show_changes;
     "jobs", true => jobs::list;
+    "mcp", true => servers::list;
     "new", false => sessions::new;
     "clear", false => sessions::new;
     "resume", false => sessions::resume;
@@ -52,9 +55,11 @@ const BUILTINS: &[Builtin] = builtins! {
 fn split(text: &str) -> Option<(&str, &str)> {
     let line = text.strip_prefix('/')?;
     let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let is_name =
-        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
-    is_name.then(|| (name, argument.trim()))
+    (!name.is_empty() && name.chars().all(is_in_name)).then(|| (name, argument.trim()))
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "-_:".contains(c)
 }
 
 pub fn is_prompt(text: &str) -> bool {
@@ -66,20 +71,28 @@ pub fn find(text: &str) -> Option<(&'static Builtin, &str)> {
     Some((BUILTINS.iter().find(|command| command.name == name)?, argument))
 }
 
-pub fn list(_: &Session) -> Vec<SlashCommand> {
-    BUILTINS
-        .iter()
-        .map(|command| SlashCommand {
-            name: command.name.to_owned(),
-            description: t!(&format!("command.{}", command.name)),
-        })
+pub fn list(session: &Session) -> Vec<SlashCommand> {
+    let builtins = BUILTINS.iter().map(|command| SlashCommand {
+        name: command.name.to_owned(),
+        description: t!(&format!("command.{}", command.name)),
+    });
+    let mut names = std::collections::HashSet::new();
+    builtins
+        .chain(custom::list(&session.host()))
+        .filter(|command| names.insert(command.name.clone()))
         .collect()
 }
 
 async fn help(session: &Session, _: &str) -> Result<()> {
     let lines: Vec<String> = list(session)
         .iter()
-        .map(|command| format!("/{:<12} {}", command.name, command.description))
+        .map(|command| {
+            format!(
+                "/{:<12} {}",
+                command.name,
+                crate::protocol::text::clip(&command.description, 64)
+            )
+        })
         .collect();
     session.desk.tell("help", format!("{}\n{}", lines.join("\n"), t!("slash.help_more")));
     Ok(())

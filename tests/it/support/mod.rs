@@ -1,3 +1,4 @@
+mod peer;
 mod proxy;
 mod pty;
 mod rules;
@@ -7,6 +8,7 @@ mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use peer::*;
 pub use pty::*;
 pub use server::*;
 pub use site::*;

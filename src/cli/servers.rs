@@ -1,0 +1,129 @@
+//! `elpis mcp`.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use super::arguments::Mcp;
+use crate::config::{Layers, Settings};
+use crate::console::{print_line, report};
+use crate::i18n::t;
+use crate::journal::Desk;
+use crate::mcp::config::{self, Launch};
+use crate::mcp::{Hub, State, oauth};
+use crate::protocol::{Event, Failure, Result, Scope};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
+    let file = |scope| {
+        if scope == Scope::User {
+            layers.home.join("mcp.json")
+        } else {
+            config::project_file(&layers.workspace)
+        }
+    };
+    match command {
+        Mcp::Add { server, scope, env, header, target } => {
+            let entry = match &target[..] {
+                [url] if url.starts_with("http://") || url.starts_with("https://") => {
+                    json!({"type": "http", "url": url, "headers": pairs(&header, ':')?})
+                }
+                words => {
+                    json!({"command": words.first(), "args": words.get(1..), "env": pairs(&env, '=')?})
+                }
+            };
+            config::edit(&file(scope), &server, Some(&entry))?;
+            print_line(&t!("mcp.added", name = server, path = file(scope).display()))
+        }
+        Mcp::Remove { server } => {
+            let holder = config::load(layers)
+                .into_iter()
+                .map(|file| file.path)
+                .find(|path| config::edit(path, &server, None) == Ok(true));
+            print_line(&t!(
+                "mcp.removed",
+                name = server,
+                path = holder.ok_or_else(|| unknown(&server))?.display()
+            ))
+        }
+        Mcp::List => with_hub(layers, list).await,
+        Mcp::Login { server } => {
+            with_hub(layers, async |hub| log_in(hub, &server, layers).await).await
+        }
+    }
+}
+
+fn unknown(name: &str) -> Failure {
+    Failure::usage(t!("mcp.unknown", name = name))
+}
+
+fn pairs(given: &[String], joint: char) -> Result<Map<String, Value>> {
+    let pair = |text: &String| {
+        let (name, value) = text.split_once(joint).ok_or_else(|| {
+            Failure::usage(t!("slash.expected", values = format!("NAME{joint}VALUE")))
+        })?;
+        Ok((name.trim().to_owned(), json!(value.trim())))
+    };
+    given.iter().map(pair).collect()
+}
+
+async fn with_hub(layers: &Layers, work: impl AsyncFnOnce(&Hub) -> Result<()>) -> Result<()> {
+    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
+    let desk = Rc::new(Desk::new(sender, false));
+    let hub = Hub::load(layers, &Settings::resolve(layers)?, &desk, Vec::new()).await?;
+    while let Ok(Event::Notice(notice)) = events.try_recv() {
+        report(&notice.message);
+    }
+    let work = async {
+        let done = work(&hub).await;
+        desk.closing.cancel();
+        hub.stop().await;
+        done
+    };
+    tokio::task::LocalSet::new().run_until(work).await
+}
+
+async fn list(hub: &Hub) -> Result<()> {
+    if hub.servers.is_empty() {
+        report(&t!("mcp.none"));
+    }
+    hub.start();
+    hub.settle(PATIENCE).await;
+    hub.servers.iter().try_for_each(|server| {
+        let mark = if *server.state.borrow() == State::Ready { '✓' } else { '✗' };
+        print_line(&format!(
+            "{mark} {}  {}\n    {}",
+            server.config.name,
+            server.condition(),
+            server.config.summary
+        ))
+    })
+}
+
+async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
+    let server = hub.named(name).ok_or_else(|| unknown(name))?;
+    let failed =
+        |cause: String| Failure::new("mcp", t!("mcp.failed", server = name, cause = cause));
+    let Launch::Http { url, client, .. } = &server.config.launch else {
+        return Err(failed(t!("mcp.no_login")));
+    };
+    if *server.state.borrow() == State::Untrusted {
+        return Err(failed(server.condition()));
+    }
+    // Its refusal says where to log in, and for what.
+    oauth::log_out(&layers.home, url);
+    let mut changes = hub.changes();
+    server.start();
+    _ = changes.changed().await;
+    let challenge = if let State::NeedsLogin(challenge) = server.state.borrow().clone() {
+        Some(challenge)
+    } else {
+        None
+    };
+    oauth::log_in(&layers.home, url, challenge.as_deref(), client.clone())
+        .await
+        .map_err(|trouble| failed(trouble.message))?;
+    print_line(&t!("mcp.logged_in", name = name))
+}

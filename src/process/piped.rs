@@ -1,0 +1,58 @@
+//! A program that is spoken to over its standard input and output.
+
+use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use super::{Child, Program, Report};
+use crate::i18n::t;
+use crate::protocol::text;
+
+const STDERR_KEPT: usize = 4000;
+
+pub struct Piped {
+    pub child: Child,
+    pub input: pipe::Sender,
+    pub output: pipe::Receiver,
+}
+
+impl Program {
+    /// The end of what it writes to standard error is kept in `stderr`.
+    pub async fn spawn_piped(&self, stderr: Rc<RefCell<String>>) -> io::Result<Piped> {
+        let ((stdin, input), (output, stdout), (errors, their_errors)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let child = self.spawn([stdin.into(), stdout.into(), their_errors.into()]).await?;
+        let mut errors = pipe::Receiver::from_owned_fd(errors.into())?;
+        tokio::task::spawn_local(async move {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(count @ 1..) = errors.read(&mut buffer).await {
+                let all = stderr.take() + &String::from_utf8_lossy(&buffer[..count]);
+                stderr.replace(text::tail(&all, STDERR_KEPT).to_owned());
+            }
+        });
+        Ok(Piped {
+            child,
+            input: pipe::Sender::from_owned_fd(input.into())?,
+            output: pipe::Receiver::from_owned_fd(output.into())?,
+        })
+    }
+}
+
+impl Child {
+    /// Why it is gone, if it is.
+    pub async fn last_words(&mut self, name: &str) -> Option<String> {
+        match tokio::time::timeout(Duration::from_millis(500), self.report()).await.ok()? {
+            Report::NotStarted(cause) => {
+                Some(t!("process.not_started", program = name, cause = cause))
+            }
+            Report::Exited { status, .. } => {
+                Some(t!("process.exited", program = name, status = status))
+            }
+            Report::Holding(_) => None,
+        }
+    }
+}
