@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser};
 use crate::config::Flags;
 use crate::i18n::{self, t};
 use crate::protocol::{
-    Approve, Effect, ExportFormat, Failure, Mode, Result, SandboxKind, Scope, Word,
+    Approve, Effect, ExportFormat, Failure, Label, Mode, Result, SandboxKind, Scope, Word,
 };
 use crate::session::Which;
 
@@ -83,6 +83,17 @@ pub enum Subcommand {
     },
     #[command(subcommand)]
     Sessions(Sessions),
+    Index,
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        #[arg(long, default_value = "10", value_name = "N")]
+        limit: usize,
+        #[arg(long)]
+        json: bool,
+    },
+    #[command(subcommand)]
+    Memory(MemoryCommand),
     #[command(subcommand)]
     Mcp(Mcp),
     Doctor,
@@ -99,8 +110,39 @@ pub enum Subcommand {
 }
 
 #[derive(clap::Subcommand)]
+pub enum MemoryCommand {
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[arg(long, default_value = "project_convention", value_parser = word::<Label>())]
+        label: Label,
+        #[arg(long, default_value = "project", value_parser = word::<Scope>())]
+        scope: Scope,
+    },
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        #[arg(long)]
+        json: bool,
+    },
+    Edit {
+        id: String,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    Forget {
+        id: String,
+    },
+}
+
+#[derive(clap::Subcommand)]
 pub enum Mcp {
     List,
+    Serve,
     Add {
         #[arg(value_name = "NAME")]
         server: String,

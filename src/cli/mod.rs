@@ -3,7 +3,9 @@
 mod arguments;
 mod doctor;
 mod help;
+mod knowledge;
 mod replay;
+mod serve;
 mod servers;
 mod sessions;
 
@@ -69,6 +71,11 @@ async fn run(arguments: Arguments) -> Result<u8> {
             replay::run(&file, &layers?)?
         }
         Some(Subcommand::Mcp(command)) => servers::run(command, &layers?).await?,
+        Some(Subcommand::Index) => knowledge::index(settings()?).await?,
+        Some(Subcommand::Search { query, limit, json }) => {
+            knowledge::search(settings()?, query.join(" "), limit, json).await?
+        }
+        Some(Subcommand::Memory(command)) => knowledge::memory(command, &settings()?)?,
         Some(Subcommand::Doctor) => return doctor::run(&layers?).await,
         Some(Subcommand::Sessions(command)) => sessions::run(command, &settings()?)?,
         None => {

@@ -65,7 +65,8 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
     let mut printed = 0;
     for group in events.chunk_by(|a, b| a.step().is_some() && a.step() == b.step()) {
         // A step that left no event was a request all the same.
-        for _ in printed..group[0].step().unwrap_or(0).min(printed + 1000) {
+        let last = group[0].step().unwrap_or(0).min(printed + 1000);
+        while printed < last {
             replay.make_room();
             print_line(&client.body(&replay.set.request()).json)?;
             printed += 1;

@@ -48,6 +48,7 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
                 path = holder.ok_or_else(|| unknown(&server))?.display()
             ))
         }
+        Mcp::Serve => super::serve::run(Settings::resolve(layers)?).await,
         Mcp::List => with_hub(layers, list).await,
         Mcp::Login { server } => {
             with_hub(layers, async |hub| log_in(hub, &server, layers).await).await

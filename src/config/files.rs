@@ -74,10 +74,14 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     if bytes.len() as u64 > MAX_SETTINGS_BYTES {
         return Err(Failure::settings(t!("settings.too_large", path = path.display())));
     }
-    let (encoding, bom) = sniff(&bytes)
+    let text = decode(&bytes)
         .ok_or_else(|| Failure::settings(t!("settings.not_text", path = path.display())))?;
-    let (text, _) = encoding.decode_without_bom_handling(&bytes[bom..]);
     Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")))
+}
+
+/// For reading only: damaged bytes are replaced. `None` if they are not text.
+pub fn decode(bytes: &[u8]) -> Option<std::borrow::Cow<'_, str>> {
+    sniff(bytes).map(|(encoding, bom)| encoding.decode_without_bom_handling(&bytes[bom..]).0)
 }
 
 pub fn create_private_dir(path: &Path) -> Result<()> {

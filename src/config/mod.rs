@@ -3,6 +3,7 @@
 mod endpoint;
 mod env_file;
 pub mod files;
+mod knowledge;
 mod layers;
 mod model;
 mod project;
@@ -39,6 +40,8 @@ pub struct Settings {
     pub model_is_given: bool,
     /// `--trust`.
     pub trusts_project: bool,
+    pub search: knowledge::SearchSettings,
+    pub memory: knowledge::MemorySettings,
     pub secrets: Secrets,
     pub language: String,
     pub system_prompt: Option<String>,
@@ -80,6 +83,8 @@ impl Settings {
             providers: Model::providers(layers),
             trusts_project: layers.flags.trust,
             model_is_given: layers.flags.model.is_some(),
+            search: knowledge::SearchSettings::resolve(layers)?,
+            memory: knowledge::MemorySettings::resolve(layers)?,
             secrets: Secrets::find(layers),
             language: layers.language(),
             system_prompt: layers.text("SYSTEM_PROMPT")?,

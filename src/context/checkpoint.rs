@@ -169,6 +169,7 @@ impl Draft {
             ("Goal", ledger.plan.goal.clone()),
             ("Constraints", ledger.plan.constraints.join("\n")),
             ("Plan", ledger.plan.checklist()),
+            ("From earlier sessions", ledger.memories.join("\n")),
         ]
         .map(|(title, body)| page.section(title, &body));
         let departing = set.items[..self.cut]

@@ -6,7 +6,9 @@ use std::collections::{HashMap, HashSet};
 const SHORTEST_NAME: usize = 6;
 const MOST_MENTIONS: usize = 4;
 const LINES_BEFORE: usize = 4;
-const LINES_AFTER: usize = 12;
+const LINES_AFTER: usize = 8;
+/// An edit quotes whole paragraphs of code, so an excerpt grows by up to this to end at a blank line.
+const PARAGRAPH: usize = 15;
 const TOP_LINES: usize = 20;
 
 /// Words that look like names in code rather than prose.
@@ -33,7 +35,12 @@ pub fn relevant_lines(text: &str, topics: &HashSet<&str>) -> String {
         names(line).any(|name| counts.get(name).is_some_and(|count| *count <= MOST_MENTIONS))
     };
     for at in (0..lines.len()).filter(|at| is_hot(lines[*at])) {
-        kept[at.saturating_sub(LINES_BEFORE)..lines.len().min(at + LINES_AFTER)].fill(true);
+        let (first, end) = (at.saturating_sub(LINES_BEFORE), lines.len().min(at + LINES_AFTER));
+        let is_blank = |at: &usize| lines[*at].trim().is_empty();
+        let first = (first.saturating_sub(PARAGRAPH)..=first).rfind(is_blank).unwrap_or(first);
+        let end =
+            (end..lines.len().min(end + PARAGRAPH)).find(is_blank).map_or(end, |blank| blank + 1);
+        kept[first..end].fill(true);
     }
     // Imports are at the top, and many changes need one more.
     kept.iter_mut().take(TOP_LINES).for_each(|kept| *kept = true);

@@ -21,12 +21,14 @@ pub struct Ledger {
     /// The label and text of each pinned item that has gone behind a checkpoint.
     pub pins: BTreeMap<EntryId, (String, String)>,
     pub narrative: String,
+    pub memories: Vec<String>,
 }
 
 impl Ledger {
     pub(super) fn apply(&mut self, Record { id, entry, .. }: &Record) {
         match entry {
             Entry::User(prompt) => self.prompts.push((*id, prompt.text.clone())),
+            Entry::Recalled { memories } => self.memories.extend_from_slice(memories),
             Entry::Plan(plan) => self.plan = plan.clone(),
             Entry::Changes(changes) => {
                 let files = changes.files.iter().filter(|change| {

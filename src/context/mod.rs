@@ -85,6 +85,15 @@ impl WorkingSet {
             }
             Entry::Model(choice) => self.model = Some(choice.clone()),
             Entry::Note { text } => self.note(record.id, text),
+            Entry::Recalled { memories } => {
+                self.note(
+                    record.id,
+                    &format!(
+                        "From earlier sessions, where a later line overrides an earlier:\n{}",
+                        memories.join("\n")
+                    ),
+                );
+            }
             Entry::User(prompt) => {
                 prompt.attachments.iter().for_each(|attachment| self.see(&attachment.seen));
                 let images =

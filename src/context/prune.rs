@@ -96,7 +96,8 @@ fn size(item: &Item, replacement: &Replacement) -> u64 {
 /// Each item that is due, latest first, with the form that it should take.
 fn stale(set: &WorkingSet, pressed: bool) -> Vec<(usize, Form)> {
     // From the later items: when each file was last touched, and which of its lines are in view.
-    let mut later: HashMap<&str, (u64, Vec<(u64, u64)>)> = HashMap::new();
+    type Spans = Vec<(u64, u64)>;
+    let mut later: HashMap<&str, (u64, Spans)> = HashMap::new();
     let (mut due, mut repeated) = (Vec::new(), HashSet::new());
     for (at, item) in set.items.iter().enumerate().rev() {
         let (mut last_use, mut superseded) = (item.step, !item.files.is_empty());

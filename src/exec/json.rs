@@ -62,16 +62,18 @@ impl JsonPrinter {
             }
             Entry::Notice(notice) => self.notice(notice),
             Entry::Error(failure) => self.error(failure),
-            Entry::Prune(_) => entry
-                .announcement()
-                .into_iter()
-                .for_each(|message| self.notice(&Notice::new("pruned", message))),
-            Entry::Checkpoint(_) => entry
-                .announcement()
-                .into_iter()
-                .for_each(|message| self.notice(&Notice::new("checkpoint", message))),
+            Entry::Prune(_) => self.announce("pruned", entry),
+            Entry::Checkpoint(_) => self.announce("checkpoint", entry),
+            Entry::Recalled { .. } => self.announce("recalled", entry),
             _ => {}
         }
+    }
+
+    fn announce(&mut self, code: &str, entry: &Entry) {
+        entry
+            .announcement()
+            .into_iter()
+            .for_each(|message| self.notice(&Notice::new(code, message)));
     }
 
     fn notice(&mut self, Notice { code, message }: &Notice) {

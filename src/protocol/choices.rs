@@ -98,3 +98,30 @@ words! {
     /// Whether something holds for one project, or wherever the user works.
     Scope { #[default] Project = "project", User = "user" }
 }
+
+words! {
+    /// Where the code index may cut a file.
+    Chunking { #[default] Syntax = "syntax", Lines = "lines" }
+}
+
+words! {
+    /// What becomes of a memory that was found in the user's words.
+    MemoryWrite { #[default] Off = "off", DryRun = "dry-run", Confirm = "confirm", Always = "always" }
+}
+
+words! {
+    Extractor { #[default] Rules = "rules", Model = "model" }
+}
+
+words! {
+    Label {
+        UserPreference = "user_preference",
+        ProjectConvention = "project_convention",
+        UiPreference = "ui_preference",
+        CodingStyle = "coding_style",
+        ArchitectureDecision = "architecture_decision",
+        Fact = "fact",
+        Summary = "summary",
+        #[default] Note = "note",
+    }
+}

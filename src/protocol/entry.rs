@@ -32,6 +32,10 @@ pub enum Entry {
     Note {
         text: String,
     },
+    /// Memories that the model is given.
+    Recalled {
+        memories: Vec<String>,
+    },
     /// Words from elpis to the user.
     Notice(Notice),
     Error(Failure),
@@ -62,6 +66,7 @@ impl Entry {
                 tokens = text::count(prune.freed.unsigned_abs())
             )),
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
+            Self::Recalled { memories } => Some(t!("memory.used", memories = memories.join(" · "))),
             Self::Model(choice) => {
                 Some(t!("model.switched", model = choice.name, provider = choice.provider))
             }

@@ -59,6 +59,8 @@ pub enum Event {
         call: String,
         tail: String,
     },
+    /// How far a long command has got.
+    Activity(String),
     Ask(Question),
     Answered(u64),
     /// Worth saying, not worth keeping.

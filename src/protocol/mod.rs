@@ -7,6 +7,7 @@ mod event;
 mod failure;
 mod message;
 mod question;
+pub mod terms;
 pub mod text;
 mod working_set;
 

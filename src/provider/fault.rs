@@ -133,7 +133,7 @@ impl Fault {
     }
 
     /// How long to wait after this many failures, or `None` to give up.
-    pub(super) fn pause_after(&self, failures: u32) -> Option<Duration> {
+    pub fn pause_after(&self, failures: u32) -> Option<Duration> {
         let backoff =
             Duration::from_millis(250 << failures.min(7)).mul_f64(0.75 + fastrand::f64() / 4.0);
         match self.kind {

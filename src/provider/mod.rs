@@ -4,6 +4,7 @@ mod anthropic;
 mod chat;
 mod dialect;
 mod discovery;
+mod embedding;
 mod fault;
 mod framing;
 mod gemini;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use discovery::Listed;
 use discovery::Memo;
+pub use embedding::Embedder;
 pub use fault::{Fault, Kind};
 use http::Http;
 pub use http::client_for;

@@ -3,6 +3,7 @@
 mod attach;
 mod draft;
 mod gate;
+mod learning;
 mod models;
 mod native;
 
@@ -98,9 +99,12 @@ impl Host {
         self.journal.begin(&self.settings.borrow().secrets.hide(&input.text))?;
         self.send_status();
         let (prompt, blobs) = attach::gather(self, input).await?;
+        let text = prompt.text.clone();
         self.journal
-            .append_with(Entry::User(crate::protocol::Prompt { steering, ..prompt }), &blobs)
-            .map(drop)
+            .append_with(Entry::User(crate::protocol::Prompt { steering, ..prompt }), &blobs)?;
+        self.recall(&text)
+            .unwrap_or_else(|failure| self.say_once(Notice::new("memory", failure.message)));
+        Ok(())
     }
 
     pub fn window(&self) -> u64 {

@@ -19,6 +19,7 @@ pub struct Session {
     in_turn: Cell<bool>,
     arrived: Notify,
     completion: Completion,
+    learner: super::learner::Learner,
 }
 
 pub async fn serve(
@@ -51,6 +52,7 @@ pub async fn serve(
             in_turn: Cell::new(false),
             arrived: Notify::new(),
             completion: Completion::default(),
+            learner: Default::default(),
         });
         opened.replace(Some(session.clone()));
         tokio::select! { biased; () = session.work() => {}, () = session.keep_commands_fresh() => {} }
@@ -85,6 +87,7 @@ impl Session {
                     });
                 }
                 None if slash::is_prompt(&input.text) && size(&input) <= MAX_INPUT_BYTES => {
+                    self.learner.hear(&input.text);
                     self.desk.steering.borrow_mut().push_back(input)
                 }
                 _ => self.desk.queue.borrow_mut().push_back(input),
@@ -131,10 +134,11 @@ impl Session {
             self.completion.forget();
             self.host().send_status();
             self.desk.send(Event::Finished(outcome));
+            self.learner.after_turn(self.host());
             self.host().journal.store.sync();
         }
         let host = self.host();
-        tokio::join!(host.toolbox.jobs.stop_all(), host.toolbox.hub.stop());
+        tokio::join!(host.toolbox.jobs.stop_all(), host.toolbox.hub.stop(), self.learner.finish());
     }
 
     async fn handle(&self, input: Input) -> Outcome {
@@ -159,6 +163,7 @@ impl Session {
             }
             return self.report(Err(failure));
         }
+        self.learner.hear(&input.text);
         self.turn(input).await
     }
 

@@ -3,6 +3,7 @@
 mod actor;
 mod completion;
 pub mod export;
+mod learner;
 mod opening;
 mod picker;
 mod setup;

@@ -1,6 +1,7 @@
 //! One SQLite database for each project: its sessions, their entries and their blobs.
 
 mod log;
+mod memories;
 pub mod projects;
 mod salvage;
 mod schema;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
+pub use memories::Memory;
 pub use sessions::{Lock, SessionInfo};
 
 use crate::config::{Secrets, Settings, files};

@@ -43,6 +43,7 @@ const MIGRATIONS: [&str; 1] = ["
         session INTEGER NOT NULL,
         PRIMARY KEY (hash, session)
     ) WITHOUT ROWID;
+    CREATE TABLE memories (id TEXT PRIMARY KEY, body TEXT NOT NULL);
 "];
 
 pub fn open(path: &Path) -> Result<Connection, Trouble> {

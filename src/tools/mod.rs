@@ -8,6 +8,7 @@ pub mod external;
 mod files;
 mod image;
 mod jobs;
+mod knowledge;
 mod patch;
 mod read;
 mod recall;
@@ -74,6 +75,7 @@ pub enum Action {
     Run(Run),
     Job(jobs::Request),
     Mcp(external::Request),
+    Remember(crate::store::Memory),
     FindTools(external::FindTools),
     /// All that it does is add this entry to the log.
     Log(Box<crate::protocol::Entry>),
@@ -168,6 +170,8 @@ impl Toolbox {
             "list_dir" => arguments(call).and_then(|given| read::folder(self, given)),
             "file_search" => arguments(call).and_then(|given| search::names(self, given)),
             "grep_search" => arguments(call).and_then(|given| search::contents(self, given)),
+            "codebase_search" => arguments(call).and_then(|given| knowledge::search(self, given)),
+            "remember" => arguments(call).and_then(|given| knowledge::remember(self, given)),
             "recall" => arguments(call).and_then(|given| recall::prepare(self, given)),
             "update_plan" => arguments(call).map(|given| task_plan::prepare(self, given)),
             "edit_file" => arguments(call).and_then(|given| files::edit(self, given, staged)),
@@ -218,6 +222,15 @@ impl Toolbox {
             Action::Run(run) => shell::run(self, call, run).await?.into(),
             Action::Log(entry) => {
                 self.journal.append(*entry).map(|_| ToolResult::ok("Saved.").into())?
+            }
+            Action::Remember(memory) => {
+                let saved = self.memories().save_asking(memory, &self.journal.desk).await;
+                saved
+                    .map_or_else(
+                        |failure| ToolResult::error(failure.message),
+                        |_| ToolResult::ok("Saved."),
+                    )
+                    .into()
             }
             Action::Mcp(request) => external::run(self, call, request).await?,
             Action::FindTools(given) => external::find(self, given).await.into(),

@@ -10,6 +10,7 @@ use crate::policy::is_secret;
 use crate::protocol::{Blob, Seen, ToolResult, text};
 use crate::workspace::TextFile;
 use crate::workspace::lines::{self, Excerpt};
+use crate::workspace::outline::outline;
 
 /// A file up to this size is kept as the model saw it, so that later changes can be shown.
 const KEPT_BYTES: usize = 256 << 10;
@@ -43,12 +44,26 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
         }
         // Before the lines, so that a change in between makes the model's copy count as stale.
         let bytes = TextFile::read(&path).ok().flatten();
-        let excerpt = lines::read_file(&path, first, limit, budget, cancel)
-            .map_err(|error| format!("Cannot read {shown}: {error}."))?;
+        let read = |budget| {
+            lines::read_file(&path, first, limit, budget, cancel)
+                .map_err(|error| format!("Cannot read {shown}: {error}."))
+        };
+        let mut excerpt = read(budget)?;
+        let too_large =
+            bytes.as_ref().filter(|_| (first, limit) == (1, u64::MAX) && !excerpt.is_whole());
+        let outline = too_large
+            .and_then(|bytes| outline(&path, &crate::config::files::decode(bytes)?, budget / 2));
+        if let Some(outline) = &outline {
+            excerpt = read(budget.saturating_sub(outline.len() + 40))?;
+        }
         let mut output = Output::from(ToolResult {
             count: Some(excerpt.count),
             ..ToolResult::ok(describe(excerpt)?)
         });
+        output
+            .result
+            .output
+            .extend(outline.map(|outline| format!("\nOutline of the whole file:\n{outline}")));
         if let Some(bytes) = bytes {
             output.mark_seen(&path, shown, bytes);
         }

@@ -56,6 +56,29 @@ const BUILTINS: &[Builtin] = &[
         ],
     },
     Builtin {
+        name: "codebase_search",
+        kind: Kind::Read,
+        description: "Find the code that does something, or where a name is defined. Start here when you do not know the file.",
+        arguments: &[
+            ("query", "string", "Words or a name"),
+            ("path?", "string", "Only under this folder"),
+        ],
+    },
+    Builtin {
+        name: "remember",
+        kind: Kind::Other,
+        description: "Keep a lasting preference or decision that the user stated, for later sessions. The user approves it.",
+        arguments: &[
+            ("text", "string", "One sentence"),
+            (
+                "label?",
+                "string",
+                "user_preference, project_convention, ui_preference, coding_style, architecture_decision, fact, summary or note",
+            ),
+            ("scope?", "string", "project or user"),
+        ],
+    },
+    Builtin {
         name: "recall",
         kind: Kind::Read,
         description: "Get archived output back by its id, or search it and earlier turns.",
@@ -229,7 +252,7 @@ pub fn offered(mode: Mode, window: u64, extended: bool) -> Vec<ToolSpec> {
         .collect()
 }
 
-pub(super) fn parameters(name: &str) -> Value {
+pub fn parameters(name: &str) -> Value {
     find(name).map(Builtin::parameters).unwrap_or_default()
 }
 

@@ -39,6 +39,7 @@ pub struct Work {
     pub streamed: u64,
     pub running_calls: usize,
     pub retry: Option<(String, Instant)>,
+    pub activity: Option<String>,
 }
 
 /// The composer's row, borrowed for a search.
@@ -128,7 +129,13 @@ impl App {
             Event::Commands(commands) => self.commands = commands,
             Event::Completions { query, paths } => self.popup.offer_files(&query, paths),
             Event::Started => {
-                self.work = Some(Work { since: now, streamed: 0, running_calls: 0, retry: None })
+                self.work = Some(Work {
+                    since: now,
+                    streamed: 0,
+                    running_calls: 0,
+                    retry: None,
+                    activity: None,
+                })
             }
             Event::Text(delta) => {
                 self.count(&delta);
@@ -147,6 +154,9 @@ impl App {
             }
             Event::Logged(record) => self.logged(record.entry),
             Event::Progress { call, tail } => self.transcript.progress(&call, tail),
+            Event::Activity(line) => {
+                self.work.iter_mut().for_each(|work| work.activity = Some(line.clone()))
+            }
             Event::Ask(question) => self.ask(question, now),
             Event::Answered(id) => _ = self.dialog.take_if(|dialog| dialog.question.id == id),
             Event::Notice(notice) => self.transcript.notice(notice.message),

@@ -130,6 +130,7 @@ fn activity(work: &Work, now: Instant) -> Line {
         Some((message, at)) if *at > now => {
             t!("activity.retry", seconds = (*at - now).as_secs() + 1, message = message)
         }
+        _ if let Some(line) = &work.activity => line.clone(),
         _ if work.running_calls > 0 => t!("activity.running"),
         _ if work.streamed > 0 => t!("activity.writing"),
         _ => t!("activity.waiting"),

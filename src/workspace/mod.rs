@@ -5,6 +5,7 @@ pub mod edit;
 pub mod instructions;
 pub mod library;
 pub mod lines;
+pub mod outline;
 pub mod patch;
 pub mod state;
 pub mod syntax;

@@ -3,6 +3,7 @@
 mod context;
 pub mod custom;
 mod jobs;
+mod knowledge;
 mod model;
 mod safety;
 mod servers;
@@ -42,6 +43,9 @@ const BUILTINS: &[Builtin] = builtins! {
     "diff", true => undo::show_changes;
     "jobs", true => jobs::list;
     "mcp", true => servers::list;
+    "index", false => knowledge::index;
+    "remember", true => knowledge::remember;
+    "memory", true => knowledge::memories;
     "new", false => sessions::new;
     "clear", false => sessions::new;
     "resume", false => sessions::resume;

@@ -15,7 +15,7 @@ use std::{fs, thread};
 
 use contents::{Content, Contents};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
-use stamp::Stamp;
+pub use stamp::Stamp;
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;

@@ -29,6 +29,10 @@ impl Stamp {
         Self(hasher.finish() | 1)
     }
 
+    pub fn number(self) -> i64 {
+        self.0.cast_signed()
+    }
+
     /// Clocks tick coarsely, so a file that changed just now could change again under the same stamp.
     pub fn settled(stat: &Stat) -> Self {
         let tick = if stat.st_ctime_nsec == 0 { 2_000_000_000 } else { 20_000_000 };

@@ -124,6 +124,6 @@ pub fn in_own_network() -> bool {
         .unwrap();
     let report = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
     assert!(ran.status.success() && report.contains("1 passed"), "{report}");
-    println!("{report}");
+
     false
 }

@@ -1,0 +1,104 @@
+//! `elpis index`, `elpis search` and `elpis memory`.
+
+use std::io::{self, IsTerminal, Write};
+use std::rc::Rc;
+
+use super::arguments::MemoryCommand;
+use crate::config::Settings;
+use crate::console::{print_line, report};
+use crate::i18n::t;
+use crate::index::{self, Index, Updated};
+use crate::memory::Memories;
+use crate::policy::Policy;
+use crate::protocol::{Failure, Result, Word};
+use crate::runtime::Rules;
+use crate::store::{Memory, Store};
+
+pub fn open_index(settings: &Settings) -> Result<Index> {
+    let own = [settings.home.clone()].into_iter().chain(settings.files.clone()).collect();
+    let policy = Policy {
+        workspace: settings.workspace.clone(),
+        own,
+        rules: Rules::new(settings).read(settings)?,
+        ..Policy::default()
+    };
+    Index::new(settings, policy, Default::default())
+}
+
+pub fn open_memories(settings: &Settings) -> Result<Memories> {
+    Ok(Memories::new(Rc::new(Store::open(settings)?), settings))
+}
+
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| Failure::new("io", error.to_string()))?
+}
+
+fn update(index: &Index) -> Result<Updated> {
+    let draw =
+        |line: &str| _ = io::stderr().is_terminal().then(|| write!(io::stderr(), "\r\x1b[K{line}"));
+    let updated = index.update(|progress| progress.bar().iter().for_each(|bar| draw(bar)));
+    draw("");
+    updated
+}
+
+pub async fn index(settings: Settings) -> Result<()> {
+    let updated = off_thread(move || update(&open_index(&settings)?)).await?;
+    updated.warning.iter().for_each(|warning| report(warning));
+    print_line(&t!("index.done", files = updated.files, read = updated.read))
+}
+
+pub async fn search(settings: Settings, query: String, limit: usize, json: bool) -> Result<()> {
+    let (hits, warning) = off_thread(move || {
+        let index = open_index(&settings)?;
+        let updated = update(&index)?;
+        index.search(&query, "", limit).map(|(hits, warning)| (hits, warning.or(updated.warning)))
+    })
+    .await?;
+    warning.iter().for_each(|warning| report(warning));
+    if json {
+        print_line(&serde_json::json!(hits).to_string())
+    } else if hits.is_empty() {
+        report(&t!("search.nothing"));
+        Ok(())
+    } else {
+        print_line(index::describe(&hits, None).trim_end())
+    }
+}
+
+pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
+    let memories = open_memories(settings)?;
+    let (listed, json) = match command {
+        MemoryCommand::List { json } => (memories.all()?, json),
+        MemoryCommand::Search { query, json } => (memories.search(&query.join(" "))?, json),
+        MemoryCommand::Add { text, label, scope } => {
+            (vec![memories.save(Memory::new(&text.join(" "), label, scope, "user", 1.0))?], false)
+        }
+        MemoryCommand::Edit { id, text } => {
+            (vec![memories.edit(&memories.find(&id)?, &text.join(" "))?], false)
+        }
+        MemoryCommand::Forget { id } => {
+            return memories
+                .forget(&memories.find(&id)?)
+                .and_then(|()| print_line(&t!("memory.forgotten", id = id)));
+        }
+    };
+    if json {
+        return print_line(&serde_json::json!(listed).to_string());
+    }
+    if listed.is_empty() {
+        report(&t!("memory.none"));
+    }
+    listed.iter().try_for_each(|memory| {
+        print_line(&format!(
+            "{}  {:<7}  {:<21}  {}",
+            memory.id,
+            memory.scope.word(),
+            memory.label.word(),
+            memory.text
+        ))
+    })
+}

@@ -1,0 +1,58 @@
+//! Memories as they are stored. The user's own are in a database of the same shape in their home.
+
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::protocol::{Label, Result, Scope, text};
+
+/// A file format, and what `memory list --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub id: String,
+    pub text: String,
+    pub label: Label,
+    pub scope: Scope,
+    /// `user`, `model`, `rules` or `mcp`.
+    pub source: String,
+    pub confidence: f64,
+    /// Milliseconds since 1970.
+    pub updated: i64,
+}
+
+impl Memory {
+    pub fn new(said: &str, label: Label, scope: Scope, source: &str, confidence: f64) -> Self {
+        let text = said.split_whitespace().collect::<Vec<_>>().join(" ");
+        Self {
+            id: text::random_id(6),
+            text,
+            label,
+            scope,
+            source: source.to_owned(),
+            confidence,
+            updated: text::now(),
+        }
+    }
+}
+
+impl Store {
+    pub fn memories(&self) -> Result<Vec<Memory>> {
+        let bodies: Vec<String> = self.read(|db| {
+            db.prepare_cached("SELECT body FROM memories")?
+                .query_map([], |row| row.get(0))?
+                .collect()
+        })?;
+        Ok(bodies.iter().filter_map(|body| serde_json::from_str(body).ok()).collect())
+    }
+
+    /// `None` removes it. No copy of the old text stays in the file.
+    pub fn set_memory(&self, id: &str, memory: Option<&Memory>) -> Result<()> {
+        self.write(|db| match memory {
+            Some(memory) => db.execute(
+                "REPLACE INTO memories VALUES (?, ?)",
+                [id, &serde_json::json!(memory).to_string()],
+            ),
+            None => db.execute("DELETE FROM memories WHERE id = ?", [id]),
+        })?;
+        self.release_space()
+    }
+}
