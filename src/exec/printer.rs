@@ -75,7 +75,10 @@ impl TextPrinter {
                     )
                     .trim_end(),
                 );
-                if self.verbose {
+                if (self.verbose
+                    && (result.ok || result.exit.is_some() || result.output.contains('\n')))
+                    || result.call.is_empty()
+                {
                     report(result.output.trim_end());
                 }
             }

@@ -105,7 +105,20 @@ impl Query {
         }
     }
 
-    fn weight(&self, candidate: &Candidate) -> f64 {
+    /// Whether it lies in a folder such as `v1`, while a later version or a plain twin matches too.
+    fn is_superseded(&self, path: &str, matching: &HashMap<String, f64>) -> bool {
+        let Some((before, version, after)) =
+            versioned(path).filter(|(_, version, _)| !self.words.contains(&format!("v{version}")))
+        else {
+            return false;
+        };
+        let is_later = |other: &String| {
+            versioned(other).is_some_and(|(place, theirs, _)| place == before && theirs > version)
+        };
+        matching.contains_key(&format!("{before}{after}")) || matching.keys().any(is_later)
+    }
+
+    fn weight(&self, candidate: &Candidate, matching: &HashMap<String, f64>) -> f64 {
         let words: Vec<String> =
             parts(&candidate.path).iter().map(|part| part.to_lowercase()).collect();
         let is_aside = |word: &String| {
@@ -116,7 +129,9 @@ impl Query {
             .iter()
             .any(|ending| candidate.path.ends_with(ending));
         match () {
-            () if words.iter().any(is_aside) => 0.4,
+            () if words.iter().any(is_aside) || self.is_superseded(&candidate.path, matching) => {
+                0.4
+            }
             // Imports, re-exports and headers define nothing.
             () if is_prose || (candidate.names.is_empty() && candidate.first == 1) => 0.8,
             () => 1.0,
@@ -124,7 +139,17 @@ impl Query {
     }
 }
 
-pub fn sort(candidates: &mut [Candidate]) {
+/// What comes before a folder such as `v2`, its number, and what comes after.
+fn versioned(path: &str) -> Option<(&str, u32, &str)> {
+    path.match_indices('v').filter(|(at, _)| *at == 0 || path[..*at].ends_with('/')).find_map(
+        |(at, _)| {
+            let (number, after) = path[at + 1..].split_once('/')?;
+            Some((&path[..at], number.parse().ok()?, after))
+        },
+    )
+}
+
+fn sort(candidates: &mut [Candidate]) {
     candidates.sort_by(|a, b| {
         b.score.total_cmp(&a.score).then_with(|| (&a.path, a.first).cmp(&(&b.path, b.first)))
     });
@@ -142,7 +167,7 @@ pub fn rank(query: &Query, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
         let bonus = query.definition_bonus(&candidate.names)
             + query.path_bonus(&candidate.path)
             + several_hits;
-        candidate.score = (candidate.score / best + bonus) * query.weight(candidate);
+        candidate.score = (candidate.score / best + bonus) * query.weight(candidate, &mass);
     }
     sort(&mut candidates);
     // Each further chunk of a file says less that is new.

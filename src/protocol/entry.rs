@@ -227,6 +227,7 @@ impl std::ops::AddAssign for Usage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolResult {
+    /// Empty for a command that the user ran.
     pub call: String,
     pub tool: String,
     pub target: String,

@@ -1,6 +1,6 @@
 //! Text as search terms, for code and for prose, in any language.
 
-const STOP_WORDS: &str = "a an and are as at be been by can do does for from how i if in into is it its me my of on or our please \
+const STOP_WORDS: &str = "a an and are as at be been by can do does for from how i if in into is it its me my of on or our please s t \
     that the their them then there these this to was we what when where which while who why will with you your";
 
 fn is_unspaced(c: char) -> bool {
@@ -32,7 +32,7 @@ pub fn terms(text: &str) -> String {
     let mut terms = String::with_capacity(text.len());
     for word in text
         .split(|c: char| (!c.is_alphanumeric() && c != '_') || is_unspaced(c))
-        .filter(|word| (2..80).contains(&word.len()))
+        .filter(|word| (1..80).contains(&word.len()))
     {
         let parts = parts(word);
         parts.iter().for_each(|part| terms.extend([part, " "]));

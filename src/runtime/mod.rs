@@ -1,6 +1,7 @@
 //! Taking a turn: from the user's prompt to the last answer.
 
 mod attach;
+mod direct;
 mod draft;
 mod gate;
 mod learning;

@@ -86,7 +86,10 @@ impl Session {
                         session.report((command.run)(&session, &argument).await)
                     });
                 }
-                None if slash::is_prompt(&input.text) && size(&input) <= MAX_INPUT_BYTES => {
+                None if slash::is_prompt(&input.text)
+                    && self.direct_command(&input).is_none()
+                    && size(&input) <= MAX_INPUT_BYTES =>
+                {
                     self.learner.hear(&input.text);
                     self.desk.steering.borrow_mut().push_back(input)
                 }
@@ -148,6 +151,13 @@ impl Session {
         if let Some((command, argument)) = slash::find(&input.text) {
             return self.report((command.run)(self, argument).await);
         }
+        if let Some(command) = self.direct_command(&input) {
+            return self
+                .host()
+                .run_direct(command)
+                .await
+                .unwrap_or_else(|failure| self.report(Err(failure)));
+        }
         if !slash::is_prompt(&input.text) {
             match slash::custom::run(self, &input).await {
                 Ok(Some(outcome)) => return outcome,
@@ -165,6 +175,13 @@ impl Session {
         }
         self.learner.hear(&input.text);
         self.turn(input).await
+    }
+
+    /// Only from a person: a script may pass on text that merely starts with the mark.
+    fn direct_command<'a>(&self, input: &'a Input) -> Option<&'a str> {
+        input.text.strip_prefix('!').filter(|rest| {
+            self.desk.attended && !rest.starts_with(['[', '!']) && !rest.trim().is_empty()
+        })
     }
 
     pub async fn turn(&self, input: Input) -> Outcome {

@@ -199,6 +199,13 @@ impl Toolbox {
         plan
     }
 
+    /// A command of the user's own, which no mode keeps from running.
+    pub fn prepare_direct(&self, call: &Call) -> Plan {
+        arguments(call)
+            .and_then(|given| shell::prepare(self, given))
+            .unwrap_or_else(|error| Plan::answer(ToolResult::error(error)))
+    }
+
     /// Fails only where the log cannot be written. Anything else is a result for the model.
     pub async fn run(&self, call: &Call, Plan { action, remark, .. }: Plan) -> Result<Output> {
         let cancel = self.journal.desk.cancel();

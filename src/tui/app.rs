@@ -121,6 +121,9 @@ impl App {
             }
             Event::Older(page) => {
                 self.viewport.shift(self.transcript.prepend(page));
+                if self.search.as_ref().is_some_and(|search| search.failed) {
+                    self.find(None);
+                }
                 if self.loading.take() == Some(true) {
                     self.load_older(true);
                 }

@@ -346,7 +346,7 @@ impl App {
     }
 
     /// `further` goes on from the last match, backwards or forwards.
-    fn find(&mut self, further: Option<bool>) {
+    pub(super) fn find(&mut self, further: Option<bool>) {
         let Some(search) = &mut self.search else { return };
         let needle = search.query.text().to_lowercase();
         if needle.is_empty() {

@@ -126,3 +126,30 @@ fn send(codes: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
     out.write_all(codes.as_bytes()).and_then(|()| out.flush())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    /// Runs itself on a pseudo-terminal, where it panics.
+    #[test]
+    fn a_panic_restores_the_terminal_before_its_message() {
+        if std::env::var_os("ELPIS_TEST_PANIC").is_some() {
+            let _terminal = super::Terminal::enter(true).unwrap();
+            panic!("on purpose");
+        }
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+        command.env("ELPIS_TEST_PANIC", "1");
+        let mut child = pair.slave.spawn_command(command).unwrap();
+        drop(pair.slave);
+        let mut written = String::new();
+        _ = pair.master.try_clone_reader().unwrap().read_to_string(&mut written);
+        assert!(!child.wait().unwrap().success());
+        assert!(written.split_once("on purpose").unwrap().0.contains(super::LEAVE), "{written:?}");
+        assert_ne!(pair.master.get_termios().unwrap().local_flags.bits() & libc::ECHO, 0);
+    }
+}

@@ -14,12 +14,13 @@ mod mcp_real;
 mod memory;
 mod providers;
 mod sandbox;
+mod screens;
 mod search;
 mod sessions;
 mod settings;
 mod shell;
-#[expect(dead_code)]
 mod support;
 mod terminal;
 mod tools;
+mod transcript;
 mod undo;

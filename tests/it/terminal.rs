@@ -129,3 +129,114 @@ fn the_terminal_is_restored_on_every_way_out() {
     }
     assert_eq!(site.ok(&["sessions", "list"]).out, "", "an unused session leaves no trace");
 }
+
+#[test]
+fn a_long_paste_folds_never_submits_and_can_be_edited() {
+    let mut site = Site::new();
+    site.set("EDITOR", "sed -i s/row.7$/edited/");
+    let text: String = (1..=120).map(|n| format!("\t$'quoted' row {n}\r\n")).collect();
+    let mut pty = site.ui(&[]);
+    lacks(pty.keys(&format!("\x1b[200~{text}\x1b[201~")).wait("120"), "quoted");
+    pty.keys("\x07").wait("row 120");
+    assert_eq!(site.server.count(), 0);
+    pty.ask("", "Done.");
+    assert_eq!(
+        site.server.last().messages()[1]["content"],
+        text.replace('\r', "").replace("row 7\n", "edited\n").trim_end()
+    );
+}
+
+#[test]
+fn the_real_cursor_is_on_the_caret_after_an_overlay_and_while_streaming() {
+    let site = Site::new();
+    site.server.play([say(&"word ".repeat(4000)).paced(1000).ending(Ending::Hang)]);
+    let mut pty = site.ui(&[]);
+    let caret = |pty: &Pty| pty.look(|screen| (screen.cursor_position(), screen.hide_cursor()));
+    pty.line("/mode").dialog("verify");
+    pty.keys(ESC).settle("scripted");
+    pty.keys("你好").wait("› 你好");
+    assert_eq!(caret(&pty), ((28, 7), false));
+    pty.keys("\r").wait("word word");
+    pty.keys("你好a").wait("› 你好a");
+    for _ in 0..20 {
+        assert_eq!(caret(&pty), ((28, 8), false));
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn tmux_is_asked_for_extended_keys_and_the_spinner_redraws_only_itself() {
+    let mut site = Site::new();
+    site.set("TMUX", "/tmp/none,1,0");
+    site.server.play([say("").ending(Ending::Hang)]);
+    let mut pty = site.ui(&[]);
+    has(pty.bytes(), "\x1b[>4;1m");
+    pty.line("go").wait("◑");
+    let before = pty.bytes().len();
+    assert!(eventually(|| pty.bytes()[before..].matches("\x1b[?2026l").count() >= 5));
+    let frames = pty.bytes().split_off(before);
+    let largest = frames.split("\x1b[?2026h").map(str::len).max().unwrap();
+    assert!(largest < 250 && !frames.contains("\x1b[2J"), "{frames:?}");
+}
+
+#[test]
+fn suspending_gives_the_terminal_back_until_the_job_is_resumed() {
+    let site = Site::new();
+    let mut shell = site.pty_of("bash", &["--norc", "-i"]);
+    shell.line(ELPIS).wait("scripted");
+    shell.keys("draft").wait("› draft");
+    shell.keys("\x1a").wait("Stopped");
+    assert!(shell.look(|screen| !screen.alternate_screen()
+        && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None));
+    shell.line("fg").wait("› draft");
+    shell.ask("", "Done.");
+}
+
+#[test]
+fn typing_goes_on_while_the_agent_works() {
+    let (site, gate) = (Site::new(), Default::default());
+    site.server.play([
+        say("Reading it.").with(read("calc.py")).gated(&gate),
+        say("Steered."),
+        say("Queued."),
+    ]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").wait("Read");
+    pty.keys("afterwards\t").line("meanwhile").wait("↳ meanwhile");
+    gate.store(true, std::sync::atomic::Ordering::Relaxed);
+    pty.settle("Queued.");
+    let last_words = site
+        .server
+        .requests()
+        .into_iter()
+        .map(|request| request.messages().last().unwrap()["content"].clone());
+    assert_eq!(Vec::from_iter(last_words), ["go", "meanwhile", "afterwards"]);
+}
+
+#[test]
+fn history_lasts_and_files_are_completed_with_their_lines() {
+    let site = Site::new();
+    let mut pty = site.ui(&[]);
+    pty.keys("explain @clc:2").wait("› @calc.py:2");
+    pty.keys("\t").ask("please", "Done.");
+    assert!(
+        site.server.last().text().contains("a - b")
+            && !site.server.last().text().contains("def add")
+    );
+    pty.quit();
+    site.ui(&[]).keys("\x12plea").wait("› explain @calc.py:2 please");
+}
+
+#[test]
+fn a_command_of_the_users_own_runs_at_once_and_can_be_undone() {
+    let site = Site::new();
+    let mut pty = site.ui(&["--mode", "plan"]);
+    pty.ask("!echo $((6 * 7))x; touch made", "42x");
+    assert_eq!((site.exists("made"), site.server.count()), (true, 0));
+    pty.ask("what was that?", "Done.");
+    has(site.server.last().text(), "42x");
+    pty.quit();
+    site.ok(&["undo", "--yes"]);
+    site.ok(&["exec", "!touch made"]);
+    assert!(!site.exists("made"));
+}

@@ -229,7 +229,7 @@ fn render_result(result: &ToolResult, unfolded: bool, width: usize) -> Vec<Row> 
         rows.extend(diff::render(diff, most, width));
         rows.extend(more(diff.hunks.lines().count().saturating_sub(most)));
     }
-    if unfolded {
+    if unfolded || result.call.is_empty() {
         rows.extend(paragraph(Line::of(PLAIN, "  "), DIM, &result.output, width));
     } else if !result.ok && result.exit.is_some() {
         // The last line only repeats the exit status.

@@ -9,7 +9,7 @@ use splitter::{Cut, Splitter};
 pub use viewport::Viewport;
 
 use crate::i18n::t;
-use crate::protocol::{Entry, Page, Stop};
+use crate::protocol::{Call, Entry, Page, Stop};
 
 #[derive(Default)]
 pub struct Transcript {
@@ -54,7 +54,8 @@ impl Transcript {
 
     pub fn last_code(&self) -> Option<&str> {
         self.blocks.iter().rev().find_map(|block| match block.content() {
-            Content::Code { text, .. } => Some(text.as_str()),
+            // A last line end would run a command as soon as it was pasted.
+            Content::Code { text, .. } => Some(text.trim_end_matches('\n')),
             _ => None,
         })
     }
@@ -137,6 +138,11 @@ impl Transcript {
     }
 
     pub fn progress(&mut self, call: &str, latest: String) {
+        // The user's own command has no call before it.
+        if call.is_empty() && self.pending(call).is_none() {
+            let call = Call { name: "run_terminal_cmd".to_owned(), ..Call::default() };
+            self.push(Content::Pending { call, tail: String::new() });
+        }
         if let Some(Content::Pending { tail, .. }) = self.pending(call) {
             *tail = latest;
         }

@@ -143,6 +143,11 @@ impl Pty {
             .0
             .screen_mut()
             .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        self.set_size(columns, rows);
+    }
+
+    /// For sizes that the emulator cannot take.
+    pub fn set_size(&self, columns: u16, rows: u16) {
         self.master.resize(size(columns, rows)).unwrap();
     }
 
