@@ -1,5 +1,6 @@
 //! elpis, a terminal coding agent. docs/architecture.md is the map.
 
+mod acp;
 mod cli;
 mod config;
 mod console;
@@ -15,11 +16,13 @@ mod policy;
 mod process;
 mod protocol;
 mod provider;
+mod rpc;
 mod runtime;
 mod session;
 mod store;
 mod tools;
 mod tui;
+mod web;
 mod workspace;
 
 use std::process::ExitCode;

@@ -20,6 +20,8 @@ pub struct Arguments {
     words: Vec<String>,
     #[arg(long)]
     pub plain: bool,
+    #[arg(long, conflicts_with_all = ["plain", "prompt"])]
+    pub ui: bool,
     #[command(flatten)]
     pub shared: Shared,
     #[command(subcommand)]
@@ -83,6 +85,13 @@ pub enum Subcommand {
     },
     #[command(subcommand)]
     Sessions(Sessions),
+    Ui {
+        #[arg(long, default_value = "0", value_name = "N")]
+        port: u16,
+        #[arg(long)]
+        no_open: bool,
+    },
+    Acp,
     Index,
     Search {
         #[arg(required = true)]

@@ -18,7 +18,7 @@ use crate::config::{Layers, Settings};
 use crate::i18n::{self, t};
 use crate::protocol::{Failure, Result};
 use crate::session::{Opening, Which};
-use crate::{console, exec, tui};
+use crate::{acp, console, exec, tui, web};
 
 pub fn main() -> ExitCode {
     let status = help::parse().and_then(|arguments| {
@@ -43,7 +43,12 @@ async fn run(arguments: Arguments) -> Result<u8> {
     let layers = Layers::load(arguments.shared.flags())
         .inspect(|layers| i18n::set_language(&layers.language()));
     let opening = |attended| {
-        Ok(Opening { layers: layers.clone()?, which: arguments.shared.which(), attended })
+        Ok(Opening {
+            layers: layers.clone()?,
+            which: arguments.shared.which(),
+            attended,
+            editor: None,
+        })
     };
     let settings = || Settings::resolve(layers.as_ref().map_err(Clone::clone)?);
     let existing = || {
@@ -71,6 +76,9 @@ async fn run(arguments: Arguments) -> Result<u8> {
             replay::run(&file, &layers?)?
         }
         Some(Subcommand::Mcp(command)) => servers::run(command, &layers?).await?,
+        Some(Subcommand::Ui { port, no_open }) => web::run(opening(true)?, port, !no_open).await?,
+        None if arguments.ui => web::run(opening(true)?, 0, true).await?,
+        Some(Subcommand::Acp) => acp::run(arguments.shared.flags()).await?,
         Some(Subcommand::Index) => knowledge::index(settings()?).await?,
         Some(Subcommand::Search { query, limit, json }) => {
             knowledge::search(settings()?, query.join(" "), limit, json).await?

@@ -3,33 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::config::Price;
-use crate::protocol::{EntryId, Record, Reply, Usage};
+use crate::protocol::{Cause, Record, Reply, StepSize, Usage};
 
 /// Usage under this share of the estimate is a server's mistake.
 const LEAST_PLAUSIBLE: f64 = 0.45;
 const MOST_PLAUSIBLE: f64 = 4.0;
 /// No provider is sure to keep a prefix for longer.
 const SHORTEST_CACHE_MILLIS: i64 = 5 * 60_000;
-
-/// Why a request did not extend the cached one.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Setup,
-    Prune,
-    Checkpoint,
-    Model,
-    Idle,
-    Provider,
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct StepSize {
-    pub id: EntryId,
-    pub tokens: u64,
-    pub cached: u64,
-    pub miss: Option<Cause>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Spent {

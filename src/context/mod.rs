@@ -13,11 +13,11 @@ use std::collections::HashMap;
 
 pub use fitting::{Fit, Fitting};
 use ledger::Ledger;
-use meter::{Cause, Meter};
+use meter::Meter;
 
 use crate::protocol::{
-    Call, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record, Reply, Request,
-    Seen, Setup, ToolResult, text,
+    Call, Cause, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record, Reply,
+    Request, Seen, Setup, ToolResult, text,
 };
 
 pub const UNKNOWN_EFFECT: &str =

@@ -29,8 +29,8 @@ const TOPIC_STEPS: u64 = 100;
 /// A receipt's list of names is at most one part in this many of what it replaces.
 const NAMES_SHARE: u64 = 30;
 /// The fewest and the most requests that a prune is expected to serve.
-const HORIZON: (u64, u64) = (20, 35);
-const STEPS_BETWEEN_PRUNES: u64 = 2;
+const HORIZON: (u64, u64) = (25, 40);
+const STEPS_BETWEEN_PRUNES: u64 = 4;
 const LEAST_SAVING: i64 = 1000;
 
 /// The prune to make before the next request, if one is due. `Pays` has to earn its cache rewrite.

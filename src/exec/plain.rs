@@ -156,6 +156,7 @@ pub(super) fn print_question(question: &Question) -> Result<()> {
     for detail in &question.details {
         match detail {
             Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => print_line(text)?,
+            Detail::Chart(_) => {}
             Detail::Diff(diff) => {
                 print(&format!("{}\n{}", diff.path, diff.hunks.replace("\r\n", "\n")))?
             }

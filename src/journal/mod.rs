@@ -31,7 +31,11 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(store: Rc<Store>, desk: Rc<Desk>) -> Self {
-        let session = SessionInfo { id: Store::new_id(), ..SessionInfo::default() };
+        Self::with_id(store, desk, Store::new_id())
+    }
+
+    pub fn with_id(store: Rc<Store>, desk: Rc<Desk>, id: String) -> Self {
+        let session = SessionInfo { id, ..SessionInfo::default() };
         Self {
             store,
             desk,

@@ -4,7 +4,7 @@
 //! a socket, and when the other end closes, because elpis asked or died, it ends them all.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsFd, IntoRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -13,6 +13,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use rustix::io::Errno;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
 use super::{Program, Report, sandbox};
@@ -28,11 +29,8 @@ pub(super) fn executable() -> io::Result<PathBuf> {
 
 /// Runs the keeper, if that is what this process was started as.
 pub fn run_if_asked() -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1);
-    arguments.next().filter(|first| first == ARGUMENT)?;
-    let descriptor = arguments.next()?.to_str()?.parse().ok().filter(|number| *number > 2)?;
-    // SAFETY: `Program::spawn` left this descriptor open for us, and nothing else here owns it.
-    let socket = unsafe { UnixStream::from_raw_fd(descriptor) };
+    std::env::args_os().nth(1).filter(|first| first == ARGUMENT)?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
     if let Err(error) = keep(&socket) {
         send(&socket, &Report::NotStarted(error.to_string()));
     }
@@ -40,10 +38,17 @@ pub fn run_if_asked() -> Option<ExitCode> {
 }
 
 fn keep(socket: &UnixStream) -> io::Result<()> {
-    rustix::io::fcntl_setfd(socket, rustix::io::FdFlags::CLOEXEC)?;
+    rustix::process::setsid()?;
+    let mut passed = receive_descriptors(socket)?.into_iter();
+    rustix::stdio::dup2_stdin(passed.next().ok_or(io::ErrorKind::InvalidInput)?)?;
     let (mut lifeline, mut line) = (BufReader::new(socket.try_clone()?), String::new());
     lifeline.read_line(&mut line)?;
-    let program: Program = serde_json::from_str(&line)?;
+    let mut program: Program = serde_json::from_str(&line)?;
+    if let Some((sandbox, (user, network))) =
+        program.sandbox.as_mut().zip(passed.next().zip(passed.next()))
+    {
+        sandbox.namespaces = Some([user.into_raw_fd(), network.into_raw_fd()]);
+    }
     let Some((name, arguments)) = program.arguments.split_first() else {
         sandbox::create_namespaces()?;
         send(socket, &Report::Holding(std::process::id()));
@@ -75,6 +80,22 @@ fn keep(socket: &UnixStream) -> io::Result<()> {
         thread::sleep(GRACE);
     }
     Ok(())
+}
+
+/// The program's standard input, and then the namespaces of its sandbox.
+fn receive_descriptors(socket: &UnixStream) -> io::Result<Vec<OwnedFd>> {
+    let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(
+        socket,
+        &mut [io::IoSliceMut::new(&mut [0])],
+        &mut rights,
+        RecvFlags::empty(),
+    )?;
+    let lists = rights.drain().filter_map(|message| {
+        if let RecvAncillaryMessage::ScmRights(list) = message { Some(list) } else { None }
+    });
+    Ok(lists.flatten().collect())
 }
 
 fn has_members(group: Pid) -> bool {

@@ -7,11 +7,13 @@ mod piped;
 mod sandbox;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
@@ -52,41 +54,35 @@ pub struct Child {
 }
 
 impl Program {
-    pub async fn spawn(&self, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Child> {
+    pub async fn spawn(&self, stdin: OwnedFd, [stdout, stderr]: [Stdio; 2]) -> io::Result<Child> {
         let (ours, theirs) = UnixStream::pair()?;
-        let descriptor = theirs.as_raw_fd();
         let mut command = tokio::process::Command::new(keeper::executable()?);
         command
-            .args([keeper::ARGUMENT, &descriptor.to_string()])
+            .arg(keeper::ARGUMENT)
             .current_dir(&self.folder)
-            .stdin(stdin)
+            .stdin(OwnedFd::from(theirs))
             .stdout(stdout)
             .stderr(stderr);
         for name in &self.unset {
             command.env_remove(name);
         }
-        let passed: Vec<_> = self
+        // With nothing to do before the exec, our memory is not copied. tokio reaps the keeper.
+        command.spawn()?;
+        drop(command);
+
+        // SAFETY: the namespaces are held open by the session that runs this program.
+        let namespaces = self
             .sandbox
             .iter()
             .filter_map(|sandbox| sandbox.namespaces)
             .flatten()
-            .chain([descriptor])
-            .collect();
-        // SAFETY: the closure makes only plain system calls, on descriptors that are open until the spawn returns.
-        unsafe {
-            command.pre_exec(move || {
-                rustix::process::setsid()?;
-                Ok(passed.iter().try_for_each(|open| {
-                    rustix::io::fcntl_setfd(
-                        BorrowedFd::borrow_raw(*open),
-                        rustix::io::FdFlags::empty(),
-                    )
-                })?)
-            });
-        }
-        // tokio reaps the keeper once it exits.
-        command.spawn()?;
-        drop((command, theirs));
+            .map(|open| unsafe { BorrowedFd::borrow_raw(open) });
+        let passed: Vec<BorrowedFd> = [stdin.as_fd()].into_iter().chain(namespaces).collect();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+        let mut rights = SendAncillaryBuffer::new(&mut space);
+        rights.push(SendAncillaryMessage::ScmRights(&passed));
+        rustix::net::sendmsg(&ours, &[io::IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
+
         ours.set_nonblocking(true)?;
         let (reports, mut lifeline) = tokio::net::UnixStream::from_std(ours)?.into_split();
         lifeline.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes()).await?;
@@ -111,4 +107,8 @@ impl Child {
         self.lifeline.take();
         self.gone().await;
     }
+}
+
+pub fn no_input() -> io::Result<OwnedFd> {
+    std::fs::File::open("/dev/null").map(Into::into)
 }

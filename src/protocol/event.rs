@@ -12,6 +12,7 @@ pub enum Command {
     Queue(Input),
     Interrupt,
     Answer(u64, Answer),
+    Mode(super::Mode),
     /// Send the page of history before the oldest one sent.
     Older,
     /// Send the files whose paths are most like this.

@@ -28,6 +28,28 @@ pub enum Detail {
     Warning(String),
     Command(String),
     Diff(FileDiff),
+    /// The size of each request so far, for a front end that can draw.
+    Chart(Vec<StepSize>),
+}
+
+/// Why a request did not extend the cached one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Setup,
+    Prune,
+    Checkpoint,
+    Model,
+    Idle,
+    Provider,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepSize {
+    pub id: super::EntryId,
+    pub tokens: u64,
+    pub cached: u64,
+    pub miss: Option<Cause>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

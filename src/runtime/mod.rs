@@ -108,6 +108,12 @@ impl Host {
         Ok(())
     }
 
+    pub fn set_mode(&self, mode: crate::protocol::Mode) {
+        self.toolbox.policy.borrow_mut().mode = mode;
+        self.settings.borrow_mut().mode = Some(mode);
+        self.send_status();
+    }
+
     pub fn window(&self) -> u64 {
         self.toolbox.window.get()
     }

@@ -99,6 +99,7 @@ impl Session {
                 self.desk.queue.borrow_mut().push_back(input);
                 self.arrived.notify_one();
             }
+            Command::Mode(mode) => self.host().set_mode(mode),
             Command::Older => _ = self.report(self.host().journal.send_older()),
             Command::Complete(query) => self.completion.request(self.host(), query),
             Command::Interrupt | Command::Answer(..) | Command::Close => {}

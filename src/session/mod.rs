@@ -37,6 +37,21 @@ pub struct Opening {
     pub which: Which,
     /// Somebody is there to answer questions.
     pub attended: bool,
+    pub editor: Option<Editor>,
+}
+
+/// What an editor brings to a session. It can answer a question, but not type into one.
+#[derive(Clone, Debug)]
+pub struct Editor {
+    /// For a new session, which the editor must be able to name before it has opened.
+    pub id: String,
+    /// MCP servers, each as `mcp.json` would have it.
+    pub servers: Vec<(String, serde_json::Value)>,
+}
+
+/// The project's sessions, the latest first.
+pub fn list(layers: &Layers) -> crate::protocol::Result<Vec<crate::store::SessionInfo>> {
+    crate::store::Store::open(&crate::config::Settings::resolve(layers)?)?.sessions()
 }
 
 pub struct Handle {

@@ -7,13 +7,14 @@ use crate::config::{Layers, ProjectEnv, Settings};
 use crate::i18n::{self, t};
 use crate::journal::{Desk, Journal};
 use crate::mcp::Hub;
+use crate::mcp::config::Config;
 use crate::protocol::{Detail, Question, Result};
 use crate::runtime::Host;
 use crate::store::{SessionInfo, Store};
 
 /// `None` if the user backed out.
 pub async fn open(
-    Opening { mut layers, which, .. }: Opening,
+    Opening { mut layers, which, editor, .. }: Opening,
     desk: &Rc<Desk>,
 ) -> Result<Option<Host>> {
     if let Some(project) = layers.untrusted.clone()
@@ -23,8 +24,8 @@ pub async fn open(
         i18n::set_language(&layers.language());
     }
     let mut settings = Settings::resolve(&layers)?;
-    let will_chat = !matches!(which, Which::Existing(_));
-    if settings.chat.is_none() && desk.attended && will_chat {
+    let will_chat = editor.is_some() || !matches!(which, Which::Existing(_));
+    if settings.chat.is_none() && desk.attended && will_chat && editor.is_none() {
         super::setup::run(&mut layers, desk).await?;
         settings = Settings::resolve(&layers)?;
     }
@@ -48,12 +49,24 @@ pub async fn open(
     };
     let journal = match session {
         Some(session) => resume(store, desk, &session).await?,
-        None => Some(Journal::new(store, desk.clone())),
+        None => Some(Journal::with_id(
+            store,
+            desk.clone(),
+            editor.as_ref().map_or_else(Store::new_id, |editor| editor.id.clone()),
+        )),
     };
     let Some(journal) = journal else { return Ok(None) };
     journal.pass_on_notices();
+    let given = editor.iter().flat_map(|editor| &editor.servers).filter_map(|(name, entry)| {
+        let parsed = Config::parse(name, entry, &settings.workspace, |_| None);
+        parsed
+            .map_err(|cause| {
+                desk.tell("mcp_config", t!("mcp.failed", server = name, cause = cause))
+            })
+            .ok()
+    });
     let hub = if will_chat {
-        Hub::load(&layers, &settings, desk, Vec::new()).await?
+        Hub::load(&layers, &settings, desk, given.collect()).await?
     } else {
         Hub::none(&settings, desk)
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
-use std::process::Stdio;
+
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -173,10 +173,10 @@ async fn start(
             file.rewind()?;
             file.into()
         }
-        None => Stdio::null(),
+        None => crate::process::no_input()?,
     };
     let (reader, writer) = io::pipe()?;
-    let child = program.spawn([stdin, writer.try_clone()?.into(), writer.into()]).await?;
+    let child = program.spawn(stdin, [writer.try_clone()?.into(), writer.into()]).await?;
     Running::new(child, reader, toolbox.journal.clone())
 }
 

@@ -261,6 +261,7 @@ impl Dialog {
                 .split_terminator('\n')
                 .flat_map(|line| wrap(Line::of(DIM, "│ "), &Line::of(BOLD, line), width))
                 .collect(),
+            Detail::Chart(_) => Vec::new(),
             Detail::Diff(file) => {
                 let name = Line::of(BOLD, &file.path)
                     .and(DIM, &format!("  {}", FileDiff::stat(std::slice::from_ref(file))));

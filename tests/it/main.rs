@@ -1,6 +1,7 @@
 //! Tests of the real binary, against a scripted model server on loopback.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod acp;
 mod approvals;
 mod architecture;
 mod context;
@@ -24,3 +25,4 @@ mod terminal;
 mod tools;
 mod transcript;
 mod undo;
+mod web;

@@ -41,7 +41,8 @@ impl Namespaces {
     /// `None` where the system does not allow them, or does not allow mounts in them.
     pub async fn create() -> Option<Self> {
         let holder = Program { folder: "/".into(), ..Program::default() };
-        let mut child = holder.spawn([Stdio::null(), Stdio::null(), Stdio::null()]).await.ok()?;
+        let mut child =
+            holder.spawn(super::no_input().ok()?, [Stdio::null(), Stdio::null()]).await.ok()?;
         let Report::Holding(pid) = child.report().await else { return None };
         let [user, network] =
             ["user", "net"].map(|kind| File::open(format!("/proc/{pid}/ns/{kind}")).ok());

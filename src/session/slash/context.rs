@@ -1,11 +1,11 @@
 //! `/context`, `/compact` and `/status`.
 
-use crate::context::meter::{Cause, Spent};
+use crate::context::meter::Spent;
 use crate::context::{Item, prompt_text, prune, result_text};
 use crate::i18n::t;
 use crate::protocol::{
-    Detail, Entry, EntryId, Form, Message, Prune, PruneReason, Question, Replacement, Result, Row,
-    text,
+    Cause, Detail, Entry, EntryId, Form, Message, Prune, PruneReason, Question, Replacement,
+    Result, Row, text,
 };
 use crate::runtime::{self, Host};
 use crate::session::actor::Session;
@@ -28,6 +28,7 @@ pub async fn show(session: &Session, _: &str) -> Result<()> {
             tokens = text::count(host.journal.set().tokens()),
             window = text::count(host.window())
         ))
+        .detail(Detail::Chart(host.journal.set().meter.steps.clone()))
         .detail(Detail::Text(picture(&host)))
         .rows(rows)
         .choice('p', t!("context.pin"))

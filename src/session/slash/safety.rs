@@ -38,10 +38,7 @@ pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
             Failure::usage(t!("slash.expected", values = Mode::words().join(", ")))
         })?),
     };
-    if let Some(mode) = chosen {
-        host.toolbox.policy.borrow_mut().mode = mode;
-        host.settings.borrow_mut().mode = Some(mode);
-    }
+    chosen.into_iter().for_each(|mode| host.set_mode(mode));
     Ok(())
 }
 

@@ -51,7 +51,7 @@ fn raise_loopback() -> io::Result<()> {
 }
 
 pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
-    // SAFETY: `Program::spawn` left these open for the keeper, and nothing else here owns them.
+    // SAFETY: the keeper was sent these, and nothing else here owns them.
     let [user, network] = namespaces.map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) });
     match move_into_link_name_space(user.as_fd(), None) {
         // It is the one that we are in.

@@ -1,0 +1,84 @@
+// A question of the session's, above the composer.
+
+import { chart } from "./chart.js";
+import { byId, diffView, element, strings } from "./dom.js";
+
+/** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
+/** @typedef {{key: string, label: string, needs: Needs}} Choice */
+/** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
+/** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], choices: Choice[], expected: boolean}} Question */
+/** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
+
+const dialog = byId("dialog");
+
+/** @param {Question["details"][0]} detail */
+function detailView({ type, value }) {
+  if (type === "diff") return diffView(value);
+  return type === "chart" ? chart(value) : element(type === "command" ? "pre" : "p", type, value);
+}
+
+/** @param {Row} row @param {number} at */
+function rowView(row, at) {
+  const input = element("input", "");
+  Object.assign(input, { type: row.ticked === null ? "radio" : "checkbox", name: "row", value: at, checked: row.ticked ?? at === 0 });
+  const label = element("label", "", input, element("span", "", row.label), element("small", "", row.hint));
+  if (row.preview && row.preview !== row.label) label.append(element("pre", "", row.preview));
+  return label;
+}
+
+/** @param {HTMLElement[]} rows */
+function filterFor(rows) {
+  const input = element("input", "filter");
+  input.placeholder = input.ariaLabel = strings.search;
+  input.oninput = () => {
+    for (const row of rows) row.hidden = !row.textContent?.toLowerCase().includes(input.value.toLowerCase());
+    rows.find((row) => !row.hidden)?.querySelector("input")?.click();
+  };
+  return input;
+}
+
+/** @param {string} label @param {string} key @param {() => void} action */
+function button(label, key, action) {
+  const made = element("button", ["y", "\n"].includes(key) ? "primary" : "", label);
+  made.onclick = action;
+  return made;
+}
+
+/** @param {Question | null} question @param {(id: number, answer: Answer) => void} send */
+export function show(question, send) {
+  const hadFocus = dialog.contains(document.activeElement);
+  dialog.hidden = !question;
+  dialog.replaceChildren();
+  if (!question) return void (hadFocus && byId("prompt").focus());
+
+  const [rows, actions] = [question.rows.map(rowView), element("div", "actions")];
+  const answer = (/** @type {string} */ key, text = "") => {
+    const picked = rows.flatMap((row, at) => (!row.hidden && row.querySelector("input")?.checked ? [at] : []));
+    send(question.id, { key, rows: picked, text });
+  };
+  const choose = (/** @type {Choice} */ { key, label, needs }) => {
+    if (needs.type === "nothing") return answer(key);
+    const field = needs.type === "editor" ? element("textarea", "editor", needs.text) : element("input", "line");
+    if (needs.type === "line") Object.assign(field, { placeholder: needs.prompt, ariaLabel: needs.prompt, type: needs.masked ? "password" : "text" });
+    const confirm = button(needs.type === "line" ? strings.send : label, "y", () => answer(key, field.value));
+    actions.replaceChildren(field, confirm, button(strings.close, "", () => (question.choices.length > 1 ? offer() : send(question.id, { key: null }))));
+    field.focus();
+  };
+  const offer = () => {
+    actions.replaceChildren(...question.choices.map((choice) => button(choice.label, choice.key, () => choose(choice))));
+    if (question.expected) actions.append(button(strings.close, "", () => send(question.id, { key: null })));
+  };
+  offer();
+
+  const title = Object.assign(element("h2", "", question.title), { id: "question" });
+  const filter = rows.length > 8 && question.rows[0].ticked === null ? [filterFor(rows)] : [];
+  dialog.append(title, element("div", "details", ...question.details.map(detailView), ...filter, element("div", "rows", ...rows)), actions);
+  dialog.onkeydown = (event) => {
+    if (event.key === "Escape") send(question.id, { key: null });
+    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+    /** @type {HTMLElement | null} */ (actions.querySelector(".primary"))?.click();
+  };
+  // One that comes unasked never takes the keyboard: a key meant for the composer must not answer it.
+  if (question.expected) (dialog.querySelector("input") ?? dialog).focus();
+  if (question.choices.length === 1 && question.choices[0].needs.type === "line") choose(question.choices[0]);
+}

@@ -1,0 +1,153 @@
+//! `elpis ui`: its locks, and a real browser.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Child;
+
+use serde_json::json;
+
+use crate::support::*;
+
+struct Ui {
+    child: Child,
+    address: String,
+}
+
+impl Ui {
+    fn start(site: &Site, flags: &[&str]) -> Self {
+        let mut child = site.spawn(&[&["ui"], flags].concat());
+        let address = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { child, address }
+    }
+
+    fn host(&self) -> &str {
+        self.address.split('/').nth(2).unwrap()
+    }
+
+    /// `PAGE/` in the request line stands for the path of the page.
+    fn connect(&self, request: &str, headers: &str, body: &str) -> TcpStream {
+        let (mut stream, page) = (
+            TcpStream::connect(self.host()).unwrap(),
+            self.address.split_once(self.host()).unwrap().1,
+        );
+        let host = if headers.contains("Host:") {
+            String::new()
+        } else {
+            format!("Host: {}\r\n", self.host())
+        };
+        let head = format!(
+            "{} HTTP/1.1\r\n{host}{headers}Connection: close\r\nContent-Type: application/json\r\n",
+            request.replace("PAGE/", page)
+        );
+        _ = write!(stream, "{head}Content-Length: {}\r\n\r\n{body}", body.len());
+        stream
+    }
+
+    fn send(&self, request: &str, headers: &str, body: &str) -> String {
+        let mut response = String::new();
+        _ = self.connect(request, headers, body).read_to_string(&mut response);
+        response
+    }
+}
+
+impl Drop for Ui {
+    fn drop(&mut self) {
+        signal(self.child.id(), rustix::process::Signal::TERM);
+        self.child.wait().unwrap();
+    }
+}
+
+#[test]
+fn only_our_own_page_with_the_token_is_answered() {
+    let mut site = Site::new();
+    site.write("browser.sh", "echo \"$1\" > opened");
+    site.set("BROWSER", "sh browser.sh");
+    let ui = Ui::start(&site, &[]);
+    assert!(
+        ui.host().starts_with("127.0.0.1:")
+            && ui.address != Ui::start(&site, &["--no-open"]).address
+    );
+    has(ui.send("GET PAGE/", "", ""), "default-src 'none'");
+    has(ui.send("POST PAGE/open", &format!("Origin: http://{}\r\n", ui.host()), "{}"), "200 OK");
+    for (request, headers) in [
+        ("GET /", ""),
+        ("GET /app.js", ""),
+        ("POST /0123456789abcdef0123456789abcdef/open", ""),
+        ("POST PAGE/open", "Origin: http://127.0.0.1:1\r\n"),
+        ("POST PAGE/open", "Origin: null\r\n"),
+        ("GET PAGE/sessions", "Host: rebound.test\r\n"),
+    ] {
+        has(ui.send(request, headers, ""), "403 Forbidden");
+    }
+    lacks(
+        ui.send("POST PAGE/open", "", &json!({"name": "x".repeat(18 << 20)}).to_string()),
+        "200 OK",
+    );
+
+    assert!(eventually(|| site.read("opened").ends_with('\n')));
+    let ticket = format!("GET /{}", site.read("opened").trim().rsplit('/').next().unwrap());
+    has(ui.send(&ticket, "", ""), &ui.address);
+    has(ui.send(&ticket, "", ""), "403 Forbidden");
+}
+
+#[test]
+fn a_tab_that_reads_nothing_does_not_hold_up_the_agent() {
+    let site = Site::new();
+    site.write("wide.txt", "\"\n".repeat(4000));
+    site.server.play(
+        (0..60).map(|_| (0..9).fold(read("wide.txt"), |step, _| step.with(read("wide.txt")))),
+    );
+    let ui = Ui::start(&site, &["--no-open"]);
+    let slot = ui.send("POST PAGE/open", "", "{}").rsplit('"').nth(1).unwrap().to_owned();
+    let _stuck = ui.connect(&format!("GET PAGE/live/{slot}"), "", "");
+    ui.send(&format!("POST PAGE/live/{slot}"), "", r#"{"type": "submit", "text": "go"}"#);
+    (1..=6).for_each(|tens| _ = site.server.await_requests(10 * tens));
+}
+
+/// The steps of the task that a browser and an editor each carry through.
+pub fn task(site: &Site) {
+    let hostile =
+        "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">";
+    site.write("<b>name.txt", hostile);
+    let words: String =
+        (1..=60).map(|n| format!("w{n}{}", if n % 10 == 0 { "\n\n" } else { " " })).collect();
+    let plan = json!({"steps": [{"text": "mend add", "status": "in_progress"}]});
+    site.server.play([
+        say(&format!("{words}{hostile}\n\n![far](http://127.0.0.1:1/pixel.png)"))
+            .thinking("Hmm.")
+            .with(read("<b>name.txt"))
+            .and("update_plan", plan)
+            .paced(20_000),
+        edit("calc.py", "a - b", "a + b"),
+        shell("touch ran"),
+        say("**Fixed.** It adds now:\n\n```py\ndef add(a, b):\n    return a + b\n```"),
+        say("Going on and on").ending(Ending::Hang),
+    ]);
+}
+
+pub fn terminal_resumes_the_task(site: &Site) {
+    assert!(site.read("calc.py").contains("a + b") && !site.exists("ran"));
+    let mut pty = site.ui(&["-c"]);
+    has(pty.wait("Going on and on"), "touch ran  rejected");
+    pty.ask("thanks", "Done.");
+    has(site.server.last().text(), "fix the add test");
+}
+
+pub fn run_client(site: &Site, script: &str, argument: &str) {
+    let script = format!("{}/tests/components/{script}", env!("CARGO_MANIFEST_DIR"));
+    let pictures = std::env::var("ELPIS_TEST_PICTURES").unwrap_or_default();
+    Ran::of(site.program("node", &[&script, argument, &pictures]).spawn().unwrap()).ended(0);
+}
+
+#[test]
+#[ignore = "needs Chromium and the programs in tests/components"]
+fn a_browser_carries_a_task_through() {
+    if in_own_network() {
+        let site = Site::new();
+        task(&site);
+        let ui = Ui::start(&site, &["--no-open"]);
+        run_client(&site, "browser.js", &ui.address);
+        drop(ui);
+        terminal_resumes_the_task(&site);
+    }
+}
