@@ -18,6 +18,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -270,6 +271,7 @@ def sandbox() -> Iterator[Row]:
 def resume() -> Iterator[Row]:
     """Opening a session of 10,000 entries: 200 replies that read 49 lines of a file each.
 
+    `page_*`: the same session in Chromium, until it is drawn and for each key, if `node` is there.
     `prompt_ms`: until the UI echoes. `history_ms`: until it draws the end of the last answer.
     The reference for both is the echo in an empty session.
     """
@@ -279,6 +281,14 @@ def resume() -> Iterator[Row]:
         with site.interactive(*flags) as terminal:
             terminal.until(lambda: END.encode() in terminal.output, "history")
             return (now() - terminal.started) * 1e3
+
+    def page_ms(site: Site) -> dict[str, float]:
+        with site.headless(["ui", "--no-open", *flags]):
+            while "\n" not in site.output():
+                time.sleep(0.01)
+            script = ["node", str(Path(__file__).with_name("page.js")), site.output().split()[0]]
+            timings: dict[str, float] = json.loads(subprocess.check_output(script))
+            return timings
 
     with new_turn(*flags) as turn, new_site(ELPIS) as empty:
         site = turn.site
@@ -295,6 +305,9 @@ def resume() -> Iterator[Row]:
             partial(history_ms, site),
             partial(launch_ms, empty, "--session", "empty"),
         )
+        long, short = (page_ms(site), page_ms(empty)) if shutil.which("node") else ({}, {})
+    for name in long:
+        yield Row(f"page_{name}_ms", long[name], short[name], "an empty session")
     yield Row("prompt_ms", prompt, reference, "an empty session")
     yield Row("history_ms", history, reference, "an empty session")
 

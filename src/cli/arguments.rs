@@ -40,6 +40,8 @@ pub struct Shared {
     workspace: Option<PathBuf>,
     #[arg(short, long, global = true)]
     model: Option<String>,
+    #[arg(long, global = true, value_parser = word::<crate::protocol::Runtime>())]
+    runtime: Option<crate::protocol::Runtime>,
     #[arg(long, global = true, value_parser = word::<Approve>())]
     approve: Option<Approve>,
     #[arg(long, global = true, value_parser = word::<Mode>())]
@@ -270,6 +272,7 @@ impl Shared {
         let values = [
             ("ELPIS_APPROVE", said(self.approve)),
             ("ELPIS_MODE", said(self.mode)),
+            ("ELPIS_RUNTIME", said(self.runtime)),
             ("ELPIS_PRUNE", said(self.prune)),
             ("ELPIS_SANDBOX", said(self.sandbox)),
             ("ELPIS_NETWORK", on(self.network)),

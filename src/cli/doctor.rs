@@ -35,7 +35,9 @@ pub async fn run(layers: &Layers) -> Result<u8> {
         }),
         Rules::new(&settings).read(&settings).map(|rules| t!("doctor.rules", count = rules.len())),
     ];
-    if settings.chat.is_none() {
+    if settings.chat.is_none()
+        && settings.runtime.unwrap_or_default() == crate::protocol::Runtime::Native
+    {
         checks.push(Err(Failure::settings(t!(
             "settings.no_model",
             file = settings.home.join(".env").display()

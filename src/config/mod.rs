@@ -47,6 +47,10 @@ pub struct Settings {
     pub system_prompt: Option<String>,
     /// `None` leaves a resumed session in the mode that it had.
     pub mode: Option<Mode>,
+    /// `None` leaves a resumed session with the runtime that it had.
+    pub runtime: Option<crate::protocol::Runtime>,
+    /// Starts the ACP agent of the `custom` runtime.
+    pub runtime_command: Option<String>,
     pub approve: Approve,
     pub rules: Vec<RuleLine>,
     pub sandbox: SandboxKind,
@@ -89,6 +93,8 @@ impl Settings {
             language: layers.language(),
             system_prompt: layers.text("SYSTEM_PROMPT")?,
             mode: mode(layers)?,
+            runtime: layers.word("ELPIS_RUNTIME")?,
+            runtime_command: layers.text("ELPIS_RUNTIME_COMMAND")?,
             approve: layers.safety("ELPIS_APPROVE")?,
             rules: rules::given(layers)?,
             sandbox: layers.safety("ELPIS_SANDBOX")?,

@@ -18,7 +18,14 @@ const UNPREFIXED: [&str; 8] = [
 ];
 
 /// These move the user's data or loosen safety, so no project may set them.
-const USER_ONLY: [&str; 4] = ["ELPIS_HOME", "ELPIS_ALLOW", "ELPIS_NETWORK", "ELPIS_WRITABLE"];
+const USER_ONLY: [&str; 6] = [
+    "ELPIS_RUNTIME",
+    "ELPIS_RUNTIME_COMMAND",
+    "ELPIS_HOME",
+    "ELPIS_ALLOW",
+    "ELPIS_NETWORK",
+    "ELPIS_WRITABLE",
+];
 
 fn under_roles(layers: &Layers, suffixes: &[&str]) -> Vec<String> {
     let names = |role: Role| {

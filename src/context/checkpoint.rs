@@ -6,6 +6,7 @@ use crate::protocol::{
 };
 
 pub(super) const LABEL: &str = "<checkpoint>";
+const ARCHIVED: &str = "earlier messages are archived, and `recall` finds them.";
 /// The checkpoint's own framing, in tokens.
 const FRAME: u64 = 120;
 const LONGEST_TAIL: u64 = 20_000;
@@ -66,6 +67,32 @@ pub fn draft(
         budget,
         room: set.meter.estimated(room),
     }))
+}
+
+/// For an agent that takes over: a checkpoint of all but the last prompts, and the first entry that
+/// it leaves out. The last answers stand in for a narrative, since there may be no model to write one.
+pub fn handover(set: &WorkingSet) -> (String, EntryId) {
+    let cut = set
+        .items
+        .iter()
+        .rposition(|item| item.is_checkpoint() || !matches!(item.message, Message::User { .. }))
+        .map_or(0, |at| at + 1);
+    if cut == 0 {
+        return (String::new(), 0);
+    }
+    let answers = set.items[..cut].iter().rev().filter(|item| {
+        matches!(item.message, Message::Assistant { .. }) && !item.text().is_empty()
+    });
+    let answers: String = answers
+        .take(3)
+        .map(|item| format!("An answer, latest first: {}\n", within(item.text(), 1000)))
+        .collect();
+    let (checkpoint, _) =
+        Draft { cut, budget: 16_000, room: 32_000 }.finish(set, &(answers + &set.ledger.narrative));
+    (
+        checkpoint.text.replace(ARCHIVED, "you take over a session that another agent began."),
+        checkpoint.tail,
+    )
 }
 
 pub fn too_large(set: &WorkingSet) -> TooLarge {
@@ -231,7 +258,8 @@ impl Draft {
                 &narrative,
             ),
         ];
-        let opening = "<elpis>Checkpoint: earlier messages are archived, and `recall` finds them. Go on from here. What the user said, in order:".to_owned();
+        let opening =
+            format!("<elpis>Checkpoint: {ARCHIVED} Go on from here. What the user said, in order:");
         let remarks = [
             (skipped > 0).then(|| format!("({skipped} more did not fit.)")),
             (set.mode != set.setup.mode || set.mode != Mode::Auto)

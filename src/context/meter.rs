@@ -60,9 +60,11 @@ impl Meter {
     }
 
     /// `estimate` is the size of the request that this reply answered.
-    pub(super) fn count(&mut self, record: &Record, reply: &Reply, estimate: u64) {
-        let usage =
-            reply.usage.filter(|usage| usage.input as f64 >= estimate as f64 * LEAST_PLAUSIBLE);
+    /// A hosted agent's usage is about a request of its own, and corrects nothing.
+    pub(super) fn count(&mut self, record: &Record, reply: &Reply, estimate: u64, is_ours: bool) {
+        let usage = reply
+            .usage
+            .filter(|usage| is_ours && usage.input as f64 >= estimate as f64 * LEAST_PLAUSIBLE);
         self.ratio = usage
             .map(|usage| (usage.input as f64 / estimate.max(1) as f64).min(MOST_PLAUSIBLE))
             .or(self.ratio);

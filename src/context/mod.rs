@@ -54,6 +54,9 @@ pub struct WorkingSet {
     pub mode: Mode,
     /// The user's last choice with `/model`.
     pub model: Option<crate::protocol::ModelChoice>,
+    pub runtime: crate::protocol::Runtime,
+    /// A hosted agent's thread, and the entry up to which it knows the session.
+    pub thread: Option<(crate::protocol::Thread, EntryId)>,
     pub items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
@@ -84,6 +87,9 @@ impl WorkingSet {
                 self.note(record.id, system::mode(*mode));
             }
             Entry::Model(choice) => self.model = Some(choice.clone()),
+            Entry::Runtime { runtime, thread } => {
+                (self.runtime, self.thread) = (*runtime, thread.clone().zip(Some(record.id)))
+            }
             Entry::Note { text } => self.note(record.id, text),
             Entry::Recalled { memories } => {
                 self.note(
@@ -139,7 +145,12 @@ impl WorkingSet {
     }
 
     fn reply(&mut self, record: &Record, reply: &Reply) {
-        self.meter.count(record, reply, self.estimate());
+        self.meter.count(
+            record,
+            reply,
+            self.estimate(),
+            self.runtime == crate::protocol::Runtime::Native,
+        );
         if reply.text.trim().is_empty() && reply.calls.is_empty() {
             return;
         }

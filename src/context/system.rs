@@ -32,10 +32,15 @@ pub fn prompt<'a>(
     if in_mode != Mode::Auto {
         prompt.extend(["\n", mode(in_mode)]);
     }
-    for (path, text) in instructions {
-        prompt += &format!("\n\n<instructions from={path:?}>\n{}\n</instructions>", text.trim());
-    }
-    prompt
+    prompt + &self::instructions(instructions)
+}
+
+pub fn instructions<'a>(files: impl Iterator<Item = (String, &'a str)>) -> String {
+    files
+        .map(|(path, text)| {
+            format!("\n\n<instructions from={path:?}>\n{}\n</instructions>", text.trim())
+        })
+        .collect()
 }
 
 pub fn mode(mode: Mode) -> &'static str {

@@ -33,6 +33,8 @@ pub enum Why {
     Command,
     /// A server does it, outside the sandbox.
     External,
+    /// A hosted agent does not say enough about it to judge.
+    Opaque,
     /// It will shape later sessions.
     Lasting,
     Outside,

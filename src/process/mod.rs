@@ -51,6 +51,7 @@ pub enum Report {
 pub struct Child {
     reports: Lines<BufReader<OwnedReadHalf>>,
     lifeline: Option<OwnedWriteHalf>,
+    reported: Option<Report>,
 }
 
 impl Program {
@@ -86,16 +87,22 @@ impl Program {
         ours.set_nonblocking(true)?;
         let (reports, mut lifeline) = tokio::net::UnixStream::from_std(ours)?.into_split();
         lifeline.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes()).await?;
-        Ok(Child { reports: BufReader::new(reports).lines(), lifeline: Some(lifeline) })
+        Ok(Child {
+            reports: BufReader::new(reports).lines(),
+            lifeline: Some(lifeline),
+            reported: None,
+        })
     }
 }
 
 impl Child {
     /// How the program itself ended. Its children may go on.
     pub async fn report(&mut self) -> Report {
-        let line = self.reports.next_line().await.ok().flatten();
-        line.and_then(|line| serde_json::from_str(&line).ok())
-            .unwrap_or(Report::Exited { status: 137, leftover: false })
+        if self.reported.is_none() {
+            let line = self.reports.next_line().await.ok().flatten();
+            self.reported = line.and_then(|line| serde_json::from_str(&line).ok());
+        }
+        self.reported.clone().unwrap_or(Report::Exited { status: 137, leftover: false })
     }
 
     /// Waits until the program and all its children are gone.

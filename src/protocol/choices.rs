@@ -125,3 +125,15 @@ words! {
         #[default] Note = "note",
     }
 }
+
+words! {
+    /// Who takes the turn: our own loop, or a hosted agent.
+    Runtime {
+        #[default] Native = "native",
+        Codex = "codex",
+        Gemini = "gemini",
+        Claude = "claude",
+        Opencode = "opencode",
+        Custom = "custom",
+    }
+}

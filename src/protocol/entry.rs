@@ -45,6 +45,12 @@ pub enum Entry {
     },
     /// The user chose another chat model.
     Model(ModelChoice),
+    /// Who takes the turns from here on. With a thread, a hosted agent has been sent all before this.
+    Runtime {
+        runtime: super::Runtime,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        thread: Option<Thread>,
+    },
     Plan(TaskPlan),
     Prune(Prune),
     Checkpoint(Box<Checkpoint>),
@@ -101,6 +107,14 @@ pub struct Attachment {
     pub seen: Vec<Seen>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+}
+
+/// A hosted agent's own record of the conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: String,
+    /// The session that it belongs to, and that a fork is not.
+    pub session: String,
 }
 
 /// Its bytes are a blob.

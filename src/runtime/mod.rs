@@ -4,6 +4,7 @@ mod attach;
 mod direct;
 mod draft;
 mod gate;
+mod hosted;
 mod learning;
 mod models;
 mod native;
@@ -19,7 +20,9 @@ use crate::config::Settings;
 use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 
-use crate::protocol::{Entry, Event, Failure, Input, Notice, Outcome, Result, Status};
+use crate::protocol::{
+    Entry, Event, Failure, Input, Notice, Outcome, Result, Runtime, Status, Word,
+};
 
 use crate::tools::Toolbox;
 
@@ -33,6 +36,9 @@ pub struct Host {
 
     models: tokio::sync::Mutex<Option<models::Models>>,
 
+    /// A hosted agent between turns.
+    agent: RefCell<Option<hosted::Agent>>,
+    hosted_window: std::cell::Cell<Option<u64>>,
     said: RefCell<HashSet<String>>,
 }
 
@@ -55,6 +61,8 @@ impl Host {
             rules,
             models: Default::default(),
 
+            agent: RefCell::default(),
+            hosted_window: None.into(),
             said: RefCell::default(),
         })
     }
@@ -66,7 +74,7 @@ impl Host {
             self.desk.send(Event::Error(failure.clone()));
             return Outcome::Failed(failure);
         }
-        let outcome = native::turn(self).await.unwrap_or_else(|failure| {
+        let outcome = self.take_turn().await.unwrap_or_else(|failure| {
             let failure = Failure {
                 message: self.settings.borrow().secrets.hide(&failure.message).into_owned(),
                 ..failure
@@ -91,6 +99,28 @@ impl Host {
             });
         }
         outcome
+    }
+
+    async fn take_turn(&self) -> Result<Outcome> {
+        if self.runtime() != Runtime::Native {
+            return hosted::turn(self).await;
+        }
+        if self.journal.set().runtime != Runtime::Native {
+            self.journal.append(Entry::Runtime { runtime: Runtime::Native, thread: None })?;
+        }
+        native::turn(self).await
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        self.settings.borrow().runtime.unwrap_or(self.journal.set().runtime)
+    }
+
+    /// Ends the background jobs and any hosted agent.
+    pub async fn stop_children(&self) {
+        self.toolbox.jobs.stop_all().await;
+        if let Some(mut agent) = self.agent.take() {
+            agent.child.stop().await;
+        }
     }
 
     /// Logs a prompt, with the files that it names.
@@ -134,17 +164,20 @@ impl Host {
         let (session, settings, set) =
             (self.journal.session(), self.settings.borrow(), self.journal.set());
         let (steering, queue) = (self.desk.steering.borrow(), self.desk.queue.borrow());
+        let hosted = Some(self.runtime()).filter(|runtime| *runtime != Runtime::Native);
+        let model =
+            hosted.map(Word::word).or(settings.chat.as_ref().map(|model| model.name.as_str()));
         self.desk.send(Event::Status(Status {
             multi_mode: settings.multi_mode,
             language: settings.language.clone(),
             id: session.id,
             name: session.name,
-            model: settings.chat.as_ref().map(|model| model.name.clone()).unwrap_or_default(),
+            model: model.unwrap_or_default().to_owned(),
             mode: self.toolbox.policy.borrow().mode,
             approve: self.toolbox.policy.borrow().approve,
-            sandbox: self.toolbox.confiner.label(),
+            sandbox: hosted.map_or_else(|| self.toolbox.confiner.label(), |_| t!("sandbox.hosted")),
             tokens: set.tokens(),
-            window: self.window(),
+            window: hosted.and(self.hosted_window.get()).unwrap_or(self.window()),
             cached_percent: set
                 .meter
                 .steps

@@ -73,7 +73,7 @@ impl Session {
         let old = self.host();
         let settings = old.settings.borrow().clone();
         self.host.replace(Rc::new(Host::new(journal, settings, old.toolbox.hub.clone())?));
-        old.toolbox.jobs.stop_all().await;
+        old.stop_children().await;
         Ok(())
     }
 
@@ -142,7 +142,7 @@ impl Session {
             self.host().journal.store.sync();
         }
         let host = self.host();
-        tokio::join!(host.toolbox.jobs.stop_all(), host.toolbox.hub.stop(), self.learner.finish());
+        tokio::join!(host.stop_children(), host.toolbox.hub.stop(), self.learner.finish());
     }
 
     async fn handle(&self, input: Input) -> Outcome {

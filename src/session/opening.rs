@@ -25,7 +25,9 @@ pub async fn open(
     }
     let mut settings = Settings::resolve(&layers)?;
     let will_chat = editor.is_some() || !matches!(which, Which::Existing(_));
-    if settings.chat.is_none() && desk.attended && will_chat && editor.is_none() {
+    let is_hosted =
+        settings.runtime.is_some_and(|runtime| runtime != crate::protocol::Runtime::Native);
+    if settings.chat.is_none() && !is_hosted && desk.attended && will_chat && editor.is_none() {
         super::setup::run(&mut layers, desk).await?;
         settings = Settings::resolve(&layers)?;
     }

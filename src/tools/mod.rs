@@ -75,6 +75,8 @@ pub enum Action {
     Run(Run),
     Job(jobs::Request),
     Mcp(external::Request),
+    /// A hosted agent does it, and this is what the user is shown.
+    Hosted(Vec<crate::protocol::Detail>),
     Remember(crate::store::Memory),
     FindTools(external::FindTools),
     /// All that it does is add this entry to the log.
@@ -239,6 +241,7 @@ impl Toolbox {
                     )
                     .into()
             }
+            Action::Hosted(_) => Output::default(),
             Action::Mcp(request) => external::run(self, call, request).await?,
             Action::FindTools(given) => external::find(self, given).await.into(),
             Action::Job(request) => self.jobs.serve(request, self.limit()).await.into(),
@@ -267,7 +270,7 @@ impl Toolbox {
     }
 }
 
-fn refusal(tool: &str, mode: crate::protocol::Mode) -> Plan {
+pub fn refusal(tool: &str, mode: crate::protocol::Mode) -> Plan {
     let refusal =
         format!("Refused: there is no {tool} now. {}", crate::context::system::mode(mode));
     Plan::answer(ToolResult::not_run(NotRun::Denied, refusal))

@@ -157,9 +157,9 @@ impl App {
             }
             Event::Logged(record) => self.logged(record.entry),
             Event::Progress { call, tail } => self.transcript.progress(&call, tail),
-            Event::Activity(line) => {
-                self.work.iter_mut().for_each(|work| work.activity = Some(line.clone()))
-            }
+            Event::Activity(line) => self.work.iter_mut().for_each(|work| {
+                work.activity = Some(line.clone()).filter(|line| !line.is_empty())
+            }),
             Event::Ask(question) => self.ask(question, now),
             Event::Answered(id) => _ = self.dialog.take_if(|dialog| dialog.question.id == id),
             Event::Notice(notice) => self.transcript.notice(notice.message),

@@ -9,6 +9,8 @@ mod editing;
 mod exec;
 mod extending;
 mod first_run;
+mod hosted;
+mod hosted_real;
 mod locales;
 mod mcp;
 mod mcp_real;

@@ -77,6 +77,7 @@ fn tour(language: &str) {
     for command in [
         "mode",
         "model",
+        "runtime",
         "permissions",
         "context",
         "mcp",

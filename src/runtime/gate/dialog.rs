@@ -20,6 +20,7 @@ pub fn warning(why: &Why) -> Option<String> {
     Some(match why {
         Why::Edit | Why::Command | Why::Escalation => return None,
         Why::External => t!("why.external"),
+        Why::Opaque => t!("why.opaque"),
         Why::Lasting => t!("why.lasting"),
         Why::Outside => t!("why.outside"),
         Why::Unconfined => t!("why.unconfined"),
@@ -36,6 +37,29 @@ pub fn question(host: &Host, pending: &[Pending], rules: Option<&[Rule]>) -> Que
     let mut question = match &plan.action {
         Action::Write(_) => for_edits(pending),
         Action::Run(run) => for_command(host, run),
+        Action::Hosted(details) => {
+            let deed = format!(
+                "{} {}",
+                crate::protocol::verb(&call.name),
+                if plan.act.script.is_some() { String::new() } else { call.target() }
+            );
+            let mut question = Question::new(t!(
+                "gate.hosted",
+                name = crate::protocol::Word::word(host.runtime()),
+                deed = deed.trim()
+            ));
+            question.details.extend(
+                (plan.act.script.is_some() && pending[0].why != Why::Unconfined)
+                    .then(|| Detail::Warning(t!("gate.hosted_command"))),
+            );
+            question.details.extend_from_slice(details);
+            question = question.choice(APPROVE, t!("choice.approve"));
+            if pending[0].why == Why::Edit {
+                question.choice(SESSION, t!("choice.all_edits"))
+            } else {
+                question
+            }
+        }
         _ => {
             let target = plan
                 .act

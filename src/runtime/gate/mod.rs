@@ -8,7 +8,7 @@ pub use rules::Rules;
 
 use super::Host;
 use crate::i18n::t;
-use crate::policy::{Verdict, Why};
+use crate::policy::{Confinement, Policy, Verdict, Why};
 use crate::protocol::{Answer, Approve, Call, Event, NotRun, ToolResult, text};
 use crate::tools::{Action, Plan, Reach};
 
@@ -40,7 +40,18 @@ pub async fn pass(host: &Host, calls: &[Call], plans: &mut [Plan]) {
 
 /// Settles the plan, or says why the user must.
 fn judge(host: &Host, call: &Call, plan: &mut Plan) -> Option<Why> {
-    let verdict = host.toolbox.policy.borrow().judge(&plan.act);
+    let verdict = match (&plan.action, host.toolbox.policy.borrow()) {
+        // Our sandbox is not around what a hosted agent runs.
+        (Action::Hosted(_), policy) => {
+            let confinement = if policy.confinement == Confinement::Waived {
+                Confinement::Waived
+            } else {
+                Confinement::Missing
+            };
+            Policy { confinement, can_look: false, ..policy.clone() }.judge(&plan.act)
+        }
+        (_, policy) => policy.judge(&plan.act),
+    };
     match verdict {
         Verdict::Allow => {}
         Verdict::Look => set_reach(plan, Reach::Look),
@@ -83,6 +94,9 @@ fn set_reach(plan: &mut Plan, reach: Reach) {
 fn remedy(host: &Host, plan: &Plan, why: &Why) -> String {
     let flags = match why {
         Why::Edit => Some("--approve edits".to_owned()),
+        Why::Command if matches!(plan.action, Action::Hosted(_)) => {
+            Some("--approve all --sandbox off".to_owned())
+        }
         Why::Command | Why::External => Some("--approve all".to_owned()),
         Why::Unconfined | Why::Escalation => Some("--approve all --sandbox off".to_owned()),
         _ => host.toolbox.policy.borrow().rules_for(&plan.act).map(|rules| {

@@ -33,6 +33,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "help", true => help;
     "model", false => model::switch;
     "mode", true => safety::mode;
+    "runtime", false => model::runtime;
     "permissions", true => safety::permissions;
     "context", false => context::show;
     "compact", false => context::compact;

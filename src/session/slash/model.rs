@@ -1,10 +1,10 @@
-//! `/model`.
+//! `/model` and `/runtime`.
 
 use futures_util::future::join_all;
 
 use crate::config::Model;
 use crate::i18n::t;
-use crate::protocol::{ENTER, Failure, Question, Result, Row, text};
+use crate::protocol::{ENTER, Failure, Question, Result, Row, Runtime, Word, text};
 use crate::provider;
 use crate::session::actor::Session;
 
@@ -31,7 +31,11 @@ pub async fn switch(session: &Session, argument: &str) -> Result<()> {
         _ => return Err(unknown()),
     };
     match chosen {
-        Some(model) => host.switch_model(model).await,
+        Some(model) => {
+            host.switch_model(model).await?;
+            host.settings.borrow_mut().runtime = Some(Runtime::Native);
+            Ok(())
+        }
         None => Ok(()),
     }
 }
@@ -72,4 +76,28 @@ async fn pick(
     }
     let question = Question::expected(t!("model.title")).rows(rows).choice(ENTER, t!("choice.use"));
     Ok(session.desk.ask(question).await.pick(&models).cloned())
+}
+
+/// Takes effect at the next prompt.
+pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
+    let chosen = if wanted.is_empty() {
+        let rows = Runtime::words()
+            .into_iter()
+            .map(|word| Row::new(word, t!(&format!("runtime.about_{word}"))));
+        let question =
+            Question::expected(t!("runtime.title")).rows(rows).choice(ENTER, t!("choice.use"));
+        session.desk.ask(question).await.pick(Runtime::ALL).map(|(runtime, _)| *runtime)
+    } else {
+        Some(Runtime::from_word(wanted).ok_or_else(|| {
+            Failure::usage(t!("slash.expected", values = Runtime::words().join(", ")))
+        })?)
+    };
+    let host = session.host();
+    if let Some(runtime) = chosen.filter(|runtime| *runtime != host.runtime()) {
+        host.settings.borrow_mut().runtime = Some(runtime);
+        host.journal
+            .append_once_begun(crate::protocol::Entry::Runtime { runtime, thread: None })?;
+        session.desk.tell("runtime", t!("runtime.switched", name = runtime.word()));
+    }
+    Ok(())
 }

@@ -144,6 +144,7 @@ struct State {
     requests: Vec<Request>,
     refused: Vec<String>,
     hung_up: usize,
+    is_lenient: bool,
 }
 
 pub struct Server {
@@ -175,6 +176,11 @@ impl Server {
     pub fn handler(&self) -> impl Fn(&mut dyn Connection) + use<> {
         let state = Arc::downgrade(&self.state);
         move |stream| _ = state.upgrade().map(|state| serve(stream, &state))
+    }
+
+    /// Only requests for our own model are checked: other agents word theirs in their own ways.
+    pub fn be_lenient(&self) {
+        self.state.lock().unwrap().is_lenient = true;
     }
 
     pub fn page(&self, path: &str, body: Value) {
@@ -276,7 +282,8 @@ fn choose(request: &Request, state: &mut State) -> (Step, usize) {
         return (page.map_or_else(|| fail(404, "no such path"), |script| script(request)), 0);
     };
     state.requests.push(request.clone());
-    let step = match rules::check(wire, request) {
+    let is_checked = !state.is_lenient || request.body["model"] == "scripted";
+    let step = match if is_checked { rules::check(wire, request) } else { Ok(()) } {
         Ok(()) => state
             .steps
             .pop_front()

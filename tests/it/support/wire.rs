@@ -138,11 +138,11 @@ impl Reply<'_> {
                 .chain(calls)
                 .map(|item| json!({"type": "response.output_item.done", "item": item})),
         );
-        let usage = json!({"input_tokens": self.input, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 64}});
+        let usage = json!({"input_tokens": self.input, "output_tokens": 7, "total_tokens": self.input + 7, "input_tokens_details": {"cached_tokens": 64}});
         (
             events,
             vec![
-                json!({"type": if self.cut { "response.incomplete" } else { "response.completed" }, "response": {"usage": usage}}),
+                json!({"type": if self.cut { "response.incomplete" } else { "response.completed" }, "response": {"id": "resp", "usage": usage}}),
             ],
         )
     }

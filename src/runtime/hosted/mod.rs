@@ -1,0 +1,248 @@
+//! A turn that another agent takes. elpis gives it the context, decides what it asks, and logs what it reports.
+
+mod acp;
+mod agent;
+mod codex;
+mod mirror;
+mod permission;
+
+use std::time::Duration;
+
+use futures_util::future::{FusedFuture, FutureExt};
+use tokio::time::Instant;
+
+pub use agent::Agent;
+use agent::{Place, Update};
+use mirror::Mirror;
+
+use super::Host;
+use super::draft::Draft;
+use crate::context::{checkpoint, system};
+use crate::i18n::t;
+use crate::protocol::{
+    Entry, EntryId, Message, NotRun, Notice, Outcome, Result, Stop, Thread, ToolResult, Word,
+};
+use crate::provider::Delta;
+use crate::rpc;
+use crate::workspace::instructions;
+
+const STARTING: Duration = Duration::from_secs(90);
+/// An agent that has not stopped this long after an interrupt is ended.
+const STOPPING: Duration = Duration::from_secs(2);
+
+pub async fn turn(host: &Host) -> Result<Outcome> {
+    let (runtime, mode, cancel) =
+        (host.runtime(), host.toolbox.policy.borrow().mode, host.desk.cancel());
+    host.say_once(Notice::new("hosted", t!("runtime.limits", name = runtime.word())));
+    if host.journal.set().mode != mode {
+        host.journal.append(Entry::Mode { mode })?;
+    }
+    let Some(connected) = cancel.run_until_cancelled(connect(host)).await else {
+        return Ok(Outcome::Interrupted);
+    };
+    let (mut agent, mut text, mut first_unsent) = connected?;
+    while host.toolbox.watch.begin(&host.journal).await {
+        text += &unsent(host, first_unsent);
+        let thread =
+            agent.thread.clone().map(|id| Thread { id, session: host.journal.session().id });
+        first_unsent = host.journal.append(Entry::Runtime { runtime, thread })?;
+
+        let draft = Draft::new(&host.journal);
+        let mut mirror = Mirror::new(host, &draft);
+        let ended = tokio::select! { ended = converse(host, &mut agent, std::mem::take(&mut text), &mut mirror) => ended?, failure = draft.keep_saving() => return Err(failure) };
+        mirror
+            .finish(if ended.is_ok() && !cancel.is_cancelled() {
+                Stop::End
+            } else {
+                Stop::Interrupted
+            })
+            .await?;
+        match ended {
+            Err(_) if cancel.is_cancelled() => {
+                agent.child.stop().await;
+                return Ok(Outcome::Interrupted);
+            }
+            Err(error) => return Err(agent.explain(error).await),
+            Ok(()) if cancel.is_cancelled() => break,
+            Ok(()) => {}
+        }
+        // Steering, and the reason for a rejection, reach it as its next prompt.
+        for input in host.desk.steering.take() {
+            host.hear(input, true).await?;
+        }
+        if unsent(host, first_unsent).is_empty() {
+            break;
+        }
+    }
+    host.agent.replace(Some(agent));
+    Ok(if cancel.is_cancelled() { Outcome::Interrupted } else { Outcome::Finished })
+}
+
+/// What the user and elpis have said from this entry on.
+fn unsent(host: &Host, first: EntryId) -> String {
+    let set = host.journal.set();
+    let said = set.items.iter().filter(|item| {
+        item.id >= first && !item.is_checkpoint() && matches!(item.message, Message::User { .. })
+    });
+    said.map(|item| item.text()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The thread in the log, unless a rewind or a fork has left it knowing of other turns.
+fn own_thread(host: &Host) -> Result<Option<(String, EntryId)>> {
+    let (session, set) = (host.journal.session(), host.journal.set());
+    let latest = host.journal.store.of_types(&session, &["runtime"])?.pop().map(|record| record.id);
+    let is_own = |(thread, id): &(Thread, EntryId)| {
+        thread.session == session.id && Some(*id) == latest && set.runtime == host.runtime()
+    };
+    Ok(set.thread.clone().filter(is_own).map(|(thread, id)| (thread.id, id)))
+}
+
+/// An agent with a thread open, what it has to be told first, and the first entry that this leaves out.
+async fn connect(host: &Host) -> Result<(Agent, String, EntryId)> {
+    let (known, settings) = (own_thread(host)?, host.settings.borrow().clone());
+    let is_current = |agent: &Agent| agent.runtime == host.runtime() && !agent.inbox.is_closed();
+    if let (Some(agent), Some((thread, id))) = (host.agent.take().filter(is_current), &known)
+        && agent.thread.as_ref() == Some(thread)
+    {
+        return Ok((agent, String::new(), *id));
+    }
+    let mut agent = Agent::spawn(host.runtime(), &settings).await?;
+    let own = std::env::current_exe().unwrap_or_else(|_| "elpis".into()).display().to_string();
+    let server = vec![
+        own,
+        "mcp".to_owned(),
+        "serve".to_owned(),
+        "-C".to_owned(),
+        settings.workspace.display().to_string(),
+    ];
+    let place = Place { settings: &settings, server };
+    let open = async {
+        agent.adapter.initialize(&agent.link).await?;
+        if let Some((thread, id)) = &known {
+            match agent.adapter.open(&agent.link, &place, Some(thread)).await {
+                Ok(thread) => return Ok((thread, String::new(), *id)),
+                Err(_) => host
+                    .desk
+                    .tell("thread_gone", t!("runtime.thread_gone", name = host.runtime().word())),
+            }
+        }
+        let thread = agent.adapter.open(&agent.link, &place, None).await?;
+        let (handover, first) = checkpoint::handover(&host.journal.set());
+        let files = instructions::find(&settings.home, &settings.workspace).0;
+        let files = system::instructions(
+            files.iter().map(|file| (host.toolbox.workspace.show(&file.path), file.text.as_str())),
+        );
+        let opening: String = [files.trim(), &handover]
+            .iter()
+            .filter(|part| !part.is_empty())
+            .map(|part| format!("{part}\n\n"))
+            .collect();
+        Ok((thread, settings.secrets.hide(&opening).into_owned(), first))
+    };
+    match tokio::time::timeout(STARTING, open)
+        .await
+        .unwrap_or_else(|_| Err(rpc::Error::new(rpc::Error::FAILED, t!("provider.silent"))))
+    {
+        Ok((thread, opening, first)) => {
+            agent.thread = Some(thread);
+            Ok((agent, opening, first))
+        }
+        Err(error) => Err(agent.explain(error).await),
+    }
+}
+
+/// One prompt to its end. The outer error is ours, and the inner one the agent's.
+async fn converse(
+    host: &Host,
+    agent: &mut Agent,
+    text: String,
+    mirror: &mut Mirror<'_>,
+) -> Result<Result<(), rpc::Error>> {
+    let unknown = |link: &rpc::Link, id: Option<_>| {
+        id.into_iter().for_each(|id| {
+            link.respond(id, Err(rpc::Error::new(rpc::Error::NO_METHOD, "Not supported")))
+        })
+    };
+    // What came between turns is the replay of a thread, or belongs to a turn that is over.
+    while let Ok(stale) = agent.inbox.try_recv() {
+        unknown(&agent.link, stale.id);
+    }
+    let mut answer = agent.adapter.prompt(&agent.link, text).fuse();
+    let (cancel, mut deadline) = (host.desk.cancel(), None);
+    let gone = || vec![Update::Ended(Err(rpc::Error::new(rpc::Error::CLOSED, "")))];
+    loop {
+        let updates = tokio::select! {
+            biased;
+            () = cancel.cancelled(), if deadline.is_none() => {
+                agent.adapter.interrupt(&agent.link);
+                deadline = Some(Instant::now() + STOPPING);
+                continue;
+            }
+            () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => gone(),
+            // Before the answer, which must come after all that was said before it.
+            message = agent.inbox.recv() => match message {
+                None => (&mut answer).now_or_never().and_then(Result::ok).map(|answer| agent.adapter.answered(answer)).unwrap_or_default().into_iter().chain(gone()).collect(),
+                Some(message) => agent.adapter.translate(&message, &host.toolbox.workspace.root).unwrap_or_else(|| {
+                    unknown(&agent.link, message.id);
+                    Vec::new()
+                }),
+            },
+            answer = &mut answer, if !answer.is_terminated() => {
+                answer.map_or_else(|error| vec![Update::Ended(Err(error))], |answer| agent.adapter.answered(answer))
+            }
+            // A child of its own may keep its output open.
+            _ = agent.child.report() => gone(),
+        };
+        for update in updates {
+            if let Some(ended) = follow(host, &agent.link, update, mirror).await? {
+                return Ok(ended);
+            }
+        }
+    }
+}
+
+async fn follow(
+    host: &Host,
+    link: &rpc::Link,
+    update: Update,
+    mirror: &mut Mirror<'_>,
+) -> Result<Option<Result<(), rpc::Error>>> {
+    match update {
+        Update::Text(piece) => mirror.text(&piece),
+        Update::Said(whole) => mirror.said(&whole),
+        Update::Reasoning(piece) => mirror.draft.add(Delta::Reasoning(&piece)),
+        Update::Began(deed) => mirror.began(deed),
+        Update::Done { deed, ok, output, exit } => {
+            mirror.done(deed, ToolResult { ok, exit, ..ToolResult::ok(output) }).await?
+        }
+        Update::Declined(request, answer) => link.respond(request, Ok(answer)),
+        Update::Plan(plan) => _ = host.journal.append(Entry::Plan(plan))?,
+        Update::Usage(usage) => mirror.count(usage),
+        Update::Window(window) => host.hosted_window.set(Some(window)),
+        Update::Ended(ended) => return Ok(Some(ended)),
+        Update::Asks { request, deed, answers } => {
+            let [allow, refuse, call_off] = *answers;
+            mirror.began(deed.clone());
+            let refusal = permission::decide(host, &deed).await;
+            link.respond(
+                request,
+                Ok(if refusal.is_none() {
+                    allow
+                } else if host.desk.cancel().is_cancelled() {
+                    call_off
+                } else {
+                    refuse
+                }),
+            );
+            if let Some(refusal) = refusal {
+                if refusal.not_run == Some(NotRun::Rejected) && refusal.output.contains(':') {
+                    host.journal.append(Entry::Note {
+                        text: format!("{}. {}", deed.call().target(), refusal.output),
+                    })?;
+                }
+                mirror.refuse(&deed, refusal);
+            }
+        }
+    }
+    Ok(None)
+}
