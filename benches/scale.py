@@ -360,6 +360,34 @@ def code_block() -> Iterator[Row]:
     yield Row("cpu_us_a_token", cost(len(lines)), cost(20), "short blocks")
 
 
+def linear() -> Iterator[Row]:
+    """CPU time of a whole run on ten times the usual input, less that of a run on next to none."""
+
+    def reply(kind: str, text: str) -> Reply:
+        calls = {
+            "edit": Call("edit_file", {"path": "code.py", "old": "last = 0", "new": "last = 1"}),
+            "write": Call("create_file", {"path": "new.py", "content": text}),
+            "output": Call("run_terminal_cmd", {"command": "for n in {1..50}; do cat code.py; done"}),
+        }
+        return Reply(calls=(calls[kind],)) if kind in calls else Reply(text * (kind == "answer"))
+
+    def cost(kind: str, lines: int) -> float:
+        text = "".join(f"value_{n} = compute({n})\n" for n in range(lines)) + "last = 0\n"
+        with new_site(ELPIS) as site:
+            site.env["CHAT_CONTEXT_WINDOW"] = "10m"
+            (site.workspace / ("AGENTS.md" if kind == "instructions" else "code.py")).write_text(text)
+            site.play(in_order([reply(kind, text)]))
+            before = cpu()
+            with site.headless(ELPIS.headless, "go on") as process:
+                finish(site, process, PATIENCE)
+                return (cpu() - before) * 1e3
+
+    for kind in ("answer", "edit", "write", "output", "instructions"):
+        sizes = (partial(cost, kind, lines) for lines in (30_000, 3_000, 1))
+        large, usual, none = interleave(5, *sizes)
+        yield Row(f"{kind}_ms", large - none, usual - none, "a tenth")
+
+
 def index(code: Path) -> Iterator[Row]:
     """Code search with no embedding model, on a git repository of real code.
 
@@ -410,7 +438,7 @@ def index(code: Path) -> Iterator[Row]:
 
 def main(argv: Sequence[str]) -> int:
     measures: dict[str, Callable[[], Iterator[Row]]] = {
-        f.__name__: f for f in (tracking, grep, flood, sandbox, resume, flat, code_block)
+        f.__name__: f for f in (tracking, grep, flood, sandbox, resume, flat, code_block, linear)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", help=f"some of {','.join(measures)},index")

@@ -5,7 +5,10 @@ mod cli;
 mod config;
 mod console;
 mod context;
+mod debug;
 mod exec;
+#[cfg(test)]
+mod fuzz;
 mod highlight;
 mod i18n;
 mod index;

@@ -108,6 +108,9 @@ pub enum Subcommand {
     #[command(subcommand)]
     Mcp(Mcp),
     Doctor,
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(subcommand)]
     Context(Context),
     Undo {
@@ -209,6 +212,8 @@ pub enum Sessions {
     },
     Delete {
         name: String,
+        #[arg(short, long)]
+        yes: bool,
     },
 }
 

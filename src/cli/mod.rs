@@ -42,6 +42,11 @@ pub fn main() -> ExitCode {
 async fn run(arguments: Arguments) -> Result<u8> {
     let layers = Layers::load(arguments.shared.flags())
         .inspect(|layers| i18n::set_language(&layers.language()));
+    if let Ok(layers) = &layers
+        && layers.switch("ELPIS_DEBUG")? == Some(true)
+    {
+        crate::debug::start(&layers.home)?;
+    }
     let opening = |attended| {
         Ok(Opening {
             layers: layers.clone()?,
@@ -79,6 +84,11 @@ async fn run(arguments: Arguments) -> Result<u8> {
         Some(Subcommand::Ui { port, no_open }) => web::run(opening(true)?, port, !no_open).await?,
         None if arguments.ui => web::run(opening(true)?, 0, true).await?,
         Some(Subcommand::Acp) => acp::run(arguments.shared.flags()).await?,
+        Some(Subcommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut help::command(), "elpis", &mut script);
+            console::print(&String::from_utf8_lossy(&script))?;
+        }
         Some(Subcommand::Index) => knowledge::index(settings()?).await?,
         Some(Subcommand::Search { query, limit, json }) => {
             knowledge::search(settings()?, query.join(" "), limit, json).await?

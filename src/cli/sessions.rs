@@ -34,9 +34,17 @@ fn dispatch(command: Sessions, store: &Store) -> Result<()> {
         Sessions::Fork { name, new_name } => {
             print_line(&store.fork(&store.session(&name)?, new_name.as_deref())?.name)
         }
-        Sessions::Delete { name } => store
-            .delete(&store.session(&name)?)
-            .inspect(|()| report(&t!("session.deleted", name = name))),
+        Sessions::Delete { name, yes } => {
+            let session = store.session(&name)?;
+            if yes
+                || !std::io::IsTerminal::is_terminal(&std::io::stdin())
+                || crate::console::confirm(&t!("session.confirm_delete", name = name))?
+            {
+                store.delete(&session)?;
+                report(&t!("session.deleted", name = name));
+            }
+            Ok(())
+        }
     }
 }
 

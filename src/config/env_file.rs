@@ -137,4 +137,11 @@ mod tests {
         let lookup = |name: &str| (name == "X").then(|| "1".to_owned());
         assert_eq!(expand("${X}/${Y}/${Y:-2}/$X/${", lookup), "1/${Y}/2/$X/${");
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(&["export A='b' # c\nB=\"d\\\"\n${A:-e}\"\nC=“f”"], |text| {
+            parse(text).values().flatten().for_each(|value| _ = expand(value, |_| None));
+        });
+    }
 }

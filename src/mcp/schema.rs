@@ -134,4 +134,16 @@ mod tests {
         assert_eq!(with(json!({"type": "array"})), (inlined, Fitness::Sound));
         assert_eq!(with(json!({"items": {"$ref": "#/$defs/A"}})).1, Fitness::Unfit);
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let seed = r##"{"anyOf":[{"properties":{"a":{"$ref":"#/$defs/A"},"b":true}}],"$defs":{"A":{"type":"array","items":[{"$ref":"#"}]}},"command":["a"],"env":{"A":"${B:-c}"},"timeout":9}"##;
+        crate::fuzz::run(&[seed], |text| {
+            let value = serde_json::from_str(text).unwrap_or_default();
+            assert!(
+                repair(&value).0["type"] == "object" && tool_name(text, text).len() <= LONGEST_NAME
+            );
+            _ = crate::mcp::config::Config::parse("s", &value, "/".as_ref(), |_| None);
+        });
+    }
 }

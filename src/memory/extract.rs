@@ -212,4 +212,14 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(
+            &[
+                "Always do it. 以后这样。\n```\n[{\"text\":\"a\",\"label\":\"fact\",\"confidence\":1}]",
+            ],
+            |text| _ = (by_rules(text), from_answer(text, &[])),
+        );
+    }
 }

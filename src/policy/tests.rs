@@ -368,3 +368,30 @@ fn always_saves_exactly_what_was_run() {
     check("allow run(rm 'a *')", "ask", &["rm 'a b'"]);
     assert_eq!([saved("rm *"), saved("make > log"), saved("cat .env")], [None, None, None]);
 }
+
+#[test]
+fn survives_fuzzing() {
+    let seeds = [
+        "run_terminal_cmd(A=b git 'l*' *)¦cd x && env -i A=b timeout 5 bash -c 'cat $(ls) > \"f\"' | xargs -n1 rm",
+        "edit_file(~/a/**/{b,c})¦git diff -- .e*",
+    ];
+    crate::fuzz::run(&seeds, |text| {
+        let (rule, command) = text.split_once('¦').unwrap_or((text, text));
+        let written = crate::config::RuleLine {
+            effect: crate::protocol::Effect::Deny,
+            text: rule.to_owned(),
+            source: String::new(),
+            line: None,
+        };
+        let policy = super::Policy {
+            rules: super::Rule::parse(written, "/h".as_ref()).into_iter().collect(),
+            ..Default::default()
+        };
+        let act = super::Act::running(
+            super::Script::parse(command, &[]),
+            "/w".as_ref(),
+            |folder, word| folder.join(word),
+        );
+        _ = (policy.judge(&act), policy.rules_for(&act));
+    });
+}

@@ -101,6 +101,7 @@ impl Child {
         if self.reported.is_none() {
             let line = self.reports.next_line().await.ok().flatten();
             self.reported = line.and_then(|line| serde_json::from_str(&line).ok());
+            crate::debug::log(format_args!("child: {:?}", self.reported));
         }
         self.reported.clone().unwrap_or(Report::Exited { status: 137, leftover: false })
     }

@@ -82,4 +82,12 @@ mod tests {
             "parse http header parsehttpheader max urls maxurls 解析 析头 "
         );
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(&["parseHTTPHeader(max_URLs) 解析头 İx"], |text| {
+            let words = super::keywords(text);
+            assert!(words.iter().all(|word| !word.contains('"') && super::are_akin(word, word)));
+        });
+    }
 }

@@ -38,7 +38,14 @@ impl Http {
             Some(body) => client.post(url).header("content-type", "application/json").body(body),
             None => client.get(url),
         };
-        succeeded(self.authorize(request).send().await?).await
+        let host = self.endpoint.base_url.host_str().unwrap_or_default();
+        crate::debug::log(format_args!("{host}: sending {:?} {path}", self.endpoint.wire));
+        let response = self.authorize(request).send().await;
+        crate::debug::log(format_args!(
+            "{host}: status {:?}",
+            response.as_ref().ok().map(Response::status)
+        ));
+        succeeded(response?).await
     }
 
     /// For quick questions about the provider.

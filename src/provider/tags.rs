@@ -238,4 +238,17 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let seeds = [
+            "<think>a</think>b\n```\n<tool_call>[{\"name\": \"f\", \"arguments\": {}}]</tool_call>",
+            "<function=f><parameter=a>b</parameter></function>",
+        ];
+        crate::fuzz::run(&seeds, |text| {
+            let (mut tags, mut reply) = (Tags::new(vec!["f".to_owned()]), Reply::default());
+            text.split_inclusive(['<', 'o']).for_each(|piece| tags.feed(piece, &mut reply));
+            tags.finish(&mut reply);
+        });
+    }
 }

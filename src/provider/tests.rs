@@ -463,10 +463,9 @@ fn spoil(value: &mut Value, random: &mut fastrand::Rng) {
 }
 
 #[test]
-fn damaged_streams_never_panic_and_what_they_give_can_be_sent_back() {
-    let (mut random, samples) = (fastrand::Rng::with_seed(6), samples());
-    let rounds = std::env::var("ELPIS_FUZZ_ROUNDS").map_or(4000, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
+fn a_stream_survives_fuzzing_and_what_it_gives_can_be_sent_back() {
+    let samples = samples();
+    for mut random in crate::fuzz::rounds().map(fastrand::Rng::with_seed) {
         let wire = random.choice(Wire::ALL).unwrap().0;
         let own =
             samples.iter().filter(|sample| sample.1 == wire).flat_map(|sample| sample.2.clone());

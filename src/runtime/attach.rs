@@ -157,4 +157,11 @@ mod tests {
             assert_eq!(found, expected, "{text}");
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(&["see @a.py:3-9, @\"b c\"#L2 和@文档。"], |text| {
+            _ = mentions(text, |path| path.len() % 2 == 0)
+        });
+    }
 }

@@ -134,6 +134,8 @@ impl Session {
             self.desk.start_work();
             self.desk.send(Event::Started);
             let outcome = self.handle(input).await;
+            let code = if let Outcome::Failed(failure) = &outcome { &failure.code } else { "" };
+            crate::debug::log(format_args!("work {} {code}", outcome.word()));
             self.settle_waiting(&outcome);
             self.completion.forget();
             self.host().send_status();

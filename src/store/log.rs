@@ -56,6 +56,11 @@ impl Store {
             .execute(params![id, time, title, key])?;
             Ok(id)
         })?;
+        crate::debug::log(format_args!(
+            "session {} entry {id}: {kind}, {} bytes",
+            session.id,
+            body.len()
+        ));
         (session.head, session.updated, session.title) = (id, time, title);
         Ok(Record { id, time, entry })
     }

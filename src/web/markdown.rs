@@ -128,4 +128,14 @@ mod tests {
         );
         assert!(!tree.contains("javascript") && !tree.contains(r#"["img""#), "{tree}");
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(
+            &[
+                "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n",
+            ],
+            |text| _ = render(&text[last_block(text)..]),
+        );
+    }
 }

@@ -159,4 +159,11 @@ mod tests {
         }
         assert_eq!(Document::parse("x", "# Title").description(), "Title");
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(&["---\nname: x\ndescription: >-\n  'a'\n---\nBody"], |text| {
+            _ = Document::parse("x", text).description()
+        });
+    }
 }

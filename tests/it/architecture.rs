@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 const FLOORS: [&[&str]; 10] = [
-    &["protocol", "config", "i18n", "console", "highlight", "rpc"],
+    &["protocol", "config", "i18n", "console", "highlight", "rpc", "debug", "fuzz"],
     &["context", "policy"],
     &["workspace", "process"],
     &["provider", "store"],

@@ -136,4 +136,20 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::fuzz::run(
+            &[
+                "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n",
+            ],
+            |text| {
+                let mut splitter = Splitter::default();
+                text.split_inclusive([' ', '`'])
+                    .for_each(|piece| splitter.feed(piece, &mut |_| {}));
+                splitter.finish(&mut |_| {});
+                crate::tui::render::markdown::render(text, text.len() % 40);
+            },
+        );
+    }
 }

@@ -134,3 +134,12 @@ fn an_edit_changes_only_its_span_in_every_encoding_and_line_ending() {
         assert_eq!(edit_bytes(&before, &old, &new), Ok(after), "{} {old:?}", encoding.name());
     }
 }
+
+#[test]
+fn survives_fuzzing() {
+    crate::fuzz::run(&["if a:\r\n\tb = “c” \n¦    b = \"c\"\n¦  d\n"], |text| {
+        if let [file, old, new, ..] = text.split('¦').collect::<Vec<_>>()[..] {
+            _ = (super::replace(file, old, new, new.len() % 2 == 0), super::overwrite(file, new));
+        }
+    });
+}

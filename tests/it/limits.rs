@@ -1,0 +1,80 @@
+//! Each limit, just above, with elpis held to 600 MB and a minute of processor time.
+
+use std::io::Write;
+
+use serde_json::json;
+
+use crate::support::*;
+
+const MIB: usize = 1 << 20;
+
+fn capped(site: &Site, arguments: &[&str], input: &str) -> Ran {
+    let mut command = site.program(
+        "sh",
+        &[&["-c", "ulimit -d 600000; ulimit -t 60; exec \"$@\"", "sh", ELPIS], arguments].concat(),
+    );
+    let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    Ran::of(child)
+}
+
+fn results(site: &Site, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
+    site.server.play(steps);
+    let lines = capped(site, &["exec", "--json", "--approve", "all", "go"], "").ended(0).lines();
+    lines.iter().filter_map(|line| line["output"].as_str().map(str::to_owned)).collect()
+}
+
+#[test]
+fn a_result_and_an_archive_are_cut_to_their_head_and_tail() {
+    let site = Site::new();
+    let results = results(
+        &site,
+        [
+            shell("yes | head -c 32001"),
+            shell(&format!("yes {} | head -c {}; echo last", "y".repeat(999), 64 * MIB + 1)),
+        ],
+    );
+    assert!(
+        results.iter().all(|result| result.len() <= 32_000 && result.contains("left out here"))
+            && results[1].contains("last")
+    );
+    assert!(site.database().metadata().unwrap().len() < 66 << 20);
+}
+
+#[test]
+fn a_command_and_a_turn_stop_at_their_caps() {
+    let mut site = Site::new();
+    site.set("ELPIS_COMMAND_TIMEOUT", "1");
+    has(&results(&site, [shell("sleep 30")])[0], "timed out after 1 s");
+    site.server.answer_with(|_| call("list_dir", json!({})));
+    has(capped(&site, &["exec", "go"], "").ended(3).err, "step 200");
+}
+
+#[test]
+fn a_file_a_prompt_and_an_event_over_16_mib_are_refused() {
+    let (site, large) = (Site::new(), "x".repeat(16 * MIB + 1));
+    site.write("large", &large);
+    has(&results(&site, [edit("large", "x", "y")])[0], "16 MiB");
+    assert!(site.read("large") == large);
+    has(capped(&site, &["exec"], &large).ended(2).err, "16 MiB");
+    site.server.play([raw(200, "", &format!("data: {large}\n\n"))]);
+    has(capped(&site, &["exec", "go"], "").ended(1).err, "16 MiB");
+}
+
+#[test]
+fn a_file_of_settings_over_1_mib_is_named() {
+    for (path, status) in [
+        ("../home/.elpis/.env", 2),
+        ("../home/.elpis/rules", 2),
+        (".mcp.json", 0),
+        (".agents/skills/a/SKILL.md", 0),
+        ("AGENTS.md", 0),
+    ] {
+        let site = Site::new();
+        site.write(path, " ".repeat(MIB + 1));
+        has(
+            capped(&site, &["exec", "go"], "").ended(status).err,
+            &format!("{} is over the 1 MiB limit", path.rsplit('/').next().unwrap()),
+        );
+    }
+}

@@ -1,0 +1,162 @@
+//! What a release promises: stored data opens whole, and the small things around the binary.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+/// A later version may add fields, and may not change or drop one.
+fn holds(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(_), Value::Object(old)) => {
+            old.iter().all(|(name, old)| holds(&new[name], old))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+fn contents(site: &Site) -> Value {
+    json!({
+        "sessions": site.ok(&["sessions", "list", "--json"]).lines(),
+        "entries": site.ok(&["sessions", "export", "kept", "--format", "jsonl"]).lines(),
+        "memories": site.ok(&["memory", "list", "--json"]).lines(),
+    })
+}
+
+/// Where each file of a fixture belongs.
+const PLACES: [(&str, &str); 4] = [
+    ("project.db", ".elpis/memory.db"),
+    ("user.db", "../home/.elpis/memory.db"),
+    ("rules", "../home/.elpis/rules"),
+    ("settings", "../home/.elpis/.env"),
+];
+
+/// Run with `ELPIS_TEST_RECORD=1` when the format changes. The older folders stay as they are.
+fn record(folder: &Path) {
+    let site = Site::under("/tmp".as_ref());
+    site.write("../home/.elpis/.env", "ELPIS_STORE=workspace\nELPIS_OUTPUT_LIMIT=2000\n");
+    site.write("../home/.elpis/rules", "deny run_terminal_cmd(git push *)\n");
+    site.write("shot.png", b"\x89PNG\r\n\x1a\n\0");
+    site.ok(&["memory", "add", "Indent with spaces."]);
+    site.ok(&["memory", "add", "回答要简短。", "--scope", "user"]);
+    let plan = call(
+        "update_plan",
+        json!({"goal": "a sound add", "steps": [{"text": "mend it", "status": "completed"}]}),
+    );
+    site.server.play(
+        [plan.thinking("Hm.")]
+            .into_iter()
+            .chain((1..9).map(|first| shell(&format!("seq {first} 2000"))))
+            .chain([create("gone", "x")]),
+    );
+    let say = |arguments: &[&str]| {
+        site.run(&[&["exec", "-s", "kept", "--approve", "all"], arguments].concat())
+    };
+    say(&["Look at @calc.py and @shot.png"]);
+    site.ok(&["undo", "--yes"]);
+    ["/compact", "/model other", "/runtime codex", "/runtime native"]
+        .iter()
+        .for_each(|command| _ = say(&[command]));
+    site.server.play([fail(401, "no"), edit("calc.py", "a - b", "a + b")]);
+    say(&["--mode", "plan", "fail"]);
+    say(&["--mode", "auto", "--max-steps", "1", "mend it"]);
+    std::fs::create_dir_all(folder).unwrap();
+    std::fs::write(folder.join("contents.json"), contents(&site).to_string()).unwrap();
+    PLACES.iter().for_each(|(name, place)| {
+        _ = std::fs::copy(site.work.join(place), folder.join(name)).unwrap()
+    });
+}
+
+#[test]
+fn what_each_released_format_stored_opens_whole() {
+    let present = Path::new(FIXTURES).join("format-1");
+    if std::env::var_os("ELPIS_TEST_RECORD").is_some() && !present.exists() {
+        record(&present);
+    }
+    for folder in std::fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()) {
+        let site = Site::new();
+        PLACES
+            .iter()
+            .for_each(|(name, place)| site.write(place, std::fs::read(folder.join(name)).unwrap()));
+        assert!(
+            holds(
+                &contents(&site),
+                &serde_json::from_str(&site.read(folder.join("contents.json"))).unwrap()
+            ),
+            "{folder:?}"
+        );
+
+        site.write("calc.py", "def add(a, b):\n    return a + b\n");
+        site.ok(&["undo", "--yes"]);
+        has(site.read("calc.py"), "a - b");
+        let results =
+            site.act([call("recall", json!({"query": "Look at"})), shell("git push origin")]);
+        assert!(results[0].contains("shot.png") && results[1].contains("deny"), "{results:?}");
+        assert!(
+            ["a sound add", "回答要简短", "mend it"].iter().all(|part| site
+                .server
+                .last()
+                .text()
+                .contains(part))
+        );
+    }
+}
+
+#[test]
+fn the_debug_log_tells_what_happened_and_holds_no_secret() {
+    let mut site = Site::new();
+    site.set("ELPIS_DEBUG", "on");
+    site.set("CHAT_BASE_URL", &format!("{}/v1", site.server.url.replace("//", "//me:hunter2@")));
+    site.server.play([shell("echo private words"), fail(401, KEY)]);
+    site.run(&["exec", "--approve", "all", "a private prompt"]).ended(1);
+    let log = site.read("../home/.elpis/debug.log");
+    assert!(["tool_result", "401", "failed key"].iter().all(|part| log.contains(part)), "{log}");
+    assert!([KEY, "private", "hunter2"].iter().all(|part| !log.contains(part)), "{log}");
+}
+
+#[test]
+fn completions_work_in_bash_and_the_version_is_printed() {
+    let site = Site::new();
+    site.write(
+        "complete.sh",
+        site.ok(&["completions", "bash"]).out
+            + "COMP_WORDS=(elpis sess); COMP_CWORD=1; _elpis elpis sess elpis; echo $COMPREPLY",
+    );
+    assert_eq!(site.sh("bash complete.sh"), "sessions\n");
+    assert_eq!(site.ok(&["--version"]).out, concat!("elpis ", env!("CARGO_PKG_VERSION"), "\n"));
+}
+
+#[test]
+fn the_settings_of_the_python_elpis_agent_work() {
+    let mut site = Site::new().without_model();
+    let lines = "CHAT_MODEL_KEY_PREFIX=DEEPSEEK\nDEEPSEEK_MODEL=old\nDEEPSEEK_MODEL_PROVIDER=openai\nDEEPSEEK_MODEL_TYPE=chat\nDEEPSEEK_TEMPERATURE=0.3\n\
+        LANGGRAPH_API_URL=http://127.0.0.1:1\nCHECKPOINTER=sqlite\nMCP_FILE_PATH=mcp.json\nMAX_MEMORY_MESSAGES=20\nLANG=zh\n";
+    site.write("old.env", format!("{lines}DEEPSEEK_BASE_URL={}/v1\n", site.server.url));
+    site.set("LANG", "C");
+    assert_eq!(
+        site.ok(&["exec", "--env_file", "old.env", "--lang", "en", "--multi_mode", "hi"]).err,
+        ""
+    );
+    assert_eq!(site.server.last().body["model"], "old");
+}
+
+#[test]
+fn every_variable_is_in_the_manual() {
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md")).unwrap();
+    let variable = regex::Regex::new(r#""(ELPIS_[A-Z_]+)""#).unwrap();
+    for (file, text) in crate::architecture::sources() {
+        let names = variable.captures_iter(&text).map(|found| found[1].to_owned());
+        for name in
+            names.filter(|name| !name.starts_with("ELPIS_TEST") && !name.starts_with("ELPIS_FUZZ"))
+        {
+            assert!(manual.contains(&format!("`{name}`")), "{name} of {file}");
+        }
+    }
+}
