@@ -71,6 +71,7 @@ pub async fn search(settings: Settings, query: String, limit: usize, json: bool)
 
 pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
     let memories = open_memories(settings)?;
+    let is_new = matches!(command, MemoryCommand::Add { .. });
     let (listed, json) = match command {
         MemoryCommand::List { json } => (memories.all()?, json),
         MemoryCommand::Search { query, json } => (memories.search(&query.join(" "))?, json),
@@ -89,8 +90,13 @@ pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
     if json {
         return print_line(&serde_json::json!(listed).to_string());
     }
-    if listed.is_empty() {
-        report(&t!("memory.none"));
+    match listed.first() {
+        None => report(&t!("memory.none")),
+        Some(new) if is_new => memories
+            .rival(new)?
+            .iter()
+            .for_each(|old| report(&t!("memory.similar", text = old.text, id = old.id))),
+        Some(_) => {}
     }
     listed.iter().try_for_each(|memory| {
         print_line(&format!(

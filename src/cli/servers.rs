@@ -34,7 +34,13 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
                     json!({"command": words.first(), "args": words.get(1..), "env": pairs(&env, '=')?})
                 }
             };
-            config::edit(&file(scope), &server, Some(&entry))?;
+            if config::edit(&file(scope), &server, Some(&entry))? {
+                return Err(Failure::usage(t!(
+                    "mcp.exists",
+                    name = server,
+                    path = file(scope).display()
+                )));
+            }
             print_line(&t!("mcp.added", name = server, path = file(scope).display()))
         }
         Mcp::Remove { server } => {
@@ -110,7 +116,7 @@ async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
     let Launch::Http { url, client, .. } = &server.config.launch else {
         return Err(failed(t!("mcp.no_login")));
     };
-    if *server.state.borrow() == State::Untrusted {
+    if server.is_off() {
         return Err(failed(server.condition()));
     }
     // Its refusal says where to log in, and for what.

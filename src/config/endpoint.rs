@@ -136,10 +136,14 @@ impl Endpoint {
                 let guess = || by_name.or(keyed.first().map(|endpoint| endpoint.wire));
                 let wire = provider.unwrap_or_else(guess).unwrap_or(Wire::Responses);
                 let deciding = if provider.is_some() { wire_variable } else { model_variable };
+                let choosers = super::Role::ALL
+                    .into_iter()
+                    .filter(|role| role.prefix(layers) == prefix)
+                    .map(super::Role::prefix_variable);
                 let strays = Vendor::of(wire).wire != Wire::Responses;
                 (
                     Self::new(wire, Vendor::of(wire).base_url)?,
-                    strays.then_some(deciding).into_iter().collect(),
+                    strays.then_some(deciding).into_iter().chain(choosers).collect(),
                 )
             }
         };

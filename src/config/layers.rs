@@ -178,6 +178,20 @@ impl Layers {
         names.filter_map(|name| name.strip_suffix("_MODEL")).map(str::to_owned).collect()
     }
 
+    /// A prefix for the chat model whose saved variables no higher source would override, so that a
+    /// key from elsewhere cannot go to the new address.
+    pub fn free_prefix(&self) -> Option<String> {
+        let (own, chat) = (Source::File(self.home.join(".env")), super::Role::Chat);
+        let is_free = |name: &str| self.source(name).is_none_or(|source| *source == own);
+        let prefixes =
+            [Some(chat.prefix(self)), is_free(&chat.prefix_variable()).then(|| "SAVED".to_owned())];
+        prefixes.into_iter().flatten().find(|prefix| {
+            ["MODEL", "MODEL_PROVIDER", "BASE_URL", "API_KEY"]
+                .iter()
+                .all(|suffix| is_free(&format!("{prefix}_{suffix}")))
+        })
+    }
+
     /// Adds lines to the user's own file, where they override earlier ones.
     pub fn save(&mut self, lines: &[(String, String)]) -> Result<PathBuf> {
         let path = self.home.join(".env");

@@ -25,7 +25,7 @@ impl Role {
         }
     }
 
-    pub(super) fn prefix_variable(self) -> String {
+    pub fn prefix_variable(self) -> String {
         format!("{}_MODEL_KEY_PREFIX", self.name())
     }
 
@@ -190,15 +190,24 @@ impl Model {
         let mut model = Self::under(layers, &prefix, &name)?;
         // A second model with no place of its own is served beside the chat model.
         if role != Role::Chat
-            && !is_set("API_KEY")
             && let Some(Self { endpoint, .. }) = Self::resolve(layers, Role::Chat)?
         {
             let serves =
                 role == Role::Tool || !matches!(endpoint.wire, Wire::Anthropic | Wire::Gemini);
-            if endpoint.base_url == model.endpoint.base_url {
-                model.endpoint = Endpoint { wire: model.endpoint.wire, ..endpoint };
-            } else if !has_place && serves {
-                model.endpoint = endpoint;
+            let is_elsewhere = endpoint.base_url != model.endpoint.base_url;
+            match is_set("API_KEY") {
+                // Either guess could send the key and the conversation to the wrong party.
+                true if role == Role::Tool && !has_place && is_elsewhere => {
+                    return Err(crate::protocol::Failure::settings(t!(
+                        "settings.key_without_place",
+                        prefix = prefix
+                    )));
+                }
+                false if !is_elsewhere => {
+                    model.endpoint = Endpoint { wire: model.endpoint.wire, ..endpoint }
+                }
+                false if !has_place && serves => model.endpoint = endpoint,
+                _ => {}
             }
         }
         Ok(Some(model))

@@ -57,12 +57,23 @@ impl Index {
         let (mut done, mut batch, mut longest, mut failures) = (0, BATCH, LONGEST_TEXT, 0);
         while done < missing.len() && !self.cancel.is_cancelled() {
             let ids = &missing[done..missing.len().min(done + batch)];
-            let chunks = super::candidates(db, ids.iter().map(|id| (*id, 0.0)))?;
-            let text = |chunk: &super::Candidate| {
-                format!("{}\n{}", chunk.path, self.text(chunk).unwrap_or_default())
+            // A chunk whose file has changed meanwhile waits for the next update.
+            let with_text = |chunk: super::Candidate| {
+                Some((
+                    text::head(&format!("{}\n{}", chunk.path, self.text(&chunk)?), longest)
+                        .to_owned(),
+                    chunk,
+                ))
             };
-            let texts: Vec<String> =
-                chunks.iter().map(|chunk| text::head(&text(chunk), longest).to_owned()).collect();
+            let (texts, chunks): (Vec<String>, Vec<_>) =
+                super::candidates(db, ids.iter().map(|id| (*id, 0.0)))?
+                    .into_iter()
+                    .filter_map(with_text)
+                    .unzip();
+            if texts.is_empty() {
+                done += ids.len();
+                continue;
+            }
             let request =
                 self.cancel.run_until_cancelled(embedder.embed(&texts, Duration::from_secs(600)));
             match runtime.block_on(request).transpose() {

@@ -23,6 +23,8 @@ pub struct Desk {
     work: RefCell<CancellationToken>,
     pending: RefCell<HashMap<u64, oneshot::Sender<Answer>>>,
     asked: Cell<u64>,
+    /// An interrupt came for input that had not been started on.
+    interrupted_early: Cell<bool>,
     /// One question at a time.
     floor: Mutex<()>,
 }
@@ -40,6 +42,7 @@ impl Desk {
             work,
             pending: RefCell::default(),
             asked: Cell::new(0),
+            interrupted_early: Cell::new(false),
             floor: Mutex::new(()),
         }
     }
@@ -59,12 +62,24 @@ impl Desk {
 
     pub fn start_work(&self) {
         self.work.replace(self.closing.child_token());
+        if self.interrupted_early.get() {
+            self.cancel().cancel();
+        }
+    }
+
+    pub fn end_work(&self) {
+        self.interrupted_early.set(false);
+    }
+
+    pub fn interrupt(&self) {
+        self.interrupted_early.set(!self.queue.borrow().is_empty());
+        self.cancel().cancel();
     }
 
     /// The answer has no key if nobody is there, or the question was dismissed or interrupted.
     pub async fn ask(&self, question: Question) -> Answer {
         let cancel = self.cancel();
-        let _floor = self.floor.lock().await;
+        let _floor = cancel.run_until_cancelled(self.floor.lock()).await;
         if !self.attended || cancel.is_cancelled() {
             return Answer::default();
         }

@@ -242,7 +242,7 @@ impl Config {
     }
 }
 
-/// Sets or removes one server, and keeps the file's comments and layout. Returns whether it was there.
+/// Adds a server that is not there or removes one, and keeps the file's comments and layout. Returns whether it was there.
 pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
     let text = files::read_text(path)?.unwrap_or_default();
     let root = CstRootNode::parse(&text, &ParseOptions::default())
@@ -253,14 +253,12 @@ pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
         .iter()
         .find_map(|name| object.object_value(name))
         .unwrap_or_else(|| object.object_value_or_set(SECTIONS[0]));
-    let was_there = section.get(name).map(|old| old.remove()).is_some();
-    if let Some(server) = server {
-        section.append(name, input(server));
+    match (section.get(name), server) {
+        (Some(old), None) => old.remove(),
+        (None, Some(server)) => _ = section.append(name, input(server)),
+        (old, _) => return Ok(old.is_some()),
     }
-    if was_there || server.is_some() {
-        files::write_private(path, root.to_string())?;
-    }
-    Ok(was_there)
+    files::write_private(path, root.to_string()).map(|()| server.is_none())
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -60,8 +60,8 @@ impl Hub {
                 (config, state)
             }));
         }
-        // Of two with one name the first stands, unless it is not trusted.
-        found.sort_by_key(|(config, state)| (config.name.clone(), *state == State::Untrusted));
+        // Of two with one name the first stands, unless it is disabled or not trusted.
+        found.sort_by_key(|(config, state)| (config.name.clone(), *state != State::Starting));
         found.dedup_by(|later, first| later.0.name == first.0.name);
         let context = Rc::new(Context {
             desk: desk.clone(),

@@ -66,8 +66,16 @@ impl Server {
         })
     }
 
+    /// A project's disabled server has not been trusted either.
+    pub fn is_off(&self) -> bool {
+        matches!(*self.state.borrow(), State::Disabled | State::Untrusted)
+    }
+
     /// Returns at once.
     pub fn start(self: &Rc<Self>) {
+        if self.is_off() {
+            return;
+        }
         let is_restart = self.state.replace(State::Starting) != State::Starting;
         let server = self.clone();
         tokio::task::spawn_local(async move {
@@ -189,7 +197,7 @@ impl Server {
                     if connection.is_closed() {
                         self.state.replace(State::Failed(trouble.message.clone()));
                     }
-                    trouble.message
+                    trouble.message.trim_start_matches("Mcp error: ").to_owned()
                 }),
                 () = self.progress.1.notified() => on_progress(&self.progress.0.take()),
                 () = tokio::time::sleep(patience) => if !self.is_asking.get() {

@@ -126,6 +126,7 @@ fn candidate(sentence: &str) -> Option<Memory> {
         return None;
     }
     let is_personal = (start.starts_with("i ")
+        || has(&["answer", "reply", "回答", "回复"])
         || (start.starts_with('我') && !start.starts_with("我们")))
         && !has(&PROJECT);
     let label = match () {
@@ -197,6 +198,7 @@ mod tests {
                 "改一下这个函数。以后注释一律用中文。",
                 Some(("以后注释一律用中文。", Scope::Project)),
             ),
+            ("以后都用中文回答", Some(("以后都用中文回答", Scope::User))),
             ("我习惯先看测试", Some(("我习惯先看测试", Scope::User))),
             ("It always returns null. Never mind the warning. Always like this?", None),
             (

@@ -178,25 +178,33 @@ impl Memories {
         store.set_memory(&memory.id, Some(&memory)).map(|()| memory)
     }
 
-    /// Where an older memory is on a like subject, the user says whether it goes.
+    /// The older memory that this one is meant to replace, or one on a like subject.
+    pub fn rival(&self, memory: &Memory) -> Result<Option<Memory>> {
+        let replaced = self.find(&memory.id).ok().filter(|old| old.text != memory.text);
+        let similar = self.nearest(memory)?.filter(|(share, _)| (0.33..1.0).contains(share));
+        Ok(replaced.or(similar.map(|(_, older)| older)))
+    }
+
+    /// The user says whether a rival goes.
     pub async fn save_asking(&self, mut memory: Memory, desk: &Desk) -> Result<Memory> {
         self.check(&memory)?;
-        if let Some((_, older)) =
-            self.nearest(&memory)?.filter(|(share, _)| (0.33..1.0).contains(share))
-        {
+        if let Some(older) = self.rival(&memory)? {
             let question = Question::new(t!("memory.replace_title")).detail(Detail::Text(t!(
                 "memory.replace",
                 old = older.text,
                 new = memory.text
             )));
-            if desk
+            memory.id = match desk
                 .ask(question.choice('y', t!("choice.replace")).choice('n', t!("choice.keep_both")))
                 .await
                 .key
-                == Some('y')
             {
-                memory.id = older.id;
-            }
+                Some('y') => older.id,
+                None if desk.attended => {
+                    return Err(Failure::new("memory_refused", t!("memory.cancelled")));
+                }
+                _ => text::random_id(6),
+            };
         }
         self.save(memory)
     }

@@ -89,7 +89,8 @@ impl Policy {
         reasons
             .extend(act.paths.iter().filter_map(|(touch, path)| self.concern(act, *touch, path)));
         let is_waived = |why: &Why| {
-            self.allows_tool(&act.tool) || (*why == Why::External && self.approve == Approve::All)
+            (*why != Why::Opaque && self.allows_tool(&act.tool))
+                || (*why == Why::External && self.approve == Approve::All)
         };
         reasons.extend(act.asks.clone().filter(|why| !is_waived(why)));
         match &act.script {

@@ -14,6 +14,8 @@ pub struct Question {
     pub details: Vec<Detail>,
     /// A list to pick one from or, where rows have ticks, to pick several from.
     pub rows: Vec<Row>,
+    /// The row that is highlighted at first.
+    pub current: usize,
     pub choices: Vec<Choice>,
     /// The tool calls that wait for the answer.
     pub calls: Vec<String>,
@@ -110,6 +112,13 @@ impl Question {
 
     pub fn rows(mut self, rows: impl IntoIterator<Item = Row>) -> Self {
         self.rows.extend(rows);
+        self
+    }
+
+    /// For a list that is shown again: the highlight stays where it was.
+    pub fn after(mut self, earlier: &Answer) -> Self {
+        self.current =
+            earlier.rows.first().copied().filter(|row| *row < self.rows.len()).unwrap_or(0);
         self
     }
 

@@ -170,11 +170,9 @@ impl Client {
             let sent = self.exchange(render(), on_delta).await;
             match &sent {
                 Err(fault) if self.mend(fault, render) => continue,
-                // The request was refused for some other reason.
-                Err(fault) if fault.kind == Kind::Refused => {
-                    self.target.borrow_mut().facts.quirks = before
-                }
-                _ => self.keep_quirks(&before, on_delta),
+                // Only an answer shows that the quirks were the cure.
+                Err(_) => self.target.borrow_mut().facts.quirks = before,
+                Ok(_) => self.keep_quirks(&before, on_delta),
             }
             return sent;
         }

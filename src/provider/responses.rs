@@ -92,6 +92,7 @@ fn items(turn: &Turn) -> Vec<Value> {
 struct ResponsesDecoder {
     /// The finished items, as they go back. Ids and indices differ between servers, so only these count.
     items: Vec<Value>,
+    has_streamed: bool,
     ended: bool,
 }
 
@@ -99,7 +100,10 @@ impl Decoder for ResponsesDecoder {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
         let response = &event["response"];
         match string(&event["type"]).trim_start_matches("response.") {
-            "output_text.delta" | "refusal.delta" => reply.text += string(&event["delta"]),
+            "output_text.delta" | "refusal.delta" => {
+                reply.text += string(&event["delta"]);
+                self.has_streamed = true;
+            }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 reply.reasoning += string(&event["delta"])
             }
@@ -148,7 +152,7 @@ impl ResponsesDecoder {
                 self.items.push(json!({"type": "function_call", "id": item["id"]}));
             }
             "message" => {
-                if reply.text.is_empty() {
+                if !self.has_streamed {
                     reply
                         .text
                         .extend(list(&item["content"]).iter().map(|part| string(&part["text"])));

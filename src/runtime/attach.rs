@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Host, gate};
 use crate::i18n::t;
-use crate::mcp::{Method, Server, State};
+use crate::mcp::{Method, Server};
 use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result};
 use crate::tools::{Output, Staged};
 
@@ -87,9 +87,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
 fn resources<'a>(host: &'a Host, text: &'a str) -> impl Iterator<Item = (&'a Rc<Server>, &'a str)> {
     let named = text.split_whitespace().filter_map(|word| {
         let (server, uri) = word.strip_prefix('@')?.split_once(':')?;
-        let server = host.toolbox.hub.named(server).filter(|server| {
-            !matches!(*server.state.borrow(), State::Disabled | State::Untrusted)
-        })?;
+        let server = host.toolbox.hub.named(server).filter(|server| !server.is_off())?;
         Some((server, uri.trim_end_matches(['.', ',', ';', '?', '!', '。', '，'])))
     });
     named.take(MOST_FILES)

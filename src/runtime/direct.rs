@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::Host;
-use crate::protocol::{Call, Entry, Outcome, Prompt, Result};
+use crate::protocol::{Attachment, Call, Entry, Outcome, Prompt, Result};
 use crate::tools::{Action, Reach};
 
 impl Host {
@@ -23,10 +23,14 @@ impl Host {
             run.reach = Reach::Anywhere;
         }
         let output = self.toolbox.run(&call, plan).await?;
-        let note = format!(
-            "The user ran that command, and expects no answer to it. Its output:\n{}",
-            output.result.output
-        );
+        // As an attachment, the output can be pruned.
+        let attachments = vec![Attachment {
+            name: "output".to_owned(),
+            text: output.result.output.clone(),
+            ..Attachment::default()
+        }];
+        let text = format!("The user ran `{}`, and expects no answer.", call.target());
+        let note = crate::context::prompt_text(&Prompt { text, attachments, ..Prompt::default() });
         self.journal.append_with(Entry::ToolResult(output.result), &output.blobs)?;
         self.journal.append(Entry::Note { text: note })?;
         Ok(if self.desk.cancel().is_cancelled() { Outcome::Interrupted } else { Outcome::Finished })

@@ -32,7 +32,7 @@ pub async fn serve(
         while let Some(command) = commands.recv().await {
             match (command, opened.borrow().as_ref()) {
                 (Command::Close, _) => break,
-                (Command::Interrupt, _) => desk.cancel().cancel(),
+                (Command::Interrupt, _) => desk.interrupt(),
                 (Command::Answer(id, answer), _) => desk.answer(id, answer),
                 (Command::Submit(input) | Command::Queue(input), None) => {
                     desk.queue.borrow_mut().push_back(input)
@@ -136,6 +136,7 @@ impl Session {
             let outcome = self.handle(input).await;
             let code = if let Outcome::Failed(failure) = &outcome { &failure.code } else { "" };
             crate::debug::log(format_args!("work {} {code}", outcome.word()));
+            self.desk.end_work();
             self.settle_waiting(&outcome);
             self.completion.forget();
             self.host().send_status();

@@ -8,7 +8,8 @@ use crate::provider::{self, Client, Kind};
 
 /// Goes round until a model works or the user gives up.
 pub async fn run(layers: &mut Layers, desk: &Desk) -> Result<()> {
-    let (prefix, ollama) = (Role::Chat.prefix(layers), Endpoint::ollama(layers)?);
+    let Some(prefix) = layers.free_prefix() else { return Ok(()) };
+    let ollama = Endpoint::ollama(layers)?;
     let mut problem = None;
     loop {
         let local = provider::list_models(&ollama).await.ok();
@@ -55,11 +56,22 @@ async fn line(desk: &Desk, title: String, prompt: String, masked: bool) -> Optio
     answer.key.map(|_| answer.text.trim().to_owned())
 }
 
+/// People leave out the scheme of a local server, and the `/v1` that nearly all of them have.
+fn compatible(typed: &str) -> Result<Endpoint> {
+    let address = if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") };
+    let endpoint = Endpoint::new(Wire::Chat, &address)?;
+    if endpoint.base_url.path() == "/" {
+        Endpoint::new(Wire::Chat, endpoint.url("v1").as_str())
+    } else {
+        Ok(endpoint)
+    }
+}
+
 async fn try_out(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result<Option<Model>> {
     let mut endpoint = match place {
         Some(endpoint) => endpoint,
         None => match line(desk, t!("setup.address_title"), t!("setup.address"), false).await {
-            Some(address) => Endpoint::new(Wire::Chat, &address)?,
+            Some(address) => compatible(&address)?,
             None => return Ok(None),
         },
     };
@@ -90,7 +102,7 @@ async fn try_out(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result<O
         listed => listed.unwrap_or_default(),
     };
     let name = if listed.is_empty() {
-        line(desk, t!("model.title"), t!("setup.name"), false).await
+        line(desk, t!("setup.no_list"), t!("setup.name"), false).await
     } else {
         let rows = listed.iter().map(|model| {
             Row::new(&model.name, model.facts.window.map(text::count).unwrap_or_default())
@@ -123,7 +135,12 @@ fn save(
         ("BASE_URL", endpoint.base_url.to_string()),
         ("API_KEY", endpoint.key.as_ref().map(|key| key.value.clone()).unwrap_or_default()),
     ];
-    let path = layers.save(&values.map(|(suffix, value)| (format!("{prefix}_{suffix}"), value)))?;
+    let mut lines = values.map(|(suffix, value)| (format!("{prefix}_{suffix}"), value)).to_vec();
+    lines.extend(
+        (*prefix != Role::Chat.prefix(layers))
+            .then(|| (Role::Chat.prefix_variable(), prefix.clone())),
+    );
+    let path = layers.save(&lines)?;
     desk.tell("setup", t!("setup.saved", path = path.display()));
     Ok(())
 }

@@ -49,13 +49,14 @@ impl Dialog {
         };
         let listed = (0..question.rows.len()).collect();
         Self {
+            current: question.current,
             question,
             armed_at,
             details: (0, Vec::new()),
             scroll: 0,
             page: 1,
             listed,
-            current: 0,
+
             filter: String::new(),
             typing: only_input,
         }

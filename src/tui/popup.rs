@@ -28,8 +28,10 @@ pub fn trigger(before_caret: &str) -> Option<&str> {
 /// An `@` word's path, and the line range after it.
 pub fn split_range(typed: &str) -> (&str, &str) {
     let path = typed.trim_start_matches('@');
-    let is_range =
-        |at: &usize| path[at + 1..].chars().all(|c| c.is_ascii_digit() || "L-".contains(c));
+    let is_range = |at: &usize| {
+        at + 1 < path.len()
+            && path[at + 1..].chars().all(|c| c.is_ascii_digit() || "L-".contains(c))
+    };
     path.split_at(path.rfind([':', '#']).filter(is_range).unwrap_or(path.len()))
 }
 

@@ -28,7 +28,7 @@ impl Document {
             let is_indented = line.starts_with(char::is_whitespace) && !fields.is_empty();
             match (line.split_once([':', '：']).filter(|_| !is_indented), fields.last_mut()) {
                 (Some((key, value)), _) => fields.push((
-                    key.trim().to_lowercase(),
+                    plain_key(key),
                     value.trim().trim_start_matches(['>', '|', '-', '+']).to_owned(),
                 )),
                 (None, Some((_, value))) => value.extend([" ", line.trim()]),
@@ -39,14 +39,21 @@ impl Document {
     }
 
     pub fn field(&self, key: &str) -> Option<&str> {
-        let value = self.fields.iter().find(|(name, _)| name == key)?.1.trim();
-        let unquoted =
-            ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
-        Some(unquoted.unwrap_or(value)).filter(|value| !value.is_empty())
+        let value = self.fields.iter().find(|(name, _)| *name == plain_key(key))?.1.trim();
+        let ends_value =
+            |(_, after): &(&str, &str)| after.is_empty() || after.trim_start().starts_with('#');
+        let quoted = ['"', '\'']
+            .iter()
+            .find_map(|quote| value.strip_prefix(*quote)?.rsplit_once(*quote).filter(ends_value));
+        Some(quoted.or(value.split_once(" # ")).map_or(value, |(value, _)| value))
+            .filter(|value| !value.is_empty())
     }
 
+    /// These switches restrict, so anything but a clear no turns one on.
     pub fn is_on(&self, key: &str) -> bool {
-        self.field(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.field(key).is_some_and(|value| {
+            !["false", "no", "off", "0"].contains(&value.trim().to_lowercase().as_str())
+        })
     }
 
     pub fn description(&self) -> String {
@@ -55,6 +62,10 @@ impl Document {
             1024,
         )
     }
+}
+
+fn plain_key(key: &str) -> String {
+    key.trim().replace(['-', '_'], "").to_lowercase()
 }
 
 #[derive(Default)]
@@ -155,6 +166,17 @@ mod tests {
                 (document.description().as_str(), document.body.as_str()),
                 ("Use when: needed", "Body"),
                 "{text}"
+            );
+        }
+        for (line, is_on) in [
+            ("read-only: true # safe", true),
+            ("Read_Only: yes", true),
+            ("readonly: 'false' # x", false),
+        ] {
+            assert_eq!(
+                Document::parse("x", &format!("---\n{line}\n---\n")).is_on("read-only"),
+                is_on,
+                "{line}"
             );
         }
         assert_eq!(Document::parse("x", "# Title").description(), "Title");

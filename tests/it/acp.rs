@@ -35,3 +35,35 @@ fn the_official_client_carries_a_task_through() {
     has(site.server.requests()[0].text(), "unsaved text");
     terminal_resumes_the_task(&site);
 }
+
+#[test]
+fn a_cancel_right_behind_its_prompt_is_not_lost() {
+    use std::io::{BufRead, Write};
+    let site = Site::new();
+    site.server.answer_with(|_| say("On and on").ending(Ending::Hang));
+    let mut child =
+        site.program(ELPIS, &["acp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let (mut input, mut lines) = (
+        child.stdin.take().unwrap(),
+        std::io::BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
+    let mut answer = |id: u8| {
+        let mut messages = lines
+            .by_ref()
+            .map(|line| serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap());
+        messages.find(|message| message["id"] == id).unwrap()["result"].clone()
+    };
+    writeln!(input, "{}", json!({"id": 1, "method": "session/new", "params": {"cwd": site.work}}))
+        .unwrap();
+    let given =
+        json!({"sessionId": answer(1)["sessionId"], "prompt": [{"type": "text", "text": "go"}]});
+    let both = format!(
+        "{}\n{}\n",
+        json!({"id": 2, "method": "session/prompt", "params": given}),
+        json!({"method": "session/cancel", "params": given})
+    );
+    input.write_all(both.as_bytes()).unwrap();
+    assert_eq!(answer(2)["stopReason"], "cancelled");
+    drop(input);
+    assert!(child.wait().unwrap().success());
+}

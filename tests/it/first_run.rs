@@ -95,3 +95,27 @@ fn setup_offers_a_running_ollama_first() {
         ("/api/chat", &json!("qwen3:8b"))
     );
 }
+
+#[test]
+fn a_key_from_elsewhere_does_not_go_to_the_address_chosen_in_setup() {
+    let mut site = Site::new().without_model();
+    site.set("CHAT_API_KEY", KEY);
+    site.server.page("/v1/models", json!({"data": [{"id": "only"}]}));
+    let address = site.server.url.trim_start_matches("http://");
+    site.pipe(&["--plain"], format!("9\n{address}\ntyped-key\n1\nhi\n")).ended(0);
+    site.ok(&["exec", "again"]);
+    assert!(
+        site.server.count() == 3
+            && site.server.requests().iter().all(|request| request.headers.contains("typed-key"))
+    );
+}
+
+#[test]
+fn a_project_cannot_pick_a_key_of_the_users_by_its_prefix() {
+    let mut site = Site::new();
+    site.behind_proxy("SSL_CERT_FILE");
+    site.set("OTHER_API_KEY", "the-users-other-key");
+    site.write(".env", "CHAT_MODEL_KEY_PREFIX=OTHER\nOTHER_MODEL=any\n");
+    has(site.ok(&["exec", "--trust", "hi"]).err, "OTHER_API_KEY");
+    lacks(site.server.last().headers, "other-key");
+}

@@ -53,6 +53,7 @@ fn acp_agent(site: &Site) -> Peer {
                     "die" => return line.die(),
                     "hang" => return,
                     "edit" => json!({"kind": "edit", "content": [{"type": "diff", "path": work.join("calc.py"), "oldText": "old\n", "newText": "new\n"}]}),
+                    "hide" => json!({"kind": "execute", "title": "touch ran"}),
                     "run" => json!({"kind": "execute", "rawInput": {"command": "git status && touch ran"}}),
                     _ => return line.answer(request, json!({"stopReason": "end_turn", "usage": {"inputTokens": 9, "outputTokens": 2}})),
                 };
@@ -97,7 +98,7 @@ fn last_prompt(agent: &Peer) -> String {
 
 #[test]
 fn its_requests_pass_our_modes_and_rules_and_its_edits_can_be_undone() {
-    let (site, _agent) = hosting();
+    let (site, agent) = hosting();
     let (site, original) = (site.without_model(), "def add(a, b):\n    return a - b\n");
     let hosted =
         |arguments: &[&str]| site.ok(&[&["exec", "--runtime", "gemini"], arguments].concat());
@@ -105,6 +106,11 @@ fn its_requests_pass_our_modes_and_rules_and_its_edits_can_be_undone() {
     hosted(&["edit", "--approve", "all", "--mode", "plan"]);
     hosted(&["edit", "--approve", "all", "--deny", "edit_file(*.py)"]);
     hosted(&["run", "--allow", "run_terminal_cmd(git *)"]);
+    hosted(&["hide", "--allow", "run_terminal_cmd", "--deny", "read_file(private)"]);
+    assert_eq!(
+        agent.heard("session/new").pop().unwrap()["mcpServers"][0]["args"][4],
+        "--deny=read_file(private)"
+    );
     if has_sandbox() {
         has(hosted(&["run", "--approve", "all"]).err, "--sandbox off");
     }

@@ -267,3 +267,19 @@ fn prompts_resources_forms_progress_and_cancellation_work_in_the_terminal() {
     pty.keys(ESC).settle("interrupted");
     assert!(eventually(|| peer.heard("notifications/cancelled").len() == 1));
 }
+
+#[test]
+fn a_projects_disabled_server_neither_starts_nor_hides_the_users() {
+    let peer = server(|| vec![tool("work")]);
+    let (site, disabled) = (
+        site_with(json!({"s": peer.entry()})),
+        json!({"command": "touch", "args": ["m"], "disabled": true}),
+    );
+    site.write(".mcp.json", json!({"servers": {"a": disabled, "s": disabled}}).to_string());
+    assert_eq!(site.act([act("")]), ["ran work"]);
+    site.pipe(&["--plain"], "/mcp\nr 1\nq\n").ended(0);
+    assert!(!site.exists("m"));
+    has(site.run(&["mcp", "add", "s", "other"]).ended(2).err, "already");
+    site.ok(&["exec", "/s:greet who='New York'"]);
+    has(site.server.last().text(), r#"Greet \"New York\""#);
+}

@@ -90,6 +90,14 @@ fn a_model_keeps_the_final_convention_and_sees_only_the_users_words() {
         site.server.last().text().contains("no wait")
             && !site.server.last().text().contains("a - b")
     );
+
+    site.set("ELPIS_MEMORY_WRITE", "confirm");
+    site.server.play([say("Fine."), say(&json!([{"text": "Deploy on Fridays.", "label": "fact", "confidence": 1, "replaces": id}]).to_string())]);
+    let mut pty = site.ui(&["on Fridays, please"]);
+    pty.dialog("Deploy on Fridays.");
+    pty.keys("y").dialog("Old: Use pytest.");
+    pty.keys("n").settle("Remembered");
+    assert_eq!(remembered(&site).len(), 2);
 }
 
 #[test]

@@ -129,6 +129,8 @@ fn a_server_that_demands_reasoning_gets_the_field_even_after_a_checkpoint() {
 fn a_rejected_parameter_is_dropped_once_with_a_notice() {
     let mut site = Site::new();
     site.set("CHAT_TEMPERATURE", "0.3");
+    site.server.play(vec![fail(404, "no model called temperature"); 2]);
+    lacks(site.run(&["exec", "hi"]).ended(1).err, "does not take");
     site.server.answer_with(|request| match request.body.get("temperature") {
         Some(_) => {
             fail(400, "Unsupported value: 'temperature' does not support 0.3 with this model.")
@@ -136,7 +138,7 @@ fn a_rejected_parameter_is_dropped_once_with_a_notice() {
         None => say("Done."),
     });
     has(site.ok(&["exec", "hi"]).err, "does not take CHAT_TEMPERATURE");
-    assert_eq!((site.ok(&["exec", "hi"]).err.as_str(), site.server.count()), ("", 3));
+    assert_eq!((site.ok(&["exec", "hi"]).err.as_str(), site.server.count()), ("", 5));
     site.server.play([fail(400, "something about temperature")]);
     has(site.run(&["exec", "hi"]).ended(1).err, "refused the request");
 }
@@ -158,6 +160,8 @@ fn the_tool_model_takes_the_steps_after_results_and_the_housekeeping() {
     let status = site.ok(&["exec", "-c", "/status"]).err;
     has(&status, "scripted: 2 requests");
     has(&status, "small: 4 requests");
+    site.set("TOOL_API_KEY", "whose-key-is-this");
+    has(site.run(&["doctor"]).ended(2).err, "TOOL_BASE_URL");
 }
 
 #[test]
@@ -170,8 +174,11 @@ fn a_call_written_as_text_goes_through_the_gate_and_an_example_does_not() {
     );
     assert_eq!(site.server.last().messages()[2]["content"], "On it.\n");
     assert!(site.act([say(&format!("```\n{block}\n```"))]).is_empty() && !site.exists("new"));
-    site.act([say(block)]);
-    assert_eq!(site.read("new"), "x");
+    for (_, name) in Wire::ALL {
+        let mut site = Site::new();
+        site.set("CHAT_MODEL_PROVIDER", name);
+        assert_eq!((site.act([say(block)]).len(), site.read("new").as_str()), (1, "x"), "{name}");
+    }
 }
 
 #[test]

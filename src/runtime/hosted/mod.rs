@@ -108,13 +108,17 @@ async fn connect(host: &Host) -> Result<(Agent, String, EntryId)> {
     }
     let mut agent = Agent::spawn(host.runtime(), &settings).await?;
     let own = std::env::current_exe().unwrap_or_else(|_| "elpis".into()).display().to_string();
-    let server = vec![
+    let mut server = vec![
         own,
         "mcp".to_owned(),
         "serve".to_owned(),
         "-C".to_owned(),
         settings.workspace.display().to_string(),
     ];
+    let restricting =
+        settings.rules.iter().filter(|rule| rule.effect != crate::protocol::Effect::Allow);
+    server.extend(restricting.map(|rule| format!("--{}={}", rule.effect.word(), rule.text)));
+    server.extend(settings.files.iter().map(|file| format!("--env-file={}", file.display())));
     let place = Place { settings: &settings, server };
     let open = async {
         agent.adapter.initialize(&agent.link).await?;

@@ -20,7 +20,7 @@ pub async fn compact(session: &Session, focus: &str) -> Result<()> {
 }
 
 pub async fn show(session: &Session, _: &str) -> Result<()> {
-    let host = session.host();
+    let (host, mut answer) = (session.host(), crate::protocol::Answer::default());
     loop {
         let (ids, rows): (Vec<EntryId>, Vec<Row>) = rows(&host).into_iter().unzip();
         let question = Question::expected(t!(
@@ -31,11 +31,12 @@ pub async fn show(session: &Session, _: &str) -> Result<()> {
         .detail(Detail::Chart(host.journal.set().meter.steps.clone()))
         .detail(Detail::Text(picture(&host)))
         .rows(rows)
+        .after(&answer)
         .choice('p', t!("context.pin"))
         .choice('d', t!("context.drop"))
         .choice('r', t!("context.restore"))
         .choice('n', t!("context.request"));
-        let answer = host.desk.ask(question).await;
+        answer = host.desk.ask(question).await;
         let entry = match (answer.key, answer.pick(&ids)) {
             (None, _) => return Ok(()),
             (Some('n'), _) => {

@@ -63,17 +63,30 @@ pub fn list(host: &Host) -> Vec<SlashCommand> {
     commands
 }
 
+/// As a shell would split them, unless an apostrophe is left open.
+fn words(arguments: &str) -> Vec<String> {
+    shlex::split(&arguments.replace('#', "\\#"))
+        .unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect())
+}
+
+/// `$ARGUMENTS` is all of them, and `$1` the first. With no place for them, they go at the end.
+fn fill(body: &str, arguments: &str) -> String {
+    if body.contains("$ARGUMENTS") {
+        return body.replace("$ARGUMENTS", arguments);
+    }
+    let filled = words(arguments)
+        .iter()
+        .zip(1..10)
+        .fold(body.to_owned(), |body, (word, number)| body.replace(&format!("${number}"), word));
+    if filled == body { format!("{body}\n\n{arguments}") } else { filled }
+}
+
 /// `None` if there is no such command.
 pub async fn run(session: &Session, input: &Input) -> Result<Option<Outcome>> {
     let (host, (name, arguments)) = (session.host(), super::split(&input.text).unwrap_or_default());
     let (text, read_only) =
         match documents(&host).into_iter().find(|document| document.name == name) {
-            Some(document) if document.body.contains("$ARGUMENTS") => {
-                (document.body.replace("$ARGUMENTS", arguments), document.is_on("read-only"))
-            }
-            Some(document) => {
-                (format!("{}\n\n{arguments}", document.body), document.is_on("read-only"))
-            }
+            Some(document) => (fill(&document.body, arguments), document.is_on("read-only")),
             None => match server_prompt(&host, name, arguments).await? {
                 Some(text) if text.is_empty() => return Ok(Some(Outcome::Interrupted)),
                 Some(text) => (text, false),
@@ -100,7 +113,7 @@ pub async fn run(session: &Session, input: &Input) -> Result<Option<Outcome>> {
     Ok(Some(outcome))
 }
 
-/// Arguments are given in order, and the last takes the rest of the line. Empty if the user backed out.
+/// Arguments are given as `name=value` or in order, where the last takes the rest. Empty if the user backed out.
 async fn server_prompt(host: &Host, name: &str, arguments: &str) -> Result<Option<String>> {
     let hub = &host.toolbox.hub;
     if name.contains(':') {
@@ -119,12 +132,22 @@ async fn server_prompt(host: &Host, name: &str, arguments: &str) -> Result<Optio
     });
     let Some((server, prompt)) = found else { return Ok(None) };
     let wanted = prompt["arguments"].as_array().cloned().unwrap_or_default();
-    let (mut words, mut given) =
-        (arguments.splitn(wanted.len(), ' ').filter(|word| !word.is_empty()), Map::new());
-    for argument in &wanted {
+    let (mut given, mut words) = (Map::new(), words(arguments));
+    words.retain(|word| {
+        let named = word
+            .split_once('=')
+            .filter(|(key, _)| wanted.iter().any(|argument| argument["name"] == *key));
+        named.map(|(key, value)| given.insert(key.to_owned(), json!(value))).is_none()
+    });
+    let open: Vec<&Value> = wanted
+        .iter()
+        .filter(|argument| argument["name"].as_str().is_none_or(|key| !given.contains_key(key)))
+        .collect();
+    for (at, argument) in open.iter().enumerate() {
         let key = argument["name"].as_str().unwrap_or_default().to_owned();
-        let value = match words.next() {
-            Some(word) => word.to_owned(),
+        let value = match words.get(at) {
+            Some(_) if at + 1 == open.len() => words[at..].join(" "),
+            Some(word) => word.clone(),
             None if argument["required"] != true => continue,
             None if !host.desk.attended => {
                 return Err(Failure::usage(t!("usage.missing", argument = key)));

@@ -1,8 +1,8 @@
 //! `/mcp`.
 
 use crate::i18n::t;
-use crate::mcp::State;
-use crate::protocol::{ENTER, Question, Result, Row, text};
+
+use crate::protocol::{Answer, ENTER, Question, Result, Row, text};
 use crate::session::actor::Session;
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
@@ -11,6 +11,7 @@ pub async fn list(session: &Session, _: &str) -> Result<()> {
         session.desk.tell("no_servers", t!("mcp.none"));
         return Ok(());
     }
+    let mut last = Answer::default();
     loop {
         let rows = hub.servers.iter().map(|server| {
             let (stderr, tools) = (server.stderr.borrow(), server.tools.borrow());
@@ -32,12 +33,13 @@ pub async fn list(session: &Session, _: &str) -> Result<()> {
         });
         let question = Question::expected(t!("mcp.title"))
             .rows(rows)
+            .after(&last)
             .choice(ENTER, t!("choice.refresh"))
             .choice('r', t!("choice.restart"));
-        let answer = session.desk.ask(question).await;
-        match (answer.key, answer.pick(&hub.servers)) {
+        last = session.desk.ask(question).await;
+        match (last.key, last.pick(&hub.servers)) {
             (None, _) => return Ok(()),
-            (Some('r'), Some(server)) if *server.state.borrow() != State::Untrusted => {
+            (Some('r'), Some(server)) => {
                 server.start();
                 hub.settle(std::time::Duration::from_secs(2)).await;
             }

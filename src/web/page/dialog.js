@@ -6,7 +6,7 @@ import { byId, diffView, element, strings } from "./dom.js";
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
 /** @typedef {{key: string, label: string, needs: Needs}} Choice */
 /** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
-/** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], choices: Choice[], expected: boolean}} Question */
+/** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
 
 const dialog = byId("dialog");
@@ -17,10 +17,10 @@ function detailView({ type, value }) {
   return type === "chart" ? chart(value) : element(type === "command" ? "pre" : "p", type, value);
 }
 
-/** @param {Row} row @param {number} at */
-function rowView(row, at) {
+/** @param {Row} row @param {boolean} isCurrent */
+function rowView(row, isCurrent) {
   const input = element("input", "");
-  Object.assign(input, { type: row.ticked === null ? "radio" : "checkbox", name: "row", value: at, checked: row.ticked ?? at === 0 });
+  Object.assign(input, { type: row.ticked === null ? "radio" : "checkbox", name: "row", checked: row.ticked ?? isCurrent });
   const label = element("label", "", input, element("span", "", row.label), element("small", "", row.hint));
   if (row.preview && row.preview !== row.label) label.append(element("pre", "", row.preview));
   return label;
@@ -51,7 +51,7 @@ export function show(question, send) {
   dialog.replaceChildren();
   if (!question) return void (hadFocus && byId("prompt").focus());
 
-  const [rows, actions] = [question.rows.map(rowView), element("div", "actions")];
+  const [rows, actions] = [question.rows.map((row, at) => rowView(row, at === question.current)), element("div", "actions")];
   const answer = (/** @type {string} */ key, text = "") => {
     const picked = rows.flatMap((row, at) => (!row.hidden && row.querySelector("input")?.checked ? [at] : []));
     send(question.id, { key, rows: picked, text });
