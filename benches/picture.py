@@ -60,9 +60,14 @@ def main() -> None:
     with rig.new_site(ELPIS) as site:
         (site.workspace / "stats.py").write_text(SOURCE)
         (site.workspace / "test_stats.py").write_text(TEST)
-        site.env |= {"CHAT_MODEL": "scripted", "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+        site.env |= {
+            "CHAT_MODEL": "scripted",
+            "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+        }
         site.play(in_order(SCRIPT))
-        with site.interactive("--allow", "run_terminal_cmd(pytest *)", "fix the failing test") as ui:
+        with site.interactive(
+            "--allow", "run_terminal_cmd(pytest *)", "fix the failing test"
+        ) as ui:
             ui.until(lambda: "y approve" in ui.text(), "the dialog")
             Path(sys.argv[1]).write_text(svg(bytes(ui.output)))
 

@@ -367,7 +367,9 @@ def linear() -> Iterator[Row]:
         calls = {
             "edit": Call("edit_file", {"path": "code.py", "old": "last = 0", "new": "last = 1"}),
             "write": Call("create_file", {"path": "new.py", "content": text}),
-            "output": Call("run_terminal_cmd", {"command": "for n in {1..50}; do cat code.py; done"}),
+            "output": Call(
+                "run_terminal_cmd", {"command": "for n in {1..50}; do cat code.py; done"}
+            ),
         }
         return Reply(calls=(calls[kind],)) if kind in calls else Reply(text * (kind == "answer"))
 
@@ -375,7 +377,9 @@ def linear() -> Iterator[Row]:
         text = "".join(f"value_{n} = compute({n})\n" for n in range(lines)) + "last = 0\n"
         with new_site(ELPIS) as site:
             site.env["CHAT_CONTEXT_WINDOW"] = "10m"
-            (site.workspace / ("AGENTS.md" if kind == "instructions" else "code.py")).write_text(text)
+            (site.workspace / ("AGENTS.md" if kind == "instructions" else "code.py")).write_text(
+                text
+            )
             site.play(in_order([reply(kind, text)]))
             before = cpu()
             with site.headless(ELPIS.headless, "go on") as process:

@@ -19,8 +19,8 @@ use rank::{Candidate, Query};
 use crate::config::{Settings, files};
 use crate::i18n::t;
 use crate::policy::Policy;
-use crate::protocol::{Chunking, Failure, Hash, Result, terms};
-use crate::store::projects;
+use crate::protocol::{Chunking, Hash, Result, terms};
+use crate::store::{Trouble, projects};
 
 /// Raise it whenever the tables, the chunks or the terms change.
 const FORMAT: u32 = 1;
@@ -62,23 +62,6 @@ pub struct Updated {
     pub read: usize,
     /// Why there are not vectors for everything.
     pub warning: Option<String>,
-}
-
-enum Trouble {
-    Sqlite(rusqlite::Error),
-    Other(Failure),
-}
-
-impl From<rusqlite::Error> for Trouble {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
-}
-
-impl From<Failure> for Trouble {
-    fn from(failure: Failure) -> Self {
-        Self::Other(failure)
-    }
 }
 
 /// Search goes on without vectors, and says so.

@@ -129,7 +129,8 @@ impl Store {
     }
 }
 
-enum Trouble {
+/// SQLite's errors are kept apart, since some call for a repair.
+pub enum Trouble {
     Sqlite(rusqlite::Error),
     Other(Failure),
 }
