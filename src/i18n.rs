@@ -27,6 +27,10 @@ pub fn language_of(locale: &str) -> Option<String> {
     languages().into_iter().find(|known| known.eq_ignore_ascii_case(code))
 }
 
+pub fn language() -> String {
+    rust_i18n::locale().to_string()
+}
+
 pub fn set_language(language: &str) {
     rust_i18n::set_locale(language);
 }

@@ -13,6 +13,7 @@ mod highlight;
 mod i18n;
 mod index;
 mod journal;
+mod markdown;
 mod mcp;
 mod memory;
 mod policy;

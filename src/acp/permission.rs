@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::updates;
 use crate::i18n::t;
-use crate::protocol::{Answer, Detail, ENTER, Needs, Question};
+use crate::protocol::{Answer, Detail, ENTER, Needs, Question, text};
 
 const MOST_ROWS: usize = 20;
 
@@ -57,7 +57,7 @@ pub fn tool_call(question: &Question, workspace: &Path) -> Value {
     let content = question.details.iter().flat_map(|detail| match detail {
         Detail::Diff(diff) => updates::diffs(diff, workspace),
         Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
-            vec![updates::output(&crate::protocol::text::visible(text))]
+            vec![updates::output(text)]
         }
         Detail::Chart(_) => Vec::new(),
     });
@@ -65,23 +65,26 @@ pub fn tool_call(question: &Question, workspace: &Path) -> Value {
     if let Some(Detail::Command(command)) =
         question.details.iter().find(|detail| matches!(detail, Detail::Command(_)))
     {
-        title += &format!(
-            " {}",
-            crate::protocol::text::visible(&crate::protocol::text::one_line(command, 200))
-        );
+        title += &format!(" {}", text::one_line(command, 200));
     }
     let id = question.calls.first().cloned().unwrap_or_else(|| format!("question-{}", question.id));
     json!({"toolCallId": id, "title": title, "content": Vec::from_iter(content)})
 }
 
-pub fn as_text(question: &Question) -> String {
+pub fn as_markdown(question: &Question) -> String {
     let details = question.details.iter().map(|detail| match detail {
-        Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => text.clone(),
-        Detail::Diff(diff) => {
-            crate::protocol::text::fenced("diff", &format!("{}\n{}", diff.path, diff.hunks))
+        Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
+            updates::escaped(text)
         }
+        Detail::Diff(diff) => text::fenced("diff", &format!("{}\n{}", diff.path, diff.hunks)),
         Detail::Chart(_) => String::new(),
     });
-    let rows = question.rows.iter().map(|row| format!("{}  {}", row.label, row.hint));
-    [question.title.clone()].into_iter().chain(details).chain(rows).collect::<Vec<_>>().join("\n")
+    let rows =
+        question.rows.iter().map(|row| updates::escaped(&format!("{}  {}", row.label, row.hint)));
+    [updates::escaped(&question.title)]
+        .into_iter()
+        .chain(details)
+        .chain(rows)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

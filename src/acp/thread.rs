@@ -27,6 +27,8 @@ pub struct Thread {
     question: Option<Question>,
     status: Status,
     has_streamed: bool,
+    /// The editor has yet to be sent the history, which a question may hold up.
+    replays: bool,
 }
 
 impl Thread {
@@ -42,6 +44,7 @@ impl Thread {
             link,
             session,
             workspace,
+            replays: opening.is_some(),
             opening,
             prompt: None,
             early: Vec::new(),
@@ -85,10 +88,7 @@ impl Thread {
                 self.session.send(Command::Queue(input));
                 return self.question.take().into_iter().for_each(|question| self.ask(question));
             }
-            _ => Err(Error::new(
-                Error::BAD_PARAMETERS,
-                "An unknown mode, an empty prompt, or a prompt during a turn",
-            )),
+            _ => Err(Error::new(Error::BAD_PARAMETERS, t!("acp.bad_request"))),
         };
         id.into_iter().for_each(|id| self.link.respond(id, outcome.clone()));
     }
@@ -114,7 +114,7 @@ impl Thread {
 
     fn event(&mut self, event: Event) {
         match event {
-            Event::History(page) if self.opening.is_some() => {
+            Event::History(page) if self.replays => {
                 let shown = page
                     .records
                     .iter()
@@ -129,7 +129,7 @@ impl Thread {
                 if self.opening.is_none() && status.mode != self.status.mode {
                     self.send(json!({"sessionUpdate": "current_mode_update", "currentModeId": status.mode}));
                 }
-                self.status = status;
+                (self.status, self.replays) = (status, false);
                 self.opened();
             }
             Event::Commands(commands) => {
@@ -177,9 +177,10 @@ impl Thread {
     }
 
     fn ask(&self, question: Question) {
+        let question = question.visible();
         let options = permission::options(&question);
         if options.is_empty() {
-            self.send(updates::aside(&permission::as_text(&question)));
+            self.send(updates::quoted(&permission::as_markdown(&question)));
             return self.session.send(Command::Answer(question.id, Answer::default()));
         }
         let listed = options.iter().enumerate().map(|(at, option)| json!({"optionId": at.to_string(), "name": option.label, "kind": option.kind}));

@@ -12,7 +12,17 @@ pub fn chunk(kind: &str, text: &str) -> Value {
 
 /// The protocol has no place for what elpis itself says, so that is quoted in the answer.
 pub fn aside(message: &str) -> Value {
-    chunk("agent_message_chunk", &format!("\n\n> {}\n\n", message.trim().replace('\n', "  \n> ")))
+    quoted(&escaped(message))
+}
+
+pub fn quoted(markdown: &str) -> Value {
+    chunk("agent_message_chunk", &format!("\n\n> {}\n\n", markdown.trim().replace('\n', "  \n> ")))
+}
+
+/// Markdown that shows as this text, with no link, image or tag.
+pub fn escaped(text: &str) -> String {
+    let escape = |c: char| "\\`*[<".contains(c).then_some('\\').into_iter().chain([c]);
+    text::visible(text).chars().flat_map(escape).collect()
 }
 
 pub fn output(content: &str) -> Value {
@@ -46,7 +56,7 @@ fn call(call: &Call, workspace: &Path) -> Value {
     };
     let arguments = call.object();
     let place = arguments["path"].as_str().map(|path| json!({"path": workspace.join(path).to_string_lossy(), "line": arguments["offset"].as_u64()}));
-    let title = format!("{} {}", verb(&call.name), call.target());
+    let title = format!("{} {}", verb(&call.name), text::visible(&call.target()));
     json!({"sessionUpdate": "tool_call", "toolCallId": call.id, "title": title, "kind": kind, "status": "pending", "rawInput": arguments, "locations": Vec::from_iter(place)})
 }
 

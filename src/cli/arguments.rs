@@ -15,7 +15,7 @@ use crate::session::Which;
 #[derive(Parser)]
 #[command(name = "elpis", version)]
 pub struct Arguments {
-    prompt: Option<String>,
+    prompt: Vec<String>,
     #[arg(last = true, hide = true)]
     words: Vec<String>,
     #[arg(long)]
@@ -231,7 +231,7 @@ impl Arguments {
     pub fn opening_prompt(&self) -> Result<Option<String>> {
         if let Some(word) = self
             .prompt
-            .as_ref()
+            .first()
             .filter(|word| word.is_ascii() && !word.contains(char::is_whitespace))
         {
             let known: Vec<String> = Self::command()
@@ -241,6 +241,7 @@ impl Arguments {
             return Err(Failure::usage(t!(
                 "usage.unknown_command",
                 word = word,
+                prompt = self.prompt.join(" "),
                 known = known.join(", ")
             )));
         }

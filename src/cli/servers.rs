@@ -55,7 +55,15 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
             ))
         }
         Mcp::Serve => super::serve::run(Settings::resolve(layers)?).await,
-        Mcp::List => with_hub(layers, list).await,
+        Mcp::List => {
+            if config::load(layers)
+                .iter()
+                .all(|file| file.servers.is_empty() && file.problems.is_empty())
+            {
+                report(&t!("mcp.none"));
+            }
+            with_hub(layers, list).await
+        }
         Mcp::Login { server } => {
             with_hub(layers, async |hub| log_in(hub, &server, layers).await).await
         }
@@ -93,9 +101,6 @@ async fn with_hub(layers: &Layers, work: impl AsyncFnOnce(&Hub) -> Result<()>) -
 }
 
 async fn list(hub: &Hub) -> Result<()> {
-    if hub.servers.is_empty() {
-        report(&t!("mcp.none"));
-    }
     hub.start();
     hub.settle(PATIENCE).await;
     hub.servers.iter().try_for_each(|server| {

@@ -43,7 +43,6 @@ pub struct Settings {
     pub search: knowledge::SearchSettings,
     pub memory: knowledge::MemorySettings,
     pub secrets: Secrets,
-    pub language: String,
     pub system_prompt: Option<String>,
     /// `None` leaves a resumed session in the mode that it had.
     pub mode: Option<Mode>,
@@ -90,7 +89,6 @@ impl Settings {
             search: knowledge::SearchSettings::resolve(layers)?,
             memory: knowledge::MemorySettings::resolve(layers)?,
             secrets: Secrets::find(layers),
-            language: layers.language(),
             system_prompt: layers.text("SYSTEM_PROMPT")?,
             mode: mode(layers)?,
             runtime: layers.word("ELPIS_RUNTIME")?,

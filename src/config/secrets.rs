@@ -8,10 +8,15 @@ use memchr::memmem;
 use super::{Layers, Role};
 use crate::protocol::Hash;
 
-/// Words that local servers take in place of a key. Hiding them would garble ordinary text.
+/// What local servers take in place of a key.
 const PLACEHOLDERS: [&str; 5] =
-    ["lm-studio", "not-needed", "no-key-required", "sk-no-key-required", "anything"];
-const SHORTEST_KEY: usize = 8;
+    ["lm-studio", "not-needed", "not-required", "no-key-required", "sk-no-key-required"];
+
+/// Hiding a placeholder or a plain word would garble ordinary text.
+fn is_key(value: &str) -> bool {
+    let is_word = value.len() < 14 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    value.len() >= 8 && !is_word && !PLACEHOLDERS.contains(&value)
+}
 
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -38,10 +43,7 @@ impl Secrets {
             .iter()
             .flat_map(|name| layers.all(name))
             .filter_map(|(value, _)| value.as_deref().ok());
-        let mut keys: Vec<&str> = values
-            .map(str::trim)
-            .filter(|key| key.len() >= SHORTEST_KEY && !PLACEHOLDERS.contains(key))
-            .collect();
+        let mut keys: Vec<&str> = values.map(str::trim).filter(|value| is_key(value)).collect();
         keys.sort_by_key(|key| (std::cmp::Reverse(key.len()), *key));
         keys.dedup();
         let masks = keys

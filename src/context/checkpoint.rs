@@ -1,9 +1,9 @@
 //! Replacing the older messages by one that says what matters about them.
 
-use super::{ATTACHED, Item, WorkingSet, prune, receipt, system};
-use crate::protocol::{
-    Checkpoint, EntryId, Form, Message, Mode, Prune, PruneReason, Replacement, text,
-};
+use std::collections::HashSet;
+
+use super::{Item, Ledger, WorkingSet, receipt, system};
+use crate::protocol::{Checkpoint, EntryId, Message, Mode, text};
 
 pub(super) const LABEL: &str = "<checkpoint>";
 const ARCHIVED: &str = "earlier messages are archived, and `recall` finds them.";
@@ -62,7 +62,7 @@ pub fn draft(
         }
     }
     let budget = (free * 2 / 5).min(free.saturating_sub(tokens(&set.items[cut..]))).max(free / 5);
-    Ok(set.items[..cut].iter().any(|item| !item.is_checkpoint()).then_some(Draft {
+    Ok(set.items[..cut].iter().any(|item| !item.is_checkpoint).then_some(Draft {
         cut,
         budget,
         room: set.meter.estimated(room),
@@ -75,7 +75,7 @@ pub fn handover(set: &WorkingSet) -> (String, EntryId) {
     let cut = set
         .items
         .iter()
-        .rposition(|item| item.is_checkpoint() || !matches!(item.message, Message::User { .. }))
+        .rposition(|item| item.is_checkpoint || !matches!(item.message, Message::User { .. }))
         .map_or(0, |at| at + 1);
     if cut == 0 {
         return (String::new(), 0);
@@ -113,7 +113,7 @@ fn tokens(items: &[Item]) -> u64 {
 }
 
 /// The start of a text, in at most this many tokens.
-fn within(text: &str, tokens: u64) -> &str {
+pub(super) fn within(text: &str, tokens: u64) -> &str {
     let mut kept = text::head(text, tokens as usize * 4);
     while text::tokens(kept) > tokens {
         kept = text::head(kept, kept.len() * 9 / 10);
@@ -127,7 +127,7 @@ impl Draft {
         let mut left =
             (self.room * 3 / 4).min(100_000).saturating_sub(text::tokens(&set.ledger.narrative));
         let mut lines = Vec::new();
-        for item in set.items[..self.cut].iter().rev().filter(|item| !item.is_checkpoint()) {
+        for item in set.items[..self.cut].iter().rev().filter(|item| !item.is_checkpoint) {
             let line = match &item.message {
                 Message::User { text, .. } => format!("USER: {}", within(text, 1000)),
                 Message::Assistant { text, calls, .. } => format!(
@@ -165,120 +165,99 @@ impl Draft {
     pub fn finish(&self, set: &WorkingSet, narrative: &str) -> (Checkpoint, Vec<EntryId>) {
         let (ledger, tail) =
             (&set.ledger, set.items.get(self.cut).map_or(EntryId::MAX, |item| item.id));
-        let is_useful = narrative
-            .chars()
-            .filter(|c| c.is_alphanumeric())
-            .collect::<std::collections::HashSet<_>>()
-            .len()
-            > 12
-            && narrative.len() > 40;
-        let narrative =
-            within(if is_useful { narrative.trim() } else { &ledger.narrative }, self.budget / 4)
-                .to_owned();
+        let narrative = if is_useful(narrative) { narrative.trim() } else { &ledger.narrative };
+        let narrative = within(narrative, self.budget / 4).to_owned();
         let mut page = Page { left: self.budget.saturating_sub(FRAME), omitted: Vec::new() };
 
         // In order of importance, since each takes from the same budget.
-        let mut prompts: Vec<Option<String>> =
-            vec![None; ledger.prompts.iter().take_while(|(id, _)| *id < tail).count()];
-        let quoted = |at: usize| format!("<user>{}</user>", ledger.prompts[at].1);
-        let mut spare = self.room.saturating_sub(
-            set.setup_tokens + 2 * FRAME + tokens(&set.items[self.cut..]).min(self.budget),
-        );
-        for at in [ledger.prompts.len().saturating_sub(1), 0] {
-            if prompts.get(at).is_some_and(Option::is_none)
-                && let Some(rest) = spare.checked_sub(text::tokens(&quoted(at)))
-            {
-                (page.left, spare, prompts[at]) =
-                    (page.left.saturating_sub(spare - rest), rest, Some(quoted(at)));
-            }
-        }
-        let plan = [
+        let mut prompts = self.first_and_latest(set, tail, &mut page);
+        let plan = page.sections([
             ("Goal", ledger.plan.goal.clone()),
             ("Constraints", ledger.plan.constraints.join("\n")),
             ("Plan", ledger.plan.checklist()),
             ("From earlier sessions", ledger.memories.join("\n")),
-        ]
-        .map(|(title, body)| page.section(title, &body));
-        let departing = set.items[..self.cut]
-            .iter()
-            .filter(|item| item.pinned)
-            .map(|item| (item.id, item.label.as_str(), item.text()));
-        let pins = ledger
-            .pins
-            .iter()
-            .map(|(id, (label, text))| (*id, label.as_str(), text.as_str()))
-            .chain(departing);
-        let pins: Vec<String> = pins
-            .map(|(id, label, text)| {
-                page.whole(id, format!("Pinned by the user, {label}:\n{text}"), 0)
-                    .unwrap_or_else(|| receipt::mark(id, label))
-            })
-            .collect();
+        ]);
+        let pins = self.pins(set, &mut page);
         let reserve = (page.left / 2).min(text::tokens(&narrative) + 400);
-        for at in (0..prompts.len()).rev() {
-            prompts[at] = prompts[at]
-                .take()
-                .or_else(|| page.whole(ledger.prompts[at].0, quoted(at), reserve));
+        for (prompt, (id, words)) in prompts.iter_mut().zip(&ledger.prompts).rev() {
+            *prompt = prompt.take().or_else(|| page.whole(*id, quoted(words), reserve));
         }
-        let skipped = prompts.iter().filter(|prompt| prompt.is_none()).count();
+        let facts = page.sections(facts(ledger, &narrative));
 
-        let mut changed: Vec<(&String, &EntryId)> = ledger.changed.iter().collect();
-        changed.sort_by_key(|(_, id)| std::cmp::Reverse(**id));
-        let last_change = changed.first().map_or(0, |(_, id)| **id);
-        let verified = ledger.commands.iter().rev().map(|(id, facts)| {
-            format!(
-                "#{id} {facts}{}",
-                if *id < last_change { " (files changed since)" } else { "" }
-            )
-        });
-        let sections = [
-            page.section(
-                "Files changed",
-                &changed
-                    .iter()
-                    .take(60)
-                    .map(|(path, _)| path.as_str())
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            ),
-            page.section("Verification, latest first", &verified.collect::<Vec<_>>().join("\n")),
-            page.section(
-                "Turned down by the user",
-                &ledger
-                    .rejections
-                    .iter()
-                    .rev()
-                    .take(5)
-                    .map(|(_, line)| line.as_str())
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            ),
-            page.section(
-                "Decisions, blockers and next steps, as summarised by a model",
-                &narrative,
-            ),
-        ];
-        let opening =
-            format!("<elpis>Checkpoint: {ARCHIVED} Go on from here. What the user said, in order:");
+        let skipped = prompts.iter().filter(|prompt| prompt.is_none()).count();
         let remarks = [
             (skipped > 0).then(|| format!("({skipped} more did not fit.)")),
             (set.mode != set.setup.mode || set.mode != Mode::Auto)
                 .then(|| system::mode(set.mode).to_owned()),
         ];
-        let parts = [opening]
-            .into_iter()
-            .chain(prompts.into_iter().chain(remarks).chain(plan).chain(sections).flatten())
-            .chain(pins);
-        (
-            Checkpoint {
-                text: format!("{}</elpis>", parts.collect::<Vec<_>>().join("\n")),
-                narrative,
-                tail,
-                written_by: None,
-            },
-            page.omitted,
-        )
+        let parts = prompts.into_iter().chain(remarks).chain(plan).chain(facts).flatten();
+        let parts: String = parts.map(|part| format!("\n{part}")).collect();
+        // Pinned output does not speak for elpis.
+        let text = format!(
+            "<elpis>Checkpoint: {ARCHIVED} Go on from here. What the user said, in order:{parts}</elpis>{pins}"
+        );
+        (Checkpoint { text, narrative, tail, written_by: None }, page.omitted)
     }
+
+    /// A place for each departing prompt. These two may go beyond the budget, as far as the window allows.
+    fn first_and_latest(
+        &self,
+        set: &WorkingSet,
+        tail: EntryId,
+        page: &mut Page,
+    ) -> Vec<Option<String>> {
+        let all = &set.ledger.prompts;
+        let mut prompts = vec![None; all.iter().take_while(|(id, _)| *id < tail).count()];
+        let mut spare = self.room.saturating_sub(
+            set.setup_tokens + 2 * FRAME + tokens(&set.items[self.cut..]).min(self.budget),
+        );
+        for at in [all.len().saturating_sub(1), 0] {
+            if let Some(place @ None) = prompts.get_mut(at)
+                && let words = quoted(&all[at].1)
+                && let Some(rest) = spare.checked_sub(text::tokens(&words))
+            {
+                (page.left, spare, *place) =
+                    (page.left.saturating_sub(spare - rest), rest, Some(words));
+            }
+        }
+        prompts
+    }
+
+    fn pins(&self, set: &WorkingSet, page: &mut Page) -> String {
+        let earlier = set.ledger.pins.iter().map(|(id, (label, text))| (*id, label, text.as_str()));
+        let departing = set.items[..self.cut].iter().filter(|item| item.pinned);
+        let pin = |(id, label, text): (EntryId, &String, &str)| {
+            let whole = page.whole(id, format!("Pinned by the user, {label}:\n{text}"), 0);
+            format!("\n{}", whole.unwrap_or_else(|| receipt::mark(id, label)))
+        };
+        earlier.chain(departing.map(|item| (item.id, &item.label, item.text()))).map(pin).collect()
+    }
+}
+
+fn is_useful(narrative: &str) -> bool {
+    let letters: HashSet<char> = narrative.chars().filter(|c| c.is_alphanumeric()).collect();
+    letters.len() > 12 && narrative.len() > 40
+}
+
+fn quoted(words: &str) -> String {
+    format!("<user>{words}</user>")
+}
+
+fn facts(ledger: &Ledger, narrative: &str) -> [(&'static str, String); 4] {
+    let mut changed: Vec<(&String, &EntryId)> = ledger.changed.iter().collect();
+    changed.sort_by_key(|(_, id)| std::cmp::Reverse(**id));
+    let last_change = changed.first().map_or(0, |(_, id)| **id);
+    let paths = changed.iter().take(60).map(|(path, _)| path.as_str());
+    let verified = ledger.commands.iter().rev().map(|(id, facts)| {
+        format!("#{id} {facts}{}", if *id < last_change { " (files changed since)" } else { "" })
+    });
+    let rejected = ledger.rejections.iter().rev().take(5).map(|(_, line)| line.as_str());
+    [
+        ("Files changed", Vec::from_iter(paths).join(", ")),
+        ("Verification, latest first", Vec::from_iter(verified).join("\n")),
+        ("Turned down by the user", Vec::from_iter(rejected).join("\n")),
+        ("Decisions, blockers and next steps, as summarised by a model", narrative.to_owned()),
+    ]
 }
 
 struct Page {
@@ -297,6 +276,10 @@ impl Page {
         Some(text)
     }
 
+    fn sections(&mut self, all: [(&str, String); 4]) -> [Option<String>; 4] {
+        all.map(|(title, body)| self.section(title, &body))
+    }
+
     fn section(&mut self, title: &str, body: &str) -> Option<String> {
         let kept = within(body, self.left.saturating_sub(20) * 3 / 4);
         let section = (!kept.is_empty()).then(|| {
@@ -305,56 +288,4 @@ impl Page {
         self.left = self.left.saturating_sub(text::tokens(&section));
         Some(section)
     }
-}
-
-/// The last resort, where one step's calls and results overfill the window by themselves: each
-/// gets an equal share of what room there is. The user's own words are never cut.
-pub fn squeeze(set: &WorkingSet, room: u64) -> Prune {
-    let fixed = |item: &Item| match &item.message {
-        Message::User { .. } if item.is_checkpoint() => item.tokens,
-        Message::User { text, .. } => {
-            text::tokens(text.split(ATTACHED).next().unwrap_or_default()) + 30
-        }
-        _ => 30 + 45 * item.calls().len() as u64,
-    };
-    let free = set
-        .meter
-        .estimated(room)
-        .saturating_sub(set.setup_tokens + set.items.iter().map(fixed).sum::<u64>());
-    let wants: Vec<u64> =
-        set.items.iter().map(|item| item.tokens.saturating_sub(fixed(item))).collect();
-    let share = (0..=free)
-        .step_by(8)
-        .take_while(|share| wants.iter().map(|want| want.min(share)).sum::<u64>() <= free)
-        .last()
-        .unwrap_or(0);
-    let cut = |(at, item): (usize, &Item)| {
-        let (words, body) = item.text().split_at(if matches!(item.message, Message::User { .. }) {
-            item.text().find(ATTACHED).unwrap_or(item.text().len())
-        } else {
-            0
-        });
-        let text = format!(
-            "{words}{}\n{}",
-            within(body, share),
-            receipt::mark(item.id, "the rest did not fit")
-        );
-        let target = |call: &crate::protocol::Call| {
-            serde_json::json!({"target": text::clip(&call.target(), 40)}).to_string()
-        };
-        (
-            at,
-            Replacement {
-                id: item.id,
-                form: Form::Excerpt,
-                text,
-                arguments: item.calls().iter().map(target).collect(),
-            },
-        )
-    };
-    prune::assemble(
-        set,
-        PruneReason::Window,
-        set.items.iter().enumerate().filter(|(at, _)| wants[*at] > share).map(cut).collect(),
-    )
 }

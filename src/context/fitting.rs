@@ -42,7 +42,7 @@ impl Fitting {
                     checkpoint::draft(set, room, self.tail_messages)?.map(Fit::Checkpoint)
                 }
                 3 if tokens > room => {
-                    let squeezed = checkpoint::squeeze(set, room);
+                    let squeezed = super::squeeze::squeeze(set, room);
                     if tokens.saturating_sub(set.meter.corrected(squeezed.freed.max(0) as u64))
                         > room
                     {

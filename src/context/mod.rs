@@ -7,6 +7,7 @@ mod ledger;
 pub mod meter;
 pub mod prune;
 pub mod receipt;
+mod squeeze;
 pub mod system;
 
 use std::collections::HashMap;
@@ -33,6 +34,7 @@ pub struct Item {
     pub pinned: bool,
     /// In a line: the prompt, or the call and how it ended.
     pub label: String,
+    pub is_checkpoint: bool,
     /// The number of replies up to and including this item.
     step: u64,
     /// The file text that it holds.
@@ -60,8 +62,8 @@ pub struct WorkingSet {
     pub items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
-    /// The state in which the model last saw each file.
-    pub seen: HashMap<String, Hash>,
+    /// The state in which the model last saw each file, and up to which line unless it saw all.
+    seen: HashMap<String, (Hash, Option<u64>)>,
     pub ledger: Ledger,
     pub meter: Meter,
     setup_tokens: u64,
@@ -119,11 +121,12 @@ impl WorkingSet {
                 let gone = self
                     .items
                     .iter()
-                    .position(|item| item.id >= checkpoint.tail && !item.is_checkpoint())
+                    .position(|item| item.id >= checkpoint.tail && !item.is_checkpoint)
                     .unwrap_or(self.items.len());
                 self.ledger.keep_pinned(self.items.drain(..gone));
                 self.push(record.id, Message::user(checkpoint.text.clone()), checkpoint::LABEL);
                 self.items.rotate_right(1);
+                self.items[0].is_checkpoint = true;
                 self.drop_reasoning_from(0);
                 self.meter.disturb(
                     Cause::Checkpoint,
@@ -227,11 +230,27 @@ impl WorkingSet {
     }
 
     fn see(&mut self, files: &[Seen]) {
-        self.seen.extend(files.iter().map(|file| (file.path.clone(), file.hash.clone())));
+        for Seen { path, hash, lines } in files {
+            let (first, last) = lines.unwrap_or((1, None));
+            let known = self
+                .seen
+                .get(path)
+                .filter(|(seen, _)| seen == hash)
+                .map_or(Some(0), |(_, last)| *last);
+            if let Some(known) = known.filter(|known| first <= known + 1) {
+                self.seen.insert(path.clone(), (hash.clone(), last.map(|last| last.max(known))));
+            }
+        }
+    }
+
+    pub fn seen_whole(&self, path: &str) -> Option<&Hash> {
+        self.seen.get(path).filter(|(_, last)| last.is_none()).map(|(hash, _)| hash)
     }
 
     fn note(&mut self, id: EntryId, text: &str) {
-        self.speak(id, Message::user(format!("<elpis>{text}</elpis>")), text);
+        // What is attached does not speak for elpis.
+        let (words, attached) = text.split_at(text.find(ATTACHED).unwrap_or(text.len()));
+        self.speak(id, Message::user(format!("<elpis>{words}</elpis>{attached}")), text);
     }
 
     /// Providers refuse a history with an unanswered call, which a damaged log could have.
@@ -259,6 +278,7 @@ impl WorkingSet {
             message,
             form: Form::Whole,
             pinned: false,
+            is_checkpoint: false,
             label: text::one_line(label, 300),
             step: self.step,
             files: Vec::new(),
@@ -274,7 +294,7 @@ impl WorkingSet {
         }
     }
 
-    /// Whether the model has been shown a mark with this id. Any other is just text about marks.
+    /// Whether the model has been shown a mark with this id.
     pub fn has_mark(&self, id: EntryId) -> bool {
         self.items.iter().any(|item| item.id == id && item.form != Form::Whole)
     }
@@ -296,10 +316,6 @@ impl WorkingSet {
 }
 
 impl Item {
-    pub fn is_checkpoint(&self) -> bool {
-        self.label == checkpoint::LABEL
-    }
-
     pub fn text(&self) -> &str {
         let (Message::User { text, .. }
         | Message::Assistant { text, .. }

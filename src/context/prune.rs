@@ -121,7 +121,7 @@ fn stale(set: &WorkingSet, pressed: bool) -> Vec<(usize, Form)> {
             // Each result is seen whole at least once.
             _ if age == 0 => continue,
             Message::User { text, .. }
-                if text.contains(ATTACHED) && !item.is_checkpoint() && owes(age, FILE_RENT) =>
+                if text.contains(ATTACHED) && !item.is_checkpoint && owes(age, FILE_RENT) =>
             {
                 Form::Receipt
             }

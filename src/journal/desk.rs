@@ -80,6 +80,9 @@ impl Desk {
     pub async fn ask(&self, question: Question) -> Answer {
         let cancel = self.cancel();
         let _floor = cancel.run_until_cancelled(self.floor.lock()).await;
+        if !self.attended && question.expected {
+            self.tell("needs_dialog", t!("slash.needs_dialog", title = question.title));
+        }
         if !self.attended || cancel.is_cancelled() {
             return Answer::default();
         }

@@ -11,7 +11,9 @@ pub use desk::Desk;
 
 use crate::context::{UNKNOWN_EFFECT, WorkingSet};
 use crate::i18n::t;
-use crate::protocol::{Blob, Entry, EntryId, Event, NotRun, Notice, Request, Result, ToolResult};
+use crate::protocol::{
+    Blob, Changes, Entry, EntryId, Event, NotRun, Notice, Request, Result, ToolResult,
+};
 use crate::store::{Lock, SessionInfo, Store};
 
 /// Entries sent to a front end at a time.
@@ -77,6 +79,14 @@ impl Journal {
     /// After a crash or a failure: keeps the half-streamed answer, and answers each open call.
     pub fn close_what_was_open(&self) -> Result<()> {
         let open = self.set().open_calls.clone();
+        if let Some(call) = open.first().filter(|call| call.name == "run_terminal_cmd") {
+            let missed = vec![t!("undo.cut_short", command = call.target())];
+            self.append(Entry::Changes(Changes {
+                missed,
+                by_command: true,
+                ..Changes::default()
+            }))?;
+        }
         for call in &open {
             self.append(Entry::ToolResult(
                 ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT).answering(call),

@@ -1,71 +1,92 @@
-//! The keeper: a second elpis process that stands between elpis and one program.
+//! The keeper: a second elpis process that stands between elpis and one program at a time.
 //!
-//! It adopts the program's orphans, so even one that calls `setsid` is found. It holds one end of
-//! a socket, and when the other end closes, because elpis asked or died, it ends them all.
+//! It adopts the program's orphans, so even one that calls `setsid` is found. Each program comes
+//! with a socket, and when the other end closes, because elpis asked or died, it ends them all.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsFd, IntoRawFd, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, thread};
 
 use rustix::io::Errno;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::{Program, Report, sandbox};
+use super::{Program, Report, handover, sandbox};
 
 pub const ARGUMENT: &str = "__keep";
 /// Between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(300);
 
-pub(super) fn executable() -> io::Result<PathBuf> {
-    // This path still works after the binary has been replaced by an upgrade.
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
 /// Runs the keeper, if that is what this process was started as.
 pub fn run_if_asked() -> Option<ExitCode> {
     std::env::args_os().nth(1).filter(|first| first == ARGUMENT)?;
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
-    if let Err(error) = keep(&socket) {
-        send(&socket, &Report::NotStarted(error.to_string()));
+    loop {
+        let mut passed = handover::receive().unwrap_or_default().into_iter();
+        let Some(socket) = passed.next().map(UnixStream::from) else {
+            return Some(ExitCode::SUCCESS);
+        };
+        if let Err(error) = keep(&socket, passed) {
+            send(&socket, &Report::NotStarted(error.to_string()));
+        }
     }
-    Some(ExitCode::SUCCESS)
 }
 
-fn keep(socket: &UnixStream) -> io::Result<()> {
-    rustix::process::setsid()?;
-    let mut passed = receive_descriptors(socket)?.into_iter();
-    rustix::stdio::dup2_stdin(passed.next().ok_or(io::ErrorKind::InvalidInput)?)?;
-    let (mut lifeline, mut line) = (BufReader::new(socket.try_clone()?), String::new());
+/// Returns once the program and all its children are gone.
+fn keep(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Result<()> {
+    let (mut lifeline, mut line) = (BufReader::new(socket), String::new());
     lifeline.read_line(&mut line)?;
-    let mut program: Program = serde_json::from_str(&line)?;
-    if let Some((sandbox, (user, network))) =
-        program.sandbox.as_mut().zip(passed.next().zip(passed.next()))
-    {
-        sandbox.namespaces = Some([user.into_raw_fd(), network.into_raw_fd()]);
-    }
-    let Some((name, arguments)) = program.arguments.split_first() else {
+    let (program, folder): (Program, OsString) = serde_json::from_str(&line)?;
+    if program.arguments.is_empty() {
         sandbox::create_namespaces()?;
         send(socket, &Report::Holding(std::process::id()));
         return io::copy(&mut lifeline, &mut io::sink()).map(drop);
-    };
+    }
+    let first = start(Program { folder: folder.into(), ..program }, passed)?;
+    // Held, so that taking the sandbox's mounts down does not delay the report.
+    let _mounts = fs::File::open(format!("/proc/{}/ns/mnt", first.as_raw_nonzero()));
+    let (alive, gone) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            _ = io::copy(&mut lifeline, &mut io::sink());
+            end_all(first, &gone);
+        });
+        let reaped = reap_all(first, socket);
+        drop(alive);
+        _ = socket.shutdown(Shutdown::Both);
+        reaped
+    })
+}
+
+/// `passed` are the program's three streams, and then the namespaces of its sandbox.
+fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Result<Pid> {
+    // Only the first call has anything to do.
+    _ = rustix::process::setsid();
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
-    let mut command = Command::new(name);
-    command.args(arguments).envs(program.env).process_group(0);
-    program.sandbox.map_or(Ok(()), |sandbox| sandbox::confine(&mut command, &sandbox))?;
-    let first = Pid::from_child(&command.spawn()?);
-    release_streams()?;
-    thread::spawn(move || {
-        _ = io::copy(&mut lifeline, &mut io::sink());
-        end_all(first);
-    });
+    let mut stream = || passed.next().ok_or(io::ErrorKind::InvalidInput);
+    let mut command = Command::new(&program.arguments[0]);
+    command.args(&program.arguments[1..]).current_dir(program.folder).process_group(0);
+    command.stdin(stream()?).stdout(stream()?).stderr(stream()?);
+    for name in program.unset {
+        command.env_remove(name);
+    }
+    command.envs(program.env);
+    let held = passed.next().zip(passed.next());
+    if let Some(sandbox) = program.sandbox {
+        let namespaces = held.as_ref().map(|(user, net)| [user.as_raw_fd(), net.as_raw_fd()]);
+        sandbox::confine(&mut command, sandbox::Sandbox { namespaces, ..sandbox })?;
+    }
+    Ok(Pid::from_child(&command.spawn()?))
+}
+
+fn reap_all(first: Pid, socket: &UnixStream) -> io::Result<()> {
     while let Some((pid, status)) = reap(WaitOptions::empty())? {
         if pid == first {
             while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
@@ -82,22 +103,6 @@ fn keep(socket: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 
-/// The program's standard input, and then the namespaces of its sandbox.
-fn receive_descriptors(socket: &UnixStream) -> io::Result<Vec<OwnedFd>> {
-    let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-    let mut rights = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(
-        socket,
-        &mut [io::IoSliceMut::new(&mut [0])],
-        &mut rights,
-        RecvFlags::empty(),
-    )?;
-    let lists = rights.drain().filter_map(|message| {
-        if let RecvAncillaryMessage::ScmRights(list) = message { Some(list) } else { None }
-    });
-    Ok(lists.flatten().collect())
-}
-
 fn has_members(group: Pid) -> bool {
     rustix::process::test_kill_process_group(group).is_ok()
 }
@@ -110,29 +115,24 @@ fn reap(options: WaitOptions) -> io::Result<Option<(Pid, rustix::process::WaitSt
     }
 }
 
-/// The program's pipes must close when the program is done with them.
-fn release_streams() -> io::Result<()> {
-    let null = fs::File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    rustix::stdio::dup2_stdout(&null)?;
-    Ok(rustix::stdio::dup2_stderr(&null)?)
-}
-
 fn send(mut socket: &UnixStream, report: &Report) {
     _ = socket.write_all(format!("{}\n", serde_json::json!(report)).as_bytes());
 }
 
-/// Never returns: the process exits when its last child has been reaped.
-fn end_all(group: Pid) {
-    let (mut signal, mut pause) = (Signal::TERM, GRACE);
-    loop {
+/// `gone` closes when the last child has been reaped.
+fn end_all(group: Pid, gone: &Receiver<()>) {
+    let later = std::iter::repeat((GRACE / 10, Signal::KILL));
+    for (pause, signal) in
+        [(Duration::ZERO, Signal::TERM), (GRACE, Signal::KILL)].into_iter().chain(later)
+    {
+        if gone.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
+            return;
+        }
         let found = descendants();
         if found.is_empty() {
             _ = kill_process_group(group, signal);
         }
         found.into_iter().for_each(|pid| _ = kill_process(pid, signal));
-        thread::sleep(pause);
-        (signal, pause) = (Signal::KILL, GRACE / 10);
     }
 }
 

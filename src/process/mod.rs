@@ -2,36 +2,41 @@
 #![allow(unsafe_code, reason = "passing descriptors to a child, and confining it, need it")]
 
 mod clean;
+mod handover;
 pub mod keeper;
 mod piped;
 mod sandbox;
 
+use std::cell::Cell;
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::Stdio;
 
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 pub use clean::Cleaner;
+use handover::Keeper;
 pub use piped::Piped;
 pub use sandbox::{Namespaces, Sandbox, landlock_version};
+
+thread_local! {
+    /// A keeper whose program has ended. Starting another takes as long as a short command does.
+    static IDLE: Cell<Option<Keeper>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     /// With none, the keeper makes namespaces and holds them.
     pub arguments: Vec<String>,
     pub sandbox: Option<Sandbox>,
+    /// Sent apart, as bytes.
     #[serde(skip)]
     pub folder: PathBuf,
     /// For the program only. The keeper must not obey a variable such as `LD_PRELOAD`.
     pub env: Vec<(String, String)>,
-    #[serde(skip)]
     pub unset: Vec<String>,
 }
 
@@ -52,25 +57,13 @@ pub struct Child {
     reports: Lines<BufReader<OwnedReadHalf>>,
     lifeline: Option<OwnedWriteHalf>,
     reported: Option<Report>,
+    keeper: Option<Keeper>,
 }
 
 impl Program {
-    pub async fn spawn(&self, stdin: OwnedFd, [stdout, stderr]: [Stdio; 2]) -> io::Result<Child> {
+    /// `streams` are its standard input, output and error.
+    pub async fn spawn(&self, streams: [OwnedFd; 3]) -> io::Result<Child> {
         let (ours, theirs) = UnixStream::pair()?;
-        let mut command = tokio::process::Command::new(keeper::executable()?);
-        command
-            .arg(keeper::ARGUMENT)
-            .current_dir(&self.folder)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(stdout)
-            .stderr(stderr);
-        for name in &self.unset {
-            command.env_remove(name);
-        }
-        // With nothing to do before the exec, our memory is not copied. tokio reaps the keeper.
-        command.spawn()?;
-        drop(command);
-
         // SAFETY: the namespaces are held open by the session that runs this program.
         let namespaces = self
             .sandbox
@@ -78,19 +71,28 @@ impl Program {
             .filter_map(|sandbox| sandbox.namespaces)
             .flatten()
             .map(|open| unsafe { BorrowedFd::borrow_raw(open) });
-        let passed: Vec<BorrowedFd> = [stdin.as_fd()].into_iter().chain(namespaces).collect();
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-        let mut rights = SendAncillaryBuffer::new(&mut space);
-        rights.push(SendAncillaryMessage::ScmRights(&passed));
-        rustix::net::sendmsg(&ours, &[io::IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
+        let passed: Vec<BorrowedFd> = [theirs.as_fd()]
+            .into_iter()
+            .chain(streams.iter().map(AsFd::as_fd))
+            .chain(namespaces)
+            .collect();
+        // Only a process that has never had a second thread is sure to be given namespaces.
+        let idle = if self.arguments.is_empty() { None } else { IDLE.take() };
+        let keeper = match idle.and_then(|keeper| keeper.pass(&passed).ok()) {
+            Some(keeper) => keeper,
+            None => Keeper::start(&self.unset)?.pass(&passed)?,
+        };
+        drop((theirs, streams));
 
         ours.set_nonblocking(true)?;
         let (reports, mut lifeline) = tokio::net::UnixStream::from_std(ours)?.into_split();
-        lifeline.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes()).await?;
+        let order = serde_json::to_string(&(self, self.folder.as_os_str()))?;
+        lifeline.write_all(format!("{order}\n").as_bytes()).await?;
         Ok(Child {
             reports: BufReader::new(reports).lines(),
             lifeline: Some(lifeline),
             reported: None,
+            keeper: Some(keeper),
         })
     }
 }
@@ -102,6 +104,11 @@ impl Child {
             let line = self.reports.next_line().await.ok().flatten();
             self.reported = line.and_then(|line| serde_json::from_str(&line).ok());
             crate::debug::log(format_args!("child: {:?}", self.reported));
+            if matches!(self.reported, Some(Report::Exited { leftover: false, .. }))
+                && self.keeper.is_some()
+            {
+                IDLE.set(self.keeper.take());
+            }
         }
         self.reported.clone().unwrap_or(Report::Exited { status: 137, leftover: false })
     }
@@ -117,6 +124,6 @@ impl Child {
     }
 }
 
-pub fn no_input() -> io::Result<OwnedFd> {
-    std::fs::File::open("/dev/null").map(Into::into)
+pub fn null() -> io::Result<OwnedFd> {
+    std::fs::File::options().read(true).write(true).open("/dev/null").map(Into::into)
 }

@@ -25,7 +25,7 @@ impl Program {
     pub async fn spawn_piped(&self, stderr: Rc<RefCell<String>>) -> io::Result<Piped> {
         let ((stdin, input), (output, stdout), (errors, their_errors)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
-        let child = self.spawn(stdin.into(), [stdout.into(), their_errors.into()]).await?;
+        let child = self.spawn([stdin.into(), stdout.into(), their_errors.into()]).await?;
         let mut errors = pipe::Receiver::from_owned_fd(errors.into())?;
         tokio::task::spawn_local(async move {
             let mut buffer = vec![0; 1 << 16];

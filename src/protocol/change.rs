@@ -33,6 +33,12 @@ pub struct Change {
     pub after: Option<State>,
 }
 
+impl Change {
+    pub fn inverse(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Changes {
@@ -48,7 +54,7 @@ pub struct Changes {
 pub struct Restore {
     /// The prompts whose changes were taken back. None for a redo.
     pub undone: Vec<EntryId>,
-    /// Some files could not be restored, so the same undo or redo can be tried again.
+    /// It has only begun, or some files could not be restored, so it can be tried again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
     pub files: Vec<Change>,

@@ -319,7 +319,9 @@ impl ToolResult {
             (Some(NotRun::Denied), _) => parts.push(t!("result.denied")),
             (Some(NotRun::Interrupted), _) => parts.push(t!("result.interrupted")),
             (None, Some(status)) => parts.push(t!("result.exit", status = status)),
-            (None, None) if !self.ok => parts.push(text::one_line(&self.output, 100)),
+            (None, None) if !self.ok => {
+                parts.push(t!("result.failed", cause = text::one_line(&self.output, 100)))
+            }
             (None, None) => {}
         }
         match self.count {
@@ -355,6 +357,13 @@ pub struct FileDiff {
 }
 
 impl FileDiff {
+    pub fn visible(&self) -> Self {
+        Self {
+            path: text::visible(&self.path).into(),
+            hunks: text::visible(&self.hunks.replace("\r\n", "\n")).into(),
+            ..*self
+        }
+    }
     pub fn stat(diffs: &[Self]) -> String {
         let added: usize = diffs.iter().map(|diff| diff.added).sum();
         let removed: usize = diffs.iter().map(|diff| diff.removed).sum();
@@ -367,6 +376,9 @@ impl FileDiff {
 pub struct Seen {
     pub path: String,
     pub hash: Hash,
+    /// The first and the last line, unless it saw all. With no last, up to the end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<(u64, Option<u64>)>,
 }
 
 /// The SHA-256 of some content, in hex.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FileDiff;
+use super::{FileDiff, text};
 
 /// The key of the choice that Enter makes.
 pub const ENTER: char = '\n';
@@ -64,6 +64,7 @@ pub struct Row {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Choice {
+    /// Front ends rely on these: `y` agrees, `n` declines, and `a` and `p` agree for good.
     pub key: char,
     pub label: String,
     pub needs: Needs,
@@ -128,6 +129,25 @@ impl Question {
 
     pub fn choice_with(mut self, key: char, label: String, needs: Needs) -> Self {
         self.choices.push(Choice { key, label, needs });
+        self
+    }
+
+    /// What is approved must look as it is, so hidden characters are spelled out.
+    pub fn visible(mut self) -> Self {
+        let mut texts = vec![&mut self.title];
+        for detail in &mut self.details {
+            match detail {
+                Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
+                    texts.push(text)
+                }
+                Detail::Diff(diff) => *diff = diff.visible(),
+                Detail::Chart(_) => {}
+            }
+        }
+        texts.extend(
+            self.rows.iter_mut().flat_map(|row| [&mut row.label, &mut row.hint, &mut row.preview]),
+        );
+        texts.into_iter().for_each(|shown| *shown = text::visible(shown).into());
         self
     }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Host, gate};
 use crate::i18n::t;
 use crate::mcp::{Method, Server};
-use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result};
+use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result, text};
 use crate::tools::{Output, Staged};
 
 const MOST_FILES: usize = 50;
@@ -56,6 +56,10 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
             );
         }
     }
+    let missing = text::some_of(missing(&input.text, exists));
+    if !missing.is_empty() {
+        host.desk.tell("not_attached", t!("prompt.no_such_file", paths = missing));
+    }
     for (server, uri) in resources(host, &input.text) {
         let (name, cancel) = (format!("{}:{uri}", server.config.name), host.desk.cancel());
         match cancel
@@ -100,7 +104,7 @@ fn mentions(text: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention<'_>> {
         .match_indices('@')
         .filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
     for (at, _) in starts.take(20 * MOST_FILES) {
-        let rest = crate::protocol::text::head(&text[at + 1..], LONGEST_PATH);
+        let rest = text::head(&text[at + 1..], LONGEST_PATH);
         let named = match rest.strip_prefix('"').and_then(|quoted| quoted.split_once('"')) {
             Some(quoted) => Some(quoted).filter(|(path, _)| exists(path)),
             None => {
@@ -122,6 +126,20 @@ fn mentions(text: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention<'_>> {
             .extend(mention.filter(|mention| !found.contains(mention) && found.len() < MOST_FILES));
     }
     found
+}
+
+/// Mentions that look like a file, and are none. A decorator starts its line, and a package has no extension.
+fn missing(text: &str, exists: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
+    let words = text.lines().flat_map(|line| line.split_whitespace().skip(1));
+    let paths = words.filter(|word| word.starts_with('@')).take(MOST_FILES);
+    paths.filter(move |word| mentions(word, &exists).is_empty()).filter_map(|word| {
+        let path = word[1..].trim_end_matches(['.', ',', '?', '!', ')', '。', '，']);
+        let extension = std::path::Path::new(path).extension()?.to_str()?;
+        (extension.len() <= 4
+            && extension.starts_with(char::is_alphabetic)
+            && !path.contains([':', '(']))
+        .then_some(path)
+    })
 }
 
 /// `:10-20`, `:10` or `#L10-L20`.
@@ -154,6 +172,12 @@ mod tests {
                 .collect();
             assert_eq!(found, expected, "{text}");
         }
+    }
+
+    #[test]
+    fn only_what_looks_like_a_file_is_missed() {
+        let text = "see @a.py and @src/nope.rs, me@x.org, @types/node or @v1.2\n@app.get";
+        assert_eq!(Vec::from_iter(missing(text, |path| path == "a.py")), ["src/nope.rs"]);
     }
 
     #[test]

@@ -89,16 +89,21 @@ impl Host {
             }
             Outcome::Failed(failure)
         });
-        if outcome == Outcome::Interrupted
-            && self.toolbox.jobs.all().iter().any(|job| job.is_running())
-        {
-            self.toolbox.jobs.stop_all().await;
-            self.desk.tell("jobs_stopped", t!("jobs.stopped"));
-            _ = self.journal.append(Entry::Note {
-                text: "The interrupt stopped all background jobs.".to_owned(),
-            });
+        if outcome == Outcome::Interrupted {
+            self.stop_jobs().await;
         }
         outcome
+    }
+
+    /// Both the user and the model are told, if there were any.
+    pub async fn stop_jobs(&self) {
+        if self.toolbox.jobs.all().iter().any(|job| job.is_running()) {
+            self.toolbox.jobs.stop_all().await;
+            self.desk.tell("jobs_stopped", t!("jobs.stopped"));
+            _ = self
+                .journal
+                .append(Entry::Note { text: "All background jobs were stopped.".to_owned() });
+        }
     }
 
     async fn take_turn(&self) -> Result<Outcome> {
@@ -169,7 +174,7 @@ impl Host {
             hosted.map(Word::word).or(settings.chat.as_ref().map(|model| model.name.as_str()));
         self.desk.send(Event::Status(Status {
             multi_mode: settings.multi_mode,
-            language: settings.language.clone(),
+            language: crate::i18n::language(),
             id: session.id,
             name: session.name,
             model: model.unwrap_or_default().to_owned(),

@@ -16,6 +16,8 @@ use crate::runtime::Host;
 pub struct Session {
     pub desk: Rc<Desk>,
     host: RefCell<Rc<Host>>,
+    /// An editor knows the session by its id, and would not follow it to another log.
+    pub in_editor: bool,
     in_turn: Cell<bool>,
     arrived: Notify,
     completion: Completion,
@@ -28,6 +30,7 @@ pub async fn serve(
     mut commands: mpsc::UnboundedReceiver<Command>,
 ) -> Result<()> {
     let opened: RefCell<Option<Rc<Session>>> = RefCell::default();
+    let (early, in_editor) = (RefCell::new(Vec::new()), opening.editor.is_some());
     let listen = async {
         while let Some(command) = commands.recv().await {
             match (command, opened.borrow().as_ref()) {
@@ -38,7 +41,7 @@ pub async fn serve(
                     desk.queue.borrow_mut().push_back(input)
                 }
                 (command, Some(session)) => session.take(command),
-                (_, None) => {}
+                (command, None) => early.borrow_mut().push(command),
             }
         }
         desk.closing.cancel();
@@ -49,12 +52,14 @@ pub async fn serve(
         let session = Rc::new(Session {
             desk: desk.clone(),
             host: Rc::new(host).into(),
+            in_editor,
             in_turn: Cell::new(false),
             arrived: Notify::new(),
             completion: Completion::default(),
             learner: Default::default(),
         });
         opened.replace(Some(session.clone()));
+        early.take().into_iter().for_each(|command| session.take(command));
         tokio::select! { biased; () = session.work() => {}, () = session.keep_commands_fresh() => {} }
         Ok(())
     };
@@ -73,13 +78,14 @@ impl Session {
         let old = self.host();
         let settings = old.settings.borrow().clone();
         self.host.replace(Rc::new(Host::new(journal, settings, old.toolbox.hub.clone())?));
+        old.stop_jobs().await;
         old.stop_children().await;
         Ok(())
     }
 
     fn take(self: &Rc<Self>, command: Command) {
         match command {
-            Command::Submit(input) if self.in_turn.get() => match slash::find(&input.text) {
+            Command::Submit(input) if self.in_turn.get() => match slash::find(self, &input.text) {
                 Some((command, argument)) if command.any_time => {
                     let (session, argument) = (self.clone(), argument.to_owned());
                     tokio::task::spawn_local(async move {
@@ -152,7 +158,7 @@ impl Session {
         if size(&input) > MAX_INPUT_BYTES {
             return self.report(Err(Failure::usage(t!("prompt.too_large"))));
         }
-        if let Some((command, argument)) = slash::find(&input.text) {
+        if let Some((command, argument)) = slash::find(self, &input.text) {
             return self.report((command.run)(self, argument).await);
         }
         if let Some(command) = self.direct_command(&input) {

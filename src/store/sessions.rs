@@ -91,7 +91,7 @@ impl Store {
     }
 
     pub fn latest(&self) -> Result<Option<SessionInfo>> {
-        let sql = "SELECT * FROM sessions WHERE head > 0 ORDER BY updated DESC, key DESC LIMIT 1";
+        let sql = "SELECT * FROM sessions WHERE EXISTS (SELECT 1 FROM entries WHERE session = key) ORDER BY updated DESC, key DESC LIMIT 1";
         self.read(|db| db.query_row(sql, [], info).optional())
     }
 

@@ -54,13 +54,16 @@ impl Edit {
 
     /// Takes the user's text instead. Returns how it differs from the model's.
     pub fn amend(&mut self, text: &str) -> Prepared<String> {
-        let proposed = self.after.as_deref().and_then(TextFile::decode).ok_or("it is not text")?;
-        let after = Some(proposed.with_text(text)?);
+        let proposed =
+            self.after.as_deref().and_then(TextFile::decode).ok_or_else(|| t!("gate.not_text"))?;
+        // A browser's text box, and some editors, change every line ending.
+        let after = Some(proposed.with_text(&edit::overwrite(&proposed.text, text))?);
         let amendment = diff::between(String::new(), self.after.as_deref(), after.as_deref()).hunks;
         self.diff = diff::between(self.diff.path.clone(), self.before.as_deref(), after.as_deref());
         self.after = after;
         Ok(amendment)
     }
+
     /// Git knows only whether a file is executable, so that is all that a patch changes.
     pub(super) fn with_mode(mut self, wanted: Option<u32>) -> Self {
         let present = mode_of(&self.path).unwrap_or(0o644);
@@ -109,7 +112,7 @@ impl Target {
         let bytes = present(&path).map_err(|error| format!("Cannot change {shown}: {error}."))?;
         let seen = bytes
             .as_ref()
-            .is_none_or(|bytes| toolbox.journal.set().seen.get(&shown) == Some(&Hash::of(bytes)));
+            .is_none_or(|bytes| toolbox.journal.set().seen_whole(&shown) == Some(&Hash::of(bytes)));
         Ok(Self { path, shown, bytes, seen })
     }
 
@@ -172,16 +175,18 @@ pub(super) fn present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// A model may make up the id. Only a document can have reason to quote a mark, among other text.
+fn imitates_receipt(toolbox: &Toolbox, edit: &Edit) -> bool {
+    let may_quote = edit.diff.path.ends_with(".md") && edit.diff.added > 2;
+    let added = edit.diff.hunks.lines().filter_map(|line| line.strip_prefix('+'));
+    added
+        .filter_map(crate::context::receipt::id_in)
+        .any(|id| !may_quote || toolbox.journal.set().has_mark(id))
+}
+
 pub(super) fn plan(toolbox: &Toolbox, edits: Vec<Edit>, staged: &mut Staged) -> Prepared<Plan> {
     for edit in &edits {
-        if edit
-            .diff
-            .hunks
-            .lines()
-            .filter_map(|line| line.strip_prefix('+'))
-            .filter_map(crate::context::receipt::id_in)
-            .any(|id| toolbox.journal.set().has_mark(id))
-        {
+        if imitates_receipt(toolbox, edit) {
             return Err("Nothing was written: an `[archived #…]` mark stands for text, and is not that text. Recall it, or write the real content.".to_owned());
         }
         if edit.after.as_ref().is_some_and(|bytes| bytes.len() > MAX_INPUT_BYTES) {
@@ -245,16 +250,16 @@ pub fn create(toolbox: &Toolbox, given: CreateFile, staged: &mut Staged) -> Prep
 /// Why a file cannot be replaced whole, with what changed in it since the model last saw it.
 fn unseen(toolbox: &Toolbox, target: &Target, now: &[u8]) -> Output {
     let Target { path, shown, .. } = target;
-    let last = toolbox.journal.set().seen.get(shown).cloned();
+    let last = toolbox.journal.set().seen_whole(shown).cloned();
     let Some(then) = last.and_then(|hash| toolbox.journal.store.exact_blob(&hash).ok().flatten())
     else {
-        return ToolResult::error(format!("{shown} exists, and you have not seen it in its present state. Read it first, or use edit_file.")).into();
+        return ToolResult::error(format!("{shown} exists, and you have not seen all of it in its present state. Read it from start to end, or use edit_file.")).into();
     };
     let changes = diff::between(shown.clone(), Some(&then), Some(now)).hunks;
     let mut output = Output::from(ToolResult::error(format!(
         "Nothing was written: {shown} has changed since you saw it. Keep these changes:\n{changes}"
     )));
-    output.mark_seen(path, shown.clone(), now.to_vec());
+    output.mark_seen(path, shown.clone(), now.to_vec(), None);
     output
 }
 

@@ -56,6 +56,8 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
         if let Some(outline) = &outline {
             excerpt = read(budget.saturating_sub(outline.len() + 40))?;
         }
+        let last = Some(excerpt.last()).filter(|last| Some(*last) != excerpt.total);
+        let lines = (!excerpt.is_whole()).then_some((excerpt.first, last));
         let mut output = Output::from(ToolResult {
             count: Some(excerpt.count),
             ..ToolResult::ok(describe(excerpt)?)
@@ -65,7 +67,7 @@ pub fn file(toolbox: &Toolbox, given: ReadFile) -> Prepared<Plan> {
             .output
             .extend(outline.map(|outline| format!("\nOutline of the whole file:\n{outline}")));
         if let Some(bytes) = bytes {
-            output.mark_seen(&path, shown, bytes);
+            output.mark_seen(&path, shown, bytes, lines);
         }
         Ok(output)
     });
@@ -93,9 +95,15 @@ pub(super) fn describe(excerpt: Excerpt) -> Prepared<String> {
 }
 
 impl Output {
-    pub(super) fn mark_seen(&mut self, path: &Path, shown: String, bytes: Vec<u8>) {
+    pub(super) fn mark_seen(
+        &mut self,
+        path: &Path,
+        shown: String,
+        bytes: Vec<u8>,
+        lines: Option<(u64, Option<u64>)>,
+    ) {
         let blob = Blob::new(bytes);
-        self.result.seen.push(Seen { path: shown, hash: blob.hash.clone() });
+        self.result.seen.push(Seen { path: shown, hash: blob.hash.clone(), lines });
         if blob.bytes.len() <= KEPT_BYTES && !is_secret(path) {
             self.blobs.push(blob);
         }

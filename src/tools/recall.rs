@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::read::{REMARK_BYTES, describe};
 use super::{Plan, Prepared, Toolbox};
 use crate::context::prompt_text;
-use crate::protocol::{Entry, EntryId, Hash, ToolResult, text};
+use crate::protocol::{Entry, EntryId, Hash, Message, ToolResult, text};
 use crate::store::Store;
 use crate::workspace::lines;
 
@@ -31,10 +31,17 @@ pub fn prepare(toolbox: &Toolbox, given: Recall) -> Prepared<Plan> {
         let hits = store
             .search(&session, &query.ok_or("Give an `id` or a `query`.")?, MOST_HITS + 1)
             .map_err(|failure| failure.message)?;
-        // The newest hit is this very call.
+        // The reply that makes this call may well hold its words.
+        let asking = toolbox
+            .journal
+            .set()
+            .items
+            .iter()
+            .rfind(|item| matches!(item.message, Message::Assistant { .. }))
+            .map(|item| item.id);
         return Ok(listing(
             hits.iter()
-                .skip(1)
+                .filter(|hit| Some(hit.id) != asking)
                 .map(|hit| format!("#{} {}: {}", hit.id, hit.kind, hit.snippet))
                 .collect(),
         ));

@@ -16,7 +16,7 @@ use crate::i18n::t;
 use crate::policy::{Act, Script};
 use crate::process::{Program, Report};
 use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult, text};
-use crate::workspace::real_path;
+use crate::workspace::resolve_word;
 
 /// Nothing may wait for a person, or decorate its output for one.
 const QUIET: [(&str, &str); 12] = [
@@ -69,13 +69,9 @@ pub struct Run {
 
 impl Run {
     pub fn act(&self) -> Act {
-        let resolve = |folder: &std::path::Path, word: &str| {
-            let path = folder.join(crate::config::expand_home(word));
-            real_path(&path).unwrap_or(path)
-        };
         Act {
             escalates: self.escalate.is_some(),
-            ..Act::running(Script::parse(&self.command, &self.env), &self.folder, resolve)
+            ..Act::running(Script::parse(&self.command, &self.env), &self.folder, resolve_word)
         }
     }
 }
@@ -173,10 +169,10 @@ async fn start(
             file.rewind()?;
             file.into()
         }
-        None => crate::process::no_input()?,
+        None => crate::process::null()?,
     };
     let (reader, writer) = io::pipe()?;
-    let child = program.spawn(stdin, [writer.try_clone()?.into(), writer.into()]).await?;
+    let child = program.spawn([stdin, writer.try_clone()?.into(), writer.into()]).await?;
     Running::new(child, reader, toolbox.journal.clone())
 }
 
@@ -249,6 +245,8 @@ async fn execute(
         }
     };
     let mut result = running.output.take(toolbox.limit());
+    // The user may have changed the command that the call has.
+    result.target = text::one_line(&run.command, 200);
     result.millis = Some(started.elapsed().as_millis() as u64);
     let mut remarks = Vec::new();
     match ending {

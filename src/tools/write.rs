@@ -50,6 +50,7 @@ pub fn apply(toolbox: &Toolbox, edits: Vec<Edit>) -> Result<Output> {
                 .filter(|step| put(&step.path, &step.before).is_err())
                 .count();
             let outcome = if stuck == 0 {
+                log(&mut steps.iter().rev().map(Change::inverse), &[])?;
                 "Nothing was changed"
             } else {
                 "Some files were changed and could not be put back; the user can undo the turn"
@@ -115,6 +116,7 @@ fn report(edits: Vec<Edit>) -> Output {
         let FileDiff { path, added, removed, .. } = &edit.diff;
         lines.push(match (&edit.before, &edit.after) {
             (None, _) => format!("Created {path} (+{added})."),
+            (_, None) if *removed == 0 => format!("Deleted {path}."),
             (_, None) => format!("Deleted {path} (-{removed})."),
             _ => format!("Edited {path} (+{added} -{removed})."),
         });
@@ -123,7 +125,7 @@ fn report(edits: Vec<Edit>) -> Output {
         });
         lines.extend(syntax::new_error(&edit.path, &before, &after));
         if let Some(bytes) = edit.after.filter(|_| edit.known) {
-            output.mark_seen(&edit.path, path.clone(), bytes);
+            output.mark_seen(&edit.path, path.clone(), bytes, None);
         }
         if edit.diff.hunks.len() > LOGGED_DIFF {
             edit.diff.hunks = format!("{}\n\\ …\n", text::head(&edit.diff.hunks, LOGGED_DIFF));

@@ -6,6 +6,7 @@ use super::composer::Composer;
 use super::dialog::Dialog;
 use super::history::History;
 use super::popup::Popup;
+use super::search::Search;
 use super::transcript::{Transcript, Viewport};
 use crate::config::Layers;
 use crate::i18n::t;
@@ -42,15 +43,6 @@ pub struct Work {
     pub activity: Option<String>,
 }
 
-/// The composer's row, borrowed for a search.
-pub struct Search {
-    pub in_history: bool,
-    pub query: Composer,
-    /// How many matching prompts have been passed over.
-    pub skipped: usize,
-    pub failed: bool,
-}
-
 pub struct App {
     pub effects: Vec<Effect>,
     pub status: Status,
@@ -63,7 +55,7 @@ pub struct App {
     pub dialog: Option<Dialog>,
     /// A letter that answers the dialog at this time, unless more typing shows it to be part of a word.
     pub held: Option<(crossterm::event::KeyEvent, Instant)>,
-    /// The dialog's answer, which waits for the editor to close.
+    /// The dialog's answer with the text as it was, which waits for the editor to close.
     pub editing: Option<Answer>,
     pub search: Option<Search>,
     pub work: Option<Work>,
@@ -164,11 +156,11 @@ impl App {
             Event::Answered(id) => _ = self.dialog.take_if(|dialog| dialog.question.id == id),
             Event::Notice(notice) => self.transcript.notice(notice.message),
             Event::Error(failure) => self.transcript.error(failure.message),
-            Event::Returned(text) => self.composer.insert(&if self.composer.text().is_empty() {
-                text
-            } else {
-                format!("\n{text}")
-            }),
+            Event::Returned(text) => {
+                let joint = if self.composer.text().is_empty() { "" } else { "\n" };
+                self.composer.insert(&format!("{joint}{text}"));
+                self.popup = Popup::dismissed(self.composer.before_caret());
+            }
             Event::Finished(outcome) => {
                 self.work = None;
                 if outcome == Outcome::Interrupted {
@@ -227,10 +219,18 @@ impl App {
 
     pub fn edited(&mut self, outcome: Result<String, String>) {
         match (outcome, self.editing.take()) {
+            // Leaving the editor without a change approves nothing.
+            (Ok(text), Some(answer)) if text.trim_end() == answer.text.trim_end() => {}
             (Ok(text), Some(answer)) => self.answer(Answer { text, ..answer }),
-            (Ok(text), None) => self.composer.set(text.trim_end_matches('\n')),
+            (Ok(text), None) => self.set_draft(text.trim_end_matches('\n')),
             (Err(message), _) => self.transcript.error(message),
         }
+    }
+
+    /// With no suggestions, which would be for other text or take the arrow keys away.
+    pub fn set_draft(&mut self, text: &str) {
+        self.composer.set(text);
+        self.popup = Popup::dismissed(text);
     }
 
     pub fn answer(&mut self, answer: Answer) {

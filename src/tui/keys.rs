@@ -7,12 +7,11 @@ use crossterm::event::{
 };
 use ratatui::layout::Position;
 
-use super::app::{App, Effect, Search};
-use super::composer::Composer;
+use super::app::{App, Effect};
 use super::dialog::Reaction;
 use super::popup::{self, Popup};
 use crate::i18n::t;
-use crate::protocol::{Command, MAX_INPUT_BYTES, SlashCommand, is_farewell};
+use crate::protocol::{Answer, Command, MAX_INPUT_BYTES, SlashCommand, is_farewell};
 
 const DOUBLE_PRESS: Duration = Duration::from_millis(1000);
 /// Within a word, the next letter comes sooner than this.
@@ -103,7 +102,7 @@ impl App {
             Reaction::Used => {}
             Reaction::Answer(answer) => self.answer(answer),
             Reaction::Edit(answer, text, file_name) => {
-                self.editing = Some(answer);
+                self.editing = Some(Answer { text: text.clone(), ..answer });
                 self.effects.push(Effect::Edit { text, file_name });
             }
         }
@@ -190,10 +189,7 @@ impl App {
 
     fn recall(&mut self, back: bool) {
         if let Some(text) = self.history.step(back, &self.composer.expanded()) {
-            self.composer.set(&text);
-            // Suggestions would take the arrow keys away.
-            self.popup = Popup::default();
-            self.popup.typed = popup::trigger(&text).unwrap_or_default().to_owned();
+            self.set_draft(&text);
         }
     }
 
@@ -273,7 +269,7 @@ impl App {
         true
     }
 
-    fn scroll_key(&mut self, key: KeyEvent) -> bool {
+    pub(super) fn scroll_key(&mut self, key: KeyEvent) -> bool {
         match (key.code, key.modifiers) {
             (KeyCode::PageUp, _) => self.scroll(-self.viewport.page()),
             (KeyCode::PageDown, _) => self.scroll(self.viewport.page()),
@@ -315,66 +311,6 @@ impl App {
                 }
             }
             _ => {}
-        }
-    }
-
-    fn start_search(&mut self, in_history: bool, text: &str) {
-        let mut query = Composer::default();
-        query.insert(text);
-        self.search = Some(Search { in_history, query, skipped: 0, failed: false });
-        if !in_history {
-            self.load_older(true);
-        }
-        self.find(None);
-    }
-
-    fn search_key(&mut self, key: KeyEvent) {
-        let Some(search) = &mut self.search else { return };
-        match (key.code, key.modifiers) {
-            (KeyCode::Enter | KeyCode::Tab, _) if search.in_history => self.search = None,
-            (KeyCode::Esc, _) | (KeyCode::Char('c' | 'g'), CONTROL) => {
-                self.search = None;
-                self.viewport.needle.clear();
-            }
-            (KeyCode::Enter | KeyCode::Up, _) | (KeyCode::Char('r' | 's'), CONTROL) => {
-                self.find(Some(true))
-            }
-            (KeyCode::Down, _) => self.find(Some(false)),
-            _ if search.query.key(key) => self.find(None),
-            _ => _ = self.scroll_key(key),
-        }
-    }
-
-    /// `further` goes on from the last match, backwards or forwards.
-    pub(super) fn find(&mut self, further: Option<bool>) {
-        let Some(search) = &mut self.search else { return };
-        let needle = search.query.text().to_lowercase();
-        if needle.is_empty() {
-            search.failed = false;
-            return self.viewport.needle.clear();
-        }
-        if !search.in_history {
-            self.viewport.needle = needle;
-            search.failed = !self.viewport.find(
-                &mut self.transcript,
-                further.unwrap_or(true),
-                further.is_some(),
-            );
-            return;
-        }
-        let skipped = further
-            .map_or(0, |back| search.skipped.saturating_add_signed(if back { 1 } else { -1 }));
-        let found = self
-            .history
-            .entries()
-            .iter()
-            .rev()
-            .filter(|entry| entry.to_lowercase().contains(&needle))
-            .nth(skipped);
-        search.failed = found.is_none();
-        if let Some(entry) = found {
-            search.skipped = skipped;
-            self.composer.set(entry);
         }
     }
 }

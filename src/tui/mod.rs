@@ -9,6 +9,7 @@ mod keys;
 mod popup;
 mod render;
 mod screen;
+mod search;
 mod terminal;
 mod transcript;
 mod view;

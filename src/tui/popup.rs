@@ -36,6 +36,10 @@ pub fn split_range(typed: &str) -> (&str, &str) {
 }
 
 impl Popup {
+    /// Stays closed until the text before the caret changes.
+    pub fn dismissed(before_caret: &str) -> Self {
+        Self { typed: trigger(before_caret).unwrap_or_default().to_owned(), ..Self::default() }
+    }
     pub fn commands<'a>(typed: &str, commands: impl Iterator<Item = &'a SlashCommand>) -> Self {
         let wanted = &typed[1..];
         let mut found: Vec<&SlashCommand> =

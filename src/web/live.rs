@@ -88,6 +88,12 @@ impl Shown {
         message
     }
 
+    /// A panel that the user opened is no work, while an approval is.
+    fn is_working(&self) -> bool {
+        self.is_busy
+            && !self.latest.get("question").is_some_and(|shown| shown["value"]["expected"] == true)
+    }
+
     fn history(&self) -> Value {
         json!({"type": "history", "page": self.page(i64::MAX)})
     }
@@ -138,7 +144,7 @@ impl Shown {
                 vec![self.draft.message(true), self.keep("busy", json!(self.is_busy))]
             }
             Event::Commands(commands) => vec![self.keep("commands", json!(commands))],
-            Event::Ask(question) => vec![self.keep("question", view::question(question))],
+            Event::Ask(question) => vec![self.keep("question", json!(question.visible()))],
             Event::Answered(_) => vec![self.keep("question", Value::Null)],
             Event::Notice(notice) => vec![self.add(view::said("notice", &notice.message))],
             Event::Error(failure) => vec![self.add(view::said("error", &failure.message))],
@@ -191,7 +197,7 @@ impl Live {
                     drawn = Instant::now();
                     self.tell(|shown| vec![shown.draft.message(false)]);
                 }
-                () = tokio::time::sleep(UNWATCHED) => if self.changes.receiver_count() == 0 && !lock(&self.shown).is_busy {
+                () = tokio::time::sleep(UNWATCHED) => if self.changes.receiver_count() == 0 && !lock(&self.shown).is_working() {
                     self.send(Command::Close);
                 },
             }

@@ -1,13 +1,12 @@
 //! Markdown as a tree for the page to build: a string is text, and `[tag, attributes, children…]`
 //! is an element. Tags and attributes come from here alone, never from the text.
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde_json::{Value, json};
 
 use crate::highlight::{Highlighter, Token};
+use crate::markdown::{OPTIONS, language, parse};
 
-const OPTIONS: Options =
-    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 const DEEPEST: usize = 40;
 /// An open block is rendered again at every frame, so a long one waits for its colours.
 const LONGEST_UNFINISHED: usize = 6000;
@@ -39,38 +38,35 @@ fn tree(source: &str, coloured: bool) -> Vec<Value> {
     let (mut open, mut children, mut skipped): (Vec<Vec<Value>>, Vec<Value>, usize) =
         Default::default();
     let mut code: Option<Highlighter> = None;
-    for event in Parser::new_ext(source, OPTIONS) {
-        match event {
-            Event::Start(_) if open.len() >= DEEPEST => skipped += 1,
-            Event::End(_) if skipped > 0 => skipped -= 1,
-            Event::Start(tag) => {
-                if let Tag::CodeBlock(CodeBlockKind::Fenced(info)) = &tag
-                    && coloured
-                {
-                    code =
-                        Some(Highlighter::new(info.split([' ', ',']).next().unwrap_or_default()));
-                }
-                open.push(std::mem::replace(&mut children, element(&tag).into()));
+    parse(source, |event| match event {
+        Event::Start(_) if open.len() >= DEEPEST => skipped += 1,
+        Event::End(_) if skipped > 0 => skipped -= 1,
+        Event::Start(tag) => {
+            if let Tag::CodeBlock(CodeBlockKind::Fenced(info)) = &tag
+                && coloured
+            {
+                code = Some(Highlighter::new(language(info)));
             }
-            Event::End(_) => {
-                let finished = std::mem::replace(&mut children, open.pop().unwrap_or_default());
-                children.push(finished.into());
-                code = None;
-            }
-            Event::Text(text) => match &mut code {
-                Some(highlighter) => text.lines().for_each(|line| {
-                    children.extend(tokens(highlighter, line).chain([json!("\n")]))
-                }),
-                None => children.push(json!(&*text)),
-            },
-            Event::Code(text) => children.push(json!(["code", {}, &*text])),
-            Event::Html(text) | Event::InlineHtml(text) => children.push(json!(&*text)),
-            Event::SoftBreak | Event::HardBreak => children.push(json!(["br", {}])),
-            Event::Rule => children.push(json!(["hr", {}])),
-            Event::TaskListMarker(done) => children.push(json!(if done { "☑ " } else { "☐ " })),
-            _ => {}
+            open.push(std::mem::replace(&mut children, element(&tag).into()));
         }
-    }
+        Event::End(_) => {
+            let finished = std::mem::replace(&mut children, open.pop().unwrap_or_default());
+            children.push(finished.into());
+            code = None;
+        }
+        Event::Text(text) => match &mut code {
+            Some(highlighter) => text
+                .lines()
+                .for_each(|line| children.extend(tokens(highlighter, line).chain([json!("\n")]))),
+            None => children.push(json!(&*text)),
+        },
+        Event::Code(text) => children.push(json!(["code", {}, &*text])),
+        Event::Html(text) | Event::InlineHtml(text) => children.push(json!(&*text)),
+        Event::SoftBreak | Event::HardBreak => children.push(json!(["br", {}])),
+        Event::Rule => children.push(json!(["hr", {}])),
+        Event::TaskListMarker(done) => children.push(json!(if done { "☑ " } else { "☐ " })),
+        _ => {}
+    });
     children
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::markdown;
 use crate::i18n::t;
-use crate::protocol::{Detail, Entry, FileDiff, Question, Stop, text, verb};
+use crate::protocol::{Entry, FileDiff, Stop, text, verb};
 
 const KEPT_OUTPUT: usize = 8000;
 const STRINGS: [&str; 21] = [
@@ -44,29 +44,6 @@ pub fn said(kind: &str, text: &str) -> Value {
     json!({"kind": kind, "text": text})
 }
 
-/// What is approved must look as it is, so hidden characters are spelled out.
-fn visible(diff: &FileDiff) -> FileDiff {
-    FileDiff {
-        path: text::visible(&diff.path).into(),
-        hunks: text::visible(&diff.hunks.replace("\r\n", "\n")).into(),
-        ..*diff
-    }
-}
-
-pub fn question(mut question: Question) -> Value {
-    question.title = text::visible(&question.title).into();
-    for detail in &mut question.details {
-        match detail {
-            Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
-                *text = text::visible(text).into()
-            }
-            Detail::Diff(diff) => *diff = visible(diff),
-            Detail::Chart(_) => {}
-        }
-    }
-    json!(question)
-}
-
 pub fn item(entry: &Entry) -> Option<Value> {
     Some(match entry {
         Entry::User(prompt) => {
@@ -84,18 +61,10 @@ pub fn item(entry: &Entry) -> Option<Value> {
             json!({"kind": "answer", "blocks": blocks, "reasoning": reply.reasoning, "calls": Vec::from_iter(calls)})
         }
         Entry::ToolResult(result) => {
-            let (head, tail) = (
-                text::head(&result.output, KEPT_OUTPUT / 2),
-                text::tail(&result.output, KEPT_OUTPUT / 2),
-            );
-            let output = if result.output.len() > KEPT_OUTPUT {
-                format!("{head}\n…\n{tail}")
-            } else {
-                result.output.clone()
-            };
+            let output = text::ends(&result.output, KEPT_OUTPUT);
             json!({
                 "kind": "result", "call": result.call, "ok": result.ok, "verb": verb(&result.tool), "target": result.target,
-                "summary": result.summary(), "output": output, "diffs": Vec::from_iter(result.diffs.iter().map(visible)),
+                "summary": result.summary(), "output": output, "diffs": Vec::from_iter(result.diffs.iter().map(FileDiff::visible)),
             })
         }
         Entry::Notice(notice) => said("notice", &notice.message),

@@ -79,17 +79,12 @@ impl Shelf {
     fn add(
         &mut self,
         folder: &Path,
+        prefix: &str,
         root: Option<&Path>,
         locate: impl Fn(&Path) -> Option<PathBuf>,
     ) {
         for entry in entries(folder) {
-            let name = entry
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join("-");
+            let name = format!("{prefix}{}", name_of(&entry));
             let Some(path) =
                 locate(&entry).filter(|_| self.documents.iter().all(|known| known.name != name))
             else {
@@ -104,6 +99,11 @@ impl Shelf {
             }
         }
     }
+}
+
+fn name_of(path: &Path) -> String {
+    Vec::from_iter(path.file_stem().unwrap_or_default().to_string_lossy().split_whitespace())
+        .join("-")
 }
 
 pub fn read(path: &Path, root: Option<&Path>) -> Result<Option<String>> {
@@ -131,7 +131,7 @@ pub fn skills(settings: &Settings) -> Shelf {
         .map(|folder| (folder, Some(root.as_path()).filter(|_| Some(folder) != home.as_ref())));
     for (folder, root) in in_project.into_iter().chain(home.iter().map(|home| (home, None))) {
         for place in [".agents/skills", ".claude/skills"] {
-            shelf.add(&folder.join(place), root, |skill| any_case(skill, "SKILL.md"));
+            shelf.add(&folder.join(place), "", root, |skill| any_case(skill, "SKILL.md"));
         }
     }
     shelf
@@ -143,9 +143,12 @@ pub fn commands(settings: &Settings) -> [Shelf; 2] {
     [(settings.home.join("commands"), None), (root.join(".elpis/commands"), Some(root.as_path()))]
         .map(|(folder, root)| {
             let mut shelf = Shelf::default();
-            shelf.add(&folder, root, |path| {
-                path.extension()?.eq_ignore_ascii_case("md").then(|| path.to_owned())
-            });
+            let markdown =
+                |path: &Path| path.extension()?.eq_ignore_ascii_case("md").then(|| path.to_owned());
+            shelf.add(&folder, "", root, markdown);
+            for group in entries(&folder).iter().filter(|path| path.is_dir()) {
+                shelf.add(group, &format!("{}:", name_of(group)), root, markdown);
+            }
             shelf
         })
 }

@@ -116,6 +116,12 @@ pub fn walk(root: &Path) -> WalkBuilder {
     builder
 }
 
+/// Where a word of a command leads from this folder, as far as can be told.
+pub fn resolve_word(folder: &Path, word: &str) -> PathBuf {
+    let path = folder.join(crate::config::expand_home(word));
+    real_path(&path).unwrap_or(path)
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::symlink;

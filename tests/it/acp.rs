@@ -1,6 +1,9 @@
 //! `elpis acp`.
 
-use serde_json::json;
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
 
 use crate::support::*;
 use crate::web::{run_client, task, terminal_resumes_the_task};
@@ -36,34 +39,92 @@ fn the_official_client_carries_a_task_through() {
     terminal_resumes_the_task(&site);
 }
 
+/// An editor that says no to every question.
+struct Editor {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+    heard: String,
+}
+
+impl Editor {
+    fn start(site: &Site, flags: &[&str]) -> Self {
+        let mut child =
+            site.program(ELPIS, &[&["acp"], flags].concat()).stdin(Stdio::piped()).spawn().unwrap();
+        Self {
+            lines: BufReader::new(child.stdout.take().unwrap()).lines(),
+            child,
+            heard: String::new(),
+        }
+    }
+
+    fn send(&mut self, messages: &[Value]) {
+        let text: String = messages.iter().map(|message| format!("{message}\n")).collect();
+        self.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn answer(&mut self) -> Value {
+        loop {
+            let line = self.lines.next().unwrap().unwrap();
+            self.heard += &line;
+            let message: Value = serde_json::from_str(&line).unwrap();
+            match message["method"].as_str() {
+                None => return message,
+                Some("session/request_permission") => {
+                    self.send(&[json!({"id": message["id"], "result": {}})])
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn request(&mut self, method: &str, parameters: Value) -> Value {
+        self.send(&[json!({"id": 1, "method": method, "params": parameters})]);
+        self.answer()
+    }
+
+    fn leave(mut self) -> String {
+        assert!(self.child.wait().unwrap().success());
+        self.heard
+    }
+}
+
+fn prompt(session: &Value, text: &str) -> Value {
+    json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]})
+}
+
 #[test]
 fn a_cancel_right_behind_its_prompt_is_not_lost() {
-    use std::io::{BufRead, Write};
     let site = Site::new();
     site.server.answer_with(|_| say("On and on").ending(Ending::Hang));
-    let mut child =
-        site.program(ELPIS, &["acp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
-    let (mut input, mut lines) = (
-        child.stdin.take().unwrap(),
-        std::io::BufReader::new(child.stdout.take().unwrap()).lines(),
+    let mut editor = Editor::start(&site, &[]);
+    let given = prompt(
+        &editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"],
+        "go",
     );
-    let mut answer = |id: u8| {
-        let mut messages = lines
-            .by_ref()
-            .map(|line| serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap());
-        messages.find(|message| message["id"] == id).unwrap()["result"].clone()
-    };
-    writeln!(input, "{}", json!({"id": 1, "method": "session/new", "params": {"cwd": site.work}}))
-        .unwrap();
-    let given =
-        json!({"sessionId": answer(1)["sessionId"], "prompt": [{"type": "text", "text": "go"}]});
-    let both = format!(
-        "{}\n{}\n",
+    editor.send(&[
         json!({"id": 2, "method": "session/prompt", "params": given}),
-        json!({"method": "session/cancel", "params": given})
-    );
-    input.write_all(both.as_bytes()).unwrap();
-    assert_eq!(answer(2)["stopReason"], "cancelled");
-    drop(input);
-    assert!(child.wait().unwrap().success());
+        json!({"method": "session/cancel", "params": given}),
+    ]);
+    assert_eq!(editor.answer()["result"]["stopReason"], "cancelled");
+    editor.leave();
+}
+
+#[test]
+fn a_question_at_the_start_costs_neither_the_mode_nor_the_history() {
+    let site = Site::new();
+    site.write(".env", "CHAT_MODEL=other");
+    site.server.play([create("new", "x"), say("An old answer.")]);
+    let mut editor = Editor::start(&site, &["--approve", "edits"]);
+    let session =
+        editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone();
+    editor.request("session/set_mode", json!({"sessionId": session, "modeId": "plan"}));
+    editor.request("session/prompt", prompt(&session, "go"));
+    has(editor.request("session/prompt", prompt(&session, "/new")).to_string(), "error");
+    editor.leave();
+    assert!(!site.exists("new"));
+
+    let mut editor = Editor::start(&site, &[]);
+    editor.request("session/load", json!({"cwd": site.work, "sessionId": session}));
+    editor.request("session/prompt", prompt(&session, "again"));
+    has(editor.leave(), "An old answer.");
 }

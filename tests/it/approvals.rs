@@ -160,6 +160,38 @@ fn the_edits_of_a_step_share_a_dialog_and_can_be_changed_first() {
     let results = site.server.last().results();
     has(&results[2], "-by model\n+by user");
     has(&results[3], "What ran: echo user > d");
+    lacks(pty.screen(), "echo model");
+}
+
+#[test]
+fn edits_can_be_decided_one_by_one_and_an_editor_approves_nothing_by_itself() {
+    let mut site = Site::new();
+    // Like a browser's text box, it drops carriage returns.
+    site.set(
+        "EDITOR",
+        r"sh -c 'test -e seen && sed -i -e s/model/user/ -e s/\\r// $0; touch seen'",
+    );
+    site.write("b", "old\r\nrest\r\n");
+    site.server.play([create("a", "1\n").with(edit("b", "old", "model"))]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("Make 2 edits");
+    pty.keys("o").dialog("Create a");
+    pty.keys("n").wait("›");
+    pty.line("").dialog("Edit b");
+    pty.keys("e");
+    assert!(eventually(|| site.exists("seen")));
+    pty.dialog("Edit b");
+    pty.keys("e").settle("Done.");
+    assert_eq!((site.exists("a"), site.read("b").as_str()), (false, "user\r\nrest\r\n"));
+}
+
+#[test]
+fn a_failure_that_commands_are_mending_is_no_repetition() {
+    let site = Site::new();
+    site.act(
+        (0..5).flat_map(|n| [shell("echo $RANDOM failed; false"), shell(&format!("echo {n} > f"))]),
+    );
+    assert_eq!(site.read("f"), "4\n");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 const FLOORS: [&[&str]; 10] = [
-    &["protocol", "config", "i18n", "console", "highlight", "rpc", "debug", "fuzz"],
+    &["protocol", "config", "i18n", "console", "markdown", "highlight", "rpc", "debug", "fuzz"],
     &["context", "policy"],
     &["workspace", "process"],
     &["provider", "store"],
@@ -65,8 +65,9 @@ fn imports_point_down_and_form_no_cycle() {
     let mut imports = imports();
     assert!(imports["session"].contains("runtime"), "the imports were not found");
     for (module, used) in &imports {
+        let own = floor(module);
         for other in used {
-            assert!(floor(other) <= floor(module), "{module} imports {other}, which is above it");
+            assert!(floor(other) <= own, "{module} imports {other}, which is above it");
             assert!(
                 !FRONT_ENDS.contains(&module.as_str()) || other == "session" || floor(other) == 0,
                 "the front end {module} imports {other}"

@@ -243,3 +243,16 @@ fn a_replay_prints_one_request_for_each_step() {
     site.write("run.jsonl", "\n{}");
     has(site.run(&["context", "replay", "run.jsonl"]).ended(2).err, "line 2");
 }
+
+#[test]
+fn recall_finds_words_that_its_own_call_spells_otherwise() {
+    let site = Site::new();
+    site.write("f", "a \"zebra\"");
+    let results = site.act([
+        read("f"),
+        call("recall", json!({"query": "\"zebra\""})),
+        create("g", "[archived #999: f]"),
+    ]);
+    has(&results[1], "a \"zebra\"");
+    assert!(!site.exists("g"));
+}

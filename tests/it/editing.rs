@@ -94,7 +94,7 @@ fn a_hand_edit_while_the_dialog_is_open_is_not_overwritten() {
 #[test]
 fn a_file_is_replaced_whole_only_as_the_model_has_seen_it() {
     let site = Site::new();
-    has(&site.act([create("calc.py", "x = 1\n"), read("calc.py")])[0], "Read it first");
+    has(&site.act([create("calc.py", "x = 1\n"), read("calc.py")])[0], "Read it from start to end");
     site.sh("echo '# mine' >> calc.py");
     let results = site.act([edit("calc.py", "a - b", "a + b"), create("calc.py", "x = 1\n")]);
     has(&results[1], "+# mine");
@@ -217,4 +217,31 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
         assert!(site.tree() == tree(&site.root.join("expected")), "{commit}: {results:?}");
         previous = commit.to_owned();
     }
+}
+
+#[test]
+fn a_file_is_replaced_only_once_all_its_lines_were_read() {
+    let site = Site::new();
+    site.sh("seq 9 > f");
+    let part = |offset, limit| {
+        call("read_file", serde_json::json!({"path": "f", "offset": offset, "limit": limit}))
+    };
+    let results = site.act([
+        part(1, 2),
+        part(6, 9),
+        create("f", "x"),
+        part(3, 4),
+        part(7, 9),
+        create("f", "x"),
+    ]);
+    has(&results[2], "not seen all of it");
+    assert_eq!(site.read("f"), "x");
+}
+
+#[test]
+fn a_plain_word_given_as_a_key_garbles_no_file() {
+    let mut site = Site::new();
+    site.set("CHAT_API_KEY", "placeholder");
+    site.write("f", "<input placeholder=x>");
+    assert_eq!(site.act([read("f")]), ["<input placeholder=x>"]);
 }

@@ -90,3 +90,11 @@ fn a_defined_tool_is_approved_then_runs_like_a_command_until_it_changes() {
     site.turn(&["--approve", "all", "--trust"], [keep()]);
     assert!(site.exists("changed"));
 }
+
+#[test]
+fn a_folder_of_commands_gives_them_its_name() {
+    let site = Site::new();
+    site.write(".elpis/commands/git/sync.md", "Pull $ARGUMENTS");
+    site.ok(&["exec", "/git:sync main"]);
+    has(site.server.last().text(), "Pull main");
+}

@@ -220,3 +220,12 @@ fn everyday_work_just_works() {
     site.act(commands.map(shell)).iter().for_each(|result| has(result, "[exit 0]"));
     assert!(site.exists("target"));
 }
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn a_command_gets_no_open_file_but_its_three_streams() {
+    let site = Site::new();
+    site.server.play([shell("echo leaked >&7; ls /proc/self/fd | xargs")]);
+    site.sh(&format!("{ELPIS} exec --approve all go 7>~/outside 2>&1"));
+    has(&site.server.last().results()[0], "Bad file descriptor\n0 1 2 3\n");
+}

@@ -264,3 +264,11 @@ fn writes_follow_the_transcript_and_stop_when_idle() {
         written() == before
     }));
 }
+
+#[test]
+fn a_session_that_was_rewound_to_its_start_is_still_the_latest() {
+    let site = Site::new();
+    site.turn(&["-s", "older"], []);
+    site.pipe(&["--plain", "-s", "newer"], "hello\n/rewind\n1\nc\n").ended(0);
+    has(site.ok(&["exec", "-c", "--json", "again"]).out, "newer");
+}

@@ -123,3 +123,30 @@ fn output_is_live_and_jobs_are_listed() {
     pty.keys("\x0b").dialog("ended");
     assert!(processes(&nap).is_empty());
 }
+
+#[test]
+fn one_commands_folder_variables_and_sandbox_do_not_reach_the_next() {
+    let site = Site::new();
+    site.sh("mkdir sub");
+    let first = json!({"command": "basename $PWD; echo $X", "cwd": "sub", "env": {"X": "1"}});
+    let results =
+        site.act([call("run_terminal_cmd", first), shell("ls"), shell("touch made; echo $X")]);
+    assert_eq!([&results[0], &results[2]], ["sub\n1\n[exit 0]", "\n[exit 0]"]);
+    assert!(site.exists("made"));
+}
+
+#[test]
+fn a_fork_says_that_it_stops_the_jobs() {
+    let (site, nap) = (Site::new(), nap());
+    site.server.play([call(
+        "run_terminal_cmd",
+        json!({"command": format!("sleep {nap}"), "background": true}),
+    )]);
+    let mut pty = site.ui(&["--approve", "all", "go on"]);
+    pty.settle("Done.");
+    pty.line("/fork copy").settle("copy");
+    site.server.play([say("Forked.")]);
+    pty.ask("next", "Forked.");
+    has(site.server.last().text(), "jobs were stopped");
+    assert!(processes(&nap).is_empty());
+}

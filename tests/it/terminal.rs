@@ -240,3 +240,14 @@ fn a_command_of_the_users_own_runs_at_once_and_can_be_undone() {
     site.ok(&["exec", "!touch made"]);
     assert!(!site.exists("made"));
 }
+
+#[test]
+fn suggestions_do_not_outlive_the_text_that_they_were_for() {
+    let mut site = Site::new();
+    site.set("EDITOR", "echo 请修复这个 >");
+    let mut pty = site.ui(&[]);
+    pty.keys("@cal").wait("@calc.py");
+    pty.keys("\x07").wait("请修复这个");
+    pty.keys("\r").settle("Done.");
+    assert_eq!(site.server.last().messages().last().unwrap()["content"], "请修复这个");
+}

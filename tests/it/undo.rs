@@ -63,7 +63,7 @@ fn what_changes_between_commands_is_the_users_and_the_rest_can_be_unticked() {
     let screen = pty.line("/undo").dialog("[x] during");
     has(&screen, "during a command");
     lacks(&screen, "between");
-    pty.keys(" y").settle("Restored");
+    pty.keys(" y").settle("Removed: first, second");
     assert_eq!(site.sh("ls"), "between\ncalc.py\nduring\n");
 }
 
@@ -194,4 +194,78 @@ fn a_full_disk_costs_no_more_than_it_must() {
     has(&ran.err, "small: No space left");
     has(&ran.err, "Not captured, so not restored: big");
     assert!(ran.out.ends_with("kept\n") && ran.err.matches("Restored:").count() == 1);
+}
+
+#[test]
+fn a_turn_with_no_net_change_takes_nothing_of_the_users() {
+    let site = Site::new();
+    site.write("conf", "debug=0\n");
+    site.act([edit("conf", "0", "1"), shell("sed -i s/1/0/ conf")]);
+    site.write("conf", "debug=1\n");
+    has(site.ok(&["undo", "--yes"]).err, "nothing to undo");
+    assert_eq!(site.read("conf"), "debug=1\n");
+}
+
+#[test]
+fn the_only_copy_of_what_was_ignored_is_not_removed() {
+    let site = Site::new();
+    site.sh("echo '*.local' > .gitignore; echo a > notes.local; mkdir d.local e.local data; echo b > d.local/b; touch data/kept data/c.local");
+    site.act([shell(
+        "mv notes.local notes.md; mv d.local d; rmdir e.local; mkdir new; mv data moved",
+    )]);
+    lacks(site.run(&["undo"]).out, "moved/  remove");
+    has(site.ok(&["undo", "--yes"]).err, "notes.md");
+    assert_eq!(
+        site.sh("cat notes.md d/b; ls . data moved | xargs"),
+        "a\nb\n.: calc.py d data moved notes.md data: kept moved: c.local\n"
+    );
+}
+
+#[test]
+fn a_file_that_held_a_key_comes_back_without_it() {
+    let mut site = Site::new();
+    site.set("CHAT_API_KEY", "sk-dummy-0123456789");
+    site.write("conf", "a=1\nkey=sk-dummy-0123456789\n");
+    site.act([shell("rm conf")]);
+    site.set("CHAT_API_KEY", "other");
+    has(site.ok(&["undo", "--yes"]).err, "put it back");
+    has(site.read("conf"), "a=1\nkey=[hidden key");
+}
+
+#[test]
+fn an_undo_in_two_goes_is_redone_in_one() {
+    let site = Site::new();
+    site.sh("echo 1 > a; echo 1 > clash");
+    site.act([shell("echo 2 > a; echo 2 > clash")]);
+    site.write("clash", "mine");
+    ["undo", "undo", "redo"].iter().for_each(|command| _ = site.ok(&[command, "--yes"]));
+    assert_eq!(site.sh("cat a clash"), "2\nmine");
+}
+
+#[test]
+fn an_undo_that_is_killed_can_be_redone() {
+    let site = Site::new();
+    site.act([shell("mkdir d; cd d; for n in $(seq 1000 1999); do echo $n > $n; done")]);
+    let after = site.tree();
+    let mut undo = site.spawn(&["undo", "--yes"]);
+    // Its preview is more than a pipe holds.
+    let mut preview = undo.stdout.take().unwrap();
+    std::thread::spawn(move || std::io::copy(&mut preview, &mut std::io::sink()));
+    assert!(eventually(|| !site.exists("d/1999")));
+    undo.kill().unwrap();
+    undo.wait().unwrap();
+    site.ok(&["redo", "--yes"]);
+    assert!(site.tree() == after);
+}
+
+#[test]
+fn what_a_killed_command_changed_is_said_to_be_missing() {
+    let site = Site::new();
+    site.server.play([shell("touch made; sleep 300")]);
+    let mut running = site.spawn(&["exec", "--approve", "all", "go"]);
+    assert!(eventually(|| site.exists("made")));
+    running.kill().unwrap();
+    running.wait().unwrap();
+    has(site.ok(&["undo", "--yes"]).out, "touch made");
+    has(site.ok(&["exec", "-c", "/rewind"]).err, "needs a dialog");
 }

@@ -10,14 +10,13 @@ mod platform;
 use std::fs::File;
 use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
-use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
 pub use platform::landlock_version;
 pub(super) use platform::{confine, create_namespaces};
 
-use super::{Program, Report};
+use super::{Program, Report, null};
 
 /// What a command and its children are held to. Every path is real and exists.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,8 +40,7 @@ impl Namespaces {
     /// `None` where the system does not allow them, or does not allow mounts in them.
     pub async fn create() -> Option<Self> {
         let holder = Program { folder: "/".into(), ..Program::default() };
-        let mut child =
-            holder.spawn(super::no_input().ok()?, [Stdio::null(), Stdio::null()]).await.ok()?;
+        let mut child = holder.spawn([null().ok()?, null().ok()?, null().ok()?]).await.ok()?;
         let Report::Holding(pid) = child.report().await else { return None };
         let [user, network] =
             ["user", "net"].map(|kind| File::open(format!("/proc/{pid}/ns/{kind}")).ok());

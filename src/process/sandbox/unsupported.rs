@@ -13,6 +13,6 @@ pub fn create_namespaces() -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn confine(_: &mut Command, _: &Sandbox) -> io::Result<()> {
+pub fn confine(_: &mut Command, _: Sandbox) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -14,6 +14,7 @@ pub const NETWORK: char = 'w';
 pub const OUTSIDE: char = 'u';
 const SANDBOXED: char = 's';
 pub const EDIT: char = 'e';
+pub const SINGLY: char = 'o';
 pub const REJECT: char = 'n';
 
 pub fn warning(why: &Why) -> Option<String> {
@@ -119,6 +120,7 @@ fn for_edits(pending: &[Pending]) -> Question {
                 only.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             question.choice_with(EDIT, t!("choice.edit"), Needs::Editor { text, file_name })
         }
+        _ if pending.len() > 1 => question.choice(SINGLY, t!("choice.singly")),
         _ => question,
     }
 }

@@ -12,6 +12,9 @@ use crate::policy::{Confinement, Policy, Verdict, Why};
 use crate::protocol::{Answer, Approve, Call, Event, NotRun, ToolResult, text};
 use crate::tools::{Action, Plan, Reach};
 
+/// What the model is told if the user gave no reason.
+pub const REJECTED: &str = "The user rejected this call.";
+
 /// A plan that waits for the user.
 pub struct Pending<'a> {
     call: &'a Call,
@@ -128,8 +131,17 @@ async fn ask(host: &Host, pending: &mut [Pending<'_>]) {
                     continue;
                 }
             },
+            (Some(dialog::SINGLY), _) => {
+                for one in pending {
+                    // An earlier answer may have covered it.
+                    if judge(host, one.call, one.plan).is_some() {
+                        Box::pin(ask(host, std::slice::from_mut(one))).await;
+                    }
+                }
+                return;
+            }
             (Some(dialog::REJECT), _) if text.trim().is_empty() => {
-                ToolResult::not_run(NotRun::Rejected, "The user rejected this call.")
+                ToolResult::not_run(NotRun::Rejected, REJECTED)
             }
             (Some(dialog::REJECT), _) => ToolResult::not_run(
                 NotRun::Rejected,

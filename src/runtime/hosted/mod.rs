@@ -82,7 +82,7 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
 fn unsent(host: &Host, first: EntryId) -> String {
     let set = host.journal.set();
     let said = set.items.iter().filter(|item| {
-        item.id >= first && !item.is_checkpoint() && matches!(item.message, Message::User { .. })
+        item.id >= first && !item.is_checkpoint && matches!(item.message, Message::User { .. })
     });
     said.map(|item| item.text()).collect::<Vec<_>>().join("\n\n")
 }
@@ -239,7 +239,9 @@ async fn follow(
                 }),
             );
             if let Some(refusal) = refusal {
-                if refusal.not_run == Some(NotRun::Rejected) && refusal.output.contains(':') {
+                if refusal.not_run == Some(NotRun::Rejected)
+                    && refusal.output != super::gate::REJECTED
+                {
                     host.journal.append(Entry::Note {
                         text: format!("{}. {}", deed.call().target(), refusal.output),
                     })?;

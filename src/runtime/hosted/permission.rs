@@ -5,7 +5,7 @@ use crate::policy::{Act, Script, Why};
 use crate::protocol::{Detail, ToolResult, text};
 use crate::runtime::{Host, gate};
 use crate::tools::{self, Action, Plan, specs};
-use crate::workspace::real_path;
+use crate::workspace::resolve_word as resolve;
 
 /// `None` lets it go ahead. Anything else is why not.
 pub async fn decide(host: &Host, deed: &Deed) -> Option<ToolResult> {
@@ -25,10 +25,7 @@ pub async fn decide(host: &Host, deed: &Deed) -> Option<ToolResult> {
 
 fn plan(host: &Host, deed: &Deed) -> Plan {
     let root = &host.toolbox.workspace.root;
-    let resolve = |folder: &std::path::Path, word: &str| {
-        let path = folder.join(crate::config::expand_home(word));
-        real_path(&path).unwrap_or(path)
-    };
+
     let (act, details) = match deed.arguments["command"]
         .as_str()
         .filter(|_| deed.tool == "run_terminal_cmd")

@@ -1,6 +1,6 @@
 //! One step's request to a model.
 
-use super::window;
+use super::{Caps, window};
 use crate::i18n::t;
 use crate::protocol::{Entry, Failure, Message, Mode, Notice, Reply, Result, Usage, text};
 use crate::provider::{Client, Delta, Fault, Kind, new_call_id};
@@ -9,12 +9,13 @@ use crate::runtime::draft::Draft;
 
 const ATTEMPTS: u32 = 3;
 
-/// `None` if the user interrupted. The reply comes with the tokens that it took.
+/// `None` if the user interrupted.
 /// Within a turn, the head of the request changes only with the mode and the window, which `prepared_for` holds.
 pub async fn next_reply(
     host: &Host,
     prepared_for: &mut Option<(Mode, u64)>,
-) -> Result<Option<(Reply, u64)>> {
+    caps: &mut Caps,
+) -> Result<Option<Reply>> {
     let mut attempts = 0;
     loop {
         attempts += 1;
@@ -33,12 +34,12 @@ pub async fn next_reply(
             .last()
             .is_some_and(|last| matches!(last.message, Message::Tool { .. }));
         let client = if follows_results { &models.tool } else { &models.chat };
-        window::make_room(host).await?;
+        window::make_room(host, caps).await?;
         host.send_status();
         let sent = host.journal.set().tokens();
         let fault = match stream(host, client, sent).await? {
             None => return Ok(None),
-            Some(Ok(reply)) => return Ok(Some(complete(host, client, reply, sent))),
+            Some(Ok(reply)) => return Ok(Some(complete(host, client, reply, sent, caps))),
             Some(Err(fault)) => fault,
         };
         match fault.kind {
@@ -109,7 +110,7 @@ fn silent_cut(usage: Option<Usage>, sent: u64) -> Option<u64> {
     (window >= 512 && window - read <= 4 && sent > window * 4 / 3).then_some(window)
 }
 
-fn complete(host: &Host, client: &Client, mut reply: Reply, sent: u64) -> (Reply, u64) {
+fn complete(host: &Host, client: &Client, mut reply: Reply, sent: u64, caps: &mut Caps) -> Reply {
     // Some servers number their calls from zero in every reply, and others refuse such a history.
     for at in 0..reply.calls.len() {
         let id = &reply.calls[at].id;
@@ -130,5 +131,6 @@ fn complete(host: &Host, client: &Client, mut reply: Reply, sent: u64) -> (Reply
         }
     });
     reply.cost = client.model().price.map(|price| price.of(usage)).or(reply.cost);
-    (reply, usage.input + usage.output)
+    caps.spend(&reply, usage.input.saturating_add(usage.output));
+    reply
 }

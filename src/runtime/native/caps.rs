@@ -16,7 +16,7 @@ pub struct Caps {
     steps: u64,
     tokens: u64,
     cost: f64,
-    /// How often each call has failed in the same way since a file was last edited.
+    /// How often each call has failed in the same way since a file was last changed.
     failures: HashMap<Hash, u32>,
     repeated: Option<String>,
 }
@@ -40,14 +40,17 @@ impl Caps {
         }
     }
 
-    pub fn count_step(&mut self, reply: &Reply, tokens: u64) {
+    pub fn count_step(&mut self) {
         self.steps += 1;
+    }
+
+    pub fn spend(&mut self, reply: &Reply, tokens: u64) {
         self.tokens += tokens;
         self.cost += reply.cost.unwrap_or(0.0);
     }
 
     pub fn count_result(&mut self, call: &Call, result: &ToolResult) {
-        if !result.diffs.is_empty() {
+        if !result.diffs.is_empty() || (result.ok && !result.changed.is_empty()) {
             self.failures.clear();
         } else if !result.ok {
             // Timings and addresses differ from one run to the next.

@@ -3,7 +3,6 @@
 mod ask;
 mod calls;
 mod caps;
-
 mod setup;
 mod window;
 
@@ -19,10 +18,10 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
     let (mut caps, mut prepared_for) = (Caps::default(), None);
     setup::gather_tools(host).await?;
     loop {
-        let Some((reply, tokens)) = ask::next_reply(host, &mut prepared_for).await? else {
+        let Some(reply) = ask::next_reply(host, &mut prepared_for, &mut caps).await? else {
             return Ok(Outcome::Interrupted);
         };
-        caps.count_step(&reply, tokens);
+        caps.count_step();
         host.journal.append(Entry::Assistant(reply.clone()))?;
         calls::run(host, &reply, &mut caps).await?;
         if host.desk.cancel().is_cancelled() {

@@ -1,5 +1,6 @@
 //! Keeping the next request inside the window.
 
+use super::Caps;
 use crate::context::checkpoint::{self, TooLarge};
 use crate::context::{self, Fit, Fitting};
 use crate::i18n::t;
@@ -16,7 +17,7 @@ fn room(host: &Host) -> u64 {
     )
 }
 
-pub async fn make_room(host: &Host) -> Result<()> {
+pub async fn make_room(host: &Host, caps: &mut Caps) -> Result<()> {
     let expired =
         host.journal.set().meter.last_time.is_some_and(|last| text::now() - last > CACHE_MILLIS);
     let mut fitting = Fitting::new(
@@ -29,7 +30,7 @@ pub async fn make_room(host: &Host) -> Result<()> {
         let next = fitting.next(&host.journal.set()).map_err(|sizes| too_large(host, &sizes))?;
         match next {
             Some(Fit::Prune(prune)) => host.journal.append(Entry::Prune(prune)).map(drop)?,
-            Some(Fit::Checkpoint(draft)) => write_checkpoint(host, draft, "").await?,
+            Some(Fit::Checkpoint(draft)) => write_checkpoint(host, draft, "", caps).await?,
             None => break,
         }
     }
@@ -42,15 +43,23 @@ pub async fn compact(host: &Host, focus: &str) -> Result<bool> {
         checkpoint::draft(&host.journal.set(), room(host), host.settings.borrow().tail_messages)
             .map_err(|sizes| too_large(host, &sizes))?;
     let Some(draft) = draft else { return Ok(false) };
-    write_checkpoint(host, draft, focus).await.map(|()| true)
+    write_checkpoint(host, draft, focus, &mut Caps::default()).await.map(|()| true)
 }
 
-async fn write_checkpoint(host: &Host, draft: checkpoint::Draft, focus: &str) -> Result<()> {
+async fn write_checkpoint(
+    host: &Host,
+    draft: checkpoint::Draft,
+    focus: &str,
+    caps: &mut Caps,
+) -> Result<()> {
     let transcript = draft.transcript(&host.journal.set(), focus);
     let Some(reply) = host.desk.cancel().run_until_cancelled(narrate(host, transcript)).await
     else {
         return Ok(());
     };
+    if let Some(reply @ Reply { usage: Some(usage), .. }) = &reply {
+        caps.spend(reply, usage.input.saturating_add(usage.output));
+    }
     let (mut checkpoint, omitted) =
         draft.finish(&host.journal.set(), reply.as_ref().map_or("", |reply| &reply.text));
     checkpoint.written_by = reply.map(|Reply { model, usage, millis, cost, .. }| Reply {

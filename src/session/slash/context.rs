@@ -67,7 +67,7 @@ fn change(host: &Host, key: char, id: EntryId) -> Result<Option<Entry>> {
         key,
         host.journal.store.record(&host.journal.session(), id)?.map(|record| record.entry),
     ) {
-        _ if item.is_checkpoint() => return Ok(None),
+        _ if item.is_checkpoint => return Ok(None),
         ('p', _) => return Ok(Some(Entry::Pin { entry: id, pinned: !item.pinned })),
         ('d', _) => {
             return Ok(Some(prune::drop_item(&set, at))
@@ -94,7 +94,7 @@ fn change(host: &Host, key: char, id: EntryId) -> Result<Option<Entry>> {
 
 fn kind(item: &Item) -> &'static str {
     match item.message {
-        _ if item.is_checkpoint() => "kind.checkpoint",
+        _ if item.is_checkpoint => "kind.checkpoint",
         Message::User { .. } => "kind.user",
         Message::Assistant { .. } => "kind.assistant",
         Message::Tool { .. } if item.form == Form::Whole => "kind.results",
@@ -123,7 +123,7 @@ fn rows(host: &Host) -> Vec<(EntryId, Row)> {
         };
         row(
             item.id,
-            &if item.is_checkpoint() { t!(kind(item)) } else { item.label.clone() },
+            &if item.is_checkpoint { t!(kind(item)) } else { item.label.clone() },
             item.tokens,
             state,
         )

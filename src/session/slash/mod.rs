@@ -56,6 +56,13 @@ const BUILTINS: &[Builtin] = builtins! {
     "lang", true => sessions::language;
 };
 
+/// These go over to another log.
+const SWITCHING: [&str; 4] = ["new", "clear", "resume", "fork"];
+
+fn builtins(session: &Session) -> impl Iterator<Item = &'static Builtin> {
+    BUILTINS.iter().filter(|command| !(session.in_editor && SWITCHING.contains(&command.name)))
+}
+
 /// A command's name and its argument. A path such as `/etc/hosts` is no command.
 fn split(text: &str) -> Option<(&str, &str)> {
     let line = text.strip_prefix('/')?;
@@ -71,13 +78,13 @@ pub fn is_prompt(text: &str) -> bool {
     split(text).is_none()
 }
 
-pub fn find(text: &str) -> Option<(&'static Builtin, &str)> {
+pub fn find<'a>(session: &Session, text: &'a str) -> Option<(&'static Builtin, &'a str)> {
     let (name, argument) = split(text)?;
-    Some((BUILTINS.iter().find(|command| command.name == name)?, argument))
+    Some((builtins(session).find(|command| command.name == name)?, argument))
 }
 
 pub fn list(session: &Session) -> Vec<SlashCommand> {
-    let builtins = BUILTINS.iter().map(|command| SlashCommand {
+    let builtins = builtins(session).map(|command| SlashCommand {
         name: command.name.to_owned(),
         description: t!(&format!("command.{}", command.name)),
     });

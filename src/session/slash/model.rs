@@ -32,11 +32,32 @@ pub async fn switch(session: &Session, argument: &str) -> Result<()> {
     };
     match chosen {
         Some(model) => {
+            if argument.ends_with(&model.name) {
+                warn_if_unlisted(session, &model).await;
+            }
             host.switch_model(model).await?;
             host.settings.borrow_mut().runtime = Some(Runtime::Native);
             Ok(())
         }
         None => Ok(()),
+    }
+}
+
+/// Only a warning, since many servers take names that they do not list.
+async fn warn_if_unlisted(session: &Session, model: &Model) {
+    let listed =
+        session.desk.cancel().run_until_cancelled(provider::list_models(&model.endpoint)).await;
+    let names: Vec<String> =
+        listed.into_iter().flatten().flatten().map(|listed| listed.name).collect();
+    if !names.is_empty()
+        && !names
+            .iter()
+            .any(|name| name.trim_end_matches(":latest") == model.name.trim_end_matches(":latest"))
+    {
+        session.desk.tell(
+            "model_unlisted",
+            t!("model.unlisted", model = model.name, names = text::some_of(names)),
+        );
     }
 }
 

@@ -49,6 +49,7 @@ pub async fn rename(session: &Session, name: &str) -> Result<()> {
 pub async fn fork(session: &Session, name: &str) -> Result<()> {
     let journal = &session.host().journal;
     journal.begin("")?;
+    session.host().stop_jobs().await;
     let copy =
         journal.store.fork(&journal.session(), Some(name).filter(|name| !name.is_empty()))?;
     enter(session, &copy).await?;
@@ -69,7 +70,12 @@ pub async fn export(session: &Session, file: &str) -> Result<()> {
     let format =
         if file.ends_with(".jsonl") { ExportFormat::JsonLines } else { ExportFormat::Markdown };
     let path = host.toolbox.workspace.root.join(crate::config::expand_home(&file));
-    let mut out = File::create_new(&path).map_err(|error| Failure::io(&path, error))?;
+    let mut out = File::create_new(&path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::AlreadyExists => {
+            Failure::usage(t!("session.export_exists", path = file))
+        }
+        _ => Failure::io(&path, error),
+    })?;
     session::export::export(&host.journal.store, &info, format, |text| {
         out.write_all(text.as_bytes()).map_err(|error| Failure::io(&path, error))
     })?;
@@ -79,13 +85,13 @@ pub async fn export(session: &Session, file: &str) -> Result<()> {
 
 /// Without an argument, the next language.
 pub async fn language(session: &Session, wanted: &str) -> Result<()> {
-    let (host, known) = (session.host(), i18n::languages());
+    let known = i18n::languages();
     let next = || {
         known
             .iter()
             .cycle()
             .take(2 * known.len())
-            .skip_while(|language| **language != host.settings.borrow().language)
+            .skip_while(|language| **language != i18n::language())
             .nth(1)
             .cloned()
     };
@@ -93,7 +99,6 @@ pub async fn language(session: &Session, wanted: &str) -> Result<()> {
     let language =
         language.ok_or_else(|| Failure::usage(t!("slash.expected", values = known.join(", "))))?;
     i18n::set_language(&language);
-    host.settings.borrow_mut().language = language;
     session.desk.send(Event::Commands(super::list(session)));
     session.desk.tell("language", t!("language.chosen"));
     Ok(())

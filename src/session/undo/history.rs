@@ -17,8 +17,17 @@ pub struct Turn {
 pub struct History {
     /// Oldest first.
     pub standing: Vec<Turn>,
-    /// What each undo did, and the turns that it took back. The last is the next to redo.
-    pub undone: Vec<(Changes, Vec<Turn>)>,
+    /// The last is the next to redo.
+    pub undone: Vec<Undo>,
+}
+
+#[derive(Default)]
+pub struct Undo {
+    pub changes: Changes,
+    /// The turns that it took back.
+    turns: Vec<Turn>,
+    /// Until it is complete, the prompts that it is about.
+    open_for: Vec<EntryId>,
 }
 
 impl History {
@@ -43,14 +52,22 @@ impl History {
                 Entry::Restore(Restore { undone, .. }) if undone.is_empty() => {
                     history
                         .standing
-                        .extend(history.undone.pop().into_iter().flat_map(|(_, turns)| turns));
+                        .extend(history.undone.pop().into_iter().flat_map(|undo| undo.turns));
                 }
                 Entry::Restore(Restore { undone, files, partial }) => {
-                    let turns = history
-                        .standing
-                        .extract_if(.., |turn| !partial && undone.contains(&turn.id))
-                        .collect();
-                    history.undone.push((Changes { files, ..Changes::default() }, turns));
+                    let mut undo =
+                        history.undone.pop_if(|last| last.open_for == undone).unwrap_or_default();
+                    undo.changes.files.extend(files);
+                    if partial {
+                        undo.open_for = undone;
+                    } else {
+                        undo.open_for.clear();
+                        undo.turns = history
+                            .standing
+                            .extract_if(.., |turn| undone.contains(&turn.id))
+                            .collect();
+                    }
+                    history.undone.push(undo);
                 }
                 _ => {}
             }

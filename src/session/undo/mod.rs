@@ -2,11 +2,12 @@
 
 mod history;
 mod plan;
+mod revert;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use history::{History, Turn};
-use plan::Plan;
+use plan::{Plan, Step};
 
 use super::actor::Session;
 use crate::i18n::t;
@@ -36,7 +37,7 @@ pub async fn undo(session: &Session, _: &str) -> Result<()> {
 pub async fn redo(session: &Session, _: &str) -> Result<()> {
     let host = session.host();
     match History::read(&host.journal)?.undone.last() {
-        Some((changes, _)) => {
+        Some(history::Undo { changes, .. }) => {
             restore(
                 &host,
                 Plan::reverting(&host, [changes].into_iter())?,
@@ -119,10 +120,8 @@ async fn restore(host: &Host, mut plan: Plan, title: String, undone: Vec<EntryId
 }
 
 fn preview(host: &Host, plan: &Plan, title: String) -> Result<Question> {
-    let row = |step: &plan::Step| Row {
-        ticked: Some(true),
-        ..Row::new(plan::names(std::slice::from_ref(step)), step.describe())
-    };
+    let row =
+        |step: &Step| Row { ticked: Some(true), ..Row::new(plan::names([step]), step.describe()) };
     let mut question = Question::expected(title).rows(plan.steps.iter().map(row));
     question.details.extend(left_alone(plan).map(Detail::Warning));
     if plan.steps.is_empty() {
@@ -138,28 +137,45 @@ fn preview(host: &Host, plan: &Plan, title: String) -> Result<Question> {
 }
 
 fn left_alone(plan: &Plan) -> impl Iterator<Item = String> {
-    let conflicts = (!plan.conflicts.is_empty())
-        .then(|| t!("undo.conflicts", paths = text::some_of(&plan.conflicts)));
-    conflicts.into_iter().chain(
-        (!plan.missed.is_empty()).then(|| t!("undo.missed", paths = text::some_of(&plan.missed))),
-    )
+    let lists = [
+        ("undo.conflicts", text::some_of(&plan.conflicts)),
+        ("undo.missed", text::some_of(&plan.missed)),
+        (
+            "undo.without_key",
+            text::some_of(plan.steps.iter().filter(|step| step.lacks_key).map(|step| &step.shown)),
+        ),
+    ];
+    name_each(lists)
+}
+
+fn name_each<const N: usize>(lists: [(&str, String); N]) -> impl Iterator<Item = String> {
+    lists
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(key, paths)| t!(key, paths = paths))
 }
 
 fn carry_out(host: &Host, plan: &mut Plan, ticked: &[usize], undone: Vec<EntryId>) -> Result<()> {
-    let ticked: std::collections::HashSet<&usize> = ticked.iter().collect();
-    plan.steps = std::mem::take(&mut plan.steps)
-        .into_iter()
-        .enumerate()
-        .filter(|(at, _)| ticked.contains(at))
-        .map(|(_, step)| step)
+    let (ticked, mut rows): (HashSet<&usize>, _) = (ticked.iter().collect(), 0..);
+    let unticked: Vec<Step> = plan
+        .steps
+        .extract_if(.., |_| rows.next().is_some_and(|row| !ticked.contains(&row)))
         .collect();
     let is_redo = undone.is_empty();
     let failed = plan.apply(host, undone)?;
     let names = plan::names(&plan.steps);
-    let done = match plan.steps.len() {
-        0 => t!("undo.no_files"),
-        _ if is_redo => t!("redo.done", paths = names),
-        _ => t!("undo.done", paths = names),
+    let those = |removed: bool| {
+        plan::names(plan.steps.iter().filter(|step| step.change.after.is_none() == removed))
+    };
+    let done = name_each([
+        (if is_redo { "redo.done" } else { "undo.done" }, those(false)),
+        ("undo.removed", those(true)),
+        ("undo.unticked", plan::names(&unticked)),
+    ]);
+    let last = if plan.steps.is_empty() {
+        Some(t!("undo.no_files"))
+    } else {
+        (!is_redo).then(|| t!("undo.can_redo"))
     };
     if !plan.steps.is_empty() {
         note(
@@ -172,7 +188,7 @@ fn carry_out(host: &Host, plan: &mut Plan, ticked: &[usize], undone: Vec<EntryId
     }
     host.journal.notice(
         "restored",
-        [done].into_iter().chain(left_alone(plan)).collect::<Vec<_>>().join("\n"),
+        done.chain(left_alone(plan)).chain(last).collect::<Vec<_>>().join("\n"),
     )?;
     if failed.is_empty() {
         Ok(())

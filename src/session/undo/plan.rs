@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::revert::{Reverter, alike, join};
 use crate::i18n::t;
 use crate::protocol::{
-    Blob, Change, Changes, Entry, EntryId, FileDiff, Hash, Restore, Result, State, text,
+    Blob, Change, Changes, Entry, EntryId, FileDiff, Restore, Result, State, text,
 };
 use crate::runtime::Host;
 use crate::workspace::{diff, state};
@@ -17,6 +18,8 @@ pub struct Step {
     pub shown: String,
     pub by_command: bool,
     pub merged: bool,
+    /// The old content held an API key, which was never stored and is no longer set.
+    pub lacks_key: bool,
 }
 
 #[derive(Default)]
@@ -50,28 +53,56 @@ impl Plan {
             };
             let mut reverter = Reverter { host, at_hand: blob, merged: false };
             let mut wanted = Some(now.clone());
-            for (change, _) in history.iter().rev() {
+            for change in join(history.iter().map(|(change, _)| *change)).iter().rev() {
                 wanted = wanted.map(|state| reverter.revert(state, change)).transpose()?.flatten();
             }
             match wanted {
                 None => plan.conflicts.push(shown),
                 Some(wanted) if wanted == now => {}
-                Some(wanted) => {
+                Some(mut wanted) => {
+                    let lacks_key = settle_for_masked(host, wanted.as_mut())?;
                     let change = Change { path: path.clone(), before: now, after: wanted };
                     plan.steps.push(Step {
                         change,
                         shown,
                         by_command: history.iter().any(|(_, by_command)| *by_command),
                         merged: reverter.merged,
+                        lacks_key,
                     });
                 }
             }
         }
+        plan.spare_occupied_folders(&host.toolbox.workspace.project);
         Ok(plan)
+    }
+
+    /// A folder that holds other files stays, and the preview must not promise otherwise.
+    fn spare_occupied_folders(&mut self, project: &Path) {
+        let mut going = BTreeSet::new();
+        for step in self.steps.iter().rev().filter(|step| step.change.after.is_none()) {
+            let path = project.join(&step.change.path);
+            let inside = step.is_folder().then(|| path.read_dir().ok()).flatten();
+            if inside.into_iter().flatten().flatten().all(|entry| going.contains(&entry.path())) {
+                going.insert(path);
+            }
+        }
+        self.steps.retain(|step| {
+            step.change.after.is_some() || going.contains(&project.join(&step.change.path))
+        });
     }
 
     /// Keeps only the steps that succeeded. Returns the others' paths, each with the reason.
     pub fn apply(&mut self, host: &Host, undone: Vec<EntryId>) -> Result<Vec<String>> {
+        // What is overwritten is stored and logged first, so that a redo has it after a crash too.
+        for step in &self.steps {
+            step.present(host).map_or(Ok(()), |blob| host.journal.keep(&blob))?;
+        }
+        let files = self.steps.iter().map(|step| step.change.clone()).collect();
+        host.journal.append(Entry::Restore(Restore {
+            undone: undone.clone(),
+            partial: true,
+            files,
+        }))?;
         // A folder is emptied before it goes, and made before it is filled.
         let (removals, others): (Vec<Step>, Vec<Step>) = std::mem::take(&mut self.steps)
             .into_iter()
@@ -80,7 +111,7 @@ impl Plan {
         for step in removals.into_iter().rev().chain(others) {
             match step.take(host)? {
                 Ok(()) => self.steps.push(step),
-                // A folder that holds other files stays.
+                // A file in it was unticked.
                 Err(error)
                     if step.change.after.is_none()
                         && error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
@@ -90,25 +121,20 @@ impl Plan {
         self.steps.sort_by(|a, b| a.change.path.cmp(&b.change.path));
         // With only conflicts left, going ahead means giving up on them.
         let partial = !failed.is_empty() || (!self.conflicts.is_empty() && !self.steps.is_empty());
-        host.journal.append(Entry::Restore(Restore {
-            undone,
-            partial,
-            files: self.steps.iter().map(|step| step.change.clone()).collect(),
-        }))?;
+        host.journal.append(Entry::Restore(Restore { undone, partial, files: Vec::new() }))?;
         Ok(failed)
     }
 }
 
 impl Step {
-    /// What it overwrites is stored first, for a redo.
+    fn present(&self, host: &Host) -> Option<Blob> {
+        state::read(&host.toolbox.workspace.project.join(&self.change.path)).ok()?.1
+    }
     fn take(&self, host: &Host) -> Result<io::Result<()>> {
         let (path, wanted) =
             (host.toolbox.workspace.project.join(&self.change.path), self.change.after.as_ref());
-        match state::read(&path) {
-            Ok((now, blob)) if now == self.change.before => {
-                blob.map_or(Ok(()), |blob| host.journal.keep(&blob))?
-            }
-            _ => return Ok(Err(io::Error::other(t!("undo.moved_on")))),
+        if !state::read(&path).is_ok_and(|(now, _)| now == self.change.before) {
+            return Ok(Err(io::Error::other(t!("undo.moved_on"))));
         }
         let bytes = content(host, wanted)?.ok_or_else(|| io::Error::other(t!("undo.content_lost")));
         Ok(bytes.and_then(|bytes| state::put(&host.toolbox.writer, &path, wanted, &bytes)))
@@ -121,9 +147,7 @@ impl Step {
     }
 
     pub fn diff(&self, host: &Host) -> Result<FileDiff> {
-        let now = state::read(&host.toolbox.workspace.project.join(&self.change.path))
-            .ok()
-            .and_then(|(_, blob)| blob);
+        let now = self.present(host);
         Ok(diff::between(
             self.shown.clone(),
             now.as_ref().map(|blob| &blob.bytes[..]),
@@ -152,85 +176,27 @@ pub fn content(host: &Host, state: Option<&State>) -> Result<Option<Vec<u8>>> {
     }
 }
 
-pub fn names(steps: &[Step]) -> String {
-    text::some_of(steps.iter().map(|step| {
+/// Where a file cannot be had exactly, all but its key is far better than nothing. Returns whether that is so.
+fn settle_for_masked(host: &Host, state: Option<&mut State>) -> Result<bool> {
+    let (Some(State::File { hash, .. }), store) = (state, &host.journal.store) else {
+        return Ok(false);
+    };
+    if store.exact_blob(hash)?.is_some() {
+        return Ok(false);
+    }
+    let Some(stored) = store.blob(hash)? else { return Ok(false) };
+    let masked = Blob::new(store.secrets.reveal_bytes(&stored).into_owned());
+    host.journal.keep(&masked)?;
+    *hash = masked.hash;
+    Ok(true)
+}
+
+pub fn names<'a>(steps: impl IntoIterator<Item = &'a Step>) -> String {
+    text::some_of(steps.into_iter().map(|step| {
         if step.is_folder() {
             Path::new(&step.shown).join("").display().to_string()
         } else {
             step.shown.clone()
         }
     }))
-}
-
-struct Reverter<'a> {
-    host: &'a Host,
-    /// The file as it is on disk, which need not be in the store.
-    at_hand: Option<Blob>,
-    merged: bool,
-}
-
-impl Reverter<'_> {
-    /// The state without this change, or `None` if later work is in the way.
-    fn revert(
-        &mut self,
-        now: Option<State>,
-        Change { before, after, .. }: &Change,
-    ) -> Result<Option<Option<State>>> {
-        use State::{File, Folder};
-        let mode = |now: &Option<u32>, after: &Option<u32>, before: &Option<u32>| {
-            if after.is_some() && now == after { before.or(*now) } else { *now }
-        };
-        Ok(match (&now, after, before) {
-            (
-                Some(File { hash, mode: now }),
-                Some(File { hash: base, mode: after }),
-                Some(File { hash: old, mode: before }),
-            ) => self
-                .merge(hash, base, old)?
-                .map(|hash| Some(File { hash, mode: mode(now, after, before) })),
-            (
-                Some(Folder { mode: now }),
-                Some(Folder { mode: after }),
-                Some(Folder { mode: before }),
-            ) => Some(Some(Folder { mode: mode(now, after, before) })),
-            _ if alike(&now, after) => Some(before.clone()),
-            _ => alike(&now, before).then_some(now),
-        })
-    }
-
-    fn merge(&mut self, now: &Hash, base: &Hash, old: &Hash) -> Result<Option<Hash>> {
-        if now == base || now == old {
-            return Ok(Some(old.clone()));
-        }
-        if base == old {
-            return Ok(Some(now.clone()));
-        }
-        let load = |hash: &Hash| match self.at_hand.as_ref().filter(|blob| blob.hash == *hash) {
-            Some(blob) => Ok(Some(blob.bytes.clone())),
-            None => self.host.journal.store.exact_blob(hash),
-        };
-        let (Some(now), Some(base), Some(old)) = (load(now)?, load(base)?, load(old)?) else {
-            return Ok(None);
-        };
-        // Lines mean nothing in a binary file.
-        let Some(merged) = (!base.contains(&0))
-            .then(|| diffy::merge_bytes(&base, &now, &old).ok())
-            .flatten()
-            .map(Blob::new)
-        else {
-            return Ok(None);
-        };
-        self.host.journal.keep(&merged)?;
-        self.merged = true;
-        Ok(Some(merged.hash))
-    }
-}
-
-/// The same but for the mode.
-fn alike(a: &Option<State>, b: &Option<State>) -> bool {
-    match (a, b) {
-        (Some(State::File { hash: a, .. }), Some(State::File { hash: b, .. })) => a == b,
-        (Some(State::Folder { .. }), Some(State::Folder { .. })) => true,
-        _ => a == b,
-    }
 }

@@ -1,16 +1,15 @@
 //! Markdown as rows.
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use ratatui::style::{Modifier, Style};
 
 use super::{ACCENT, BOLD, DIM, Line, PLAIN, Row, table, wrap};
 use crate::highlight::Highlighter;
+use crate::markdown::{language, parse};
 
 pub fn render(source: &str, width: usize) -> Vec<Row> {
     let mut writer = Writer { width, ..Writer::default() };
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(source, options).for_each(|event| writer.event(event));
+    parse(source, |event| writer.event(event));
     writer.end_line();
     writer.rows
 }
@@ -169,9 +168,4 @@ impl Writer {
             .filter(|margin| !margin.starts_with('│'))
             .for_each(|margin| *margin = " ".repeat(margin.chars().count()));
     }
-}
-
-/// The language in a fence's info string, such as `rust,no_run`.
-pub fn language(info: &str) -> &str {
-    info.trim().split([' ', ',', ':', '{']).next().unwrap_or_default()
 }

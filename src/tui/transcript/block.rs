@@ -53,13 +53,7 @@ struct Cache {
 
 impl Content {
     pub fn result(mut result: ToolResult) -> Self {
-        if result.output.len() > KEPT_OUTPUT {
-            result.output = format!(
-                "{}\n…\n{}",
-                text::head(&result.output, KEPT_OUTPUT / 2),
-                text::tail(&result.output, KEPT_OUTPUT / 2)
-            );
-        }
+        result.output = text::ends(&result.output, KEPT_OUTPUT).into();
         Self::Result(Box::new(result))
     }
 

@@ -1,7 +1,7 @@
 //! Cutting a streamed answer into blocks, so that only the last one is ever rendered again.
 
 use super::block::Content;
-use crate::tui::render::markdown::language;
+use crate::markdown::language;
 
 /// Past this size a block may end at any line, so that the work for a token stays bounded.
 const LONG_BLOCK: usize = 4000;

@@ -72,7 +72,8 @@ export function show(question, send) {
 
   const title = Object.assign(element("h2", "", question.title), { id: "question" });
   const filter = rows.length > 8 && question.rows[0].ticked === null ? [filterFor(rows)] : [];
-  dialog.append(title, element("div", "details", ...question.details.map(detailView), ...filter, element("div", "rows", ...rows)), actions);
+  const list = rows.length ? [...filter, element("div", "rows", ...rows)] : [];
+  dialog.append(title, element("div", "details", ...question.details.map(detailView)), ...list, actions);
   dialog.onkeydown = (event) => {
     if (event.key === "Escape") send(question.id, { key: null });
     if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;

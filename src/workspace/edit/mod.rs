@@ -5,6 +5,8 @@ mod indent;
 
 use std::ops::Range;
 
+use crate::protocol::text::{head, tail};
+
 use similar::DiffTag;
 
 pub use fold::Looseness;
@@ -58,11 +60,7 @@ pub fn rewrite(
     let starts_line = span.start == 0 || text[..span.start].ends_with('\n');
     let reindenter = (looseness >= Looseness::Indentation)
         .then(|| Reindenter::new(text, &real, &old_lines, &new_lines, starts_line));
-    let around = text[span.end..]
-        .find('\n')
-        .map(|at| span.end + at)
-        .or_else(|| text[..span.end].rfind('\n'));
-    let local = around.and_then(|at| ending(&text[..=at])).unwrap_or("\n");
+    let local = ending_near(text, span.end);
 
     let mut result = String::new();
     for op in line_ops(&old_lines, &new_lines) {
@@ -86,6 +84,17 @@ pub fn rewrite(
     result
 }
 
+/// Looks only so far, or each of many matches in one long line would cost the whole of it.
+fn ending_near(text: &str, at: usize) -> &'static str {
+    const REACH: usize = 2000;
+    let (behind, ahead) = (tail(&text[..at], REACH), head(&text[at..], REACH));
+    let end = ahead
+        .find('\n')
+        .map(|end| at + end)
+        .or_else(|| Some(at - behind.len() + behind.rfind('\n')?));
+    ending(end.map_or(text, |end| &text[..=end])).unwrap_or("\n")
+}
+
 fn ending(line: &str) -> Option<&'static str> {
     ["\r\n", "\n"].into_iter().find(|ending| line.ends_with(ending))
 }
@@ -93,9 +102,7 @@ fn ending(line: &str) -> Option<&'static str> {
 fn numbered(lines: &[&str], range: Range<usize>) -> String {
     let shown = lines.iter().enumerate().take(range.end).skip(range.start);
     shown
-        .map(|(index, line)| {
-            format!("{:>5}| {}\n", index + 1, crate::protocol::text::head(line.trim_end(), 300))
-        })
+        .map(|(index, line)| format!("{:>5}| {}\n", index + 1, head(line.trim_end(), 300)))
         .collect()
 }
 

@@ -15,6 +15,7 @@ use std::{fs, thread};
 
 use contents::{Content, Contents};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use stamp::Identity;
 pub use stamp::Stamp;
 use tokio_util::sync::CancellationToken;
 
@@ -36,7 +37,13 @@ enum Node {
         mode: u32,
     },
     /// Ignored or special: a change is noticed, and nothing is kept.
-    Unkept,
+    Unkept(Identity),
+}
+
+impl Node {
+    fn is_kept(&self) -> bool {
+        !matches!(self, Self::Unkept(_))
+    }
 }
 
 struct Folder {
@@ -149,7 +156,7 @@ impl Tracker {
                     Node::Folder { mode } => {
                         stamp::kind(&stat) == FileType::Directory && permissions(&stat) == *mode
                     }
-                    Node::Unkept => self.unkept_stamp(path, name, &stat) == *stamp,
+                    Node::Unkept(_) => self.unkept_stamp(path, name, &stat) == *stamp,
                     _ => Stamp::of(&stat) == *stamp,
                 },
             )
@@ -191,26 +198,7 @@ impl Tracker {
             if old.is_none() && !is_new && !std::mem::replace(&mut asked, true) {
                 scan.visible.extend(visible(folder, Some(1)));
             }
-            let kept = old
-                .as_ref()
-                .map_or_else(|| scan.visible.contains(&path), |(_, node)| *node != Node::Unkept);
-            let (stamp, node) = match self.look(&path, &stat, old.as_ref(), scan, kept) {
-                Node::Unkept => (self.unkept_stamp(folder, &name, &stat), Node::Unkept),
-                node => (Stamp::settled(&stat), node),
-            };
-            let opaque = matches!(node, Node::Unkept | Node::File { content: Content::Lost, .. });
-            let moved = |old_stamp: &Stamp| opaque && ![Stamp::DOUBTFUL, stamp].contains(old_stamp);
-            if !scan.first
-                && old
-                    .as_ref()
-                    .is_none_or(|(old_stamp, old_node)| *old_node != node || moved(old_stamp))
-            {
-                scan.found.push(Difference(
-                    path.clone(),
-                    old.as_ref().map(|(_, node)| node.clone()),
-                    Some(node.clone()),
-                ));
-            }
+            let (stamp, node) = self.compare(folder, &name, &stat, old.as_ref(), scan);
             if !matches!(node, Node::Folder { .. }) {
                 self.forget(&path, old.as_ref().map(|(_, node)| node), scan);
             } else if !self.folders.contains_key(&path) {
@@ -228,19 +216,44 @@ impl Tracker {
         self.folders.insert(folder.to_owned(), Folder { stamp, entries });
     }
 
-    fn look(
+    /// One entry as it is now. If that is not as it was, the scan hears of it.
+    fn compare(
         &mut self,
-        path: &Path,
+        folder: &Path,
+        name: &OsString,
         stat: &Stat,
         old: Option<&(Stamp, Node)>,
-        scan: &Scan,
-        kept: bool,
-    ) -> Node {
+        scan: &mut Scan,
+    ) -> (Stamp, Node) {
+        let path = folder.join(name);
+        let node = self.look(&path, stat, old, scan);
+        let stamp = if node.is_kept() {
+            Stamp::settled(stat)
+        } else {
+            self.unkept_stamp(folder, name, stat)
+        };
+        let opaque = matches!(node, Node::Unkept(_) | Node::File { content: Content::Lost, .. });
+        let differs = old.is_none_or(|(old_stamp, old_node)| {
+            *old_node != node || (opaque && ![Stamp::DOUBTFUL, stamp].contains(old_stamp))
+        });
+        if differs && !scan.first {
+            scan.found.push(Difference(
+                path,
+                old.map(|(_, node)| node.clone()),
+                Some(node.clone()),
+            ));
+        }
+        (stamp, node)
+    }
+
+    fn look(&mut self, path: &Path, stat: &Stat, old: Option<&(Stamp, Node)>, scan: &Scan) -> Node {
+        let kept = old.map_or_else(|| scan.visible.contains(path), |(_, node)| node.is_kept());
+        let unkept = || Node::Unkept(Identity::of(path));
         match (stamp::kind(stat), old) {
-            _ if !kept => Node::Unkept,
+            _ if !kept => unkept(),
             (FileType::Directory, _) => Node::Folder { mode: permissions(stat) },
             (_, Some((stamp, node))) if *stamp == Stamp::of(stat) => node.clone(),
-            (FileType::Symlink, _) => fs::read_link(path).map_or(Node::Unkept, Node::Link),
+            (FileType::Symlink, _) => fs::read_link(path).map_or_else(|_| unkept(), Node::Link),
             (FileType::RegularFile, _) => {
                 let object = match old {
                     Some((_, Node::File { content: Content::Borrowed(object), .. })) => {
@@ -250,7 +263,7 @@ impl Tracker {
                 };
                 Node::File { mode: permissions(stat), content: self.contents.hold(path, object) }
             }
-            _ => Node::Unkept,
+            _ => unkept(),
         }
     }
 
@@ -274,13 +287,18 @@ impl Tracker {
     ) -> Changes {
         let mut changes = Changes { by_command: true, ..Changes::default() };
         found.sort_by(|a, b| a.0.cmp(&b.0));
+        let moved = moved_into_view(&found);
         for Difference(path, before, after) in found {
+            if moved.iter().any(|place| path.starts_with(place)) {
+                changes.missed.extend(moved.contains(&path).then(|| self.workspace.show(&path)));
+                continue;
+            }
             // A new file is undone by removing it, so only its hash is needed.
             let is_new = before.is_none();
             let mut state = |node: Option<Node>| -> Option<Option<State>> {
                 match node {
                     None => Some(None),
-                    Some(Node::Unkept) => None,
+                    Some(Node::Unkept(_)) => None,
                     Some(Node::Link(target)) => Some(Some(State::Link { target })),
                     Some(Node::Folder { mode }) => Some(Some(State::Folder { mode: Some(mode) })),
                     Some(Node::File { mode, content: Content::Spooled(hash) }) if is_new => {
@@ -303,6 +321,24 @@ impl Tracker {
         self.contents.rest();
         changes
     }
+}
+
+/// The new names of what was ignored under its old one. An undo must not remove the only copy.
+fn moved_into_view(found: &[Difference]) -> Vec<PathBuf> {
+    let left: HashSet<&Identity> = found
+        .iter()
+        .filter_map(|difference| match difference {
+            Difference(_, Some(Node::Unkept(identity)), None) => Some(identity),
+            _ => None,
+        })
+        .collect();
+    let arrivals =
+        found.iter().filter(|Difference(_, before, _)| before.is_none() && !left.is_empty());
+    arrivals
+        .map(|Difference(path, ..)| path)
+        .filter(|path| left.contains(&Identity::of(path)))
+        .cloned()
+        .collect()
 }
 
 fn visible(folder: &Path, depth: Option<usize>) -> impl Iterator<Item = PathBuf> + use<> {

@@ -1,6 +1,7 @@
 //! Telling cheaply that a file has not changed.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -59,6 +60,19 @@ impl Stamp {
             next += 1;
         }
         Self(sum)
+    }
+}
+
+/// What a rename keeps. The inode alone would not do, since its number is soon used again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity(u64, Option<SystemTime>);
+
+impl Identity {
+    pub fn of(path: &Path) -> Self {
+        let found = path.symlink_metadata();
+        found
+            .map(|file| Self(file.ino(), file.created().or(file.modified()).ok()))
+            .unwrap_or_default()
     }
 }
 

@@ -30,23 +30,20 @@ pub fn landlock_version() -> u32 {
     u32::try_from(version).unwrap_or(0)
 }
 
-/// Called in the keeper, while it has one thread. The keeper itself stays outside Landlock, where
-/// the command cannot trace or signal it.
-pub fn confine(command: &mut Command, sandbox: &Sandbox) -> io::Result<()> {
-    if let Some(namespaces) = sandbox.namespaces {
-        mounts::enter(namespaces, sandbox)?;
-    }
-    let mut ruleset = Some(files::ruleset(sandbox).map_err(io::Error::other)?);
-    let filter = syscalls::filter(sandbox, landlock_version()).map_err(io::Error::other)?;
+/// Called in the keeper, while it has one thread. The keeper itself stays outside the sandbox,
+/// where the command cannot trace or signal it.
+pub fn confine(command: &mut Command, sandbox: Sandbox) -> io::Result<()> {
+    let filter = syscalls::filter(&sandbox, landlock_version()).map_err(io::Error::other)?;
     // SAFETY: the keeper has a single thread, so its forked child may run any code.
     unsafe {
         command.pre_exec(move || {
+            if let Some(namespaces) = sandbox.namespaces {
+                mounts::enter(namespaces, &sandbox)?;
+            }
+            let ruleset = files::ruleset(&sandbox).map_err(io::Error::other)?;
+            close_inherited_files();
             drop_privileges()?;
-            let status = ruleset
-                .take()
-                .ok_or(io::ErrorKind::InvalidInput)?
-                .restrict_self()
-                .map_err(io::Error::other)?;
+            let status = ruleset.restrict_self().map_err(io::Error::other)?;
             if status.ruleset == landlock::RulesetStatus::NotEnforced {
                 return Err(io::ErrorKind::Unsupported.into());
             }
@@ -54,6 +51,12 @@ pub fn confine(command: &mut Command, sandbox: &Sandbox) -> io::Result<()> {
         });
     }
     Ok(())
+}
+
+/// Whatever elpis itself was started with would be open whatever the rules say.
+fn close_inherited_files() {
+    // SAFETY: the call takes no pointer, and with this flag closes nothing before the exec.
+    unsafe { libc::syscall(libc::SYS_close_range, 3_u32, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }
 
 /// Root keeps what it takes to work with files of any owner, and nothing that could undo a mount.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{fs, io};
@@ -51,15 +51,16 @@ fn raise_loopback() -> io::Result<()> {
 }
 
 pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
-    // SAFETY: the keeper was sent these, and nothing else here owns them.
-    let [user, network] = namespaces.map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) });
-    match move_into_link_name_space(user.as_fd(), None) {
+    // SAFETY: the keeper holds these open until the command has started.
+    let [user, network] =
+        namespaces.map(|descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) });
+    match move_into_link_name_space(user, None) {
         // It is the one that we are in.
         Ok(()) | Err(Errno::INVAL) => {}
         Err(error) => return Err(error.into()),
     }
     if !sandbox.network {
-        move_into_link_name_space(network.as_fd(), None)?;
+        move_into_link_name_space(network, None)?;
     }
     let folder = std::env::current_dir()?;
     arrange(sandbox)?;

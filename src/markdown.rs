@@ -1,0 +1,71 @@
+//! Parsing Markdown in the same way for each front end.
+
+use pulldown_cmark::{CowStr, Event, Options, Parser};
+
+pub const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+/// A noncharacter, which the parser takes for a letter.
+const SHIM: char = '\u{fdd0}';
+
+pub fn parse(source: &str, each: impl FnMut(Event)) {
+    fn bare(text: CowStr) -> CowStr {
+        if text.contains(SHIM) { text.replace(SHIM, "").into() } else { text }
+    }
+    let event = |event| match event {
+        Event::Text(text) => Event::Text(bare(text)),
+        Event::Code(text) => Event::Code(bare(text)),
+        Event::Html(text) => Event::Html(bare(text)),
+        Event::InlineHtml(text) => Event::InlineHtml(bare(text)),
+        other => other,
+    };
+    Parser::new_ext(&shimmed(source), OPTIONS).map(event).for_each(each);
+}
+
+/// CommonMark wants a space after `**注意：**`, and Chinese has none.
+fn shimmed(source: &str) -> String {
+    let is_mark = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != '*';
+    let (mut text, mut copied) = (String::with_capacity(source.len()), 0);
+    for (at, _) in source.match_indices("**") {
+        let around = source[..at].chars().next_back().zip(source[at + 2..].chars().next());
+        let place = match around.filter(|(before, after)| !before.is_ascii() || !after.is_ascii()) {
+            Some((before, after)) if is_mark(before) && after.is_alphanumeric() => at,
+            Some((before, after)) if before.is_alphanumeric() && is_mark(after) => at + 2,
+            _ => continue,
+        };
+        text += &source[copied..place];
+        text.push(SHIM);
+        copied = place;
+    }
+    text + &source[copied..]
+}
+
+/// The language in a fence's info string, such as `rust,no_run`.
+pub fn language(info: &str) -> &str {
+    info.trim().split([' ', ',', ':', '{']).next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use pulldown_cmark::{Tag, TagEnd};
+
+    use super::*;
+
+    #[test]
+    fn bold_needs_no_spaces_in_chinese() {
+        for (source, expected) in [
+            ("**注意：**这是", "<注意：>这是"),
+            ("用**“引号”**吧，**重点**。", "用<“引号”>吧，<重点>。"),
+            ("见：**`a`**的`。**x`", "见：<a>的。**x"),
+            ("2**(n)", "2**(n)"),
+        ] {
+            let mut shown = String::new();
+            parse(source, |event| match event {
+                Event::Start(Tag::Strong) => shown.push('<'),
+                Event::End(TagEnd::Strong) => shown.push('>'),
+                Event::Text(text) | Event::Code(text) => shown += &text,
+                _ => {}
+            });
+            assert_eq!(shown, expected);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Starting a keeper, and passing it the open files of its next program.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
+
+use rustix::io::FdFlags;
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
+
+/// Room for a socket, three streams and two namespaces.
+const SPACE: usize = rustix::cmsg_space!(ScmRights(6));
+
+/// The other end is a keeper's standard input. Once this closes, it leaves after its program.
+pub struct Keeper(UnixStream);
+
+impl Keeper {
+    pub fn start(unset: &[String]) -> io::Result<Self> {
+        // This path still works after the binary has been replaced by an upgrade.
+        let own = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = tokio::process::Command::new(own);
+        command.arg(super::keeper::ARGUMENT).current_dir("/").stdin(OwnedFd::from(theirs));
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        for name in unset {
+            command.env_remove(name);
+        }
+        // With nothing to do before the exec, our memory is not copied. tokio reaps the keeper.
+        command.spawn()?;
+        Ok(Self(ours))
+    }
+
+    pub fn pass(self, files: &[BorrowedFd]) -> io::Result<Self> {
+        let mut space = [MaybeUninit::uninit(); SPACE];
+        let mut rights = SendAncillaryBuffer::new(&mut space);
+        rights.push(SendAncillaryMessage::ScmRights(files));
+        rustix::net::sendmsg(&self.0, &[IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
+        Ok(self)
+    }
+}
+
+/// In the keeper. Empty if nothing more will come.
+pub fn receive() -> io::Result<Vec<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); SPACE];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(
+        io::stdin(),
+        &mut [IoSliceMut::new(&mut [0])],
+        &mut rights,
+        RecvFlags::empty(),
+    )?;
+    let lists = rights.drain().filter_map(|message| {
+        if let RecvAncillaryMessage::ScmRights(list) = message { Some(list) } else { None }
+    });
+    lists
+        .flatten()
+        .map(|file| Ok(rustix::io::fcntl_setfd(&file, FdFlags::CLOEXEC).map(|()| file)?))
+        .collect()
+}
