@@ -270,6 +270,7 @@ impl Shared {
             all.extend(earlier.into_iter().filter(|rule| !all.contains(rule)).collect::<Vec<_>>());
         }
     }
+
     pub fn flags(&self) -> Flags {
         let on = |given: bool| given.then(|| "on".to_owned());
         fn said(choice: Option<impl Word>) -> Option<String> {

@@ -77,6 +77,7 @@ impl Settings {
     pub fn result_limit(&self, window: u64) -> usize {
         self.output_limit.min(window.max(1000) as usize)
     }
+
     pub fn resolve(layers: &Layers) -> Result<Self> {
         Ok(Self {
             home: layers.home.clone(),

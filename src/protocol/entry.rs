@@ -364,6 +364,7 @@ impl FileDiff {
             ..*self
         }
     }
+
     pub fn stat(diffs: &[Self]) -> String {
         let added: usize = diffs.iter().map(|diff| diff.added).sum();
         let removed: usize = diffs.iter().map(|diff| diff.removed).sum();

@@ -10,6 +10,7 @@ mod framing;
 mod gemini;
 mod http;
 mod ollama;
+mod pace;
 mod responses;
 mod stream;
 mod tags;
@@ -230,11 +231,13 @@ impl Client {
         let mut response = tokio::time::timeout(2 * usual, self.http.send(&path, Some(body.json)))
             .await
             .map_err(stalled)??;
+        let mut pace = pace::Pace::default();
         loop {
             let patience =
                 if stream.has_begun() { model.stall.unwrap_or(usual) } else { 2 * usual };
-            let Some(chunk) =
-                tokio::time::timeout(patience, response.chunk()).await.map_err(stalled)??
+            let Some(chunk) = tokio::time::timeout(patience, pace.next(response.chunk()))
+                .await
+                .map_err(stalled)??
             else {
                 break;
             };

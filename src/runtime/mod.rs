@@ -19,7 +19,6 @@ pub use native::compact;
 use crate::config::Settings;
 use crate::i18n::t;
 use crate::journal::{Desk, Journal};
-
 use crate::protocol::{
     Entry, Event, Failure, Input, Notice, Outcome, Result, Runtime, Status, Word,
 };
@@ -33,9 +32,7 @@ pub struct Host {
     pub settings: Rc<RefCell<Settings>>,
     pub toolbox: Toolbox,
     pub rules: Rules,
-
     models: tokio::sync::Mutex<Option<models::Models>>,
-
     /// A hosted agent between turns.
     agent: RefCell<Option<hosted::Agent>>,
     hosted_window: std::cell::Cell<Option<u64>>,
@@ -60,7 +57,6 @@ impl Host {
             toolbox,
             rules,
             models: Default::default(),
-
             agent: RefCell::default(),
             hosted_window: None.into(),
             said: RefCell::default(),

@@ -7,7 +7,6 @@ use tokio::sync::{Notify, mpsc};
 
 use super::completion::Completion;
 use super::{Opening, opening, slash};
-
 use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 use crate::protocol::{Command, Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result};

@@ -65,6 +65,8 @@ pub fn open(path: &Path) -> Result<Connection, Trouble> {
     }
     db.pragma_update(None, "journal_mode", if is_on_network(path) { "TRUNCATE" } else { "WAL" })?;
     db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = 8388608;")?;
+    // In KiB. What is logged is seldom read again, and the system caches the file anyway.
+    db.pragma_update(None, "cache_size", -256)?;
     if !pending.is_empty() {
         let (steps, latest) = (pending.concat(), MIGRATIONS.len());
         db.execute_batch(&format!(

@@ -79,7 +79,6 @@ impl Outflow {
 
 pub struct Job {
     pub id: usize,
-
     pub command: String,
     pub output: Rc<Outflow>,
     exit: Cell<Option<i32>>,

@@ -15,7 +15,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Plan, Prepared, Toolbox};
 use crate::config::files::sniff;
-
 use crate::protocol::{ToolResult, text};
 use crate::workspace::{self, TextFile, Workspace};
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
-
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;

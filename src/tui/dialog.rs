@@ -56,7 +56,6 @@ impl Dialog {
             scroll: 0,
             page: 1,
             listed,
-
             filter: String::new(),
             typing: only_input,
         }

@@ -40,6 +40,7 @@ impl Popup {
     pub fn dismissed(before_caret: &str) -> Self {
         Self { typed: trigger(before_caret).unwrap_or_default().to_owned(), ..Self::default() }
     }
+
     pub fn commands<'a>(typed: &str, commands: impl Iterator<Item = &'a SlashCommand>) -> Self {
         let wanted = &typed[1..];
         let mut found: Vec<&SlashCommand> =

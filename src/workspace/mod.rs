@@ -44,6 +44,7 @@ impl Workspace {
     pub fn logged(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.project).unwrap_or(path).to_owned()
     }
+
     /// Where a path leads once every link is followed. It need not exist.
     pub fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         real_path(&self.root.join(expand_home(path)))

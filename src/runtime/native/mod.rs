@@ -10,7 +10,6 @@ pub use caps::Caps;
 pub use window::compact;
 
 use super::Host;
-
 use crate::i18n::t;
 use crate::protocol::{Entry, Outcome, Reply, Result, Stop};
 

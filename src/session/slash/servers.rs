@@ -1,7 +1,6 @@
 //! `/mcp`.
 
 use crate::i18n::t;
-
 use crate::protocol::{Answer, ENTER, Question, Result, Row, text};
 use crate::session::actor::Session;
 

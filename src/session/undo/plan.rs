@@ -130,6 +130,7 @@ impl Step {
     fn present(&self, host: &Host) -> Option<Blob> {
         state::read(&host.toolbox.workspace.project.join(&self.change.path)).ok()?.1
     }
+
     fn take(&self, host: &Host) -> Result<io::Result<()>> {
         let (path, wanted) =
             (host.toolbox.workspace.project.join(&self.change.path), self.change.after.as_ref());
@@ -139,6 +140,7 @@ impl Step {
         let bytes = content(host, wanted)?.ok_or_else(|| io::Error::other(t!("undo.content_lost")));
         Ok(bytes.and_then(|bytes| state::put(&host.toolbox.writer, &path, wanted, &bytes)))
     }
+
     pub fn is_folder(&self) -> bool {
         [&self.change.before, &self.change.after]
             .into_iter()

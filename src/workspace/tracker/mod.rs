@@ -11,6 +11,7 @@ mod stamp;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{fs, thread};
 
 use contents::{Content, Contents};
@@ -25,6 +26,9 @@ use crate::protocol::{Blob, Change, Changes, State};
 /// A larger tree, such as a whole home folder, is not tracked.
 const MOST_ENTRIES: usize = 500_000;
 const FOLDERS_A_THREAD: usize = 32;
+/// Asking takes as long as scanning a small tree.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Clone, Debug, PartialEq)]
 enum Node {
@@ -119,11 +123,7 @@ impl Tracker {
 
     fn changed_folders(&self) -> Vec<PathBuf> {
         let folders: Vec<(&PathBuf, &Folder)> = self.folders.iter().collect();
-        let threads = thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(8)
-            .min(folders.len().div_ceil(FOLDERS_A_THREAD))
-            .max(1);
+        let threads = folders.len().div_ceil(FOLDERS_A_THREAD).min(*CORES).clamp(1, 8);
         let share = |first: usize| -> Vec<PathBuf> {
             let mine = folders.iter().skip(first).step_by(threads);
             mine.filter(|(path, folder)| !self.is_unchanged(path, folder))
