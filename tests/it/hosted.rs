@@ -36,7 +36,8 @@ fn acp_agent(site: &Site) -> Peer {
             "session/new" if work.join("logged-out").exists() => {
                 line.refuse(request, -32000, "Authentication required")
             }
-            "session/new" => line.answer(request, json!({"sessionId": "t1"})),
+            "session/new" => line.answer(request, json!({"sessionId": "t1", "modes": {"currentModeId": "auto", "availableModes": [{"id": "default"}]}})),
+            "session/set_mode" => line.answer(request, json!({})),
             "session/load" if work.join("thread-lost").exists() => {
                 line.refuse(request, -32602, "no such session")
             }
@@ -53,6 +54,7 @@ fn acp_agent(site: &Site) -> Peer {
                     "die" => return line.die(),
                     "hang" => return,
                     "edit" => json!({"kind": "edit", "content": [{"type": "diff", "path": work.join("calc.py"), "oldText": "old\n", "newText": "new\n"}]}),
+                    "snippet" => json!({"kind": "edit", "content": [{"type": "diff", "path": work.join("calc.py"), "oldText": "a - b", "newText": "a + b"}]}),
                     "hide" => json!({"kind": "execute", "title": "touch ran"}),
                     "run" => json!({"kind": "execute", "rawInput": {"command": "git status && touch ran"}}),
                     _ => return line.answer(request, json!({"stopReason": "end_turn", "usage": {"inputTokens": 9, "outputTokens": 2}})),
@@ -221,4 +223,12 @@ fn codex_is_started_read_only_and_never_granted_more_than_one_call() {
     assert_eq!(codex.heard("thread/start")[0]["sandbox"], "read-only");
     site.write("logged-out", "");
     has(site.run(&["exec", "--runtime", "codex", "go"]).ended(1).err, "codex login");
+}
+
+#[test]
+fn it_is_put_in_the_mode_that_asks_and_its_snippet_is_shown_in_place() {
+    let (site, agent) = hosting();
+    let screen = site.pty(&["--runtime", "gemini", "--", "snippet"]).dialog("2 +     return a + b");
+    has(screen, "1   def add");
+    assert_eq!(agent.heard("session/set_mode")[0]["modeId"], "default");
 }

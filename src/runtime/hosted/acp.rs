@@ -7,10 +7,13 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::agent::{Adapter, Deed, Place, Update, items, plan, shown_path, string};
-use crate::policy::Touch;
-use crate::protocol::Usage;
+use crate::policy::{Touch, is_secret};
+use crate::protocol::{FileDiff, Usage};
 use crate::rpc::{self, Incoming, Link};
-use crate::workspace::diff;
+use crate::workspace::{TextFile, diff, real_path};
+
+/// The mode in which Claude and Gemini ask. They may start in one where they decide for themselves.
+const ASKING: &str = "default";
 
 #[derive(Default)]
 pub struct Acp {
@@ -39,18 +42,26 @@ impl Adapter for Acp {
             json!({"name": "elpis", "command": server[0], "args": server[1..], "env": [home]});
         let mut parameters =
             json!({"cwd": settings.workspace.to_string_lossy(), "mcpServers": [search]});
-        self.session = match thread {
-            None => string(&link.request("session/new", parameters).await?["sessionId"]),
+        let method = match thread {
+            None => "session/new",
             Some(thread) => {
                 parameters["sessionId"] = json!(thread);
-                let method = if self.abilities["sessionCapabilities"]["resume"].is_object() {
+                if self.abilities["sessionCapabilities"]["resume"].is_object() {
                     "session/resume"
                 } else {
                     "session/load"
-                };
-                link.request(method, parameters).await.map(|_| thread.to_owned())?
+                }
             }
         };
+        let opened = link.request(method, parameters).await?;
+        self.session = thread.map_or_else(|| string(&opened["sessionId"]), str::to_owned);
+        let modes = &opened["modes"];
+        if modes["currentModeId"] != ASKING
+            && items(&modes["availableModes"]).any(|mode| mode["id"] == ASKING)
+        {
+            link.request("session/set_mode", json!({"sessionId": self.session, "modeId": ASKING}))
+                .await?;
+        }
         Ok(self.session.clone())
     }
 
@@ -149,14 +160,33 @@ impl Acp {
     }
 }
 
+/// Some agents give only the text that they replace, which is then shown in its place in the file.
+fn file_diff(change: &Value, workspace: &Path) -> FileDiff {
+    let shown = shown_path(&change["path"], workspace);
+    let [old, new] = ["oldText", "newText"].map(|side| change[side].as_str());
+    let Some((old, new)) = old.zip(new) else {
+        return diff::between(shown, old.map(str::as_bytes), new.map(str::as_bytes));
+    };
+    let file = real_path(&workspace.join(&shown)).ok().filter(|path| !is_secret(path));
+    let file = file.and_then(|path| Some(TextFile::decode(&TextFile::read(&path).ok()??)?.text));
+    let is_yet_to_change = |text: &String| {
+        text.matches(old).count() == 1 && !(new.contains(old) && text.contains(new))
+    };
+    let sides = match file.filter(is_yet_to_change) {
+        Some(text) => [text.clone(), text.replacen(old, new, 1)],
+        // An excerpt lacks its last line end, which says nothing about the file.
+        None if !old.ends_with('\n') && !new.ends_with('\n') => {
+            [old, new].map(|text| format!("{text}\n"))
+        }
+        None => [old, new].map(str::to_owned),
+    };
+    diff::between(shown, Some(sides[0].as_bytes()), Some(sides[1].as_bytes()))
+}
+
 fn deed(call: &Value, workspace: &Path) -> Deed {
     let (input, changes) =
         (&call["rawInput"], || items(&call["content"]).filter(|part| part["type"] == "diff"));
-    let diffs = changes().map(|change| {
-        let [old, new] =
-            ["oldText", "newText"].map(|side| change[side].as_str().map(str::as_bytes));
-        diff::between(shown_path(&change["path"], workspace), old, new)
-    });
+    let diffs = changes().map(|change| file_diff(change, workspace));
     let (tool, touch) = match call["kind"].as_str().unwrap_or_default() {
         "delete" | "move" => ("delete_file", Some(Touch::Delete)),
         kind if kind == "edit" || changes().next().is_some() => ("edit_file", Some(Touch::Edit)),
