@@ -1,6 +1,6 @@
 """Xenova/all-MiniLM-L6-v2 behind OpenAI's embeddings route, on loopback, to try real vectors.
 
-Needs `pip install huggingface_hub onnxruntime tokenizers`. Usage: embed_server.py PORT
+Needs `pip install huggingface_hub onnxruntime "tokenizers<1"`. Usage: embed_server.py PORT
 """
 
 from __future__ import annotations

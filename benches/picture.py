@@ -13,7 +13,7 @@ import rig
 from agents import ELPIS
 from mock import Call, Reply, in_order
 
-COLUMNS, ROWS, WIDTH, HEIGHT = 88, 25, 8.4, 19
+COLUMNS, ROWS, WIDTH, HEIGHT = 88, 24, 8.4, 19
 COLOURS = {"red": "#f48a86", "green": "#6fcf8b", "cyan": "#5cc8cf", "brown": "#e5b860"}
 COLOURS |= {"magenta": "#c9a2f5", "blue": "#82b1ff", "default": "#e4e5e8"}
 SOURCE = '''def mean(numbers):
@@ -35,17 +35,19 @@ def svg(output: bytes) -> str:
     screen = pyte.Screen(COLUMNS, ROWS)
     # pyte knows no dim text, so blinking stands in for it.
     marked = output.replace(b"\x1b[2m", b"\x1b[5m").replace(b"\x1b[22m", b"\x1b[22;25m")
-    pyte.ByteStream(screen).feed(rig.NOT_FOR_PYTE.sub(b"", marked))
+    styled = rig.NOT_FOR_PYTE.sub(lambda code: code[0] if code[0].endswith(b"m") else b"", marked)
+    pyte.ByteStream(screen).feed(styled)
     by_number = dict(zip(pyte.graphics.FG_BG_256, pyte.graphics.FG_ANSI.values(), strict=False))
     parts = []
     for row in range(ROWS):
         cells = [(column, screen.buffer[row][column]) for column in range(COLUMNS)]
-        runs = itertools.groupby(cells, lambda cell: (cell[1].fg, cell[1].bold, cell[1].blink))
-        for (colour, bold, dim), run in runs:
+        runs = itertools.groupby(cells, lambda cell: cell[1]._replace(data=""))
+        for look, run in runs:
             if inked := [(column, cell.data) for column, cell in run if cell.data.strip()]:
                 places = " ".join(f"{8 + column * WIDTH:.1f}" for column, _ in inked)
-                fill = COLOURS.get(by_number.get(colour, colour), COLOURS["default"])
-                style = ' font-weight="bold"' * bold + ' opacity=".6"' * dim
+                fill = COLOURS.get(by_number.get(look.fg, look.fg), COLOURS["default"])
+                style = ' font-weight="bold"' * (look.bold or look.reverse)
+                style += ' opacity=".6"' * look.blink
                 text = escape("".join(letter for _, letter in inked))
                 top = 26 + row * HEIGHT
                 parts.append(f'<text x="{places}" y="{top}" fill="{fill}"{style}>{text}</text>\n')
