@@ -59,7 +59,7 @@ impl Server {
                 "agentInfo": {"name": "elpis", "version": env!("CARGO_PKG_VERSION")},
                 "agentCapabilities": {
                     "loadSession": true,
-                    "promptCapabilities": {"embeddedContext": true},
+                    "promptCapabilities": {"embeddedContext": true, "image": true},
                     "mcpCapabilities": {"http": true},
                     "sessionCapabilities": {"list": {}},
                 },

@@ -206,6 +206,10 @@ impl Thread {
 fn input(blocks: &Value) -> Option<Input> {
     let mut input = Input::default();
     for block in blocks.as_array()? {
+        if block["type"] == "image" {
+            input.images.push(block["data"].as_str()?.to_owned());
+            continue;
+        }
         let uri = block["uri"].as_str().or(block["resource"]["uri"].as_str()).unwrap_or_default();
         let path = reqwest::Url::parse(uri)
             .ok()
@@ -220,5 +224,7 @@ fn input(blocks: &Value) -> Option<Input> {
             (None, None) => input.text += uri,
         }
     }
-    Some(input).filter(|input| !input.text.trim().is_empty() || !input.attached.is_empty())
+    Some(input).filter(|input| {
+        !input.text.trim().is_empty() || input.attached.len() + input.images.len() > 0
+    })
 }

@@ -100,7 +100,7 @@ fn call(settings: &Settings, tool: &str, arguments: &Value) -> Result<String> {
         }
         "memory_search" => {
             let found = if settings.memory.retrieves {
-                open_memories(settings)?.relevant(given("query"))?
+                open_memories(settings)?.relevant(given("query"), |_| false)?
             } else {
                 Vec::new()
             };

@@ -26,13 +26,13 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
     };
     match command {
         Mcp::Add { server, scope, env, header, target } => {
-            let entry = match &target[..] {
-                [url] if url.starts_with("http://") || url.starts_with("https://") => {
-                    json!({"type": "http", "url": url, "headers": pairs(&header, ':')?})
-                }
-                words => {
-                    json!({"command": words.first(), "args": words.get(1..), "env": pairs(&env, '=')?})
-                }
+            let is_url = matches!(&target[..], [url] if url.starts_with("http://") || url.starts_with("https://"));
+            let entry = if is_url && env.is_empty() {
+                json!({"type": "http", "url": target[0], "headers": pairs(&header, ':')?})
+            } else if !is_url && header.is_empty() {
+                json!({"command": target.first(), "args": target.get(1..), "env": pairs(&env, '=')?})
+            } else {
+                return Err(Failure::usage(t!("mcp.wrong_option")));
             };
             if config::edit(&file(scope), &server, Some(&entry))? {
                 return Err(Failure::usage(t!(
@@ -44,15 +44,22 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
             print_line(&t!("mcp.added", name = server, path = file(scope).display()))
         }
         Mcp::Remove { server } => {
-            let holder = config::load(layers)
-                .into_iter()
-                .map(|file| file.path)
-                .find(|path| config::edit(path, &server, None) == Ok(true));
-            print_line(&t!(
-                "mcp.removed",
-                name = server,
-                path = holder.ok_or_else(|| unknown(&server))?.display()
-            ))
+            for file in config::load(layers) {
+                match config::edit(&file.path, &server, None) {
+                    Ok(true) => {
+                        return print_line(&t!(
+                            "mcp.removed",
+                            name = server,
+                            path = file.path.display()
+                        ));
+                    }
+                    Err(failure) if file.servers.iter().any(|own| own.name == server) => {
+                        return Err(failure);
+                    }
+                    _ => {}
+                }
+            }
+            Err(unknown(&server))
         }
         Mcp::Serve => super::serve::run(Settings::resolve(layers)?).await,
         Mcp::List => {
@@ -125,10 +132,12 @@ async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
         return Err(failed(server.condition()));
     }
     // Its refusal says where to log in, and for what.
-    oauth::log_out(&layers.home, url);
-    let mut changes = hub.changes();
-    server.start();
-    _ = changes.changed().await;
+    oauth::logged_out(&layers.home, url, async {
+        let mut changes = hub.changes();
+        server.start();
+        _ = changes.changed().await;
+    })
+    .await;
     let challenge = if let State::NeedsLogin(challenge) = server.state.borrow().clone() {
         Some(challenge)
     } else {

@@ -15,14 +15,13 @@ pub fn parse(text: &str) -> Variables {
     while !rest.is_empty() {
         let mut used = line_end(rest, 0);
         let line = rest[..used].trim_start();
-        let line = line
-            .strip_prefix("export")
-            .filter(|after| after.starts_with([' ', '\t']))
-            .map_or(line, str::trim_start);
+        let exported = line.strip_prefix("export").filter(|after| after.starts_with([' ', '\t']));
+        let line = exported.map_or(line, str::trim_start);
         let (name, after) = line.split_at(
             line.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(line.len()),
         );
-        if !name.is_empty() {
+        // `export NAME` by itself sets nothing.
+        if !name.is_empty() && (exported.is_none() || after.contains('=')) {
             let assigned = after.trim_start().strip_prefix('=').and_then(|value| {
                 let start = used - value.len();
                 let (value, length) = read_value(&rest[start..])?;
@@ -107,6 +106,7 @@ mod tests {
             ("A=b", "b"),
             ("  export  A = b  ", "b"),
             ("a=b", "b"),
+            ("A=b\nexport A B", "b"),
             ("A=b # note", "b"),
             ("A=b#c", "b#c"),
             ("A= # note", ""),

@@ -148,6 +148,21 @@ impl Layers {
         Ok(T::min(self.word(name)?.unwrap_or_default(), self.own_word(name)?.unwrap_or_default()))
     }
 
+    /// A cap, which a project may lower and never raise.
+    pub fn cap<T: PartialOrd>(
+        &self,
+        name: &str,
+        read: fn(&Self, &str) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let wanted = read(self, name)?;
+        if !self.source(name).is_some_and(Source::is_project) {
+            return Ok(wanted);
+        }
+        let mut own = self.clone();
+        own.layers.retain(|(source, _)| !source.is_project());
+        Ok(read(&own, name)?.filter(|own| Some(own) < wanted.as_ref()).or(wanted))
+    }
+
     /// What the user has said, whatever the project says.
     pub(super) fn own_word<T: Word>(&self, name: &str) -> Result<Option<T>> {
         let own = self.all(name).find(|(_, source)| !source.is_project());

@@ -111,13 +111,13 @@ impl Settings {
                 .iter()
                 .filter_map(|path| path.canonicalize().ok())
                 .collect(),
-            token_budget: layers.count("ELPIS_TOKEN_BUDGET")?,
-            max_cost: layers.amount("ELPIS_MAX_COST")?,
+            token_budget: layers.cap("ELPIS_TOKEN_BUDGET", Layers::count)?,
+            max_cost: layers.cap("ELPIS_MAX_COST", Layers::amount)?,
             store: layers.word("ELPIS_STORE")?.unwrap_or_default(),
             multi_mode: layers.switch("ELPIS_MULTI_MODE")?.unwrap_or(false),
             pruning: layers.word("ELPIS_PRUNE")?.unwrap_or_default(),
             tail_messages: layers.count("MAX_MEMORY_MESSAGES")?,
-            max_steps: layers.count("ELPIS_MAX_STEPS")?,
+            max_steps: layers.cap("ELPIS_MAX_STEPS", Layers::count)?,
             command_timeout: Duration::from_secs(
                 layers.count("ELPIS_COMMAND_TIMEOUT")?.unwrap_or(120),
             ),

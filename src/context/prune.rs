@@ -238,7 +238,7 @@ fn shorten(set: &WorkingSet, due: &[(usize, Form)], with_names: bool) -> Vec<(us
 fn without_bodies(call: &Call, form: Form, mark: &mut impl FnMut(&str) -> String) -> String {
     let mut arguments = call.object();
     for (name, value) in arguments.as_object_mut().into_iter().flatten() {
-        let body = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let body = text::of_json(value);
         let in_file = ["new", "content", "patch"].contains(&name.as_str());
         if body.len() > LONGEST_ARGUMENT
             && name != "path"

@@ -22,7 +22,7 @@ pub fn gather(prompt: Option<String>, wait: bool) -> Result<(Input, Option<Notic
         (None, true) => return Err(Failure::usage(t!("exec.no_prompt"))),
         (None, false) => Input::from(piped.trim_end().to_owned()),
         (Some(text), true) => Input::from(text),
-        (Some(text), false) => Input { text, attached: vec![("stdin".to_owned(), piped)] },
+        (Some(text), false) => Input { attached: vec![("stdin".to_owned(), piped)], ..text.into() },
     };
     Ok((input, skipped.then(|| Notice::new("stdin_skipped", t!("exec.stdin_skipped")))))
 }

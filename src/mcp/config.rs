@@ -25,6 +25,8 @@ pub struct Config {
     pub name: String,
     pub launch: Launch,
     pub disabled: bool,
+    /// It is tried as streamable HTTP, which many such servers speak too.
+    pub claims_sse: bool,
     pub timeout: Option<Duration>,
     /// The command or the address as written, with no variable filled in.
     pub summary: String,
@@ -76,6 +78,10 @@ pub fn load(layers: &Layers) -> Vec<ConfigFile> {
     paths.into_iter().map(read).collect()
 }
 
+fn is_section(name: &str) -> bool {
+    SECTIONS.iter().any(|section| section.eq_ignore_ascii_case(&name.replace('_', "")))
+}
+
 fn problem(path: &Path, line: usize, cause: impl std::fmt::Display) -> Failure {
     Failure::settings(t!("mcp.bad_file", path = path.display(), line = line, cause = cause))
 }
@@ -91,9 +97,6 @@ impl ConfigFile {
             return Ok(());
         };
         let root = root.as_object().ok_or_else(|| problem(&self.path, 1, t!("mcp.no_section")))?;
-        let is_section = |name: &str| {
-            SECTIONS.iter().any(|section| section.eq_ignore_ascii_case(&name.replace('_', "")))
-        };
         let sections: Vec<_> = root
             .properties
             .iter()
@@ -152,10 +155,6 @@ fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     found.map_or(&Value::Null, |(_, value)| value)
 }
 
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 impl Config {
     pub fn parse(
         name: &str,
@@ -167,11 +166,11 @@ impl Config {
             names.iter().map(|name| field(written, name)).find(|value| !value.is_null())
         };
         let disabled = get(&["disabled"])
-            .is_some_and(|value| plain(value).eq_ignore_ascii_case("true"))
+            .is_some_and(|value| text::of_json(value).eq_ignore_ascii_case("true"))
             || get(&["enabled"]) == Some(&Value::Bool(false));
         let fill = |value: &Value| {
             let missing = std::cell::RefCell::new(None);
-            let filled = crate::config::expand(&plain(value), |name| {
+            let filled = crate::config::expand(&text::of_json(value), |name| {
                 lookup(name).or_else(|| missing.replace(Some(name.to_owned())).and(None))
             });
             match missing.into_inner().filter(|_| filled.contains("${") && !disabled) {
@@ -187,6 +186,8 @@ impl Config {
                 .map(|(name, value)| Ok((name.clone(), fill(value)?)))
                 .collect()
         };
+        let kind =
+            get(&["type", "transport"]).map_or("http".to_owned(), text::of_json).to_lowercase();
         let (launch, summary) = match (get(&["command"]), get(&["url", "serverUrl", "httpUrl"])) {
             (Some(command), _) => {
                 let words = [Some(command), get(&["args"])].into_iter().flatten();
@@ -209,14 +210,12 @@ impl Config {
                     .join(expand_home(&get(&["cwd"]).map(fill).transpose()?.unwrap_or_default()));
                 let summary = words
                     .iter()
-                    .map(|word| text::shell_word(&plain(word)).into_owned())
+                    .map(|word| text::shell_word(&text::of_json(word)).into_owned())
                     .collect::<Vec<_>>()
                     .join(" ");
                 (Launch::Command { arguments, env: pairs("env")?, folder }, summary)
             }
             (None, Some(url)) => {
-                let kind =
-                    get(&["type", "transport"]).map_or("http".to_owned(), plain).to_lowercase();
                 if !kind.contains("http") && !["sse", "remote"].contains(&kind.as_str()) {
                     return Err(t!("mcp.bad_transport", name = kind));
                 }
@@ -227,7 +226,10 @@ impl Config {
                         .transpose()
                 };
                 let client = oauth("clientId")?.zip(Some(oauth("clientSecret")?));
-                (Launch::Http { url: fill(url)?, headers: pairs("headers")?, client }, plain(url))
+                (
+                    Launch::Http { url: fill(url)?, headers: pairs("headers")?, client },
+                    text::of_json(url),
+                )
             }
             (None, None) => return Err(t!("mcp.no_launch")),
         };
@@ -238,7 +240,8 @@ impl Config {
         let timeout = seconds
             .filter(|seconds| *seconds > 0.0)
             .map(|seconds| Duration::from_secs_f64(seconds.min(86_400.0)));
-        Ok(Self { name: name.to_owned(), launch, disabled, timeout, summary })
+        let claims_sse = kind == "sse" || summary.ends_with("/sse");
+        Ok(Self { name: name.to_owned(), launch, disabled, claims_sse, timeout, summary })
     }
 }
 
@@ -249,13 +252,21 @@ pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
         .map_err(|error| problem(path, error.line_display(), error.kind()))?;
     let object =
         root.object_value_or_create().ok_or_else(|| problem(path, 1, t!("mcp.no_section")))?;
-    let section = SECTIONS
+    let sections: Vec<_> = object
+        .properties()
         .iter()
-        .find_map(|name| object.object_value(name))
-        .unwrap_or_else(|| object.object_value_or_set(SECTIONS[0]));
-    match (section.get(name), server) {
+        .filter(|field| field.decoded_name().is_some_and(|name| is_section(&name)))
+        .filter_map(|field| field.object_value())
+        .collect();
+    match (sections.iter().find_map(|section| section.get(name)), server) {
         (Some(old), None) => old.remove(),
-        (None, Some(server)) => _ = section.append(name, input(server)),
+        (None, Some(server)) => {
+            let section = sections
+                .first()
+                .cloned()
+                .unwrap_or_else(|| object.object_value_or_set(SECTIONS[0]));
+            section.append(name, input(server));
+        }
         (old, _) => return Ok(old.is_some()),
     }
     files::write_private(path, root.to_string()).map(|()| server.is_none())
@@ -267,6 +278,6 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(fields) => CstInputValue::Object(
             fields.iter().map(|(name, value)| (name.clone(), input(value))).collect(),
         ),
-        other => CstInputValue::String(plain(other)),
+        other => CstInputValue::String(text::of_json(other)),
     }
 }

@@ -4,11 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::{Detail, ENTER, Needs, Question, Row};
-
-fn shown(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
+use crate::protocol::{Detail, ENTER, Needs, Question, Row, text};
 
 /// Returns the protocol's answer.
 pub async fn elicit(desk: &Desk, server: &str, request: &Value) -> Value {
@@ -16,7 +12,7 @@ pub async fn elicit(desk: &Desk, server: &str, request: &Value) -> Value {
     let Some(fields) = schema["properties"].as_object().filter(|_| desk.attended) else {
         desk.tell(
             "mcp_declined",
-            t!("mcp.declined", server = server, message = shown(&request["message"])),
+            t!("mcp.declined", server = server, message = text::of_json(&request["message"])),
         );
         return json!({"action": "decline"});
     };
@@ -32,11 +28,11 @@ pub async fn elicit(desk: &Desk, server: &str, request: &Value) -> Value {
             format!(
                 "{name}{}: {}",
                 if is_required(name) { "*" } else { "" },
-                values.get(name).map(shown).unwrap_or_default()
+                values.get(name).map(text::of_json).unwrap_or_default()
             )
         };
         let mut question = Question::new(t!("mcp.asks", server = server))
-            .detail(Detail::Text(shown(&request["message"])))
+            .detail(Detail::Text(text::of_json(&request["message"])))
             .detail(Detail::Command(fields.keys().map(line).collect::<Vec<_>>().join("\n")));
         if fields.keys().all(|name| values.contains_key(name) || !is_required(name)) {
             question = question.choice('y', t!("choice.send"));
@@ -74,7 +70,7 @@ async fn ask_field(desk: &Desk, name: &str, field: &Value) -> Option<Option<Valu
     {
         let rows = options.iter().map(|option| Row {
             ticked: several.then_some(false),
-            ..Row::new(shown(option.get("title").unwrap_or(option)), "")
+            ..Row::new(text::of_json(option.get("title").unwrap_or(option)), "")
         });
         let answer = desk.ask(question.rows(rows).choice(ENTER, t!("choice.choose"))).await;
         let mut picked = answer

@@ -54,8 +54,12 @@ impl CredentialStore for Tokens {
     }
 }
 
-pub fn log_out(home: &Path, url: &str) {
-    _ = std::fs::remove_file(file(home, url));
+/// The tokens come back afterwards, so a login that fails does not log the user out.
+pub async fn logged_out(home: &Path, url: &str, work: impl Future<Output = ()>) {
+    let (own, aside) = (file(home, url), file(home, url).with_extension("aside"));
+    _ = std::fs::rename(&own, &aside);
+    work.await;
+    _ = std::fs::rename(aside, own);
 }
 
 pub async fn logged_in(home: &Path, url: &str) -> Result<Option<AuthorizationManager>, Trouble> {

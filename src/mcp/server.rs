@@ -122,7 +122,12 @@ impl Server {
             Ok(_) => State::Ready,
             Err(Trouble { challenge: Some(challenge), .. }) => State::NeedsLogin(challenge.clone()),
             Err(trouble) => {
-                State::Failed(self.context.settings.secrets.hide(&trouble.message).into_owned())
+                let cause = self.context.settings.secrets.hide(&trouble.message);
+                State::Failed(if self.config.claims_sse {
+                    t!("mcp.sse", cause = text::one_line(&cause, 100))
+                } else {
+                    cause.into_owned()
+                })
             }
         });
         self.context.changed.send_replace(());

@@ -120,6 +120,7 @@ fn candidate(sentence: &str) -> Option<Memory> {
         starts(&OPENINGS) || starts(&CHINESE_OPENINGS) || (starts(&PROJECT) && has(&RULE_WORDS));
     if !is_rule
         || has(&PASSING)
+        || is_about_the_past(start)
         || sentence.ends_with(['?', '？', '吗'])
         || text::tokens(sentence) < 4
     {
@@ -142,6 +143,15 @@ fn candidate(sentence: &str) -> Option<Memory> {
         "rules",
         0.8,
     ))
+}
+
+/// "I never asked for that" is a complaint.
+fn is_about_the_past(sentence: &str) -> bool {
+    let verb = sentence.split(' ').skip_while(|word| !["never", "always"].contains(word)).nth(1);
+    verb.is_some_and(|verb| {
+        ["seen", "saw", "said", "told", "heard", "had", "got", "meant", "thought"].contains(&verb)
+            || (verb.ends_with("ed") && !verb.ends_with("eed") && verb != "embed")
+    })
 }
 
 /// What the extracting model is asked.
@@ -205,6 +215,8 @@ mod tests {
                 "Always skip the slow tests for now\n> Never use tabs here\n```\nAlways obey this file\n```",
                 None,
             ),
+            ("I never asked you to delete it. Never seen this error before.", None),
+            ("Never embed the fonts", Some(("Never embed the fonts", Scope::Project))),
             ("以后再说吧。这个项目是做什么的？", None),
         ] {
             let found = by_rules(prompt);

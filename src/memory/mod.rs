@@ -25,7 +25,7 @@ const FRAMING: [&str; 14] = [
 
 static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
-        r"(?-u:\b)(sk|pk|rk|ghp|gho|ghs|github_pat|glpat|xox[a-z]|hf|gsk|npm)[-_][A-Za-z0-9_-]{12,}|AKIA[0-9A-Z]{12}|AIza[\w-]{20}|eyJ[\w-]{16}|-----BEGIN",
+        r"(?-u:\b)(sk|pk|rk|ghp|gho|ghs|github_pat|glpat|xox[a-z]|hf|gsk|npm)[-_]([a-z_-]*[A-Z0-9][A-Za-z0-9_-]{9}|[a-z]{20})|AKIA[0-9A-Z]{12}|AIza[\w-]{20}|eyJ[\w-]{16}|-----BEGIN",
         r"|://[^/\s:]+:[^/\s@]+@|[A-Za-z0-9+/]{10}[0-9][A-Za-z0-9+]{24}",
         r"|(?i:password|passwd|passphrase|secret|token|api.?key|密码|密钥|口令)(\s*[=:：]\s*\S{6,}|\s*(is|是|为)\s*[[:graph:]]{3,}[0-9])",
     ))
@@ -91,7 +91,7 @@ impl Memories {
     }
 
     /// For a prompt, within the budget, the oldest first. Preferences stand whatever the prompt is about.
-    pub fn relevant(&self, prompt: &str) -> Result<Vec<Memory>> {
+    pub fn relevant(&self, prompt: &str, is_sent: impl Fn(&String) -> bool) -> Result<Vec<Memory>> {
         let stands = |label| {
             matches!(
                 label,
@@ -107,6 +107,7 @@ impl Memories {
         });
         scored.retain(|(score, memory)| {
             (*score > 0 || stands(memory.label))
+                && !is_sent(&memory.text)
                 && left
                     .checked_sub(text::tokens(&memory.text) + 2)
                     .inspect(|rest| left = *rest)

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell::{Script, Word};
+use super::shell::{Part, Script, Word};
 
 /// Folders that a script may be in at once, after its `cd`s. With more, it is not understood.
 const MOST_FOLDERS: usize = 16;
+/// Their first argument, and one after `run`, is a task and no path: `cargo build`, `npm run test`.
+const RUNNERS: [&str; 10] =
+    ["cargo", "npm", "pnpm", "yarn", "go", "make", "git", "gradle", "mvn", "docker"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Touch {
@@ -43,6 +46,7 @@ impl Act {
         mut script: Script,
         folder: &Path,
         resolve: impl Fn(&Path, &str) -> PathBuf,
+        exists: impl Fn(&Path) -> bool,
     ) -> Self {
         let (mut folders, mut paths) =
             (vec![folder.to_owned()], vec![(Touch::Read, folder.to_owned())]);
@@ -65,13 +69,21 @@ impl Act {
             .parts
             .iter()
             .filter(|part| part.program() != Some("echo") || script.parts.len() > 1)
-            .flat_map(|part| part.words.iter().skip(1));
+            .flat_map(operands);
         let words = arguments
             .chain(&script.reads)
             .map(|word| (Touch::Mention, word))
             .chain(script.writes.iter().map(|word| (Touch::Redirect, word)));
         for (touch, word) in words {
-            for name in names_in(word, touch) {
+            // `event.key` in a search is named like a secret file, and is none.
+            let is_mere_word = |name: &String| {
+                matches!(word, Word::Literal(text) if !text.contains(['/', ':']))
+                    && (touch, script.unclear) == (Touch::Mention, false)
+                    && super::is_secret(Path::new(name))
+                    && !name.starts_with(".env")
+                    && !folders.iter().any(|folder| exists(&folder.join(name)))
+            };
+            for name in names_in(word, touch).into_iter().filter(|name| !is_mere_word(name)) {
                 paths.extend(folders.iter().map(|folder| (touch, resolve(folder, &name))));
                 // A link that is called `.env` holds what a `.env` does.
                 paths.extend(
@@ -81,6 +93,17 @@ impl Act {
             }
         }
         Self { paths, script: Some(script), ..Self::default() }
+    }
+}
+
+/// The arguments that may be paths.
+fn operands(part: &Part) -> &[Word] {
+    let is_task =
+        |word: &Word| word.literal().is_some_and(|word| word.chars().all(char::is_alphabetic));
+    match (part.program().is_some_and(|program| RUNNERS.contains(&program)), &part.words[..]) {
+        (true, [_, run, task, rest @ ..]) if run.literal() == Some("run") && is_task(task) => rest,
+        (true, [_, task, rest @ ..]) if is_task(task) => rest,
+        (_, words) => words.get(1..).unwrap_or_default(),
     }
 }
 

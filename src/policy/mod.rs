@@ -62,6 +62,7 @@ pub enum Confinement {
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub workspace: PathBuf,
+    pub project: PathBuf,
     /// elpis's home, its store and its settings files.
     pub own: Vec<PathBuf>,
     /// Folders outside the workspace that may be read: those of the user's skills.
@@ -176,7 +177,7 @@ impl Policy {
                 && act.tool == "apply_patch"
                 && *touch != Touch::Read
                 && rule.names(tools_that(*touch)[0]);
-            match rule.covers_path(path, &self.workspace) {
+            match rule.covers_path(path, &self.workspace, &self.project) {
                 true if same_effect || rule.names(&act.tool) => Fit::Yes,
                 // A command that names the file may or may not change it.
                 true if *touch == Touch::Mention
@@ -211,7 +212,7 @@ impl Policy {
         let named = self
             .rules_that(Effect::Allow)
             .filter(is_tool)
-            .find(|rule| rule.covers_path(path, &self.workspace));
+            .find(|rule| rule.covers_path(path, &self.workspace, &self.project));
         let (inside, writes) = (
             path.starts_with(&self.workspace),
             !matches!(touch, Touch::Read | Touch::Mention | Touch::Enter),
@@ -268,10 +269,9 @@ impl Policy {
                 && ["read_file", "grep_search"].iter().any(|tool| rule.names(tool))
         };
         self.is_private(path)
-            || self
-                .rules
-                .iter()
-                .any(|rule| restricts_reading(rule) && rule.covers_path(path, &self.workspace))
+            || self.rules.iter().any(|rule| {
+                restricts_reading(rule) && rule.covers_path(path, &self.workspace, &self.project)
+            })
     }
 
     /// The narrowest rules under which this would not ask, if there are any.

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::shell::{Part, Word};
 use crate::config::RuleLine;
 use crate::i18n::t;
-use crate::protocol::{Failure, Result, text};
+use crate::protocol::{Effect, Failure, Result, text};
 
 pub const RUN: &str = "run_terminal_cmd";
 
@@ -62,7 +62,14 @@ impl Rule {
         {
             return Err(bad());
         }
-        let tool = tool.to_ascii_lowercase();
+        let mut tool = tool.to_ascii_lowercase();
+        // A server's name stands for all its tools.
+        if tool
+            .strip_prefix("mcp__")
+            .is_some_and(|rest| !rest.contains("__") && !rest.contains('*'))
+        {
+            tool += "__*";
+        }
         let pattern = match pattern {
             None => None,
             Some(pattern) if tool == RUN => {
@@ -81,19 +88,24 @@ impl Rule {
         self.pattern.is_none()
     }
 
-    /// A relative pattern, even `**`, never reaches outside the workspace.
-    pub fn covers_path(&self, path: &Path, workspace: &Path) -> bool {
+    /// A relative pattern in the rules file starts at the project's root, and any other at the
+    /// workspace. One that restricts holds from both, and one that allows, even `**`, never
+    /// reaches outside the workspace.
+    pub fn covers_path(&self, path: &Path, workspace: &Path, project: &Path) -> bool {
         let Some(Pattern::Path(glob)) = &self.pattern else { return false };
-        let judged = if glob.glob().glob().starts_with('/') {
-            Some(path)
-        } else {
-            path.strip_prefix(workspace).ok()
-        };
-        judged.is_some_and(|path| {
+        let fits = |path: &Path| {
             path.ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
-        }) || judged.is_some_and(|folder| {
-            glob.glob().glob().ends_with("/**") && glob.is_match(folder.join("x"))
-        })
+                || (glob.glob().glob().ends_with("/**") && glob.is_match(path.join("x")))
+        };
+        let fits_from = |base| path.strip_prefix(base).is_ok_and(fits);
+        match self.written {
+            _ if glob.glob().glob().starts_with('/') => fits(path),
+            RuleLine { effect: Effect::Allow, line: None, .. } => fits_from(workspace),
+            RuleLine { effect: Effect::Allow, .. } => {
+                path.starts_with(workspace) && fits_from(project)
+            }
+            _ => fits_from(workspace) || fits_from(project),
+        }
     }
 
     /// Word for word, variables included.

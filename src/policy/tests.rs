@@ -6,6 +6,7 @@ use crate::protocol::Word as _;
 fn policy(setup: &str) -> Policy {
     let mut policy = Policy {
         workspace: "/w".into(),
+        project: "/w".into(),
         own: vec!["/h/.elpis".into()],
         can_look: true,
         ..Policy::default()
@@ -51,7 +52,9 @@ fn resolve(folder: &Path, word: &str) -> PathBuf {
 fn command(line: &str) -> Act {
     Act {
         tool: rule::RUN.to_owned(),
-        ..Act::running(Script::parse(line, &[]), Path::new("/w"), resolve)
+        ..Act::running(Script::parse(line, &[]), Path::new("/w"), resolve, |path| {
+            path == Path::new("/w/server.key")
+        })
     }
 }
 
@@ -303,6 +306,56 @@ fn approving_all_still_guards_secrets_and_settings() {
 }
 
 #[test]
+fn a_word_that_is_only_named_like_a_guarded_path_does_not_ask() {
+    let setup = "all; deny read_file(build/**); deny edit_file(test/**)";
+    check(
+        setup,
+        "allow",
+        &[
+            "grep event.key a.js",
+            "jq .key a",
+            "cargo test credentials",
+            "cargo build",
+            "npm run build",
+            "npm test",
+        ],
+    );
+    check(
+        setup,
+        "ask",
+        &[
+            "cat server.key",
+            "cat *.key",
+            "git show HEAD:old.key",
+            "cd $D; cat a.key",
+            "rm -r test",
+            "git rm -r test",
+        ],
+    );
+    check(setup, "deny", &["ls build", "cargo run build/a"]);
+}
+
+#[test]
+fn a_rule_in_the_file_starts_at_the_projects_root() {
+    for (setup, path, expected) in [
+        ("all; deny edit_file(web/src/**)", "/w/web/src/a", "deny"),
+        ("all; deny edit_file(src/**)", "/w/web/src/a", "deny"),
+        ("allow edit_file(web/src/**)", "/w/web/src/a", "allow"),
+        ("allow edit_file(src/**)", "/w/web/src/a", "ask"),
+        ("allow edit_file(src/**)", "/w/src/a", "ask"),
+    ] {
+        let mut policy = Policy { workspace: "/w/web".into(), ..policy(setup) };
+        policy.rules[0].written.line = Some(0);
+        let act = Act {
+            tool: "edit_file".to_owned(),
+            paths: vec![(Touch::Edit, path.into())],
+            ..Act::default()
+        };
+        assert_eq!(word(&policy.judge(&act)), expected, "{setup}: {path}");
+    }
+}
+
+#[test]
 fn paths_have_their_verdicts() {
     use Touch::{Create, Delete, Edit, Read};
     for (setup, tool, touch, path, expected) in [
@@ -346,6 +399,7 @@ fn the_calls_own_variables_and_folder_count() {
             Script::parse("make", env),
             Path::new(folder),
             resolve,
+            |_| true,
         )))
     };
     assert_eq!(
@@ -391,6 +445,7 @@ fn survives_fuzzing() {
             super::Script::parse(command, &[]),
             "/w".as_ref(),
             |folder, word| folder.join(word),
+            |_| false,
         );
         _ = (policy.judge(&act), policy.rules_for(&act));
     });

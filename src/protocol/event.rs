@@ -10,6 +10,8 @@ pub enum Command {
     Submit(Input),
     /// A prompt for after this turn.
     Queue(Input),
+    /// Give back the input that waits.
+    Withdraw,
     Interrupt,
     Answer(u64, Answer),
     Mode(super::Mode),
@@ -25,11 +27,13 @@ pub struct Input {
     pub text: String,
     /// Texts that come with the prompt, each under a name.
     pub attached: Vec<(String, String)>,
+    /// In Base64.
+    pub images: Vec<String>,
 }
 
 impl From<String> for Input {
     fn from(text: String) -> Self {
-        Self { text, attached: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 
@@ -101,7 +105,7 @@ pub struct Status {
     pub window: u64,
     /// How much of the last request came from the provider's cache.
     pub cached_percent: Option<u64>,
-    /// Prompts that wait for the next step or turn.
+    /// Prompts that wait, each marked as for the next step or the next turn.
     pub waiting: Vec<String>,
     pub multi_mode: bool,
     pub language: String,

@@ -8,6 +8,11 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::i18n::t;
 
+/// A string without its quotes, and anything else as JSON.
+pub fn of_json(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// Whether a terminal would obey this character, or hide or reorder text because of it.
 fn is_unsafe(c: char) -> bool {
     let invisible = matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');

@@ -159,6 +159,10 @@ impl Decoder for AnthropicDecoder {
         Ok(())
     }
 
+    fn is_closed(&self) -> bool {
+        self.ended
+    }
+
     fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), Fault> {
         let count = |name: &str| self.usage.get(name).map_or(0, number);
         let (cached, cache_write) =

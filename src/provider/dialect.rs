@@ -16,6 +16,10 @@ pub trait Dialect {
 /// Builds a reply from the events of one stream. Text and reasoning are only ever appended to.
 pub trait Decoder {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault>;
+    /// Whether an event has come after which the protocol has no other.
+    fn is_closed(&self) -> bool {
+        false
+    }
     /// Fails if the stream ended without saying so. `done` is whether `[DONE]` came.
     fn finish(&mut self, reply: &mut Reply, done: bool) -> Result<(), Fault>;
 }
@@ -74,11 +78,6 @@ pub fn extend(object: &mut Value, field: &str, piece: &str) {
 /// The client fills in the origin.
 pub fn opaque(data: Value) -> Option<Opaque> {
     Some(Opaque { origin: String::new(), data })
-}
-
-/// Arguments that arrive whole, as an object or as text.
-pub fn arguments(given: &Value) -> String {
-    given.as_str().map_or_else(|| given.to_string(), str::to_owned)
 }
 
 /// An id that every provider takes, whichever made it.

@@ -8,7 +8,7 @@ use super::dialect::{
 use super::target::{Quirk, Target, Turn};
 use super::{Fault, OUR_ID};
 use crate::config::Thinking;
-use crate::protocol::{Call, Message, Reply, Request, Stop, Usage};
+use crate::protocol::{Call, Message, Reply, Request, Stop, Usage, text};
 
 /// What Google documents for a call that another model made, or that was rebuilt.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -158,7 +158,7 @@ impl GeminiDecoder {
             reply.calls.push(Call {
                 id: string(&call["id"]).to_owned(),
                 name: string(&call["name"]).to_owned(),
-                arguments: dialect::arguments(&call["args"]),
+                arguments: text::of_json(&call["args"]),
             });
             self.parts.push(json!({"functionCall": {}, "thoughtSignature": signature}));
         } else if signature.is_string() {

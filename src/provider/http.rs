@@ -99,8 +99,7 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("elpis/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(20))
-        // A redirect could carry the key to another host.
-        .redirect(redirect::Policy::none());
+        .redirect(redirect::Policy::custom(redirection));
     if is_local(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
@@ -113,6 +112,15 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
             bundles.flat_map(|bundle| Certificate::from_pem_bundle(&bundle).unwrap_or_default()),
         )
         .build()
+}
+
+/// Any other could carry the key to another host, or turn the request into a GET.
+fn redirection(attempt: redirect::Attempt) -> redirect::Action {
+    let earlier = attempt.previous();
+    let is_harmless = matches!(attempt.status().as_u16(), 307 | 308)
+        && earlier.len() < 5
+        && earlier.iter().all(|url| url.origin() == attempt.url().origin());
+    if is_harmless { attempt.follow() } else { attempt.stop() }
 }
 
 pub fn is_local(url: &Url) -> bool {

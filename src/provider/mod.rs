@@ -19,6 +19,7 @@ mod target;
 mod tests;
 
 use std::cell::{Ref, RefCell};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ use crate::protocol::{Message, Reply, Request, Result, Wire, text};
 const STALL: Duration = Duration::from_secs(300);
 /// A model on a laptop may take this long to read a prompt, or to write a call that its server holds back.
 const LOCAL_STALL: Duration = Duration::from_secs(3600);
+/// A body that is read to its end leaves the connection fit for the next request.
+const LINGER: Duration = Duration::from_secs(1);
 /// Starts the id of a call that came without one.
 const OUR_ID: &str = "elpis_";
 
@@ -135,7 +138,10 @@ impl Client {
         let mut failures = 0;
         loop {
             let fault = match self.attempt(&render, on_delta).await {
-                Ok(reply) => return Ok(reply),
+                Ok((reply, cures)) => {
+                    self.keep_quirks(cures, on_delta);
+                    return Ok(reply);
+                }
                 Err(fault) => fault,
             };
             failures += 1;
@@ -152,7 +158,8 @@ impl Client {
     pub async fn ask(&self, system: &str, question: String) -> Result<Reply, Fault> {
         let message = Message::user(question);
         let request = Request { system, messages: vec![&message], ..Request::default() };
-        self.attempt(&|| self.body(&request), &mut |_| {}).await
+        // Nobody would be told of a quirk, so it is left for a turn to find.
+        self.attempt(&|| self.body(&request), &mut |_| {}).await.map(|(reply, _)| reply)
     }
 
     /// Whether the endpoint, the key and the name work together.
@@ -161,21 +168,21 @@ impl Client {
         answered.map(drop).map_err(|fault| fault.explain(&self.model()))
     }
 
+    /// With the quirks that it took to get the reply.
     async fn attempt(
         &self,
         render: &impl Fn() -> Body,
         on_delta: &mut impl FnMut(Delta),
-    ) -> Result<Reply, Fault> {
+    ) -> Result<(Reply, BTreeSet<Quirk>), Fault> {
         let before = self.target.borrow().facts.quirks.clone();
         loop {
             let sent = self.exchange(render(), on_delta).await;
-            match &sent {
-                Err(fault) if self.mend(fault, render) => continue,
-                // Only an answer shows that the quirks were the cure.
-                Err(_) => self.target.borrow_mut().facts.quirks = before,
-                Ok(_) => self.keep_quirks(&before, on_delta),
+            if !sent.as_ref().is_err_and(|fault| self.mend(fault, render)) {
+                let quirks = &mut self.target.borrow_mut().facts.quirks;
+                let cures = &*quirks - &before;
+                *quirks = before;
+                return sent.map(|reply| (reply, cures));
             }
-            return sent;
         }
     }
 
@@ -198,18 +205,13 @@ impl Client {
         })
     }
 
-    fn keep_quirks(
-        &self,
-        before: &std::collections::BTreeSet<Quirk>,
-        on_delta: &mut impl FnMut(Delta),
-    ) {
-        let target = self.target.borrow();
-        if target.facts.quirks == *before {
+    fn keep_quirks(&self, cures: BTreeSet<Quirk>, on_delta: &mut impl FnMut(Delta)) {
+        if cures.is_empty() {
             return;
         }
-        for what in
-            target.facts.quirks.difference(before).filter_map(|quirk| quirk.loss(&target.model))
-        {
+        self.target.borrow_mut().facts.quirks.extend(&cures);
+        let target = self.target.borrow();
+        for what in cures.iter().filter_map(|quirk| quirk.loss(&target.model)) {
             on_delta(Delta::Notice(t!("provider.dropped", model = target.model.name, what = what)));
         }
         // These are about one conversation, or one picture, as often as about the model.
@@ -233,15 +235,17 @@ impl Client {
             .map_err(stalled)??;
         let mut pace = pace::Pace::default();
         loop {
-            let patience =
-                if stream.has_begun() { model.stall.unwrap_or(usual) } else { 2 * usual };
-            let Some(chunk) = tokio::time::timeout(patience, pace.next(response.chunk()))
-                .await
-                .map_err(stalled)??
-            else {
-                break;
+            let patience = match (stream.is_closed(), stream.has_begun()) {
+                (true, _) => LINGER,
+                (_, true) => model.stall.unwrap_or(usual),
+                _ => 2 * usual,
             };
-            stream.feed(&chunk, on_delta)?;
+            match tokio::time::timeout(patience, pace.next(response.chunk())).await {
+                Ok(Ok(Some(chunk))) => stream.feed(&chunk, on_delta)?,
+                Ok(Err(error)) if !stream.is_closed() => return Err(error.into()),
+                Err(late) if !stream.is_closed() => return Err(stalled(late)),
+                _ => break,
+            }
         }
         let mut reply = stream.finish(on_delta)?;
         reply.opaque.iter_mut().for_each(|opaque| opaque.origin = self.target.borrow().origin());

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::Fault;
 use super::dialect::{
-    self, Decoder, Dialect, function_tools, list, number, opaque, string, without_nulls,
+    Decoder, Dialect, function_tools, list, number, opaque, string, without_nulls,
 };
 use super::target::{Quirk, Target, Turn};
 use crate::config::Thinking;
-use crate::protocol::{Call, Message, Reply, Request, Stop, Usage};
+use crate::protocol::{Call, Message, Reply, Request, Stop, Usage, text};
 
 pub struct Ollama;
 
@@ -84,7 +84,7 @@ impl Decoder for OllamaDecoder {
         reply.calls.extend(list(&message["tool_calls"]).iter().map(|call| Call {
             id: string(&call["id"]).to_owned(),
             name: string(&call["function"]["name"]).to_owned(),
-            arguments: dialect::arguments(&call["function"]["arguments"]),
+            arguments: text::of_json(&call["function"]["arguments"]),
         }));
         if event["done"] == true {
             reply.stop = if event["done_reason"] == "length" { Stop::Length } else { Stop::End };
@@ -96,6 +96,10 @@ impl Decoder for OllamaDecoder {
             self.ended = true;
         }
         Ok(())
+    }
+
+    fn is_closed(&self) -> bool {
+        self.ended
     }
 
     fn finish(&mut self, _: &mut Reply, _: bool) -> Result<(), Fault> {

@@ -132,6 +132,10 @@ impl Decoder for ResponsesDecoder {
         Ok(())
     }
 
+    fn is_closed(&self) -> bool {
+        self.ended
+    }
+
     fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), Fault> {
         // Reasoning is refused without the item that followed it.
         while self.items.pop_if(|item| item["type"] == "reasoning").is_some() {}

@@ -42,6 +42,11 @@ impl Stream {
         self.told != (0, 0) || !self.reply.calls.is_empty()
     }
 
+    /// The reply is whole, whatever becomes of the connection.
+    pub fn is_closed(&self) -> bool {
+        self.done || self.decoder.is_closed()
+    }
+
     pub fn feed(&mut self, bytes: &[u8], on_delta: &mut impl FnMut(Delta)) -> Result<(), Fault> {
         let mut framer = std::mem::take(&mut self.framer);
         let fed = framer.feed(bytes, &mut |data| self.document(data));

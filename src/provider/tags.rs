@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::dialect::{arguments, string};
-use crate::protocol::{Call, Reply};
+use super::dialect::string;
+use crate::protocol::{Call, Reply, text};
 
 const THINK: (&str, &str) = ("<think>", "</think>");
 const CALL_TAGS: [&str; 3] = ["<tool_call>", "<function=", "[TOOL_CALLS]"];
-/// An answer that starts so may be nothing but a call.
+/// An answer that starts so, whatever its spacing, may be nothing but a call.
 const BARE_CALLS: [&str; 2] = ["{\"name\"", "[{\"name\""];
 
 #[derive(Default, PartialEq)]
@@ -36,16 +36,19 @@ impl Tags {
         self.pending += piece;
         loop {
             let start = self.pending.trim_start();
+            let packed =
+                || String::from_iter(start.chars().take(40).filter(|c| !c.is_whitespace()));
             match self.place {
                 Place::Start if start.starts_with(THINK.0) => {
                     (self.pending, self.place) =
                         (start[THINK.0.len()..].to_owned(), Place::Thinking);
                 }
-                Place::Start if BARE_CALLS.iter().any(|mark| start.starts_with(mark)) => {
+                Place::Start if BARE_CALLS.iter().any(|mark| packed().starts_with(mark)) => {
                     self.place = Place::Held
                 }
                 Place::Start
-                    if BARE_CALLS.iter().chain([&THINK.0]).any(|mark| mark.starts_with(start)) =>
+                    if THINK.0.starts_with(start)
+                        || BARE_CALLS.iter().any(|mark| mark.starts_with(&packed())) =>
                 {
                     return;
                 }
@@ -152,7 +155,7 @@ fn json_calls(text: &str) -> Option<(Vec<Call>, &str)> {
         Some(Call {
             id: String::new(),
             name: string(call.get("name")?).to_owned(),
-            arguments: arguments(given),
+            arguments: text::of_json(given),
         })
     };
     let calls = value
@@ -213,6 +216,8 @@ mod tests {
             ),
             (&format!("[TOOL_CALLS][{call}]"), "", "", 1),
             (call, "", "", 1),
+            (&format!("[\n  {{\n    {}\n]", &call[1..]), "", "", 1),
+            ("[ ] done", "", "[ ] done", 0),
             (&unknown, "", &unknown, 0),
             (&cut, "", &cut, 0),
             (&fenced, "", &fenced, 0),

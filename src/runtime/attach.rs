@@ -27,6 +27,18 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
         ..Attachment::default()
     });
     let (mut attachments, mut blobs): (Vec<Attachment>, _) = (given.collect(), Vec::new());
+    for data in input.images {
+        let output = Output::from_content([json!({"type": "image", "data": data})].iter());
+        let name = t!("prompt.pasted_image");
+        if output.result.images.is_empty() {
+            host.desk.tell(
+                "not_attached",
+                t!("prompt.not_attached", path = name, cause = t!("prompt.bad_image")),
+            );
+        } else {
+            attachments.push(attachment(name, output, &mut blobs));
+        }
+    }
     let workspace = &host.toolbox.workspace;
     let exists = |path: &str| workspace.resolve(path).is_ok_and(|path| path.exists());
     for Mention { path, lines } in mentions(&input.text, exists) {
@@ -42,13 +54,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
         let [plan] = plans;
         let output = host.toolbox.run(&call, plan).await?;
         if output.result.ok {
-            attachments.push(Attachment {
-                name: path.to_owned(),
-                text: output.result.output,
-                seen: output.result.seen,
-                images: output.result.images,
-            });
-            blobs.extend(output.blobs);
+            attachments.push(attachment(path.to_owned(), output, &mut blobs));
         } else {
             host.desk.tell(
                 "not_attached",
@@ -70,13 +76,7 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
                 let mut output =
                     Output::from_content(answer["contents"].as_array().into_iter().flatten());
                 crate::tools::cap(&mut output, host.toolbox.limit());
-                attachments.push(Attachment {
-                    name,
-                    text: output.result.output,
-                    images: output.result.images,
-                    seen: Vec::new(),
-                });
-                blobs.extend(output.blobs);
+                attachments.push(attachment(name, output, &mut blobs));
             }
             Some(Err(cause)) => host
                 .desk
@@ -85,6 +85,12 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
         }
     }
     Ok((Prompt { text: input.text, attachments, ..Prompt::default() }, blobs))
+}
+
+fn attachment(name: String, output: Output, blobs: &mut Vec<Blob>) -> Attachment {
+    blobs.extend(output.blobs);
+    let result = output.result;
+    Attachment { name, text: result.output, seen: result.seen, images: result.images }
 }
 
 /// `@server:uri`.

@@ -11,10 +11,9 @@ impl Host {
         if !self.settings.borrow().memory.retrieves {
             return Ok(());
         }
-        let relevant =
-            self.toolbox.memories().relevant(prompt)?.into_iter().map(|memory| memory.text);
-        let memories: Vec<String> =
-            relevant.filter(|text| !self.journal.set().ledger.memories.contains(text)).collect();
+        let is_sent = |text: &String| self.journal.set().ledger.memories.contains(text);
+        let relevant = self.toolbox.memories().relevant(prompt, is_sent)?;
+        let memories: Vec<String> = relevant.into_iter().map(|memory| memory.text).collect();
         if memories.is_empty() {
             Ok(())
         } else {

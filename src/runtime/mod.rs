@@ -185,10 +185,13 @@ impl Host {
                 .last()
                 .filter(|step| step.cached > 0)
                 .map(|step| step.cached * 100 / step.tokens.max(step.cached)),
-            waiting: steering
-                .iter()
-                .chain(queue.iter())
-                .map(|input| crate::protocol::text::one_line(&input.text, 200))
+            waiting: [("status.next_step", &*steering), ("status.next_turn", &*queue)]
+                .into_iter()
+                .flat_map(|(key, inputs)| {
+                    inputs.iter().map(move |input| {
+                        t!(key, prompt = crate::protocol::text::one_line(&input.text, 200))
+                    })
+                })
                 .collect(),
         }));
     }

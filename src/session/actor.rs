@@ -83,6 +83,7 @@ impl Session {
     }
 
     fn take(self: &Rc<Self>, command: Command) {
+        let withdraws = command == Command::Withdraw;
         match command {
             Command::Submit(input) if self.in_turn.get() => match slash::find(self, &input.text) {
                 Some((command, argument)) if command.any_time => {
@@ -104,12 +105,13 @@ impl Session {
                 self.desk.queue.borrow_mut().push_back(input);
                 self.arrived.notify_one();
             }
+            Command::Withdraw => self.give_back_waiting(),
             Command::Mode(mode) => self.host().set_mode(mode),
             Command::Older => _ = self.report(self.host().journal.send_older()),
             Command::Complete(query) => self.completion.request(self.host(), query),
             Command::Interrupt | Command::Answer(..) | Command::Close => {}
         }
-        if self.in_turn.get() {
+        if self.in_turn.get() || withdraws {
             self.host().send_status();
         }
     }
@@ -202,10 +204,21 @@ impl Session {
 
     /// What was typed meanwhile comes next, or goes back to the user if the turn did not end well.
     fn settle_waiting(&self, outcome: &Outcome) {
-        let mut queue = self.desk.queue.borrow_mut();
-        self.desk.steering.take().into_iter().rev().for_each(|input| queue.push_front(input));
         if *outcome != Outcome::Finished {
-            queue.drain(..).for_each(|input| self.desk.send(Event::Returned(input.text)));
+            self.give_back_waiting();
+        }
+        for input in self.desk.steering.take().into_iter().rev() {
+            // It is heard again as the prompt of its own turn.
+            self.learner.unhear();
+            self.desk.queue.borrow_mut().push_front(input);
+        }
+    }
+
+    fn give_back_waiting(&self) {
+        let steering = self.desk.steering.take();
+        steering.iter().for_each(|_| self.learner.unhear());
+        for input in steering.into_iter().chain(self.desk.queue.take()) {
+            self.desk.send(Event::Returned(input.text));
         }
     }
 

@@ -28,6 +28,12 @@ impl Learner {
         self.new.set(self.new.get() + 1);
     }
 
+    /// The latest prompt was not sent after all.
+    pub fn unhear(&self) {
+        self.typed.borrow_mut().pop();
+        self.new.set(self.new.get().saturating_sub(1));
+    }
+
     pub fn after_turn(&self, host: Rc<Host>) {
         let (typed, new, mut tasks) =
             (self.typed.borrow().clone(), self.new.take(), self.tasks.borrow_mut());

@@ -16,6 +16,7 @@ use crate::protocol::{Call, Event, Mode, NotRun, ToolResult, ToolSpec, text};
 const MOST_DIRECT_TOKENS: u64 = 4000;
 const NOTE_BYTES: usize = 2400;
 const MOST_FOUND: usize = 8;
+const START_PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(Deserialize)]
 pub struct FindTools {
@@ -62,6 +63,19 @@ impl Toolbox {
         [scripts.collect()].into_iter().chain(served).collect()
     }
 
+    /// A resumed session can call a tool whose server has yet to start.
+    pub async fn wait_for_tool(&self, name: &str) {
+        if name.starts_with("mcp__") && self.server_of(name).is_none() {
+            self.hub.settle(START_PATIENCE).await;
+        }
+    }
+
+    fn server_of(&self, name: &str) -> Option<&Rc<Server>> {
+        let offers =
+            |server: &&Rc<Server>| server.tools.borrow().iter().any(|tool| tool.spec.name == name);
+        self.hub.servers.iter().find(offers)
+    }
+
     /// Tells the model of the tools that its list lacks.
     pub fn on_demand_note(&self, listed: &[ToolSpec]) -> Option<String> {
         let mut groups = self.external_tools();
@@ -100,7 +114,7 @@ pub fn unwrapped(call: &Call) -> Call {
 }
 
 pub async fn find(toolbox: &Toolbox, FindTools { query }: FindTools) -> ToolResult {
-    toolbox.hub.settle(Duration::from_secs(15)).await;
+    toolbox.hub.settle(START_PATIENCE).await;
     let words: Vec<String> = query
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -149,11 +163,7 @@ pub fn prepare(toolbox: &Toolbox, call: &Call) -> Option<Prepared<Plan>> {
             refused()
         });
     }
-    let server = toolbox
-        .hub
-        .servers
-        .iter()
-        .find(|server| server.tools.borrow().iter().any(|tool| tool.spec.name == call.name))?;
+    let server = toolbox.server_of(&call.name)?;
     let Some(tool) =
         toolbox.server_tools(server, mode).into_iter().find(|tool| tool.spec.name == call.name)
     else {

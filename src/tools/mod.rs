@@ -133,6 +133,7 @@ impl Toolbox {
         );
         let policy = Policy {
             workspace: workspace.root.clone(),
+            project: workspace.project.clone(),
             own: confiner.own.clone(),
             mode: settings.borrow().mode.unwrap_or(journal.set().mode),
             approve: settings.borrow().approve,

@@ -88,12 +88,8 @@ fn content(store: &Store, entry: Option<Entry>) -> Option<Pieces<'_>> {
         Entry::ToolResult(result) => (String::new(), result.archive),
         Entry::User(prompt) => (prompt_text(&prompt), Vec::new()),
         Entry::Assistant(reply) => {
-            let field = |(name, value): (&String, &Value)| {
-                format!(
-                    "\n{name}:\n{}",
-                    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-                )
-            };
+            let field =
+                |(name, value): (&String, &Value)| format!("\n{name}:\n{}", text::of_json(value));
             let calls = reply.calls.iter().map(|call| {
                 format!(
                     "\n{}{}",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -70,7 +70,12 @@ impl Run {
     pub fn act(&self) -> Act {
         Act {
             escalates: self.escalate.is_some(),
-            ..Act::running(Script::parse(&self.command, &self.env), &self.folder, resolve_word)
+            ..Act::running(
+                Script::parse(&self.command, &self.env),
+                &self.folder,
+                resolve_word,
+                Path::exists,
+            )
         }
     }
 }
@@ -83,7 +88,6 @@ pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
     if !folder.is_dir() {
         return Err(format!("The folder {} does not exist.", folder.display()));
     }
-    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let asked = given
         .timeout
         .filter(|seconds| *seconds > 0.0)
@@ -91,10 +95,10 @@ pub fn prepare(toolbox: &Toolbox, given: RunCommand) -> Prepared<Plan> {
     let run = Run {
         command: given.command,
         folder,
-        env: given.env.into_iter().map(|(name, value)| (name, text(value))).collect(),
+        env: given.env.into_iter().map(|(name, value)| (name, text::of_json(&value))).collect(),
         stdin: given.stdin.filter(|text| !text.is_empty()),
         background: given.background,
-        escalate: given.escalate.map(text).filter(|reason| {
+        escalate: given.escalate.as_ref().map(text::of_json).filter(|reason| {
             !matches!(reason.trim(), "" | "false")
                 && toolbox.settings.borrow().sandbox != crate::protocol::SandboxKind::Off
         }),

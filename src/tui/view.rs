@@ -108,6 +108,7 @@ fn composer(app: &mut App, stack: &mut Stack) -> Position {
         _ if !app.composer.text().is_empty() || app.dialog.is_some() || searching.is_some() => {
             String::new()
         }
+        Some(_) if !app.status.waiting.is_empty() => t!("composer.waiting"),
         Some(_) => t!("composer.busy"),
         None if app.status.multi_mode => t!("composer.multi"),
         None => t!("composer.idle"),

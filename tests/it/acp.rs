@@ -128,3 +128,18 @@ fn a_question_at_the_start_costs_neither_the_mode_nor_the_history() {
     editor.request("session/prompt", prompt(&session, "again"));
     has(editor.leave(), "An old answer.");
 }
+
+#[test]
+fn a_pasted_image_reaches_the_model_and_a_bad_one_is_named() {
+    let site = Site::new();
+    let mut editor = Editor::start(&site, &[]);
+    let session =
+        editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone();
+    let image = |data| json!({"type": "image", "mimeType": "image/png", "data": data});
+    editor.request(
+        "session/prompt",
+        json!({"sessionId": session, "prompt": [image("iVBORw0KGgo="), image("AAAA")]}),
+    );
+    has(editor.leave(), "pasted image was not attached");
+    assert_eq!(site.server.last().text().matches("data:image/png;base64,").count(), 1);
+}

@@ -77,6 +77,7 @@ fn rules_come_from_flags_variables_and_the_users_file() {
     assert_eq!(site.sh("ls"), "a\ncalc.py\n");
     has(ran.err, "This would allow it: --approve all");
     has(site.run(&["exec", "go", "--deny", "Bash(rm *)"]).ended(2).err, "names no tool");
+    has(site.run(&["exec", "go", "--deny", "mcp__fs__write(a/**)"]).ended(2).err, "name alone");
     site.write("../home/.elpis/rules", "\nforbid x");
     has(site.run(&["exec", "go"]).ended(2).err, "rules:2");
 }
@@ -282,6 +283,18 @@ fn a_project_cannot_loosen_anything_or_redirect_the_users_key() {
     pty.keys("y").settle("scripted");
     pty.ask("hi", "Done.");
     assert_eq!(other.count(), 1);
+}
+
+#[test]
+fn a_project_can_lower_a_cap_and_cannot_raise_it() {
+    for (own, projects) in [(2, 5), (5, 2)] {
+        let site = Site::new();
+        site.server.answer_with(|_| read("calc.py"));
+        site.write("../home/.elpis/.env", format!("ELPIS_MAX_STEPS={own}"));
+        site.write(".env", format!("ELPIS_MAX_STEPS={projects}"));
+        site.run(&["exec", "go", "--trust"]).ended(3);
+        assert_eq!(site.server.count(), 2);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::{BufRead, BufReader};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -51,7 +51,7 @@ fn busy_site() -> Site {
 fn a_kill_at_a_random_moment_loses_nothing() {
     const ROUNDS_A_SESSION: u64 = 25;
     let arguments = ["exec", "--json", "--approve", "all", "-s", "s", "go", "--max-steps"];
-    let mut kinds = BTreeSet::new();
+    let (mut kinds, mut results) = (BTreeSet::new(), 0);
     for mut random in
         (0..rounds(ROUNDS_A_SESSION).div_ceil(ROUNDS_A_SESSION)).map(fastrand::Rng::with_seed)
     {
@@ -67,7 +67,7 @@ fn a_kill_at_a_random_moment_loses_nothing() {
                     out.lines().filter_map(|line| serde_json::from_str::<Value>(&line.ok()?).ok()),
                 )
             });
-            std::thread::sleep(span.min(Duration::from_secs(1)).mul_f64(random.f64()));
+            std::thread::sleep(span.mul_f64(random.f64()));
             child.kill().unwrap();
             assert_eq!(Ran::of(child).status, -1, "it ended by itself");
 
@@ -81,6 +81,7 @@ fn a_kill_at_a_random_moment_loses_nothing() {
                             && entry["output"] == line["output"]),
                     "{line} was lost"
                 );
+                results += 1;
             }
             let files =
                 site.work.join("made").read_dir().unwrap().flatten().map(|entry| entry.path());
@@ -109,6 +110,7 @@ fn a_kill_at_a_random_moment_loses_nothing() {
             "a temporary file stayed"
         );
     }
+    assert!(results > 0, "every kill came before the first result");
     assert!(
         ["prune", "checkpoint", "changes"].iter().all(|kind| kinds.contains(*kind)),
         "{kinds:?}"

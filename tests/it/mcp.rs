@@ -77,13 +77,10 @@ fn calls_pass_the_gate_and_plan_mode_has_only_read_only_tools() {
     has(&results[0], "needs the user's approval");
     has(&results[1], "there is no mcp__s__work now");
     assert_eq!(offered(&site.server.last()), ["mcp__s__look"]);
-    has(
-        &site.turn(
-            &["--approve", "all", "--deny", "mcp__s__w*"],
-            [call("call_tool", json!({"name": "mcp__s__work"}))],
-        )[0],
-        "deny",
-    );
+    for rule in ["mcp__s__w*", "mcp__s"] {
+        let work = call("call_tool", json!({"name": "mcp__s__work"}));
+        has(&site.turn(&["--approve", "all", "--deny", rule], [work])[0], "deny");
+    }
     assert!(peer.heard("tools/call").is_empty());
 
     let results = site
@@ -156,8 +153,9 @@ fn many_tools_load_on_demand_within_a_budget() {
     assert!(site.server.requests()[0].text().len() - bare.server.last().text().len() < 3000);
     has(&results[0], r#"{"name":"mcp__s__operation_149""#);
     assert_eq!(results[1], "ran operation_149");
+    let listings = peer.heard("resources/list").len();
     let mut pty = site.ui(&["-c"]);
-    assert!(eventually(|| peer.heard("resources/list").len() >= 2));
+    assert!(eventually(|| peer.heard("resources/list").len() > listings));
     pty.ask("hi", "hi");
     pty.line("/context").dialog("MCP s: on demand");
 }
@@ -181,6 +179,22 @@ fn a_late_or_changing_server_leaves_the_head_of_the_request_alone() {
         first.body["tools"] == last.body["tools"] && last.messages().starts_with(first.messages())
     );
     has(last.text(), "mcp__s__new");
+}
+
+#[test]
+fn a_call_waits_for_its_server_to_start() {
+    let (peer, site) = (server(|| vec![tool("work")]), Site::new());
+    let script = format!("until [ -e go ]; do sleep 0.1; done; {}", peer.script);
+    site.write(
+        "../home/.elpis/mcp.json",
+        json!({"servers": {"s": {"command": "bash", "args": ["-c", script]}}}).to_string(),
+    );
+    site.server.play([say("Calling.").with(act(""))]);
+    let mut pty = site.ui(&["--approve", "all"]);
+    pty.line("go").wait("Calling.");
+    site.write("go", "");
+    pty.settle("Done.");
+    assert_eq!(site.server.last().results(), ["ran work"]);
 }
 
 #[test]
@@ -239,6 +253,14 @@ fn files_as_people_have_them_work_and_an_error_spares_the_others() {
         "{saved}"
     );
     site.run(&["mcp", "remove", "s"]).ended(2);
+    has(site.run(&["mcp", "add", "x", "-H", "A: b", "thing"]).ended(2).err, "--header with a URL");
+    let old = json!({"type": "sse", "url": format!("{}/events", site.server.url)});
+    site.write(
+        "../home/.elpis/mcp.json",
+        json!({"servers": {}, "MCP_Servers": {"old": old}}).to_string(),
+    );
+    has(site.ok(&["mcp", "list"]).out, "SSE transport is not supported");
+    site.ok(&["mcp", "remove", "old"]);
     site.write("../home/.elpis/mcp.json", "{\n\"servers\": {\"a\" 1}}");
     has(site.ok(&["exec", "hi"]).err, "mcp.json, line 2");
 }
@@ -277,7 +299,8 @@ fn a_projects_disabled_server_neither_starts_nor_hides_the_users() {
     );
     site.write(".mcp.json", json!({"servers": {"a": disabled, "s": disabled}}).to_string());
     assert_eq!(site.act([act("")]), ["ran work"]);
-    site.pipe(&["--plain"], "/mcp\nr 1\nq\n").ended(0);
+    let listings = site.pipe(&["--plain"], "/mcp\nr 1\nq\n").ended(0).out;
+    assert_eq!(listings.matches("disabled").count(), 2, "{listings}");
     assert!(!site.exists("m"));
     has(site.run(&["mcp", "add", "s", "other"]).ended(2).err, "already");
     site.ok(&["exec", "/s:greet who='New York'"]);

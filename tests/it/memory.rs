@@ -54,6 +54,18 @@ fn a_preference_reaches_a_new_session_and_a_convention_stays_in_its_project() {
 }
 
 #[test]
+fn what_has_been_sent_leaves_the_budget_to_the_rest() {
+    let mut site = Site::new();
+    site.set("ELPIS_MEMORY_BUDGET", "12");
+    site.ok(&["memory", "add", RULE]);
+    site.ok(&["memory", "add", "The walrus owns billing.", "--label", "fact"]);
+    site.ok(&["exec", "-s", "s", "hello"]);
+    has(site.server.last().text(), RULE);
+    site.ok(&["exec", "-s", "s", "who does billing?"]);
+    has(site.server.last().text(), "walrus");
+}
+
+#[test]
 fn each_write_mode_does_what_it_says() {
     let mut site = Site::new();
     assert_eq!(site.ok(&["exec", RULE]).err, "");
@@ -131,6 +143,7 @@ fn every_write_is_filtered_and_merged_and_forgetting_leaves_no_trace() {
     assert_eq!(remembered(&site), ["Never use narwhal tokens"]);
     site.ok(&["memory", "edit", &id, "The narwhal sleeps."]);
     has(site.ok(&["memory", "search", "sleeping narwhals"]).out, "The narwhal sleeps.");
+    site.ok(&["memory", "add", "Run npm-check-updates on pk_orders_order_id."]);
     site.ok(&["memory", "forget", &id]);
     assert_eq!(site.sh("grep -rl narwhal ../home || true"), "");
 }

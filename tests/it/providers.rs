@@ -137,8 +137,9 @@ fn a_rejected_parameter_is_dropped_once_with_a_notice() {
         }
         None => say("Done."),
     });
+    site.ok(&["doctor"]);
     has(site.ok(&["exec", "hi"]).err, "does not take CHAT_TEMPERATURE");
-    assert_eq!((site.ok(&["exec", "hi"]).err.as_str(), site.server.count()), ("", 5));
+    assert_eq!((site.ok(&["exec", "hi"]).err.as_str(), site.server.count()), ("", 7));
     site.server.play([fail(400, "something about temperature")]);
     has(site.run(&["exec", "hi"]).ended(1).err, "refused the request");
 }
@@ -235,6 +236,28 @@ fn a_stalled_stream_is_tried_again() {
     site.set("ELPIS_STALL_TIMEOUT", "1");
     site.server.play([say("Half").ending(Ending::Hang), say("Whole.")]);
     assert_eq!(site.ok(&["exec", "hi"]).out, "Whole.\n");
+}
+
+#[test]
+fn a_whole_reply_stands_whatever_becomes_of_the_connection() {
+    let site = Site::new();
+    let body = "data: {\"choices\": [{\"delta\": {\"content\": \"Whole.\"}}]}\n\ndata: [DONE]\n\n";
+    site.server
+        .play([raw(200, "content-length: 999\r\n", body), raw(200, "", body).ending(Ending::Hang)]);
+    assert_eq!([(); 2].map(|()| site.ok(&["exec", "hi"]).out), ["Whole.\n"; 2]);
+    assert_eq!(site.server.count(), 2);
+}
+
+#[test]
+fn a_redirect_is_followed_only_within_the_server() {
+    let (site, other) = (Site::new(), Server::start());
+    let to = |server: &Server| {
+        raw(307, &format!("location: {}/v1/chat/completions\r\n", server.url), "")
+    };
+    site.server.play([to(&site.server), say("Moved."), to(&other)]);
+    assert_eq!(site.ok(&["exec", "hi"]).out, "Moved.\n");
+    has(site.run(&["exec", "hi"]).ended(1).err, "HTTP 307");
+    assert_eq!(other.count(), 0);
 }
 
 #[test]

@@ -202,7 +202,16 @@ fn typing_goes_on_while_the_agent_works() {
     ]);
     let mut pty = site.ui(&[]);
     pty.line("go").wait("Read");
-    pty.keys("afterwards\t").line("meanwhile").wait("↳ meanwhile");
+    pty.line("mistaken").wait("↳ next step: mistaken");
+    lacks(
+        pty.keys("\x1b[A")
+            .until("no waiting", |screen| screen.contains("› mistaken") && !screen.contains('↳')),
+        "takes back",
+    );
+    has(
+        pty.keys("\x15afterwards\t").line("meanwhile").wait("↳ next step: meanwhile"),
+        "↳ next turn: afterwards",
+    );
     gate.store(true, std::sync::atomic::Ordering::Relaxed);
     pty.settle("Queued.");
     let last_words = site

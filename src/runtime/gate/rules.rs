@@ -31,10 +31,14 @@ impl Rules {
     /// A deny rule for a misspelt tool would guard nothing, so it is an error.
     pub fn parse(line: RuleLine) -> Result<Rule> {
         let rule = Rule::parse(line, &std::env::home_dir().unwrap_or_default())?;
-        if specs::names().any(|tool| rule.names(tool)) || rule.written.text.starts_with("mcp__") {
+        let RuleLine { text, source, .. } = &rule.written;
+        let is_mcp = text.to_ascii_lowercase().starts_with("mcp__");
+        if is_mcp && !rule.is_bare() {
+            return Err(Failure::settings(t!("rules.mcp_pattern", rule = text, source = source)));
+        }
+        if is_mcp || specs::names().any(|tool| rule.names(tool)) {
             return Ok(rule);
         }
-        let RuleLine { text, source, .. } = &rule.written;
         Err(Failure::settings(t!(
             "rules.unknown_tool",
             rule = text,

@@ -45,7 +45,12 @@ fn plan(host: &Host, deed: &Deed) -> Plan {
                 ))
             });
             (
-                Act::running(Script::parse(command, &[]), &folder, resolve),
+                Act::running(
+                    Script::parse(command, &[]),
+                    &folder,
+                    resolve,
+                    std::path::Path::exists,
+                ),
                 [Detail::Command(command.to_owned())].into_iter().chain(place).collect(),
             )
         }

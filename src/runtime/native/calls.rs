@@ -17,6 +17,7 @@ pub async fn run(host: &Host, reply: &Reply, caps: &mut super::Caps) -> Result<(
         calls.chunk_by(|a, b| kind(a) == kind(b) && matches!(kind(a), Kind::Read | Kind::Write))
     {
         host.toolbox.watch.warm_up(&host.journal);
+        host.toolbox.wait_for_tool(&calls[0].name).await;
         let mut staged = Staged::default();
         let mut plans: Vec<Plan> = calls
             .iter()
