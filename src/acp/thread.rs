@@ -66,7 +66,7 @@ impl Thread {
                 },
                 message = inbox.recv() => match message.filter(|message| message.method != CLOSE) {
                     Some(message) => self.message(message),
-                    None => return self.session.close().await,
+                    None => return drop(self.session.close().await),
                 },
             }
         }

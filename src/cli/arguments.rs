@@ -22,6 +22,10 @@ pub struct Arguments {
     pub plain: bool,
     #[arg(long, conflicts_with_all = ["plain", "prompt"])]
     pub ui: bool,
+    #[arg(long, requires = "ui", hide = true)]
+    pub port: Option<u16>,
+    #[arg(long, requires = "ui", hide = true)]
+    pub no_open: bool,
     #[command(flatten)]
     pub shared: Shared,
     #[command(subcommand)]
@@ -109,6 +113,7 @@ pub enum Subcommand {
     Mcp(Mcp),
     Doctor,
     Completions {
+        #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
     #[command(subcommand)]

@@ -3,11 +3,14 @@
 use crate::config::{Layers, Model, Settings};
 use crate::console::print_line;
 use crate::i18n::t;
-use crate::protocol::{Failure, Result, Word, text};
-use crate::provider::Client;
+use crate::protocol::{Result, Word, text};
+use crate::provider::{Client, Embedder};
 use crate::runtime::Rules;
 use crate::store::Store;
 use crate::tools::Confiner;
+
+/// It lists every variable.
+const MANUAL: &str = include_str!("../../docs/settings.md");
 
 /// Returns the exit status. A weaker sandbox is reported, but is no failure.
 pub async fn run(layers: &Layers) -> Result<u8> {
@@ -22,6 +25,9 @@ pub async fn run(layers: &Layers) -> Result<u8> {
             password.map_or(value.clone(), |password| value.replace(&password, "••••"))
         };
         print_line(&format!("  {name}={}  ({source})", text::one_line(&secrets.hide(&value), 80)))?;
+        if !MANUAL.contains(&format!("`{name}`")) && name.starts_with("ELPIS_") {
+            print_line(&format!("  ! {}", t!("doctor.unknown", name = name)))?;
+        }
     }
     if let Some(project) = &layers.untrusted {
         print_line(&format!("  ! {}", t!("trust.env_unused", path = project.path.display())))?;
@@ -35,16 +41,14 @@ pub async fn run(layers: &Layers) -> Result<u8> {
         }),
         Rules::new(&settings).read(&settings).map(|rules| t!("doctor.rules", count = rules.len())),
     ];
-    if settings.chat.is_none()
-        && settings.runtime.unwrap_or_default() == crate::protocol::Runtime::Native
-    {
-        checks.push(Err(Failure::settings(t!(
-            "settings.no_model",
-            file = settings.home.join(".env").display()
-        ))));
+    if settings.runtime.unwrap_or_default() == crate::protocol::Runtime::Native {
+        checks.extend(settings.required_chat().err().map(Err));
     }
     for model in settings.chat.iter().chain(&settings.tool) {
         checks.push(check_model(model, &settings).await);
+    }
+    if let Some(model) = &settings.search.embedding {
+        checks.push(check_embedding(model).await);
     }
     for check in &checks {
         print_line(&secrets.hide(
@@ -65,6 +69,13 @@ pub async fn run(layers: &Layers) -> Result<u8> {
     warnings.extend(shortcomings);
     warnings.iter().try_for_each(|warning| print_line(&format!("  ! {warning}")))?;
     Ok(u8::from(checks.iter().any(Result::is_err)))
+}
+
+async fn check_embedding(model: &Model) -> Result<String> {
+    let asked =
+        Embedder::new(model).embed(&["elpis".to_owned()], std::time::Duration::from_secs(60)).await;
+    asked.map_err(|fault| fault.explain(model))?;
+    Ok(t!("doctor.embedding", model = model.name, address = model.endpoint.address()))
 }
 
 async fn check_model(model: &Model, settings: &Settings) -> Result<String> {

@@ -128,7 +128,8 @@ fn explain(error: &clap::Error) -> String {
     let similar = [ContextKind::SuggestedArg, ContextKind::SuggestedSubcommand].map(part).concat();
     let sentences = [
         Some(cause),
-        error.source().map(ToString::to_string),
+        // Only our own parser speaks the user's language.
+        error.source().filter(|_| argument.starts_with("--lang")).map(ToString::to_string),
         (!valid.is_empty()).then(|| t!("slash.expected", values = valid)),
         (!similar.is_empty()).then(|| t!("usage.similar", word = similar)),
         Some(t!("usage.see_help")),

@@ -82,7 +82,9 @@ async fn run(arguments: Arguments) -> Result<u8> {
         }
         Some(Subcommand::Mcp(command)) => servers::run(command, &layers?).await?,
         Some(Subcommand::Ui { port, no_open }) => web::run(opening(true)?, port, !no_open).await?,
-        None if arguments.ui => web::run(opening(true)?, 0, true).await?,
+        None if arguments.ui => {
+            web::run(opening(true)?, arguments.port.unwrap_or(0), !arguments.no_open).await?
+        }
         Some(Subcommand::Acp) => acp::run(arguments.shared.flags()).await?,
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();

@@ -30,6 +30,14 @@ impl Key {
                 source = source
             )));
         }
+        if value.starts_with("${") && value.ends_with('}') {
+            return Err(Failure::settings(t!(
+                "settings.unset_reference",
+                name = variable,
+                source = source,
+                reference = value
+            )));
+        }
         Ok(Self { value, variable: variable.to_owned(), source })
     }
 

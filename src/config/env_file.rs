@@ -15,7 +15,10 @@ pub fn parse(text: &str) -> Variables {
     while !rest.is_empty() {
         let mut used = line_end(rest, 0);
         let line = rest[..used].trim_start();
-        let exported = line.strip_prefix("export").filter(|after| after.starts_with([' ', '\t']));
+        let exported = ["export", "set", "SET"]
+            .iter()
+            .find_map(|word| line.strip_prefix(word))
+            .filter(|after| after.starts_with([' ', '\t']));
         let line = exported.map_or(line, str::trim_start);
         let (name, after) = line.split_at(
             line.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(line.len()),
@@ -106,6 +109,7 @@ mod tests {
             ("A=b", "b"),
             ("  export  A = b  ", "b"),
             ("a=b", "b"),
+            ("set -a\nset A=b", "b"),
             ("A=b\nexport A B", "b"),
             ("A=b # note", "b"),
             ("A=b#c", "b#c"),

@@ -25,13 +25,15 @@ pub use secrets::Secrets;
 pub use trust::Trust;
 pub use vendors::{VENDORS, Vendor};
 
-use crate::protocol::{Approve, Mode, Result, SandboxKind, StorePlace};
+use crate::i18n::t;
+use crate::protocol::{Approve, Failure, Mode, Result, SandboxKind, StorePlace};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub home: PathBuf,
     pub workspace: PathBuf,
     pub chat: Option<Model>,
+    pub chat_prefix: String,
     /// Takes the steps that follow tool results, and housekeeping.
     pub tool: Option<Model>,
     /// What `/model` can switch to.
@@ -78,11 +80,23 @@ impl Settings {
         self.output_limit.min(window.max(1000) as usize)
     }
 
+    pub fn required_chat(&self) -> Result<&Model> {
+        self.chat.as_ref().ok_or_else(|| {
+            let file = self.home.join(".env");
+            Failure::settings(t!(
+                "settings.no_model",
+                prefix = self.chat_prefix,
+                file = file.display()
+            ))
+        })
+    }
+
     pub fn resolve(layers: &Layers) -> Result<Self> {
         Ok(Self {
             home: layers.home.clone(),
             workspace: layers.workspace.clone(),
             chat: Model::resolve(layers, Role::Chat)?,
+            chat_prefix: Role::Chat.prefix(layers),
             tool: Model::resolve(layers, Role::Tool)?,
             providers: Model::providers(layers),
             trusts_project: layers.flags.trust,

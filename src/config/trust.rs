@@ -25,6 +25,16 @@ impl Trust {
         Some(saved.strip_prefix(&self.content.0)?.trim() == "yes")
     }
 
+    /// In every project, since a file does not say what it is about.
+    pub fn forget_refusals(home: &Path) {
+        let files = home.join("trust").read_dir().into_iter().flatten().flatten();
+        for file in files.map(|entry| entry.path()) {
+            if fs::read_to_string(&file).is_ok_and(|saved| saved.ends_with(" no\n")) {
+                _ = fs::remove_file(file);
+            }
+        }
+    }
+
     pub fn remember(&self, agreed: bool) -> Result<()> {
         files::write_private(
             &self.file,

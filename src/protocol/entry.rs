@@ -285,6 +285,9 @@ pub enum NotRun {
 }
 
 impl ToolResult {
+    /// The user's reason follows it.
+    pub const REJECTED_BECAUSE: &str = "The user rejected this call: ";
+
     pub fn ok(output: impl Into<String>) -> Self {
         Self { ok: true, output: output.into(), ..Self::default() }
     }
@@ -314,7 +317,14 @@ impl ToolResult {
     pub fn summary(&self) -> String {
         let mut parts = Vec::new();
         match (self.not_run, self.exit) {
-            (Some(NotRun::Rejected), _) => parts.push(t!("result.rejected")),
+            (Some(NotRun::Rejected), _) => {
+                parts.push(match self.output.strip_prefix(Self::REJECTED_BECAUSE) {
+                    Some(reason) => {
+                        t!("result.rejected_because", reason = text::one_line(reason, 100))
+                    }
+                    None => t!("result.rejected"),
+                })
+            }
             (Some(NotRun::Unapproved), _) => parts.push(t!("result.unapproved")),
             (Some(NotRun::Denied), _) => parts.push(t!("result.denied")),
             (Some(NotRun::Interrupted), _) => parts.push(t!("result.interrupted")),

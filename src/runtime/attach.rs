@@ -134,9 +134,10 @@ fn mentions(text: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention<'_>> {
     found
 }
 
-/// Mentions that look like a file, and are none. A decorator starts its line, and a package has no extension.
+/// Mentions that look like a file, and are none. A decorator starts a later line, and a package has no extension.
 fn missing(text: &str, exists: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
-    let words = text.lines().flat_map(|line| line.split_whitespace().skip(1));
+    let lines = text.lines().enumerate();
+    let words = lines.flat_map(|(at, line)| line.split_whitespace().skip(at.min(1)));
     let paths = words.filter(|word| word.starts_with('@')).take(MOST_FILES);
     paths.filter(move |word| mentions(word, &exists).is_empty()).filter_map(|word| {
         let path = word[1..].trim_end_matches(['.', ',', '?', '!', ')', '。', '，']);
@@ -182,8 +183,8 @@ mod tests {
 
     #[test]
     fn only_what_looks_like_a_file_is_missed() {
-        let text = "see @a.py and @src/nope.rs, me@x.org, @types/node or @v1.2\n@app.get";
-        assert_eq!(Vec::from_iter(missing(text, |path| path == "a.py")), ["src/nope.rs"]);
+        let text = "@b.py @a.py and @src/nope.rs, me@x.org, @types/node or @v1.2\n@app.get";
+        assert_eq!(Vec::from_iter(missing(text, |path| path == "a.py")), ["b.py", "src/nope.rs"]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Host;
 use crate::config::{Model, Settings};
 use crate::i18n::t;
-use crate::protocol::{Entry, Failure, ModelChoice, Notice, Result};
+use crate::protocol::{Entry, ModelChoice, Notice, Result};
 use crate::provider::Client;
 
 #[derive(Clone)]
@@ -31,10 +31,8 @@ impl Host {
         if let Some(models) = &*known {
             return Ok(models.clone());
         }
-        let Settings { chat, tool, home, .. } = self.settings.borrow().clone();
-        let wanted = chat.ok_or_else(|| {
-            Failure::settings(t!("settings.no_model", file = home.join(".env").display()))
-        })?;
+        let wanted = self.settings.borrow().required_chat()?.clone();
+        let Settings { tool, home, .. } = self.settings.borrow().clone();
         let chat = Rc::new(Client::discover(wanted.clone(), &home).await?);
         let tool = match tool {
             Some(tool) => Rc::new(Client::discover(tool, &home).await?),

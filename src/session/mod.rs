@@ -92,8 +92,16 @@ impl Handle {
     }
 
     /// Stops whatever is running, and waits until the log is complete and no child is left.
-    pub async fn close(&mut self) {
+    /// Returns the prompts that still waited.
+    pub async fn close(&mut self) -> Vec<String> {
         self.send(Command::Close);
-        while !matches!(self.next().await, Event::Closed(_)) {}
+        let mut unsent = Vec::new();
+        loop {
+            match self.next().await {
+                Event::Closed(_) => return unsent,
+                Event::Returned(text) => unsent.push(text),
+                _ => {}
+            }
+        }
     }
 }

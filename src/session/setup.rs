@@ -3,7 +3,7 @@
 use crate::config::{Endpoint, Key, Layers, Model, Role, Source, VENDORS};
 use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::{Detail, ENTER, Needs, Question, Result, Row, Wire, Word, text};
+use crate::protocol::{Detail, ENTER, Failure, Needs, Question, Result, Row, Wire, Word, text};
 use crate::provider::{self, Client, Kind};
 
 /// Goes round until a model works or the user gives up.
@@ -37,7 +37,7 @@ pub async fn run(layers: &mut Layers, desk: &Desk) -> Result<()> {
             .rows(places.iter().map(|(row, _)| row.clone()))
             .choice(ENTER, t!("choice.use"));
         let Some((_, place)) = desk.ask(question).await.pick(&places) else { return Ok(()) };
-        match try_out(&prefix, place.clone(), desk).await {
+        match try_place(&prefix, place.clone(), desk).await {
             Ok(Some(model)) => return save(layers, &model, desk),
             Ok(None) => {}
             Err(failure) => problem = Some(failure.message),
@@ -45,13 +45,9 @@ pub async fn run(layers: &mut Layers, desk: &Desk) -> Result<()> {
     }
 }
 
-async fn line(desk: &Desk, title: String, prompt: String, masked: bool) -> Option<String> {
+async fn line(desk: &Desk, question: Question, prompt: String, masked: bool) -> Option<String> {
     let answer = desk
-        .ask(Question::expected(title).choice_with(
-            ENTER,
-            t!("choice.go_on"),
-            Needs::Line { prompt, masked },
-        ))
+        .ask(question.choice_with(ENTER, t!("choice.go_on"), Needs::Line { prompt, masked }))
         .await;
     answer.key.map(|_| answer.text.trim().to_owned())
 }
@@ -67,20 +63,44 @@ fn compatible(typed: &str) -> Result<Endpoint> {
     }
 }
 
-async fn try_out(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result<Option<Model>> {
-    let mut endpoint = match place {
+/// A key that is refused is asked for again.
+async fn try_place(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result<Option<Model>> {
+    let endpoint = match place {
         Some(endpoint) => endpoint,
-        None => match line(desk, t!("setup.address_title"), t!("setup.address"), false).await {
+        None => match line(
+            desk,
+            Question::expected(t!("setup.address_title")),
+            t!("setup.address"),
+            false,
+        )
+        .await
+        {
             Some(address) => compatible(&address)?,
             None => return Ok(None),
         },
     };
+    let mut problem = None;
+    loop {
+        match try_out(prefix, endpoint.clone(), problem, desk).await {
+            Err(failure) if failure.code == "key" && endpoint.wire != Wire::Ollama => {
+                problem = Some(failure.message)
+            }
+            tried => return tried,
+        }
+    }
+}
+
+async fn try_out(
+    prefix: &str,
+    mut endpoint: Endpoint,
+    problem: Option<String>,
+    desk: &Desk,
+) -> Result<Option<Model>> {
     let mut typed = String::new();
     if endpoint.wire != Wire::Ollama {
-        let Some(key) =
-            line(desk, t!("setup.key_title", address = endpoint.address()), t!("setup.key"), true)
-                .await
-        else {
+        let mut question = Question::expected(t!("setup.key_title", address = endpoint.address()));
+        question.details.extend(problem.map(Detail::Warning));
+        let Some(key) = line(desk, question, t!("setup.key"), true).await else {
             return Ok(None);
         };
         endpoint.key = (!key.is_empty())
@@ -89,20 +109,23 @@ async fn try_out(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result<O
         typed = key;
     }
     // A server may quote the key in its refusal.
-    let hidden = |mut failure: crate::protocol::Failure| {
+    let hidden = |mut failure: Failure| {
         failure.message =
             if typed.len() < 8 { failure.message } else { failure.message.replace(&typed, "…") };
         failure
     };
     let model = Model::new(prefix, "", endpoint);
     let listed = match provider::list_models(&model.endpoint).await {
-        Err(fault) if matches!(fault.kind, Kind::Key | Kind::Unreachable) => {
+        Err(fault) if fault.kind == Kind::Key => {
+            return Err(hidden(Failure::new("key", t!("setup.wrong_key", cause = fault.message))));
+        }
+        Err(fault) if fault.kind == Kind::Unreachable => {
             return Err(hidden(fault.explain(&model)));
         }
         listed => listed.unwrap_or_default(),
     };
     let name = if listed.is_empty() {
-        line(desk, t!("setup.no_list"), t!("setup.name"), false).await
+        line(desk, Question::expected(t!("setup.no_list")), t!("setup.name"), false).await
     } else {
         let rows = listed.iter().map(|model| {
             Row::new(&model.name, model.facts.window.map(text::count).unwrap_or_default())

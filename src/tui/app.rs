@@ -158,8 +158,7 @@ impl App {
             Event::Error(failure) => self.transcript.error(failure.message),
             Event::Returned(text) => {
                 let joint = if self.composer.text().is_empty() { "" } else { "\n" };
-                self.composer.insert(&format!("{joint}{text}"));
-                self.popup = Popup::dismissed(self.composer.before_caret());
+                self.set_draft(&format!("{}{joint}{text}", self.composer.expanded()));
             }
             Event::Finished(outcome) => {
                 self.work = None;

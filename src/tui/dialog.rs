@@ -39,6 +39,13 @@ pub enum Reaction {
     Edit(Answer, String, String),
 }
 
+/// In "no, use pytest", the key that chose to reject was also the start of the reason.
+fn with_first_letter(key: char, text: String) -> String {
+    let whole = format!("{key}{text}");
+    let word = whole.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    if ["no", "not", "nope", "never"].contains(&word) { whole } else { text }
+}
+
 impl Dialog {
     pub fn new(question: Question, armed_at: Instant) -> Self {
         let only_input = match &question.choices[..] {
@@ -99,7 +106,7 @@ impl Dialog {
         if let Some((choice, line)) = &mut self.typing {
             match key.code {
                 KeyCode::Enter => {
-                    let (key, text) = (choice.key, line.take());
+                    let (key, text) = (choice.key, with_first_letter(choice.key, line.take()));
                     return Reaction::Answer(Answer { text, ..self.answer(key) });
                 }
                 _ if cancels && self.question.choices.len() == 1 => {
@@ -226,7 +233,7 @@ impl Dialog {
         Line::of(BOLD, &format!(" {} ", self.question.title))
             .clipped(usize::from(edge.width))
             .paint(buffer, edge);
-        if self.page < self.details.1.len() {
+        if (1..self.details.1.len()).contains(&self.page) {
             let place = t!(
                 "dialog.scrolled",
                 first = self.scroll + 1,

@@ -169,10 +169,8 @@ impl App {
             (KeyCode::Char('r'), CONTROL) => self.start_search(true, ""),
             (KeyCode::Char('s'), CONTROL) => self.start_search(false, ""),
             (KeyCode::Char('?'), _) if empty => self.shows_keys = true,
-            (KeyCode::Up, NONE) if empty && !self.status.waiting.is_empty() => {
-                self.send(Command::Withdraw)
-            }
             _ if self.composer.key(key) => {}
+            (KeyCode::Up, _) if !self.status.waiting.is_empty() => self.send(Command::Withdraw),
             (KeyCode::Up, _) | (KeyCode::Char('p'), CONTROL) => self.recall(true),
             (KeyCode::Down, _) | (KeyCode::Char('n'), CONTROL) => self.recall(false),
             _ => {}

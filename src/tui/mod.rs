@@ -36,9 +36,11 @@ pub async fn run(opening: Opening, prompt: Option<String>) -> Result<u8> {
     let mut session = Handle::open(opening, prompt.map(Into::into));
     let ended = drive(&mut app, &mut terminal, &mut session, endings).await;
     drop(terminal);
-    session.close().await;
-    if ended.is_err() && !app.composer.text().is_empty() {
-        console::report(&crate::i18n::t!("exec.not_sent", prompt = app.composer.expanded()));
+    let mut unsent = session.close().await;
+    unsent
+        .extend(Some(app.composer.expanded()).filter(|draft| ended.is_err() && !draft.is_empty()));
+    for prompt in unsent {
+        console::report(&crate::i18n::t!("exec.not_sent", prompt = prompt));
     }
     app.keep_draft();
     if let Some(answer) = app.transcript.last_answer() {

@@ -57,20 +57,17 @@ pub fn draw(app: &mut App, buffer: &mut Buffer, now: Instant) -> Frame {
         stack.put(vec![status_line(app, usize::from(stack.free.width))]);
     }
     let mut cursor = composer(app, &mut stack);
+    let most = if app.dialog.is_some() { usize::from(stack.free.height / 8) } else { 5 };
+    let waiting = app.status.waiting.iter().take(most);
+    let waiting = waiting.map(|prompt| Line::of(DIM, &format!("↳ {prompt}"))).collect();
     if let Some(dialog) = &mut app.dialog {
+        stack.put(waiting);
         let (area, caret) = dialog.paint(stack.buffer, stack.free, now);
         stack.free.height -= area.height;
         cursor = caret.unwrap_or(cursor);
     } else {
         stack.put(if app.shows_keys { key_list() } else { app.popup.lines() });
-        stack.put(
-            app.status
-                .waiting
-                .iter()
-                .take(5)
-                .map(|prompt| Line::of(DIM, &format!("↳ {prompt}")))
-                .collect(),
-        );
+        stack.put(waiting);
         if stack.free.height > 2 {
             stack.put(vec![app.work.as_ref().map(|work| activity(work, now)).unwrap_or_default()]);
         }

@@ -67,9 +67,10 @@ fn setup_takes_a_masked_key_tries_it_and_saves_it_for_the_user_alone() {
         }
     });
     let mut pty = site.pty(&[]);
-    for key in ["mistyped", KEY] {
-        assert_eq!(pty.dialog("Anthropic").contains("wrong key"), key == KEY);
-        pty.line("anth").dialog("Your key");
+    pty.dialog("Anthropic");
+    pty.line("anth");
+    for (key, shown) in [("mistyped", "Your key"), (KEY, "refused: wrong key")] {
+        pty.dialog(shown);
         pty.keys(key).wait("••••••••");
         pty.keys("\r");
     }

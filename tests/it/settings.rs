@@ -65,11 +65,24 @@ fn a_bad_setting_is_named_with_its_source() {
         ("CHAT_MODEL_TYPE=embedding", "Expected: chat"),
         ("CHAT_BASE_URL=localhost:8080", "http://"),
         ("CHAT_API_KEY=sk-密钥", "Paste it again"),
+        ("CHAT_API_KEY=${MINE}", "${MINE}, which is not set"),
+        ("CHAT_MODEL_KEY_PREFIX=TYPO", "put TYPO_MODEL"),
     ] {
         site.write("../file", line);
         has(site.run(&["exec", "hi", "--env-file", "../file"]).ended(2).err, message);
     }
     has(site.run(&["exec", "hi", "--env-file", "none"]).ended(2).err, "no file none");
+}
+
+#[test]
+fn the_doctor_names_a_misspelt_setting_and_tries_the_embedding_model() {
+    let mut site = Site::new();
+    site.set("ELPIS_APROVE", "all");
+    site.set("EMBEDDING_MODEL", "absent");
+    let report = site.run(&["doctor"]).ended(1).out;
+    assert_eq!(report.matches("is no setting").count(), 1);
+    has(&report, "ELPIS_APROVE is no setting");
+    has(&report, "Check EMBEDDING_MODEL");
 }
 
 #[test]
@@ -100,6 +113,8 @@ fn trust_is_asked_once_and_again_when_our_lines_change() {
     pty.dialog("CHAT_TEMPERATURE=1");
     pty.keys("n").wait("not trusted");
     lacks(site.pty(&[]).wait("not trusted"), "Use this project's");
+    site.ok(&["exec", "/trust"]);
+    site.pty(&[]).dialog("Use this project's");
 }
 
 #[test]

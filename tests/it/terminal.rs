@@ -223,6 +223,21 @@ fn typing_goes_on_while_the_agent_works() {
 }
 
 #[test]
+fn what_is_typed_at_a_dialog_or_left_waiting_stays_in_view() {
+    let site = Site::new();
+    site.server.play([create("new", ""), say("Still going").ending(Ending::Hang)]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").dialog("Create");
+    pty.line("fix it").wait("↳ next step: fix it");
+    pty.dialog("approve");
+    pty.line("no, call it x").wait("rejected: no, call it x");
+    pty.keys("afterwards\t").wait("↳ next turn: afterwards");
+    pty.line("quit").until("the unsent prompt", |screen| {
+        !screen.contains('↳') && screen.contains("not sent") && screen.contains("afterwards")
+    });
+}
+
+#[test]
 fn history_lasts_and_files_are_completed_with_their_lines() {
     let site = Site::new();
     let mut pty = site.ui(&[]);

@@ -145,7 +145,7 @@ async fn ask(host: &Host, pending: &mut [Pending<'_>]) {
             }
             (Some(dialog::REJECT), _) => ToolResult::not_run(
                 NotRun::Rejected,
-                format!("The user rejected this call: {text}"),
+                format!("{}{text}", ToolResult::REJECTED_BECAUSE),
             ),
             (None, _) => {
                 host.desk.cancel().cancel();

@@ -35,6 +35,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "mode", true => safety::mode;
     "runtime", false => model::runtime;
     "permissions", true => safety::permissions;
+    "trust", true => safety::trust;
     "context", false => context::show;
     "compact", false => context::compact;
     "status", true => context::status;

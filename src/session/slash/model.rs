@@ -93,6 +93,7 @@ async fn pick(
         }
     }
     if let Some(fault) = fault.filter(|_| models.is_empty()) {
+        session.host().settings.borrow().required_chat()?;
         return Err(fault);
     }
     let question = Question::expected(t!("model.title")).rows(rows).choice(ENTER, t!("choice.use"));

@@ -1,6 +1,6 @@
-//! `/mode` and `/permissions`.
+//! `/mode`, `/trust` and `/permissions`.
 
-use crate::config::RuleLine;
+use crate::config::{RuleLine, Trust};
 use crate::i18n::t;
 use crate::protocol::{
     Approve, Detail, ENTER, Effect, Event, Failure, Mode, Needs, Question, Result, Row, Word,
@@ -39,6 +39,12 @@ pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
         })?),
     };
     chosen.into_iter().for_each(|mode| host.set_mode(mode));
+    Ok(())
+}
+
+pub async fn trust(session: &Session, _: &str) -> Result<()> {
+    Trust::forget_refusals(&session.host().settings.borrow().home);
+    session.desk.tell("trust", t!("trust.forgotten"));
     Ok(())
 }
 

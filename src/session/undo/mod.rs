@@ -30,7 +30,10 @@ pub async fn undo(session: &Session, _: &str) -> Result<()> {
             return restore(&host, plan, title, vec![turn.id]).await;
         }
     }
-    host.desk.tell("nothing_to_undo", t!("undo.nothing", name = host.journal.session().name));
+    let name = host.journal.session().name;
+    let message =
+        if name.is_empty() { t!("undo.no_files") } else { t!("undo.nothing", name = name) };
+    host.desk.tell("nothing_to_undo", message);
     Ok(())
 }
 
