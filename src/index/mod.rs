@@ -217,9 +217,6 @@ impl Index {
                 .filter(|(id, _)| scored.iter().all(|(known, _)| known != id))
                 .collect();
             scored.extend(missed.into_iter().map(|(id, _)| (id, floor)));
-            let mut ranked =
-                rank::rank(&query, candidates(db, scored)?.into_iter().filter(is_under).collect());
-
             let nearest = self
                 .settings
                 .search
@@ -228,17 +225,10 @@ impl Index {
                 .map(|model| optional(self.nearest(db, model, text, most)))
                 .transpose()?;
             if let Some(Ok(nearest)) = &nearest {
-                ranked = rank::fuse(
-                    ranked,
-                    rank::rank(
-                        &query,
-                        candidates(db, nearest.iter().copied())?
-                            .into_iter()
-                            .filter(is_under)
-                            .collect(),
-                    ),
-                );
+                scored = rank::fuse(scored, nearest);
             }
+            let ranked =
+                rank::rank(&query, candidates(db, scored)?.into_iter().filter(is_under).collect());
             let hit = |found: Candidate| {
                 let (text, score) = (self.text(&found)?, (found.score * 1e4).round() / 1e4);
                 Some(Hit {
@@ -295,7 +285,7 @@ fn candidates(
     let load = |(id, score)| {
         let found = select.query_row([id], |row| {
             let (path, first, last, names, digest) = row.try_into()?;
-            Ok(Candidate { id, path, first, last, names, digest, score })
+            Ok(Candidate { path, first, last, names, digest, score })
         });
         rusqlite::OptionalExtension::optional(found).transpose()
     };

@@ -27,7 +27,6 @@ const FRONT_FILES: [&str; 4] = ["index", "__init__", "mod", "lib"];
 
 #[derive(Clone)]
 pub struct Candidate {
-    pub id: i64,
     pub path: String,
     pub first: u32,
     pub last: u32,
@@ -180,16 +179,14 @@ pub fn rank(query: &Query, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     candidates
 }
 
-/// By rank, since the two scores have no common scale.
-pub fn fuse(by_words: Vec<Candidate>, by_meaning: Vec<Candidate>) -> Vec<Candidate> {
-    let mut fused: HashMap<i64, Candidate> = HashMap::new();
-    for (list, weight) in [(by_words, 1.0), (by_meaning, 0.6)] {
-        for (rank, candidate) in list.into_iter().enumerate() {
-            fused.entry(candidate.id).or_insert(Candidate { score: 0.0, ..candidate }).score +=
-                weight / (rank + 5) as f64;
-        }
+/// Similarities have no scale that holds across models, so only their rank counts. The nearest
+/// chunk gains 0.6 of the best score for words, and the eleventh half of that.
+pub fn fuse(by_words: Vec<(i64, f64)>, nearest: &[i64]) -> Vec<(i64, f64)> {
+    let best = by_words.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
+    let mut fused: HashMap<i64, f64> =
+        by_words.into_iter().map(|(id, score)| (id, score / best)).collect();
+    for (rank, id) in nearest.iter().enumerate() {
+        *fused.entry(*id).or_default() += 6.0 / (rank + 10) as f64;
     }
-    let mut fused: Vec<Candidate> = fused.into_values().collect();
-    sort(&mut fused);
-    fused
+    fused.into_iter().collect()
 }

@@ -105,14 +105,14 @@ impl Index {
         Ok(())
     }
 
-    /// Chunk ids and scores from 0, the nearest first.
+    /// Chunk ids, the nearest first.
     pub(super) fn nearest(
         &self,
         db: &Connection,
         model: &Model,
         query: &str,
         most: usize,
-    ) -> Result<Vec<(i64, f64)>, Trouble> {
+    ) -> Result<Vec<i64>, Trouble> {
         let texts = [self.settings.secrets.hide(text::head(query, LONGEST_TEXT)).into_owned()];
         let asked =
             runtime()?.block_on(Embedder::new(model).embed(&texts, Duration::from_secs(20)));
@@ -122,9 +122,10 @@ impl Index {
             Ok((row.get(0)?, similarity(&wanted, row.get_ref(1)?.as_blob()?)))
         })?;
         let mut scored: Vec<(i64, f64)> = scored.collect::<Result<_, _>>()?;
+        // In a small project every chunk is among the nearest, however far it is.
+        let mean = scored.iter().map(|(_, score)| score).sum::<f64>() / scored.len() as f64;
+        scored.retain(|(_, score)| *score >= mean);
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        scored.truncate(most);
-        let floor = scored.last().filter(|_| scored.len() > 1).map_or(0.0, |(_, score)| *score);
-        Ok(scored.into_iter().map(|(id, score)| (id, score - floor)).collect())
+        Ok(scored.into_iter().take(most).map(|(id, _)| id).collect())
     }
 }
