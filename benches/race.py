@@ -84,7 +84,7 @@ def idle(site: Site) -> Result:
         terminal.run_for(5)
         return {
             "cpu_ms_in_5s": (cpu() - before) * 1e3,
-            "wakeups_in_5s": wakeups() - woken,
+            "wakeups_in_5s": (wakeups() - woken).total(),
             "pss_mib": memory("smaps_rollup", "Pss"),
             "rss_mib": memory("smaps_rollup", "Rss"),
             "processes": len(tree()),

@@ -18,6 +18,7 @@ import sys
 import tempfile
 import termios
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -107,16 +108,16 @@ def cpu() -> float:
     return total
 
 
-def wakeups() -> int:
-    """How often the living threads of all descendants have gone to sleep so far."""
-    total = 0
+def wakeups() -> Counter[Path]:
+    """How often each living thread of a descendant has gone to sleep so far."""
+    counts = Counter[Path]()
     for pid in tree():
         with suppress(OSError):
             for status in Path(f"/proc/{pid}/task").glob("*/status"):
-                total += int(
+                counts[status] = int(
                     status.read_text().partition("\nvoluntary_ctxt_switches:")[2].split()[0]
                 )
-    return total
+    return counts
 
 
 def memory(file: str, key: str, root: int | None = None) -> float:

@@ -337,17 +337,18 @@ def flat() -> Iterator[Row]:
 
 
 def code_block() -> Iterator[Row]:
-    """The UI's CPU time for each token of 5,000 lines of Rust, at 10,000 tokens a second.
+    """The UI's CPU time for each token of 5,000 lines of Rust, at two rates of tokens a second.
 
-    They come as one fenced block, and for reference as blocks of 20 lines.
+    They come as one fenced block, and for reference as blocks of 20 lines. At the higher rate some
+    short blocks pass between two frames, and are never highlighted.
     """
     lines = [f'let v{n} = f("a", {n});\n' for n in range(5000)]
 
-    def cost(length: int) -> float:
+    def cost(length: int, rate: int) -> float:
         blocks = ("".join(lines[at : at + length]) for at in range(0, len(lines), length))
         answer = "".join(f"```rust\n{block}```\n\n" for block in blocks) + f"{END}\n"
         with new_site(ELPIS) as site, site.interactive() as terminal:
-            site.play(in_order([Reply(answer, rate=10_000)]))
+            site.play(in_order([Reply(answer, rate=rate)]))
             await_prompt(terminal)
             before = cpu()
             submit(site, terminal)
@@ -357,7 +358,8 @@ def code_block() -> Iterator[Row]:
             terminal.run_for(0.2)
             return (cpu() - before) * 1e6 / len(pieces(answer))
 
-    yield Row("cpu_us_a_token", cost(len(lines)), cost(20), "short blocks")
+    for rate in (2_000, 10_000):
+        yield Row(f"{rate}.cpu_us_a_token", cost(len(lines), rate), cost(20, rate), "short blocks")
 
 
 def linear() -> Iterator[Row]:
