@@ -1,5 +1,6 @@
 //! The sources of settings, highest first, and typed look-ups through them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -132,7 +133,20 @@ impl Layers {
         expected: impl Fn() -> String,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.all(name).next().map(|found| interpret(name, found, &expected, &parse)).transpose()
+        let Some((value, source)) = self.all(name).next() else { return Ok(None) };
+        let malformed = |line| {
+            Failure::settings(t!("settings.malformed", source = source, line = line, name = name))
+        };
+        let text = value.as_ref().map_err(malformed)?.trim();
+        parse(text).map(Some).ok_or_else(|| {
+            Failure::settings(t!(
+                "settings.invalid",
+                name = name,
+                value = text,
+                source = source,
+                expected = expected()
+            ))
+        })
     }
 
     pub fn path(&self, name: &str) -> Result<Option<PathBuf>> {
@@ -145,7 +159,10 @@ impl Layers {
 
     /// A setting that a project may make stricter, and never looser.
     pub fn safety<T: Word + Ord + Default>(&self, name: &str) -> Result<T> {
-        Ok(T::min(self.word(name)?.unwrap_or_default(), self.own_word(name)?.unwrap_or_default()))
+        Ok(T::min(
+            self.word(name)?.unwrap_or_default(),
+            self.without_project().word(name)?.unwrap_or_default(),
+        ))
     }
 
     /// A cap, which a project may lower and never raise.
@@ -154,20 +171,17 @@ impl Layers {
         name: &str,
         read: fn(&Self, &str) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let wanted = read(self, name)?;
-        if !self.source(name).is_some_and(Source::is_project) {
-            return Ok(wanted);
-        }
-        let mut own = self.clone();
-        own.layers.retain(|(source, _)| !source.is_project());
-        Ok(read(&own, name)?.filter(|own| Some(own) < wanted.as_ref()).or(wanted))
+        let (wanted, own) = (read(self, name)?, read(&self.without_project(), name)?);
+        Ok(own.filter(|own| Some(own) < wanted.as_ref()).or(wanted))
     }
 
     /// What the user has said, whatever the project says.
-    pub(super) fn own_word<T: Word>(&self, name: &str) -> Result<Option<T>> {
-        let own = self.all(name).find(|(_, source)| !source.is_project());
-        own.map(|found| interpret(name, found, &|| T::words().join(", "), &T::from_word))
-            .transpose()
+    pub(super) fn without_project(&self) -> Cow<'_, Self> {
+        let mut own = Cow::Borrowed(self);
+        if let Some(at) = self.layers.iter().position(|(source, _)| source.is_project()) {
+            own.to_mut().layers.remove(at);
+        }
+        own
     }
 
     /// Each of our variables that is set, with its value and its source.
@@ -243,27 +257,6 @@ impl Layers {
             .and_then(|locale| i18n::language_of(locale.trim()))
             .unwrap_or_else(|| "en".to_owned())
     }
-}
-
-fn interpret<T>(
-    name: &str,
-    (value, source): (&env_file::Value, &Source),
-    expected: &impl Fn() -> String,
-    parse: &impl Fn(&str) -> Option<T>,
-) -> Result<T> {
-    let malformed = |line| {
-        Failure::settings(t!("settings.malformed", source = source, line = line, name = name))
-    };
-    let text = value.as_ref().map_err(malformed)?.trim();
-    parse(text).ok_or_else(|| {
-        Failure::settings(t!(
-            "settings.invalid",
-            name = name,
-            value = text,
-            source = source,
-            expected = expected()
-        ))
-    })
 }
 
 /// One of the user's own files, where `${NAME}` may refer to another line or the environment.

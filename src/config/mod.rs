@@ -145,7 +145,7 @@ impl Settings {
 /// A project may narrow the user's mode, and never widen it.
 fn mode(layers: &Layers) -> Result<Option<Mode>> {
     let Some(wanted) = layers.word::<Mode>("ELPIS_MODE")? else { return Ok(None) };
-    let own = layers.own_word::<Mode>("ELPIS_MODE")?;
+    let own = layers.without_project().word::<Mode>("ELPIS_MODE")?;
     Ok(if own.map_or(wanted != Mode::Auto, |own| own.covers(wanted)) { Some(wanted) } else { own })
 }
 

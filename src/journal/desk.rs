@@ -55,6 +55,13 @@ impl Desk {
         self.send(Event::Notice(Notice::new(code, message)));
     }
 
+    /// Returns all input that waits to the front end.
+    pub fn give_back(&self) {
+        for input in self.steering.take().into_iter().chain(self.queue.take()) {
+            self.send(Event::Returned(input.text));
+        }
+    }
+
     /// Cancelled when the user interrupts what is being done now.
     pub fn cancel(&self) -> CancellationToken {
         self.work.borrow().clone()

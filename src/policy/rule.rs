@@ -104,7 +104,7 @@ impl Rule {
             RuleLine { effect: Effect::Allow, .. } => {
                 path.starts_with(workspace) && fits_from(project)
             }
-            _ => fits_from(workspace) || fits_from(project),
+            _ => fits_from(workspace) || (project != workspace && fits_from(project)),
         }
     }
 

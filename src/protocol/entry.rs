@@ -285,8 +285,7 @@ pub enum NotRun {
 }
 
 impl ToolResult {
-    /// The user's reason follows it.
-    pub const REJECTED_BECAUSE: &str = "The user rejected this call: ";
+    const REJECTED_BECAUSE: &str = "The user rejected this call: ";
 
     pub fn ok(output: impl Into<String>) -> Self {
         Self { ok: true, output: output.into(), ..Self::default() }
@@ -298,6 +297,22 @@ impl ToolResult {
 
     pub fn not_run(why: NotRun, output: impl Into<String>) -> Self {
         Self { not_run: Some(why), ..Self::error(output) }
+    }
+
+    pub fn rejected(reason: &str) -> Self {
+        let output = if reason.trim().is_empty() {
+            "The user rejected this call.".to_owned()
+        } else {
+            format!("{}{reason}", Self::REJECTED_BECAUSE)
+        };
+        Self::not_run(NotRun::Rejected, output)
+    }
+
+    /// Why the user rejected the call, if they said.
+    pub fn reason(&self) -> Option<&str> {
+        self.output
+            .strip_prefix(Self::REJECTED_BECAUSE)
+            .filter(|_| self.not_run == Some(NotRun::Rejected))
     }
 
     /// Adds a last line, in brackets, about the output.
@@ -317,14 +332,10 @@ impl ToolResult {
     pub fn summary(&self) -> String {
         let mut parts = Vec::new();
         match (self.not_run, self.exit) {
-            (Some(NotRun::Rejected), _) => {
-                parts.push(match self.output.strip_prefix(Self::REJECTED_BECAUSE) {
-                    Some(reason) => {
-                        t!("result.rejected_because", reason = text::one_line(reason, 100))
-                    }
-                    None => t!("result.rejected"),
-                })
+            _ if let Some(reason) = self.reason() => {
+                parts.push(t!("result.rejected_because", reason = text::one_line(reason, 100)))
             }
+            (Some(NotRun::Rejected), _) => parts.push(t!("result.rejected")),
             (Some(NotRun::Unapproved), _) => parts.push(t!("result.unapproved")),
             (Some(NotRun::Denied), _) => parts.push(t!("result.denied")),
             (Some(NotRun::Interrupted), _) => parts.push(t!("result.interrupted")),

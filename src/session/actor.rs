@@ -63,7 +63,7 @@ pub async fn serve(
         Ok(())
     };
     let ended = tokio::select! { biased; never = listen => never, ended = work => ended };
-    desk.queue.take().into_iter().for_each(|input| desk.send(Event::Returned(input.text)));
+    desk.give_back();
     ended
 }
 
@@ -83,7 +83,6 @@ impl Session {
     }
 
     fn take(self: &Rc<Self>, command: Command) {
-        let withdraws = command == Command::Withdraw;
         match command {
             Command::Submit(input) if self.in_turn.get() => match slash::find(self, &input.text) {
                 Some((command, argument)) if command.any_time => {
@@ -105,13 +104,17 @@ impl Session {
                 self.desk.queue.borrow_mut().push_back(input);
                 self.arrived.notify_one();
             }
-            Command::Withdraw => self.give_back_waiting(),
+            Command::Withdraw => {
+                self.learner.unhear(self.desk.steering.borrow().len());
+                self.desk.give_back();
+                return self.host().send_status();
+            }
             Command::Mode(mode) => self.host().set_mode(mode),
             Command::Older => _ = self.report(self.host().journal.send_older()),
             Command::Complete(query) => self.completion.request(self.host(), query),
             Command::Interrupt | Command::Answer(..) | Command::Close => {}
         }
-        if self.in_turn.get() || withdraws {
+        if self.in_turn.get() {
             self.host().send_status();
         }
     }
@@ -204,22 +207,13 @@ impl Session {
 
     /// What was typed meanwhile comes next, or goes back to the user if the turn did not end well.
     fn settle_waiting(&self, outcome: &Outcome) {
+        // Steering that the turn did not take is heard again when it is sent.
+        self.learner.unhear(self.desk.steering.borrow().len());
         if *outcome != Outcome::Finished {
-            self.give_back_waiting();
+            self.desk.give_back();
         }
-        for input in self.desk.steering.take().into_iter().rev() {
-            // It is heard again as the prompt of its own turn.
-            self.learner.unhear();
-            self.desk.queue.borrow_mut().push_front(input);
-        }
-    }
-
-    fn give_back_waiting(&self) {
-        let steering = self.desk.steering.take();
-        steering.iter().for_each(|_| self.learner.unhear());
-        for input in steering.into_iter().chain(self.desk.queue.take()) {
-            self.desk.send(Event::Returned(input.text));
-        }
+        let mut queue = self.desk.queue.borrow_mut();
+        self.desk.steering.take().into_iter().rev().for_each(|input| queue.push_front(input));
     }
 
     fn report(&self, done: Result<()>) -> Outcome {

@@ -28,10 +28,12 @@ impl Learner {
         self.new.set(self.new.get() + 1);
     }
 
-    /// The latest prompt was not sent after all.
-    pub fn unhear(&self) {
-        self.typed.borrow_mut().pop();
-        self.new.set(self.new.get().saturating_sub(1));
+    /// The latest `count` prompts were not sent after all.
+    pub fn unhear(&self, count: usize) {
+        let mut typed = self.typed.borrow_mut();
+        let kept = typed.len().saturating_sub(count);
+        typed.truncate(kept);
+        self.new.set(self.new.get().saturating_sub(count));
     }
 
     pub fn after_turn(&self, host: Rc<Host>) {

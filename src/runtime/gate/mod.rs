@@ -12,9 +12,6 @@ use crate::policy::{Confinement, Policy, Verdict, Why};
 use crate::protocol::{Answer, Approve, Call, Event, NotRun, ToolResult, text};
 use crate::tools::{Action, Plan, Reach};
 
-/// What the model is told if the user gave no reason.
-pub const REJECTED: &str = "The user rejected this call.";
-
 /// A plan that waits for the user.
 pub struct Pending<'a> {
     call: &'a Call,
@@ -140,13 +137,7 @@ async fn ask(host: &Host, pending: &mut [Pending<'_>]) {
                 }
                 return;
             }
-            (Some(dialog::REJECT), _) if text.trim().is_empty() => {
-                ToolResult::not_run(NotRun::Rejected, REJECTED)
-            }
-            (Some(dialog::REJECT), _) => ToolResult::not_run(
-                NotRun::Rejected,
-                format!("{}{text}", ToolResult::REJECTED_BECAUSE),
-            ),
+            (Some(dialog::REJECT), _) => ToolResult::rejected(&text),
             (None, _) => {
                 host.desk.cancel().cancel();
                 ToolResult::not_run(NotRun::Interrupted, "Not run: the user interrupted.")

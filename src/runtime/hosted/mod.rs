@@ -20,7 +20,7 @@ use super::draft::Draft;
 use crate::context::{checkpoint, system};
 use crate::i18n::t;
 use crate::protocol::{
-    Entry, EntryId, Message, NotRun, Notice, Outcome, Result, Stop, Thread, ToolResult, Word,
+    Entry, EntryId, Message, Notice, Outcome, Result, Stop, Thread, ToolResult, Word,
 };
 use crate::provider::Delta;
 use crate::rpc;
@@ -239,9 +239,7 @@ async fn follow(
                 }),
             );
             if let Some(refusal) = refusal {
-                if refusal.not_run == Some(NotRun::Rejected)
-                    && refusal.output != super::gate::REJECTED
-                {
+                if refusal.reason().is_some() {
                     host.journal.append(Entry::Note {
                         text: format!("{}. {}", deed.call().target(), refusal.output),
                     })?;
