@@ -25,7 +25,9 @@ const FRAMING: [&str; 14] = [
 
 static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
-        r"(?-u:\b)(sk|pk|rk|ghp|gho|ghs|github_pat|glpat|xox[a-z]|hf|gsk|npm)[-_]([a-z_-]*[A-Z0-9][A-Za-z0-9_-]{9}|[a-z]{20})|AKIA[0-9A-Z]{12}|AIza[\w-]{20}|eyJ[\w-]{16}|-----BEGIN",
+        r"(?-u:\b)(sk|rk|ghp|gho|ghs|github_pat|glpat|xox[a-z]|gsk)[-_][A-Za-z0-9_-]{12,}",
+        // These also start ordinary names, such as `npm-check-updates`.
+        r"|(?-u:\b)(pk|hf|npm)[-_]([a-z_-]*[A-Z0-9][A-Za-z0-9_-]{9}|[a-z]{20})|AKIA[0-9A-Z]{12}|AIza[\w-]{20}|eyJ[\w-]{16}|-----BEGIN",
         r"|://[^/\s:]+:[^/\s@]+@|[A-Za-z0-9+/]{10}[0-9][A-Za-z0-9+]{24}",
         r"|(?i:password|passwd|passphrase|secret|token|api.?key|密码|密钥|口令)(\s*[=:：]\s*\S{6,}|\s*(is|是|为)\s*[[:graph:]]{3,}[0-9])",
     ))

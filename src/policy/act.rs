@@ -9,6 +9,8 @@ const MOST_FOLDERS: usize = 16;
 /// Their first argument, and one after `run`, is a task and no path: `cargo build`, `npm run test`.
 const RUNNERS: [&str; 10] =
     ["cargo", "npm", "pnpm", "yarn", "go", "make", "git", "gradle", "mvn", "docker"];
+/// An argument of theirs is often a pattern or a test's name.
+const MATCHERS: [&str; 5] = ["grep", "rg", "jq", "yq", "cargo"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Touch {
@@ -65,25 +67,30 @@ impl Act {
             }
         }
         paths.extend(folders[1..].iter().map(|folder| (Touch::Enter, folder.clone())));
+        // `event.key` in a search is named like a secret file, and is none.
+        let is_pattern = |part: &Part, word: &str| {
+            !script.unclear
+                && part.program().is_some_and(|program| MATCHERS.contains(&program))
+                && !word.contains(['/', ':', '='])
+                && !word.starts_with(".env")
+                && super::is_secret(Path::new(word))
+                && !folders.iter().any(|folder| exists(&folder.join(word)))
+        };
         let arguments = script
             .parts
             .iter()
             .filter(|part| part.program() != Some("echo") || script.parts.len() > 1)
-            .flat_map(operands);
+            .flat_map(|part| {
+                operands(part)
+                    .iter()
+                    .filter(move |word| !word.literal().is_some_and(|word| is_pattern(part, word)))
+            });
         let words = arguments
             .chain(&script.reads)
             .map(|word| (Touch::Mention, word))
             .chain(script.writes.iter().map(|word| (Touch::Redirect, word)));
         for (touch, word) in words {
-            // `event.key` in a search is named like a secret file, and is none.
-            let is_mere_word = |name: &String| {
-                matches!(word, Word::Literal(text) if !text.contains(['/', ':']))
-                    && (touch, script.unclear) == (Touch::Mention, false)
-                    && super::is_secret(Path::new(name))
-                    && !name.starts_with(".env")
-                    && !folders.iter().any(|folder| exists(&folder.join(name)))
-            };
-            for name in names_in(word, touch).into_iter().filter(|name| !is_mere_word(name)) {
+            for name in names_in(word, touch) {
                 paths.extend(folders.iter().map(|folder| (touch, resolve(folder, &name))));
                 // A link that is called `.env` holds what a `.env` does.
                 paths.extend(

@@ -326,6 +326,11 @@ fn a_word_that_is_only_named_like_a_guarded_path_does_not_ask() {
         &[
             "cat server.key",
             "cat *.key",
+            "grep a server.key",
+            "grep a *.key",
+            "grep -r --include=deep.key a .",
+            "find . -name deep.key -exec cat {} +",
+            "git diff -- old.key",
             "git show HEAD:old.key",
             "cd $D; cat a.key",
             "rm -r test",

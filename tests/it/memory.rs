@@ -120,6 +120,7 @@ fn every_write_is_filtered_and_merged_and_forgetting_leaves_no_trace() {
     for text in [
         KEY,
         "Use ghp_0123456789abcdefghij",
+        "Use sk-dummy-key-for-tests",
         "the password is hunter2",
         "数据库密码：abc123xyz",
         "postgres://me:pw@db",
