@@ -12,10 +12,11 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinSet, LocalSet};
 
 use crate::config::{Flags, Layers};
-use crate::console::Endings;
-use crate::protocol::{Result, text};
-use crate::rpc::{Error, Incoming, Link};
+use crate::protocol::Result;
+use crate::protocol::rpc::{Error, Incoming, Link};
 use crate::session::{Editor, Handle, Opening, Which};
+use crate::sys::console::Endings;
+use crate::text;
 
 struct Server {
     link: Rc<Link>,

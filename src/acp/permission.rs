@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::updates;
-use crate::i18n::t;
-use crate::protocol::{Answer, Detail, ENTER, Needs, Question, text};
+use crate::protocol::{Answer, Detail, ENTER, Needs, Question};
+use crate::text::{self, t};
 
 const MOST_ROWS: usize = 20;
 

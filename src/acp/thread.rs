@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{permission, updates};
-use crate::i18n::t;
-use crate::protocol::{Answer, Command, Event, Input, Mode, Outcome, Question, Status, Word, text};
-use crate::rpc::{self, Error, Incoming, Link};
+use crate::protocol::rpc::{self, Error, Incoming, Link};
+use crate::protocol::{Answer, Command, Event, Input, Mode, Outcome, Question, Status, Word};
 use crate::session::Handle;
+use crate::text::{self, t};
 
 pub const CLOSE: &str = "close";
 

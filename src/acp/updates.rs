@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Call, Entry, FileDiff, StepStatus, ToolResult, text, verb};
+use crate::protocol::{Call, Entry, FileDiff, StepStatus, ToolResult, verb};
+use crate::text;
 
 pub fn chunk(kind: &str, text: &str) -> Value {
     json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})

@@ -6,11 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser};
 
 use crate::config::Flags;
-use crate::i18n::{self, t};
 use crate::protocol::{
     Approve, Effect, ExportFormat, Failure, Label, Mode, Result, SandboxKind, Scope, Word,
 };
 use crate::session::Which;
+use crate::text::{i18n, t};
 
 #[derive(Parser)]
 #[command(name = "elpis", version)]

@@ -1,12 +1,12 @@
 //! `elpis doctor`: each setting with its source, and whether things work.
 
 use crate::config::{Layers, Model, Settings};
-use crate::console::print_line;
-use crate::i18n::t;
-use crate::protocol::{Result, Word, text};
+use crate::protocol::{Result, Word};
 use crate::provider::{Client, Embedder};
 use crate::runtime::Rules;
 use crate::store::Store;
+use crate::sys::console::print_line;
+use crate::text::{self, t};
 use crate::tools::Confiner;
 
 /// It lists every variable.

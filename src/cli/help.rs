@@ -7,9 +7,9 @@ use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser};
 
 use super::arguments::Arguments;
 use crate::config::{Flags, Layers};
-use crate::console;
-use crate::i18n::{self, t};
 use crate::protocol::{Failure, Result};
+use crate::sys::console;
+use crate::text::{i18n, t};
 
 /// `None` if all that was asked for, such as help, has been printed.
 pub fn parse() -> Result<Option<Arguments>> {

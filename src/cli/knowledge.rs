@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use super::arguments::MemoryCommand;
 use crate::config::Settings;
-use crate::console::{print_line, report};
-use crate::i18n::t;
 use crate::index::{self, Index, Updated};
 use crate::memory::Memories;
 use crate::policy::Policy;
-use crate::protocol::{Failure, Result, Word};
+use crate::protocol::{Failure, FailureKind, Result, Word};
 use crate::runtime::Rules;
 use crate::store::{Memory, Store};
+use crate::sys::console::{print_line, report};
+use crate::text::t;
 
 pub fn open_index(settings: &Settings) -> Result<Index> {
     let own = [settings.home.clone()].into_iter().chain(settings.files.clone()).collect();
@@ -34,7 +34,7 @@ pub async fn off_thread<T: Send + 'static>(
 ) -> Result<T> {
     tokio::task::spawn_blocking(work)
         .await
-        .map_err(|error| Failure::new("io", error.to_string()))?
+        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))?
 }
 
 fn update(index: &Index) -> Result<Updated> {

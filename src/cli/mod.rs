@@ -15,24 +15,25 @@ use std::process::ExitCode;
 use arguments::{Arguments, Subcommand};
 
 use crate::config::{Layers, Settings};
-use crate::i18n::{self, t};
-use crate::protocol::{Failure, Result};
+use crate::protocol::{Failure, FailureKind, Result};
 use crate::session::{Opening, Which};
-use crate::{acp, console, exec, tui, web};
+use crate::sys::console;
+use crate::text::{i18n, t};
+use crate::{acp, exec, tui, web};
 
 pub fn main() -> ExitCode {
     let status = help::parse().and_then(|arguments| {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
-            .map_err(|error| Failure::new("io", error.to_string()))?;
+            .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))?;
         let status = arguments.map_or(Ok(0), |arguments| runtime.block_on(run(arguments)));
         runtime.shutdown_background();
         status
     });
     ExitCode::from(status.unwrap_or_else(|failure| {
         // Whoever closed the pipe has all that they wanted.
-        if failure.code != "closed_pipe" {
+        if failure.kind != FailureKind::ClosedPipe {
             console::report(&t!("console.error", message = failure));
         }
         failure.exit_status()
@@ -45,7 +46,8 @@ async fn run(arguments: Arguments) -> Result<u8> {
     if let Ok(layers) = &layers
         && layers.switch("ELPIS_DEBUG")? == Some(true)
     {
-        crate::debug::start(&layers.home)?;
+        crate::config::files::create_private_dir(&layers.home)?;
+        crate::sys::debug_log::start(&layers.home)?;
     }
     let opening = |attended| {
         Ok(Opening {

@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Role, Settings};
-use crate::console::print_line;
 use crate::context::{self, WorkingSet, system};
-use crate::i18n::t;
 use crate::protocol::{
     Call, Entry, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult, Wire,
 };
 use crate::provider::Client;
+use crate::sys::console::print_line;
+use crate::text::t;
 use crate::tools::{self, Output, specs};
 
 #[derive(Deserialize)]

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use super::knowledge::{off_thread, open_index, open_memories};
 use crate::config::Settings;
 use crate::index;
-use crate::protocol::{Failure, Label, MAX_INPUT_BYTES, MemoryWrite, Result, Scope, Word};
+use crate::protocol::{
+    Failure, FailureKind, Label, MAX_INPUT_BYTES, MemoryWrite, Result, Scope, Word,
+};
 use crate::store::Memory;
 use crate::tools::specs;
 
@@ -24,7 +26,7 @@ pub async fn run(settings: Settings) -> Result<()> {
     let service = Server(settings)
         .serve(transport)
         .await
-        .map_err(|error| Failure::new("mcp", error.to_string()))?;
+        .map_err(|error| Failure::new(FailureKind::Mcp, error.to_string()))?;
     _ = service.waiting().await;
     Ok(())
 }

@@ -7,12 +7,12 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Mcp;
 use crate::config::{Layers, Settings};
-use crate::console::{print_line, report};
-use crate::i18n::t;
 use crate::journal::Desk;
 use crate::mcp::config::{self, Launch};
 use crate::mcp::{Hub, State, oauth};
-use crate::protocol::{Event, Failure, Result, Scope};
+use crate::protocol::{Event, Failure, FailureKind, Result, Scope};
+use crate::sys::console::{print_line, report};
+use crate::text::t;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -123,8 +123,9 @@ async fn list(hub: &Hub) -> Result<()> {
 
 async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
     let server = hub.named(name).ok_or_else(|| unknown(name))?;
-    let failed =
-        |cause: String| Failure::new("mcp", t!("mcp.failed", server = name, cause = cause));
+    let failed = |cause: String| {
+        Failure::new(FailureKind::Mcp, t!("mcp.failed", server = name, cause = cause))
+    };
     let Launch::Http { url, client, .. } = &server.config.launch else {
         return Err(failed(t!("mcp.no_login")));
     };

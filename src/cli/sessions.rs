@@ -4,11 +4,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::arguments::Sessions;
 use crate::config::Settings;
-use crate::console::{print, print_line, report};
-use crate::i18n::t;
-use crate::protocol::{ExportFormat, Result, text};
+use crate::protocol::{ExportFormat, Result};
 use crate::session::export::export;
 use crate::store::Store;
+use crate::sys::console::{print, print_line, report};
+use crate::text::{self, t};
 
 const HITS_A_SESSION: usize = 5;
 
@@ -38,7 +38,7 @@ fn dispatch(command: Sessions, store: &Store) -> Result<()> {
             let session = store.session(&name)?;
             if yes
                 || !std::io::IsTerminal::is_terminal(&std::io::stdin())
-                || crate::console::confirm(&t!("session.confirm_delete", name = name))?
+                || crate::sys::console::confirm(&t!("session.confirm_delete", name = name))?
             {
                 store.delete(&session)?;
                 report(&t!("session.deleted", name = name));

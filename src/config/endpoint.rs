@@ -5,8 +5,8 @@ use std::fmt;
 use reqwest::Url;
 
 use super::{Layers, Source, VENDORS, Vendor};
-use crate::i18n::t;
 use crate::protocol::{Failure, Result, Wire, Word};
+use crate::text::t;
 
 #[derive(Clone, PartialEq)]
 pub struct Key {

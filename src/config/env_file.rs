@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(&["export A='b' # c\nB=\"d\\\"\n${A:-e}\"\nC=“f”"], |text| {
+        crate::text::fuzz::run(&["export A='b' # c\nB=\"d\\\"\n${A:-e}\"\nC=“f”"], |text| {
             parse(text).values().flatten().for_each(|value| _ = expand(value, |_| None));
         });
     }

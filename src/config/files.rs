@@ -8,8 +8,8 @@ use std::path::Path;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::i18n::t;
-use crate::protocol::{Failure, Result};
+use crate::protocol::{Failure, FailureKind, Result};
+use crate::text::t;
 
 pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 
@@ -103,5 +103,5 @@ pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn cannot_write(path: &Path, error: impl std::fmt::Display) -> Failure {
-    Failure::new("store", t!("store.cannot_write", path = path.display(), error = error))
+    Failure::new(FailureKind::Store, t!("store.cannot_write", path = path.display(), error = error))
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::env_file::{self, Variables};
 use super::{ProjectEnv, files};
-use crate::i18n::{self, t};
 use crate::protocol::{Failure, Result, Word};
+use crate::text::{i18n, t};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {

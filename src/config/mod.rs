@@ -25,8 +25,8 @@ pub use secrets::Secrets;
 pub use trust::Trust;
 pub use vendors::{VENDORS, Vendor};
 
-use crate::i18n::t;
 use crate::protocol::{Approve, Failure, Mode, Result, SandboxKind, StorePlace};
+use crate::text::t;
 
 #[derive(Clone, Debug)]
 pub struct Settings {

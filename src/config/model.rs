@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::layers::{parse_count, parse_switch};
 use super::{Endpoint, Layers};
-use crate::i18n::t;
 use crate::protocol::{Result, Wire};
+use crate::text::t;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {

@@ -6,8 +6,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Layers, Source, expand_home, files};
-use crate::i18n::t;
 use crate::protocol::{Effect, Failure, Result, Word};
+use crate::text::t;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RuleLine {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::{Item, Ledger, WorkingSet, receipt, system};
-use crate::protocol::{Checkpoint, EntryId, Message, Mode, text};
+use crate::protocol::{Checkpoint, EntryId, Message, Mode};
+use crate::text;
 
 pub(super) const LABEL: &str = "<checkpoint>";
 const ARCHIVED: &str = "earlier messages are archived, and `recall` finds them.";

@@ -18,8 +18,9 @@ use meter::Meter;
 
 use crate::protocol::{
     Call, Cause, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record, Reply,
-    Request, Seen, Setup, ToolResult, text,
+    Request, Seen, Setup, ToolResult,
 };
+use crate::text;
 
 pub const UNKNOWN_EFFECT: &str =
     "Interrupted, effect unknown. Check the present state before you repeat this call.";

@@ -8,7 +8,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{ATTACHED, FileText, Item, WorkingSet, estimate, excerpt, receipt, replaced};
-use crate::protocol::{Call, Form, Message, Prune, PruneReason, Replacement, text};
+use crate::protocol::{Call, Form, Message, Prune, PruneReason, Replacement};
+use crate::text;
 
 /// What a cached token and a newly written one cost, against a plain one.
 const CACHE_READ: f64 = 0.1;

@@ -1,6 +1,7 @@
 //! What stands in for stale output.
 
-use crate::protocol::{EntryId, ToolResult, text};
+use crate::protocol::{EntryId, ToolResult};
+use crate::text;
 
 const MARK: &str = "[archived #";
 

@@ -2,7 +2,8 @@
 
 use super::checkpoint::within;
 use super::{ATTACHED, Item, WorkingSet, prune, receipt};
-use crate::protocol::{Form, Message, Prune, PruneReason, Replacement, text};
+use crate::protocol::{Form, Message, Prune, PruneReason, Replacement};
+use crate::text;
 
 /// Each message gets an equal share of what room there is. The user's own words are never cut.
 pub fn squeeze(set: &WorkingSet, room: u64) -> Prune {

@@ -67,10 +67,7 @@ pub fn skills(skills: &[(String, String)], window: u64) -> String {
     let line = |(path, description): &(String, String)| {
         format!(
             "\n- {path}: {}",
-            crate::protocol::text::clip(
-                description,
-                (room / skills.len()).saturating_sub(path.len())
-            )
+            crate::text::clip(description, (room / skills.len()).saturating_sub(path.len()))
         )
     };
     format!(

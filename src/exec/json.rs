@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Printer;
-use crate::console::print_line;
 use crate::protocol::{Entry, Event, Failure, NotRun, Notice, Outcome, Result};
+use crate::sys::console::print_line;
 
 #[derive(Default)]
 pub struct JsonPrinter {
@@ -78,12 +78,12 @@ impl JsonPrinter {
 
     fn notice(&mut self, Notice { code, message }: &Notice) {
         if code == "refused" {
-            crate::console::report(message);
+            crate::sys::console::report(message);
         }
         self.held.push(json!({"type": "notice", "code": code, "message": message}));
     }
 
-    fn error(&mut self, Failure { code, message }: &Failure) {
+    fn error(&mut self, Failure { kind: code, message }: &Failure) {
         self.held.push(json!({"type": "error", "code": code, "message": message}));
     }
 

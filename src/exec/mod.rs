@@ -9,9 +9,9 @@ mod stdin;
 use json::JsonPrinter;
 use printer::TextPrinter;
 
-use crate::console::Endings;
 use crate::protocol::{Command, Event, Failure, Outcome, Result};
 use crate::session::{Handle, Opening};
+use crate::sys::console::Endings;
 
 trait Printer {
     fn event(&mut self, event: &Event) -> Result<()>;
@@ -37,7 +37,7 @@ pub async fn run(opening: Result<Opening>, options: Options) -> u8 {
     };
     let outcome = turn(opening, options, printer.as_mut()).await.unwrap_or_else(|failure| {
         if printer.event(&Event::Error(failure.clone())).is_err() {
-            crate::console::report(&failure.message);
+            crate::sys::console::report(&failure.message);
         }
         Outcome::Failed(failure)
     });

@@ -6,12 +6,12 @@ use rustix::termios;
 use tokio::sync::mpsc;
 
 use super::{Printer, TextPrinter};
-use crate::console::{Ending, Endings, print, print_line};
-use crate::i18n::t;
 use crate::protocol::{
     Answer, Command, Detail, ENTER, Event, Needs, Question, Result, is_farewell,
 };
 use crate::session::{Handle, Opening};
+use crate::sys::console::{Ending, Endings, print, print_line};
+use crate::text::t;
 
 struct Chat {
     session: Handle,
@@ -61,7 +61,7 @@ pub async fn run(opening: Opening, prompt: Option<String>) -> Result<()> {
     let ended = chat.converse().await;
     chat.session.close().await;
     if !chat.name.is_empty() {
-        crate::console::report(&crate::protocol::resume_hint(&chat.name));
+        crate::sys::console::report(&crate::protocol::resume_hint(&chat.name));
     }
     ended
 }

@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use super::Printer;
-use crate::console::{print, report};
-use crate::i18n::t;
-use crate::protocol::{Entry, Event, Outcome, Result, Stop, text, verb};
+use crate::protocol::{Entry, Event, Outcome, Result, Stop, verb};
+use crate::sys::console::{print, report};
+use crate::text::{self, t};
 
 pub struct TextPrinter {
     verbose: bool,

@@ -1,10 +1,10 @@
 //! `elpis undo` and `elpis redo`: the slash command, with its dialog on standard output.
 
 use super::{Printer, TextPrinter, plain};
-use crate::console::confirm;
-use crate::i18n::t;
 use crate::protocol::{Answer, Command, Event, Result};
 use crate::session::{Handle, Opening};
+use crate::sys::console::confirm;
+use crate::text::t;
 
 /// Returns the exit status.
 pub async fn run(opening: Opening, command: &str, yes: bool) -> Result<u8> {

@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal, Read};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::config::files::sniff;
-use crate::i18n::t;
 use crate::protocol::{Failure, Input, MAX_INPUT_BYTES, Notice, Result};
+use crate::text::t;
 
 /// A parent that leaves its pipe open and silent must not hang the run.
 const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::config::{Settings, files};
 use crate::protocol::Chunking;
-use crate::protocol::terms::terms;
+use crate::text::terms::terms;
 use crate::workspace::outline::{self, Structure};
 
 pub const LARGEST_FILE: u64 = 1 << 20;

@@ -17,10 +17,11 @@ use tokio_util::sync::CancellationToken;
 use rank::{Candidate, Query};
 
 use crate::config::{Settings, files};
-use crate::i18n::t;
 use crate::policy::Policy;
-use crate::protocol::{Chunking, Hash, Result, terms};
+use crate::protocol::{Chunking, Hash, Result};
 use crate::store::{Trouble, projects};
+use crate::text::t;
+use crate::text::terms;
 
 /// Raise it whenever the tables, the chunks or the terms change.
 const FORMAT: u32 = 1;

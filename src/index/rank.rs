@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::protocol::terms::{are_akin, keywords, parts};
+use crate::text::terms::{are_akin, keywords, parts};
 
 const SIDE_FOLDERS: [&str; 17] = [
     "test",

@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 
 use super::chunk::{self, Chunk};
 use super::{Index, Progress};
-use crate::protocol::terms::terms;
+use crate::text::terms::terms;
 use crate::workspace::{self, tracker::Stamp};
 
 /// Work that is done stays done, if the rest is interrupted.

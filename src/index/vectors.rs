@@ -6,8 +6,9 @@ use rusqlite::{Connection, params};
 
 use super::{Index, Progress, Trouble};
 use crate::config::Model;
-use crate::protocol::{Failure, text};
+use crate::protocol::{Failure, FailureKind};
 use crate::provider::{Embedder, Kind};
+use crate::text;
 
 /// With `LONGEST_TEXT`, well inside what OpenAI takes. A server that refuses a batch gets smaller ones.
 const BATCH: usize = 64;
@@ -36,7 +37,7 @@ fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .map_err(|error| Failure::new("io", error.to_string()))
+        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))
 }
 
 impl Index {

@@ -7,8 +7,8 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Trust;
-use crate::i18n::t;
 use crate::protocol::{Answer, Event, Input, Notice, Question, Result};
+use crate::text::t;
 
 pub struct Desk {
     events: mpsc::UnboundedSender<Event>,

@@ -10,11 +10,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 pub use desk::Desk;
 
 use crate::context::{UNKNOWN_EFFECT, WorkingSet};
-use crate::i18n::t;
 use crate::protocol::{
     Blob, Changes, Entry, EntryId, Event, NotRun, Notice, Request, Result, ToolResult,
 };
 use crate::store::{Lock, SessionInfo, Store};
+use crate::text::t;
 
 /// Entries sent to a front end at a time.
 const PAGE: usize = 200;
@@ -198,11 +198,11 @@ impl Journal {
 
 /// A name that is easy to type, from the first words of a prompt.
 fn name_for(topic: &str) -> String {
-    let lower = crate::protocol::text::head(topic, 200).to_lowercase();
+    let lower = crate::text::head(topic, 200).to_lowercase();
     let words = lower
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty() && !["a", "an", "the", "please"].contains(word));
     let name = words.take(4).collect::<Vec<_>>().join("-");
-    let name = crate::protocol::text::head(&name, 32).trim_end_matches('-');
+    let name = crate::text::head(&name, 32).trim_end_matches('-');
     if name.is_empty() { t!("session.default_name") } else { name.to_owned() }
 }

@@ -8,8 +8,8 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
 use crate::config::{Layers, Trust, expand_home, files, project_root};
-use crate::i18n::t;
-use crate::protocol::{Failure, Result, text};
+use crate::protocol::{Failure, Result};
+use crate::text::{self, t};
 use crate::workspace::instructions::any_case;
 
 const SECTIONS: [&str; 2] = ["mcpServers", "servers"];

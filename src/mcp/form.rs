@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::{Detail, ENTER, Needs, Question, Row, text};
+use crate::protocol::{Detail, ENTER, Needs, Question, Row};
+use crate::text::{self, t};
 
 /// Returns the protocol's answer.
 pub async fn elicit(desk: &Desk, server: &str, request: &Value) -> Value {

@@ -19,9 +19,9 @@ pub use schema::Fitness;
 pub use server::{Server, State, Tool};
 
 use crate::config::{Layers, Settings};
-use crate::i18n::t;
 use crate::journal::Desk;
 use crate::protocol::{Detail, Question, Result};
+use crate::text::t;
 
 struct Context {
     desk: Rc<Desk>,

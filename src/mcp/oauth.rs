@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::Trouble;
 use crate::config::files;
-use crate::console;
-use crate::i18n::t;
 use crate::protocol::Hash;
+use crate::sys::console;
+use crate::text::t;
 
 /// Kept by address, so that no file can have a token sent elsewhere.
 struct Tokens {

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{Hash, text};
+use crate::protocol::Hash;
+use crate::text;
 
 const LONGEST_NAME: usize = 64;
 /// References may be circular, or double at every level.
@@ -138,7 +139,7 @@ mod tests {
     #[test]
     fn survives_fuzzing() {
         let seed = r##"{"anyOf":[{"properties":{"a":{"$ref":"#/$defs/A"},"b":true}}],"$defs":{"A":{"type":"array","items":[{"$ref":"#"}]}},"command":["a"],"env":{"A":"${B:-c}"},"timeout":9}"##;
-        crate::fuzz::run(&[seed], |text| {
+        crate::text::fuzz::run(&[seed], |text| {
             let value = serde_json::from_str(text).unwrap_or_default();
             assert!(
                 repair(&value).0["type"] == "object" && tool_name(text, text).len() <= LONGEST_NAME

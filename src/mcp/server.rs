@@ -11,8 +11,8 @@ use super::config::Config;
 use super::connection::{Connection, Method, Trouble, Unasked};
 use super::schema::{self, Fitness};
 use super::{Context, form};
-use crate::i18n::t;
-use crate::protocol::{ToolSpec, text};
+use crate::protocol::ToolSpec;
+use crate::text::{self, t};
 
 /// `npx` may have to download the server first.
 const STARTING: Duration = Duration::from_secs(120);

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::protocol::{Label, Scope, text};
+use crate::protocol::{Label, Scope};
 use crate::store::Memory;
+use crate::text;
 
 /// A longer prompt is mostly something pasted.
 const LONGEST_PROMPT: usize = 2000;
@@ -229,7 +230,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(
+        crate::text::fuzz::run(
             &[
                 "Always do it. 以后这样。\n```\n[{\"text\":\"a\",\"label\":\"fact\",\"confidence\":1}]",
             ],

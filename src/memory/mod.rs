@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::config::Settings;
-use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::terms::{are_akin, keywords};
-use crate::protocol::{Detail, Failure, Label, Question, Result, Scope, Word, text};
+use crate::protocol::{Detail, Failure, FailureKind, Label, Question, Result, Scope, Word};
 use crate::store::{Memory, Store};
+use crate::text::terms::{are_akin, keywords};
+use crate::text::{self, t};
 
 const LONGEST: usize = 500;
 const LEAST_CONFIDENCE: f64 = 0.6;
@@ -139,7 +139,7 @@ impl Memories {
         } else {
             return Ok(());
         };
-        Err(Failure::new("memory_refused", t!("memory.refused", cause = cause)))
+        Err(Failure::new(FailureKind::MemoryRefused, t!("memory.refused", cause = cause)))
     }
 
     /// The memory of the same scope that is most like this one, and how much of their subjects they share.
@@ -204,7 +204,7 @@ impl Memories {
             {
                 Some('y') => older.id,
                 None if desk.attended => {
-                    return Err(Failure::new("memory_refused", t!("memory.cancelled")));
+                    return Err(Failure::new(FailureKind::MemoryRefused, t!("memory.cancelled")));
                 }
                 _ => text::random_id(6),
             };

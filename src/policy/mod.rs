@@ -294,7 +294,7 @@ impl Policy {
         let written = |text| crate::config::RuleLine {
             effect: Effect::Allow,
             text,
-            source: crate::i18n::t!("source.session"),
+            source: crate::text::t!("source.session"),
             line: None,
         };
         let rules: Vec<Rule> = texts

@@ -6,8 +6,8 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::shell::{Part, Word};
 use crate::config::RuleLine;
-use crate::i18n::t;
-use crate::protocol::{Effect, Failure, Result, text};
+use crate::protocol::{Effect, Failure, Result};
+use crate::text::{self, t};
 
 pub const RUN: &str = "run_terminal_cmd";
 

@@ -434,7 +434,7 @@ fn survives_fuzzing() {
         "run_terminal_cmd(A=b git 'l*' *)¦cd x && env -i A=b timeout 5 bash -c 'cat $(ls) > \"f\"' | xargs -n1 rm",
         "edit_file(~/a/**/{b,c})¦git diff -- .e*",
     ];
-    crate::fuzz::run(&seeds, |text| {
+    crate::text::fuzz::run(&seeds, |text| {
         let (rule, command) = text.split_once('¦').unwrap_or((text, text));
         let written = crate::config::RuleLine {
             effect: crate::protocol::Effect::Deny,

@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(&["\x1b[1;31mred\x1b[0m\r\n1%\r2%\x08\x1b]0;t\x07end\n"], |text| {
+        crate::text::fuzz::run(&["\x1b[1;31mred\x1b[0m\r\n1%\r2%\x08\x1b]0;t\x07end\n"], |text| {
             let (mut cleaner, mut cleaned) = (Cleaner::default(), String::new());
             text.as_bytes().chunks(7).for_each(|bytes| cleaner.feed(bytes, &mut cleaned));
             cleaner.flush(&mut cleaned);

@@ -103,7 +103,7 @@ impl Child {
         if self.reported.is_none() {
             let line = self.reports.next_line().await.ok().flatten();
             self.reported = line.and_then(|line| serde_json::from_str(&line).ok());
-            crate::debug::log(format_args!("child: {:?}", self.reported));
+            tracing::debug!("child: {:?}", self.reported);
             if matches!(self.reported, Some(Report::Exited { leftover: false, .. }))
                 && self.keeper.is_some()
             {

@@ -9,8 +9,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::{Child, Program, Report};
-use crate::i18n::t;
-use crate::protocol::text;
+use crate::text::{self, t};
 
 const STDERR_KEPT: usize = 4000;
 

@@ -35,6 +35,8 @@ macro_rules! words {
     };
 }
 
+pub(super) use words;
+
 words! {
     /// What goes ahead unasked.
     Approve { #[default] Ask = "ask", Edits = "edits", All = "all" }

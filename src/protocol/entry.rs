@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Checkpoint, Failure, Mode, Notice, Prune, Restore, TaskPlan, ToolSpec, text};
-use crate::i18n::t;
+use super::{Changes, Checkpoint, Failure, Mode, Notice, Prune, Restore, TaskPlan, ToolSpec};
+use crate::text::{self, t};
 
 /// An entry's number within its session, from 1.
 pub type EntryId = i64;

@@ -147,8 +147,8 @@ pub fn is_farewell(input: &str) -> bool {
 
 pub fn resume_hint(name: &str) -> String {
     let joint = if name.starts_with('-') { "=" } else { " " };
-    crate::i18n::t!(
+    crate::text::t!(
         "session.resume_hint",
-        command = format!("elpis --session{joint}{}", super::text::shell_word(name))
+        command = format!("elpis --session{joint}{}", crate::text::shell_word(name))
     )
 }

@@ -1,8 +1,11 @@
-//! What the user is told when something is wrong.
+//! What the user is told when something is wrong. Both types are stored in the log.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+use super::choices::{Word, words};
 
 /// A message in the user's language, with a stable code for programs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,31 +23,80 @@ impl Notice {
 /// Why something could not be done. The message names the cause and the next step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
-    pub code: String,
+    #[serde(rename = "code")]
+    pub kind: FailureKind,
     pub message: String,
+}
+
+words! {
+    /// What kind of thing went wrong. The word is the `code` that `exec --json` prints.
+    FailureKind {
+        /// The command line or a slash command is wrong.
+        Usage = "usage",
+        Settings = "settings",
+        Io = "io",
+        /// Whoever read our output has closed the pipe.
+        ClosedPipe = "closed_pipe",
+        Terminal = "terminal",
+        /// The session's thread ended without a word.
+        Crashed = "crashed",
+
+        Store = "store",
+        /// A later version of elpis wrote the database.
+        StoreNewer = "store_newer",
+        NoSession = "no_session",
+        SessionInUse = "session_in_use",
+        /// An undo could not put some files back.
+        Restore = "restore",
+        MemoryRefused = "memory_refused",
+        Mcp = "mcp",
+        /// What must stay in the request is larger than the model's window.
+        DoesNotFit = "does_not_fit",
+
+        /// The provider failed, and went on failing.
+        Server = "server",
+        Unreachable = "unreachable",
+        Key = "key",
+        Billing = "billing",
+        NotFound = "not_found",
+        Overflow = "overflow",
+        BadCall = "bad_call",
+        Refused = "refused",
+
+        /// An external agent failed.
+        Runtime = "runtime",
+        NotInstalled = "not_installed",
+        NotLoggedIn = "not_logged_in",
+
+        /// A kind that a later version of elpis logged.
+        #[default]
+        #[serde(other)]
+        Unknown = "unknown",
+    }
 }
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
-    pub fn new(code: &str, message: String) -> Self {
-        Self { code: code.to_owned(), message }
+    pub fn new(kind: FailureKind, message: String) -> Self {
+        Self { kind, message }
     }
 
     pub fn usage(message: String) -> Self {
-        Self::new("usage", message)
+        Self::new(FailureKind::Usage, message)
     }
 
     pub fn settings(message: String) -> Self {
-        Self::new("settings", message)
+        Self::new(FailureKind::Settings, message)
     }
 
-    pub fn io(path: &std::path::Path, error: impl fmt::Display) -> Self {
-        Self::new("io", format!("{}: {error}", path.display()))
+    pub fn io(path: &Path, error: impl fmt::Display) -> Self {
+        Self::new(FailureKind::Io, format!("{}: {error}", path.display()))
     }
 
+    /// 2 where the user gave something wrong, and otherwise 1.
     pub fn exit_status(&self) -> u8 {
-        if matches!(self.code.as_str(), "usage" | "settings") { 2 } else { 1 }
+        if matches!(self.kind, FailureKind::Usage | FailureKind::Settings) { 2 } else { 1 }
     }
 }
 

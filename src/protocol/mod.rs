@@ -7,8 +7,7 @@ mod event;
 mod failure;
 mod message;
 mod question;
-pub mod terms;
-pub mod text;
+pub mod rpc;
 mod working_set;
 
 pub use change::*;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileDiff, text};
+use super::FileDiff;
+use crate::text;
 
 /// The key of the choice that Enter makes.
 pub const ENTER: char = '\n';

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::target::Target;
 use super::{Fault, anthropic, chat, gemini, ollama, responses};
-use crate::i18n::t;
-use crate::protocol::{Call, Hash, Opaque, Reply, Request, Wire, text};
+use crate::protocol::{Call, Hash, Opaque, Reply, Request, Wire};
+use crate::text::{self, t};
 
 pub trait Dialect {
     fn path(&self, model: &str) -> String;

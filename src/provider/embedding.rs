@@ -8,8 +8,8 @@ use super::dialect::list;
 use super::http::Http;
 use super::{Fault, Kind};
 use crate::config::Model;
-use crate::i18n::t;
 use crate::protocol::Wire;
+use crate::text::t;
 
 pub struct Embedder {
     http: Http,

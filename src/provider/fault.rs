@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::dialect::string;
 use crate::config::Model;
-use crate::i18n::t;
-use crate::protocol::{Failure, text};
+use crate::protocol::{Failure, FailureKind};
+use crate::text::{self, t};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
@@ -172,14 +172,14 @@ impl Fault {
             .as_ref()
             .map_or(format!("{}_API_KEY", model.prefix), |key| key.variable.clone());
         let (code, message) = match self.kind {
-            Kind::Passing(_) => ("server", "fault.server"),
-            Kind::Unreachable => ("unreachable", "fault.unreachable"),
-            Kind::Key => ("key", "fault.key"),
-            Kind::Billing => ("billing", "fault.billing"),
-            Kind::NotFound => ("not_found", "fault.not_found"),
-            Kind::Overflow => ("overflow", "fault.overflow"),
-            Kind::BadCall => ("bad_call", "fault.bad_call"),
-            Kind::Refused => ("refused", "fault.refused"),
+            Kind::Passing(_) => (FailureKind::Server, "fault.server"),
+            Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
+            Kind::Key => (FailureKind::Key, "fault.key"),
+            Kind::Billing => (FailureKind::Billing, "fault.billing"),
+            Kind::NotFound => (FailureKind::NotFound, "fault.not_found"),
+            Kind::Overflow => (FailureKind::Overflow, "fault.overflow"),
+            Kind::BadCall => (FailureKind::BadCall, "fault.bad_call"),
+            Kind::Refused => (FailureKind::Refused, "fault.refused"),
         };
         let cause = self.message.trim_end_matches('.');
         Failure::new(

@@ -4,8 +4,8 @@
 use serde::de::IgnoredAny;
 
 use super::{Fault, Kind};
-use crate::i18n::t;
 use crate::protocol::MAX_INPUT_BYTES;
+use crate::text::t;
 
 type Sink<'a> = dyn FnMut(&str) -> Result<(), Fault> + 'a;
 

@@ -8,7 +8,8 @@ use super::dialect::{
 use super::target::{Quirk, Target, Turn};
 use super::{Fault, OUR_ID};
 use crate::config::Thinking;
-use crate::protocol::{Call, Message, Reply, Request, Stop, Usage, text};
+use crate::protocol::{Call, Message, Reply, Request, Stop, Usage};
+use crate::text;
 
 /// What Google documents for a call that another model made, or that was rebuilt.
 const UNSIGNED: &str = "skip_thought_signature_validator";

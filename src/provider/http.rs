@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::Fault;
 use crate::config::Endpoint;
-use crate::i18n::t;
-use crate::protocol::{MAX_INPUT_BYTES, Wire, text};
+use crate::protocol::{MAX_INPUT_BYTES, Wire};
+use crate::text::{self, t};
 
 const LONGEST_ERROR: usize = 1 << 16;
 const DISCOVERY_PATIENCE: Duration = Duration::from_secs(5);
@@ -39,12 +39,9 @@ impl Http {
             None => client.get(url),
         };
         let host = self.endpoint.base_url.host_str().unwrap_or_default();
-        crate::debug::log(format_args!("{host}: sending {:?} {path}", self.endpoint.wire));
+        tracing::debug!("{host}: sending {:?} {path}", self.endpoint.wire);
         let response = self.authorize(request).send().await;
-        crate::debug::log(format_args!(
-            "{host}: status {:?}",
-            response.as_ref().ok().map(Response::status)
-        ));
+        tracing::debug!("{host}: status {:?}", response.as_ref().ok().map(Response::status));
         succeeded(response?).await
     }
 

@@ -34,8 +34,8 @@ use tags::Tags;
 use target::{Facts, Quirk, Target};
 
 use crate::config::{Endpoint, Model};
-use crate::i18n::t;
-use crate::protocol::{Message, Reply, Request, Result, Wire, text};
+use crate::protocol::{Message, Reply, Request, Result, Wire};
+use crate::text::{self, t};
 
 const STALL: Duration = Duration::from_secs(300);
 /// A model on a laptop may take this long to read a prompt, or to write a call that its server holds back.

@@ -8,7 +8,8 @@ use super::dialect::{
 };
 use super::target::{Quirk, Target, Turn};
 use crate::config::Thinking;
-use crate::protocol::{Call, Message, Reply, Request, Stop, Usage, text};
+use crate::protocol::{Call, Message, Reply, Request, Stop, Usage};
+use crate::text;
 
 pub struct Ollama;
 

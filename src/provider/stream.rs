@@ -4,8 +4,8 @@ use super::dialect::{Decoder, Dialect, parse_event};
 use super::framing::Framer;
 use super::tags::Tags;
 use super::{Delta, Fault, Kind, new_call_id};
-use crate::i18n::t;
 use crate::protocol::{Call, MAX_INPUT_BYTES, Reply, Stop};
+use crate::text::t;
 
 /// Of the whole body, most of which is framing.
 const LONGEST_BODY: usize = 16 * MAX_INPUT_BYTES;

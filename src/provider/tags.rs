@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::dialect::string;
-use crate::protocol::{Call, Reply, text};
+use crate::protocol::{Call, Reply};
+use crate::text;
 
 const THINK: (&str, &str) = ("<think>", "</think>");
 const CALL_TAGS: [&str; 3] = ["<tool_call>", "<function=", "[TOOL_CALLS]"];
@@ -250,7 +251,7 @@ mod tests {
             "<think>a</think>b\n```\n<tool_call>[{\"name\": \"f\", \"arguments\": {}}]</tool_call>",
             "<function=f><parameter=a>b</parameter></function>",
         ];
-        crate::fuzz::run(&seeds, |text| {
+        crate::text::fuzz::run(&seeds, |text| {
             let (mut tags, mut reply) = (Tags::new(vec!["f".to_owned()]), Reply::default());
             text.split_inclusive(['<', 'o']).for_each(|piece| tags.feed(piece, &mut reply));
             tags.finish(&mut reply);

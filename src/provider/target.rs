@@ -68,7 +68,7 @@ impl Quirk {
             Self::NoThinking if model.thinking.is_some() => {
                 Some(format!("{}_THINKING", model.prefix))
             }
-            Self::NoImages => Some(crate::i18n::t!("provider.images")),
+            Self::NoImages => Some(crate::text::t!("provider.images")),
             _ => None,
         }
     }

@@ -465,7 +465,7 @@ fn spoil(value: &mut Value, random: &mut fastrand::Rng) {
 #[test]
 fn a_stream_survives_fuzzing_and_what_it_gives_can_be_sent_back() {
     let samples = samples();
-    for mut random in crate::fuzz::rounds().map(fastrand::Rng::with_seed) {
+    for mut random in crate::text::fuzz::rounds().map(fastrand::Rng::with_seed) {
         let wire = random.choice(Wire::ALL).unwrap().0;
         let own =
             samples.iter().filter(|sample| sample.1 == wire).flat_map(|sample| sample.2.clone());

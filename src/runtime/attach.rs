@@ -5,9 +5,9 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::{Host, gate};
-use crate::i18n::t;
 use crate::mcp::{Method, Server};
-use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result, text};
+use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result};
+use crate::text::{self, t};
 use crate::tools::{Output, Staged};
 
 const MOST_FILES: usize = 50;
@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(&["see @a.py:3-9, @\"b c\"#L2 和@文档。"], |text| {
+        crate::text::fuzz::run(&["see @a.py:3-9, @\"b c\"#L2 和@文档。"], |text| {
             _ = mentions(text, |path| path.len() % 2 == 0)
         });
     }

@@ -1,9 +1,9 @@
 //! Memory around a turn: recalling before it, and learning after it.
 
 use super::Host;
-use crate::i18n::t;
 use crate::memory::extract;
 use crate::protocol::{Detail, Entry, Extractor, MemoryWrite, Question, Result, Word};
+use crate::text::t;
 
 impl Host {
     /// Appended, so that the cached prefix holds, and each only once.

@@ -17,11 +17,11 @@ pub use gate::Rules;
 pub use native::compact;
 
 use crate::config::Settings;
-use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 use crate::protocol::{
     Entry, Event, Failure, Input, Notice, Outcome, Result, Runtime, Status, Word,
 };
+use crate::text::t;
 
 use crate::tools::Toolbox;
 
@@ -170,7 +170,7 @@ impl Host {
             hosted.map(Word::word).or(settings.chat.as_ref().map(|model| model.name.as_str()));
         self.desk.send(Event::Status(Status {
             multi_mode: settings.multi_mode,
-            language: crate::i18n::language(),
+            language: crate::text::i18n::language(),
             id: session.id,
             name: session.name,
             model: model.unwrap_or_default().to_owned(),
@@ -188,9 +188,9 @@ impl Host {
             waiting: [("status.next_step", &*steering), ("status.next_turn", &*queue)]
                 .into_iter()
                 .flat_map(|(key, inputs)| {
-                    inputs.iter().map(move |input| {
-                        t!(key, prompt = crate::protocol::text::one_line(&input.text, 200))
-                    })
+                    inputs
+                        .iter()
+                        .map(move |input| t!(key, prompt = crate::text::one_line(&input.text, 200)))
                 })
                 .collect(),
         }));

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::Host;
 use crate::config::{Model, Settings};
-use crate::i18n::t;
 use crate::protocol::{Entry, ModelChoice, Notice, Result};
 use crate::provider::Client;
+use crate::text::t;
 
 #[derive(Clone)]
 pub struct Models {

@@ -7,10 +7,10 @@ use tokio::sync::{Notify, mpsc};
 
 use super::completion::Completion;
 use super::{Opening, opening, slash};
-use crate::i18n::t;
 use crate::journal::{Desk, Journal};
 use crate::protocol::{Command, Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result};
 use crate::runtime::Host;
+use crate::text::t;
 
 pub struct Session {
     pub desk: Rc<Desk>,
@@ -144,8 +144,12 @@ impl Session {
             self.desk.start_work();
             self.desk.send(Event::Started);
             let outcome = self.handle(input).await;
-            let code = if let Outcome::Failed(failure) = &outcome { &failure.code } else { "" };
-            crate::debug::log(format_args!("work {} {code}", outcome.word()));
+            let code = if let Outcome::Failed(failure) = &outcome {
+                crate::protocol::Word::word(failure.kind)
+            } else {
+                ""
+            };
+            tracing::debug!("work {} {code}", outcome.word());
             self.desk.end_work();
             self.settle_waiting(&outcome);
             self.completion.forget();

@@ -32,7 +32,7 @@ impl Completion {
                 .collect::<Vec<_>>()
         });
         let resources: Vec<String> = resources.collect();
-        let search = tokio::task::spawn_blocking(move || {
+        let search = crate::sys::off_thread(move || {
             let files = files.get_or_init(|| {
                 workspace.files(&closing).take(MOST_FILES).chain(resources).collect()
             });
@@ -41,6 +41,6 @@ impl Completion {
                 query,
             }
         });
-        tokio::task::spawn_local(async move { search.await.map(|event| host.desk.send(event)) });
+        tokio::task::spawn_local(async move { host.desk.send(search.await) });
     }
 }

@@ -1,8 +1,8 @@
 //! A session as a document.
 
-use crate::i18n::t;
-use crate::protocol::{Entry, ExportFormat, Record, Result, text, verb};
+use crate::protocol::{Entry, ExportFormat, Record, Result, verb};
 use crate::store::{SessionInfo, Store};
+use crate::text::{self, t};
 
 /// Hands the document to `write` an entry at a time.
 pub fn export(

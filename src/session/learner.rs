@@ -22,7 +22,7 @@ pub struct Learner {
 impl Learner {
     pub fn hear(&self, prompt: &str) {
         let mut typed = self.typed.borrow_mut();
-        typed.push(crate::protocol::text::head(prompt, 4000).to_owned());
+        typed.push(crate::text::head(prompt, 4000).to_owned());
         let excess = typed.len().saturating_sub(PROMPTS_KEPT);
         typed.drain(..excess);
         self.new.set(self.new.get() + 1);

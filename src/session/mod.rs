@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 
 use crate::config::Layers;
 use crate::journal::Desk;
-use crate::protocol::{Command, Event, Failure, Input};
+use crate::protocol::{Command, Event, Failure, FailureKind, Input};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Which {
@@ -74,9 +74,10 @@ impl Handle {
                     runtime.shutdown_background();
                     ended.err()
                 });
-            _ = outbox.send(Event::Closed(
-                ended.unwrap_or_else(|error| Some(Failure::new("io", error.to_string()))),
-            ));
+            _ = outbox
+                .send(Event::Closed(ended.unwrap_or_else(|error| {
+                    Some(Failure::new(FailureKind::Io, error.to_string()))
+                })));
         });
         Self { commands, events }
     }
@@ -86,8 +87,12 @@ impl Handle {
     }
 
     pub async fn next(&mut self) -> Event {
-        let crashed =
-            || Event::Closed(Some(Failure::new("crashed", crate::i18n::t!("session.crashed"))));
+        let crashed = || {
+            Event::Closed(Some(Failure::new(
+                FailureKind::Crashed,
+                crate::text::t!("session.crashed"),
+            )))
+        };
         self.events.recv().await.unwrap_or_else(crashed)
     }
 

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::{Opening, Which, picker};
 use crate::config::{Layers, ProjectEnv, Settings};
-use crate::i18n::{self, t};
 use crate::journal::{Desk, Journal};
 use crate::mcp::Hub;
 use crate::mcp::config::Config;
 use crate::protocol::{Detail, Question, Result};
 use crate::runtime::Host;
 use crate::store::{SessionInfo, Store};
+use crate::text::{i18n, t};
 
 /// `None` if the user backed out.
 pub async fn open(
@@ -42,8 +42,12 @@ pub async fn open(
         Which::Existing(name) => {
             let found =
                 name.map_or_else(|| store.latest(), |name| store.session(&name).map(Some))?;
-            let found = found
-                .ok_or_else(|| crate::protocol::Failure::new("no_session", t!("session.none")))?;
+            let found = found.ok_or_else(|| {
+                crate::protocol::Failure::new(
+                    crate::protocol::FailureKind::NoSession,
+                    t!("session.none"),
+                )
+            })?;
             store.lock(&found.id)?.ok_or_else(|| Store::in_use(&found))?;
             Some(found)
         }

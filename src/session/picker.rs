@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::config::Settings;
-use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::{ENTER, Entry, Event, Failure, Needs, Question, Result, Row, text};
+use crate::protocol::{ENTER, Entry, Event, Failure, Needs, Question, Result, Row};
 use crate::store::{SessionInfo, Store, projects};
+use crate::text::{self, t};
 
 /// Older sessions than these are listed without a preview, so that the list opens at once.
 const PREVIEWED: usize = 200;

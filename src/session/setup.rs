@@ -1,10 +1,12 @@
 //! The first run: choosing a provider and a model, and saving them once they have answered.
 
 use crate::config::{Endpoint, Key, Layers, Model, Role, Source, VENDORS};
-use crate::i18n::t;
 use crate::journal::Desk;
-use crate::protocol::{Detail, ENTER, Failure, Needs, Question, Result, Row, Wire, Word, text};
+use crate::protocol::{
+    Detail, ENTER, Failure, FailureKind, Needs, Question, Result, Row, Wire, Word,
+};
 use crate::provider::{self, Client, Kind};
+use crate::text::{self, t};
 
 /// Goes round until a model works or the user gives up.
 pub async fn run(layers: &mut Layers, desk: &Desk) -> Result<()> {
@@ -82,7 +84,7 @@ async fn try_place(prefix: &str, place: Option<Endpoint>, desk: &Desk) -> Result
     let mut problem = None;
     loop {
         match try_out(prefix, endpoint.clone(), problem, desk).await {
-            Err(failure) if failure.code == "key" && endpoint.wire != Wire::Ollama => {
+            Err(failure) if failure.kind == FailureKind::Key && endpoint.wire != Wire::Ollama => {
                 problem = Some(failure.message)
             }
             tried => return tried,
@@ -117,7 +119,10 @@ async fn try_out(
     let model = Model::new(prefix, "", endpoint);
     let listed = match provider::list_models(&model.endpoint).await {
         Err(fault) if fault.kind == Kind::Key => {
-            return Err(hidden(Failure::new("key", t!("setup.wrong_key", cause = fault.message))));
+            return Err(hidden(Failure::new(
+                FailureKind::Key,
+                t!("setup.wrong_key", cause = fault.message),
+            )));
         }
         Err(fault) if fault.kind == Kind::Unreachable => {
             return Err(hidden(fault.explain(&model)));

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{SessionInfo, Store, salvage};
-use crate::protocol::{Blob, Entry, EntryId, Failure, Hash, Page, Record, Reply, Result, text};
+use crate::protocol::{Blob, Entry, EntryId, Failure, Hash, Page, Record, Reply, Result};
+use crate::text;
 
 /// An entry that holds every word of a query.
 pub struct Hit {
@@ -56,11 +57,7 @@ impl Store {
             .execute(params![id, time, title, key])?;
             Ok(id)
         })?;
-        crate::debug::log(format_args!(
-            "session {} entry {id}: {kind}, {} bytes",
-            session.id,
-            body.len()
-        ));
+        tracing::debug!("session {} entry {id}: {kind}, {} bytes", session.id, body.len());
         (session.head, session.updated, session.title) = (id, time, title);
         Ok(Record { id, time, entry })
     }

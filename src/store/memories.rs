@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::protocol::{Label, Result, Scope, text};
+use crate::protocol::{Label, Result, Scope};
+use crate::text;
 
 /// A file format, and what `memory list --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,10 +7,10 @@ mod salvage;
 mod schema;
 mod sessions;
 
-use std::cell::RefCell;
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
@@ -18,8 +18,9 @@ pub use memories::Memory;
 pub use sessions::{Lock, SessionInfo};
 
 use crate::config::{Secrets, Settings, files};
-use crate::i18n::t;
 use crate::protocol::{Failure, Notice, Result};
+use crate::sys::{LockExt, LogErr};
+use crate::text::t;
 
 /// Up to this size a database is checked whenever it is opened. Damage to a larger one is found
 /// when it is touched, so that start-up stays quick.
@@ -29,8 +30,8 @@ pub struct Store {
     path: PathBuf,
     pub secrets: Secrets,
     /// The connection, and the inode that it has open.
-    open: RefCell<Option<(Connection, u64)>>,
-    notices: RefCell<Vec<Notice>>,
+    open: Mutex<Option<(Connection, u64)>>,
+    notices: Mutex<Vec<Notice>>,
 }
 
 impl Store {
@@ -40,7 +41,7 @@ impl Store {
     }
 
     pub fn open_at(path: PathBuf, secrets: Secrets) -> Result<Self> {
-        let store = Self { path, secrets, open: RefCell::default(), notices: RefCell::default() };
+        let store = Self { path, secrets, open: Mutex::default(), notices: Mutex::default() };
         let small = fs::metadata(&store.path).is_ok_and(|file| file.len() <= CHECKED_BYTES);
         store.read(|db| if small { salvage::check(db) } else { Ok(()) })?;
         Ok(store)
@@ -57,12 +58,12 @@ impl Store {
 
     /// What the user should hear about, such as a repair.
     pub fn take_notices(&self) -> Vec<Notice> {
-        self.notices.take()
+        std::mem::take(&mut self.notices.locked())
     }
 
     /// Makes everything so far survive a power cut. Commits alone survive a crash of elpis.
     pub fn sync(&self) {
-        _ = self.read(|db| db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())));
+        self.read(|db| db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))).log_err();
     }
 
     fn write<T>(&self, mut work: impl FnMut(&Transaction) -> rusqlite::Result<T>) -> Result<T> {
@@ -77,7 +78,7 @@ impl Store {
     fn read<T>(&self, mut work: impl FnMut(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut attempt = || {
             self.connect()?;
-            let open = self.open.borrow();
+            let open = self.open.locked();
             Ok(open.as_ref().map_or(Err(rusqlite::Error::InvalidQuery), |(db, _)| work(db))?)
         };
         let mut outcome = attempt();
@@ -94,22 +95,22 @@ impl Store {
     /// Opens the file, and again whenever another process has replaced it by a repair.
     fn connect(&self) -> Result<(), Trouble> {
         let inode = || fs::metadata(&self.path).map(|file| file.ino()).ok();
-        if self.open.borrow().as_ref().is_some_and(|(_, open)| Some(*open) == inode()) {
+        if self.open.locked().as_ref().is_some_and(|(_, open)| Some(*open) == inode()) {
             return Ok(());
         }
         let _turn = self.take_turn()?;
-        self.open.take();
+        self.open.locked().take();
         let db = schema::open(&self.path)?;
-        self.open.replace(Some((db, inode().unwrap_or(0))));
+        *self.open.locked() = Some((db, inode().unwrap_or(0)));
         Ok(())
     }
 
     fn repair(&self) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.open.take();
+        self.open.locked().take();
         if let Some(kept) = salvage::rebuild(&self.path)? {
             let message = t!("store.damaged", path = kept.display());
-            self.notices.borrow_mut().push(Notice::new("store_damaged", message));
+            self.notices.locked().push(Notice::new("store_damaged", message));
         }
         Ok(())
     }

@@ -8,7 +8,8 @@ use rusqlite::{Connection, ffi, params_from_iter};
 
 use super::{Trouble, schema};
 use crate::config::files;
-use crate::protocol::{Result, text};
+use crate::protocol::Result;
+use crate::text;
 
 /// How many unreadable rows in a run end the search for more of a table.
 const LONGEST_GAP: i64 = 20_000;

@@ -9,8 +9,8 @@ use rusqlite::Connection;
 
 use super::Trouble;
 use crate::config::files;
-use crate::i18n::t;
-use crate::protocol::Failure;
+use crate::protocol::{Failure, FailureKind};
+use crate::text::t;
 
 /// A database's format version is the number of these that it has had. Only ever append.
 const MIGRATIONS: [&str; 1] = ["
@@ -58,7 +58,7 @@ pub fn open(path: &Path) -> Result<Connection, Trouble> {
     let Some(pending) = MIGRATIONS.get(version as usize..) else {
         let message =
             t!("store.newer", path = path.display(), found = version, known = MIGRATIONS.len());
-        return Err(Failure::new("store_newer", message).into());
+        return Err(Failure::new(FailureKind::StoreNewer, message).into());
     };
     if version == 0 {
         db.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;

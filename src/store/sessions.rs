@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::Store;
 use crate::config::files;
-use crate::i18n::t;
-use crate::protocol::{EntryId, Failure, Hash, Result, text};
+use crate::protocol::{EntryId, Failure, FailureKind, Hash, Result};
+use crate::text::{self, t};
 
 const LONGEST_NAME: usize = 100;
 
@@ -178,7 +178,10 @@ impl Store {
     }
 
     pub fn in_use(session: &SessionInfo) -> Failure {
-        Failure::new("session_in_use", t!("session.in_use", name = text::shell_word(&session.name)))
+        Failure::new(
+            FailureKind::SessionInUse,
+            t!("session.in_use", name = text::shell_word(&session.name)),
+        )
     }
 }
 

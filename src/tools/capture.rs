@@ -4,7 +4,8 @@ use super::Output;
 use super::read::REMARK_BYTES;
 use crate::journal::Journal;
 use crate::process::Cleaner;
-use crate::protocol::{Blob, Hash, ToolResult, text};
+use crate::protocol::{Blob, Hash, ToolResult};
+use crate::text;
 
 const ARCHIVE_BYTES: u64 = 64 << 20;
 /// The archive is stored in pieces of about this size, so that none of it piles up in memory.

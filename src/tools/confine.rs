@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use tokio::sync::OnceCell;
 
 use crate::config::{Settings, files};
-use crate::i18n::t;
 use crate::policy::{Confinement, Policy, secret_patterns};
 use crate::process::{Namespaces, Sandbox, landlock_version};
 use crate::protocol::SandboxKind;
+use crate::text::t;
 use crate::workspace::{self, Workspace};
 
 /// Under the user's home.

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::{Action, Output, Plan, Prepared, Toolbox, defined};
 use crate::mcp::{Fitness, Method, Server, Tool};
 use crate::policy::{Act, Why};
-use crate::protocol::{Call, Event, Mode, NotRun, ToolResult, ToolSpec, text};
+use crate::protocol::{Call, Event, Mode, NotRun, ToolResult, ToolSpec};
+use crate::text;
 
 const MOST_DIRECT_TOKENS: u64 = 4000;
 const NOTE_BYTES: usize = 2400;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Action, Output, Plan, Prepared, Toolbox};
-use crate::i18n::t;
 use crate::policy::{Act, Touch};
 use crate::protocol::{FileDiff, Hash, MAX_INPUT_BYTES, ToolResult};
+use crate::text::t;
 use crate::workspace::{TextFile, diff, edit};
 
 #[derive(Deserialize)]

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{Output, Prepared};
-use crate::protocol::{Blob, Image, text};
+use crate::protocol::{Blob, Image};
+use crate::text;
 
 /// What every provider takes: 5 MiB in Base64.
 const LARGEST: usize = (5 << 20) / 4 * 3;

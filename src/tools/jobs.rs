@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::capture::Capture;
 use crate::journal::Journal;
 use crate::process::{Child, Report};
-use crate::protocol::{ToolResult, text};
+use crate::protocol::ToolResult;
+use crate::text;
 
 pub struct Running {
     pub child: Child,

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::{Output, Plan, Prepared, Toolbox};
 use crate::policy::is_secret;
-use crate::protocol::{Blob, Seen, ToolResult, text};
+use crate::protocol::{Blob, Seen, ToolResult};
+use crate::text;
 use crate::workspace::TextFile;
 use crate::workspace::lines::{self, Excerpt};
 use crate::workspace::outline::outline;

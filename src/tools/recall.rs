@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::read::{REMARK_BYTES, describe};
 use super::{Plan, Prepared, Toolbox};
 use crate::context::prompt_text;
-use crate::protocol::{Entry, EntryId, Hash, Message, ToolResult, text};
+use crate::protocol::{Entry, EntryId, Hash, Message, ToolResult};
 use crate::store::Store;
+use crate::text;
 use crate::workspace::lines;
 
 const MOST_HITS: usize = 30;

@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Plan, Prepared, Toolbox};
 use crate::config::files::sniff;
-use crate::protocol::{ToolResult, text};
+use crate::protocol::ToolResult;
+use crate::text;
 use crate::workspace::{self, TextFile, Workspace};
 
 const MOST_NAMES: usize = 200;

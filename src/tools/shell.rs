@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::confine::{Reach, looks_denied};
 use super::jobs::Running;
 use super::{Action, Plan, Prepared, Toolbox};
-use crate::i18n::t;
 use crate::policy::{Act, Script};
 use crate::process::{Program, Report};
-use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult, text};
+use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult};
+use crate::text::{self, t};
 use crate::workspace::resolve_word;
 
 /// Nothing may wait for a person, or decorate its output for one.

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::i18n::t;
 use crate::journal::Journal;
 use crate::protocol::{Changes, Entry, Result};
+use crate::text::t;
 use crate::workspace::Workspace;
 use crate::workspace::tracker::{Difference, Tracker};
 

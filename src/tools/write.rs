@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::files::{Edit, present};
 use super::{Output, Toolbox};
-use crate::protocol::{Blob, Change, Changes, Entry, FileDiff, Result, State, ToolResult, text};
+use crate::protocol::{Blob, Change, Changes, Entry, FileDiff, Result, State, ToolResult};
+use crate::text;
 use crate::workspace::{TextFile, state, syntax};
 
 /// The log keeps this much of a diff for the screen. `/diff` works from the files themselves.

@@ -9,10 +9,10 @@ use super::popup::Popup;
 use super::search::Search;
 use super::transcript::{Transcript, Viewport};
 use crate::config::Layers;
-use crate::i18n::t;
 use crate::protocol::{
-    Answer, Command, Entry, Event, Failure, Outcome, Question, Result, SlashCommand, Status, text,
+    Answer, Command, Entry, Event, Failure, Outcome, Question, Result, SlashCommand, Status,
 };
+use crate::text::{self, t};
 
 /// The user may have looked away by now, and is told when they are needed.
 const LONG_WAIT: Duration = Duration::from_secs(15);

@@ -6,8 +6,8 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::render::cell_width;
-use crate::i18n::t;
-use crate::protocol::text::visible;
+use crate::text::t;
+use crate::text::visible;
 
 const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;

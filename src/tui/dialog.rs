@@ -9,8 +9,8 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::composer::Composer;
 use super::render::{ACCENT, BOLD, CAUTION, DIM, Line, PLAIN, Row, diff, paragraph, wrap};
-use crate::i18n::t;
 use crate::protocol::{Answer, Choice, Detail, ENTER, FileDiff, Needs, Question};
+use crate::text::t;
 
 const PREVIEW_ROWS: usize = 8;
 

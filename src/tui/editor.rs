@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::i18n::t;
+use crate::text::t;
 
 /// The text as it was saved, or why there is none.
 pub fn edit(text: &str, file_name: &str) -> Result<String, String> {

@@ -10,8 +10,8 @@ use ratatui::layout::Position;
 use super::app::{App, Effect};
 use super::dialog::Reaction;
 use super::popup::{self, Popup};
-use crate::i18n::t;
 use crate::protocol::{Answer, Command, MAX_INPUT_BYTES, SlashCommand, is_farewell};
+use crate::text::t;
 
 const DOUBLE_PRESS: Duration = Duration::from_millis(1000);
 /// Within a word, the next letter comes sooner than this.

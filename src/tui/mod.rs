@@ -19,9 +19,9 @@ use std::time::{Duration, Instant};
 use app::{App, Effect};
 use terminal::Terminal;
 
-use crate::console::{self, Endings};
-use crate::protocol::{Event, Failure, Result, resume_hint};
+use crate::protocol::{Event, Failure, FailureKind, Result, resume_hint};
 use crate::session::{Handle, Opening};
+use crate::sys::console::{self, Endings};
 
 /// Events are drawn together at most this often. A key never waits for it.
 const FRAME: Duration = Duration::from_millis(33);
@@ -40,7 +40,7 @@ pub async fn run(opening: Opening, prompt: Option<String>) -> Result<u8> {
     unsent
         .extend(Some(app.composer.expanded()).filter(|draft| ended.is_err() && !draft.is_empty()));
     for prompt in unsent {
-        console::report(&crate::i18n::t!("exec.not_sent", prompt = prompt));
+        console::report(&crate::text::t!("exec.not_sent", prompt = prompt));
     }
     app.keep_draft();
     if let Some(answer) = app.transcript.last_answer() {
@@ -115,5 +115,5 @@ fn take_events(app: &mut App, session: &mut Handle, first: Option<Event>) {
 }
 
 fn broken(error: std::io::Error) -> Failure {
-    Failure::new("terminal", crate::i18n::t!("terminal.broken", error = error))
+    Failure::new(FailureKind::Terminal, crate::text::t!("terminal.broken", error = error))
 }

@@ -11,7 +11,7 @@ use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
 use super::screen::{Frame, Screen};
-use crate::protocol::text;
+use crate::text;
 
 /// The other screen, no wrapping, bracketed paste, and keys such as Shift+Enter told apart.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[>1u";

@@ -8,8 +8,8 @@ use ratatui::layout::{Margin, Position, Rect};
 use super::app::{App, TICK, Work};
 use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN};
 use super::screen::Frame;
-use crate::i18n::t;
-use crate::protocol::{Status, Word, text};
+use crate::protocol::{Status, Word};
+use crate::text::{self, t};
 
 const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
 const KEYS: [(&str, &str); 16] = [

@@ -8,8 +8,8 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::i18n::t;
-use crate::protocol::{Failure, Hash, Result, text};
+use crate::protocol::{Failure, FailureKind, Hash, Result};
+use crate::text::{self, t};
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -35,7 +35,7 @@ fn secret() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
         .map(|()| text::hex(&bytes))
-        .map_err(|error| Failure::new("io", error.to_string()))
+        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))
 }
 
 impl Guard {

@@ -9,8 +9,9 @@ use tokio::sync::{Notify, broadcast, mpsc};
 use tokio::time::Instant;
 
 use super::{markdown, view};
-use crate::protocol::{Command, Event, Page, Status, text};
+use crate::protocol::{Command, Event, Page, Status};
 use crate::session::{Handle, Opening, Which};
+use crate::text;
 
 const PAGE: usize = 200;
 const FRAME: Duration = Duration::from_millis(60);

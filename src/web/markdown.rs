@@ -4,8 +4,8 @@
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde_json::{Value, json};
 
-use crate::highlight::{Highlighter, Token};
-use crate::markdown::{OPTIONS, language, parse};
+use crate::text::highlight::{Highlighter, Token};
+use crate::text::markdown::{OPTIONS, language, parse};
 
 const DEEPEST: usize = 40;
 /// An open block is rendered again at every frame, so a long one waits for its colours.
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(
+        crate::text::fuzz::run(
             &[
                 "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n",
             ],

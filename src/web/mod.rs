@@ -19,10 +19,10 @@ use serde_json::{Value, json};
 use guard::Guard;
 use live::{Live, lock};
 
-use crate::console::{self, Endings};
-use crate::i18n::t;
-use crate::protocol::{Answer, Command, Failure, MAX_INPUT_BYTES, Mode, Result};
+use crate::protocol::{Answer, Command, Failure, FailureKind, MAX_INPUT_BYTES, Mode, Result};
 use crate::session::{self, Opening, Which};
+use crate::sys::console::{self, Endings};
+use crate::text::t;
 
 const ASSETS: [(&str, &str, &str); 8] = [
     ("", "text/html", include_str!("page/index.html")),
@@ -45,7 +45,7 @@ type Shared = State<Arc<Server>>;
 
 pub async fn run(opening: Opening, port: u16, open_browser: bool) -> Result<()> {
     let failed = |error: std::io::Error| {
-        Failure::new("io", t!("web.cannot_listen", port = port, error = error))
+        Failure::new(FailureKind::Io, t!("web.cannot_listen", port = port, error = error))
     };
     let (mut endings, listener) = (
         Endings::listen()?,

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::markdown;
-use crate::i18n::t;
-use crate::protocol::{Entry, FileDiff, Stop, text, verb};
+use crate::protocol::{Entry, FileDiff, Stop, verb};
+use crate::text::{self, t};
 
 const KEPT_OUTPUT: usize = 8000;
 const STRINGS: [&str; 21] = [

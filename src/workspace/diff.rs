@@ -6,8 +6,8 @@ use std::time::Duration;
 use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
 
 use super::TextFile;
-use crate::i18n::t;
-use crate::protocol::{FileDiff, text};
+use crate::protocol::FileDiff;
+use crate::text::{self, t};
 
 /// After this long, a coarser diff will do.
 const PATIENCE: Duration = Duration::from_secs(1);

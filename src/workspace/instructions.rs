@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::config::{files, project_root};
-use crate::i18n::t;
 use crate::policy;
 use crate::protocol::{Failure, Notice, Result};
+use crate::text::t;
 
 pub struct Instructions {
     pub path: PathBuf,

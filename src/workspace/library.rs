@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::instructions::{any_case, read_confined};
 use crate::config::{Settings, files, project_root};
-use crate::protocol::{Notice, Result, text};
+use crate::protocol::{Notice, Result};
+use crate::text;
 
 const MOST_FILES: usize = 500;
 
@@ -187,7 +188,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(&["---\nname: x\ndescription: >-\n  'a'\n---\nBody"], |text| {
+        crate::text::fuzz::run(&["---\nname: x\ndescription: >-\n  'a'\n---\nBody"], |text| {
             _ = Document::parse("x", text).description()
         });
     }

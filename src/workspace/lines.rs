@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::files::sniff;
-use crate::protocol::text;
+use crate::text;
 
 const LONGEST_LINE: usize = 4000;
 /// Past the range, lines are counted only in files up to this size.

@@ -5,7 +5,7 @@ use std::path::Path;
 use tree_sitter::Node;
 
 use super::syntax;
-use crate::protocol::text;
+use crate::text;
 
 const DEFINING: [&str; 7] =
     ["_item", "_definition", "_declaration", "_specifier", "_spec", "_declarator", "_def"];

@@ -38,7 +38,7 @@ pub fn is_diverted(path: &Path) -> bool {
 /// `bytes` is the content, where the state is a file. A folder is only removed if it is empty.
 pub fn put(writer: &Writer, path: &Path, state: Option<&State>, bytes: &[u8]) -> io::Result<()> {
     if is_diverted(path) {
-        return Err(io::Error::other(crate::i18n::t!("write.diverted")));
+        return Err(io::Error::other(crate::text::t!("write.diverted")));
     }
     match (fs::symlink_metadata(path), state) {
         (Err(_), _) => {}

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Language, ParseOptions, ParseState, Parser, Tree};
 
-use crate::protocol::text;
+use crate::text;
 
 const LARGEST: usize = 2 << 20;
 /// Error recovery can be very slow on text that is nothing like its language.

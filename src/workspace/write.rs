@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, XattrFlags};
 
 use crate::config::files;
-use crate::protocol::text;
+use crate::text;
 
 /// Leaves a note in `notes` for each write under way, from which `recover` cleans up after a crash.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 const FLOORS: [&[&str]; 10] = [
-    &["protocol", "config", "i18n", "console", "markdown", "highlight", "rpc", "debug", "fuzz"],
+    &["protocol", "config", "text", "sys"],
     &["context", "policy"],
     &["workspace", "process"],
     &["provider", "store"],

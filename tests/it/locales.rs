@@ -39,7 +39,8 @@ fn every_language_has_the_same_keys_and_placeholders() {
 #[test]
 fn every_key_in_the_code_has_a_message_and_is_given_its_values() {
     let (english, usage) = (&locales()["en.yml"], Regex::new(r#"\bt!\(\s*"([\w.]+)""#).unwrap());
-    for (file, text) in crate::architecture::sources().iter().filter(|(file, _)| file != "i18n.rs")
+    for (file, text) in
+        crate::architecture::sources().iter().filter(|(file, _)| file != "text/i18n.rs")
     {
         for found in usage.captures_iter(text) {
             let names =

@@ -1,10 +1,10 @@
 //! What the user is shown before a plan runs: exactly what it will do.
 
 use super::Pending;
-use crate::i18n::t;
 use crate::policy::{Confinement, Rule, Why};
-use crate::protocol::{Detail, FileDiff, Needs, Question, text};
+use crate::protocol::{Detail, FileDiff, Needs, Question};
 use crate::runtime::Host;
+use crate::text::{self, t};
 use crate::tools::{Action, Edit, Run};
 
 pub const APPROVE: char = 'y';

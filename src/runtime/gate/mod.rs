@@ -7,9 +7,9 @@ mod rules;
 pub use rules::Rules;
 
 use super::Host;
-use crate::i18n::t;
 use crate::policy::{Confinement, Policy, Verdict, Why};
-use crate::protocol::{Answer, Approve, Call, Event, NotRun, ToolResult, text};
+use crate::protocol::{Answer, Approve, Call, Event, NotRun, ToolResult};
+use crate::text::{self, t};
 use crate::tools::{Action, Plan, Reach};
 
 /// A plan that waits for the user.

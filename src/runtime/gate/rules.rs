@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 
 use crate::config::{RuleLine, RulesFile, Settings, project_root};
-use crate::i18n::t;
 use crate::policy::Rule;
 use crate::protocol::{Failure, Result};
 use crate::runtime::Host;
+use crate::text::t;
 use crate::tools::specs;
 
 pub struct Rules {

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::agent::{Adapter, Deed, Place, Update, items, plan, shown_path, string};
 use crate::policy::{Touch, is_secret};
+use crate::protocol::rpc::{self, Incoming, Link};
 use crate::protocol::{FileDiff, Usage};
-use crate::rpc::{self, Incoming, Link};
 use crate::workspace::{TextFile, diff, real_path};
 
 /// The mode in which Claude and Gemini ask. They may start in one where they decide for themselves.
@@ -205,7 +205,7 @@ fn deed(call: &Value, workspace: &Path) -> Deed {
     if let Some(words) = input["command"].as_array() {
         arguments["command"] = words
             .iter()
-            .map(|word| crate::protocol::text::shell_word(&string(word)).into_owned())
+            .map(|word| crate::text::shell_word(&string(word)).into_owned())
             .collect::<Vec<_>>()
             .join(" ")
             .into();

@@ -10,11 +10,11 @@ use tokio::sync::mpsc;
 
 use super::{acp, codex};
 use crate::config::Settings;
-use crate::i18n::t;
 use crate::policy::Touch;
 use crate::process::{Child, Piped, Program};
-use crate::protocol::{Failure, FileDiff, Result, Runtime, TaskPlan, Usage, Word, text};
-use crate::rpc::{self, Incoming, Link};
+use crate::protocol::rpc::{self, Incoming, Link};
+use crate::protocol::{Failure, FailureKind, FileDiff, Result, Runtime, TaskPlan, Usage, Word};
+use crate::text::{self, t};
 
 /// What both protocols answer where the user has to log in.
 pub const NEEDS_LOGIN: i64 = -32000;
@@ -127,7 +127,7 @@ impl Agent {
             (_, Some(program)) if is_installed(program) => command.to_vec(),
             (_, Some(program)) => {
                 return Err(Failure::new(
-                    "not_installed",
+                    FailureKind::NotInstalled,
                     t!("runtime.missing", program = program, package = package),
                 ));
             }
@@ -171,7 +171,7 @@ impl Agent {
         let (name, login) = (self.runtime.word(), preset(self.runtime).login);
         if error.code == NEEDS_LOGIN && !login.is_empty() {
             return Failure::new(
-                "not_logged_in",
+                FailureKind::NotLoggedIn,
                 t!("runtime.login", name = name, command = login, cause = error.message),
             );
         }
@@ -188,7 +188,7 @@ impl Agent {
             ),
         };
         Failure::new(
-            "runtime",
+            FailureKind::Runtime,
             t!("runtime.failed", name = name, cause = text::head(cause.trim(), 2000)),
         )
     }

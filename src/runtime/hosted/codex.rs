@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::agent::{Adapter, Deed, NEEDS_LOGIN, Place, Update, items, plan, shown_path, string};
 use crate::policy::Touch;
+use crate::protocol::rpc::{self, Incoming, Link};
 use crate::protocol::{FileDiff, Usage};
-use crate::rpc::{self, Incoming, Link};
 use crate::workspace::diff;
 
 #[derive(Default)]

@@ -31,7 +31,7 @@ impl Deed {
         let name = self.tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
         Call {
             id: new_call_id(),
-            name: crate::protocol::text::head(&name, 64).to_owned(),
+            name: crate::text::head(&name, 64).to_owned(),
             arguments: self.arguments.to_string(),
         }
     }

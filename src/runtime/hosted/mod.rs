@@ -18,12 +18,12 @@ use mirror::Mirror;
 use super::Host;
 use super::draft::Draft;
 use crate::context::{checkpoint, system};
-use crate::i18n::t;
+use crate::protocol::rpc;
 use crate::protocol::{
     Entry, EntryId, Message, Notice, Outcome, Result, Stop, Thread, ToolResult, Word,
 };
 use crate::provider::Delta;
-use crate::rpc;
+use crate::text::t;
 use crate::workspace::instructions;
 
 const STARTING: Duration = Duration::from_secs(90);

@@ -2,8 +2,9 @@
 
 use super::agent::Deed;
 use crate::policy::{Act, Script, Why};
-use crate::protocol::{Detail, ToolResult, text};
+use crate::protocol::{Detail, ToolResult};
 use crate::runtime::{Host, gate};
+use crate::text;
 use crate::tools::{self, Action, Plan, specs};
 use crate::workspace::resolve_word as resolve;
 
@@ -39,7 +40,7 @@ fn plan(host: &Host, deed: &Deed) -> Plan {
                     .unwrap_or("."),
             );
             let place = (folder != *root).then(|| {
-                Detail::Text(crate::i18n::t!(
+                Detail::Text(crate::text::t!(
                     "gate.in_folder",
                     folder = host.toolbox.workspace.show(&folder)
                 ))

@@ -1,11 +1,11 @@
 //! One step's request to a model.
 
 use super::{Caps, window};
-use crate::i18n::t;
-use crate::protocol::{Entry, Failure, Message, Mode, Notice, Reply, Result, Usage, text};
+use crate::protocol::{Entry, Failure, Message, Mode, Notice, Reply, Result, Usage};
 use crate::provider::{Client, Delta, Fault, Kind, new_call_id};
 use crate::runtime::Host;
 use crate::runtime::draft::Draft;
+use crate::text::{self, t};
 
 const ATTEMPTS: u32 = 3;
 

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use crate::config::Settings;
-use crate::i18n::t;
-use crate::protocol::{Call, Failure, Hash, Question, Reply, Result, ToolResult, text};
+use crate::protocol::{Call, Failure, Hash, Question, Reply, Result, ToolResult};
 use crate::runtime::Host;
+use crate::text::{self, t};
 
 const STEPS_BEFORE_ASKING: u64 = 200;
 const MOST_REPEATS: u32 = 4;

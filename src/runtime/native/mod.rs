@@ -10,8 +10,8 @@ pub use caps::Caps;
 pub use window::compact;
 
 use super::Host;
-use crate::i18n::t;
 use crate::protocol::{Entry, Outcome, Reply, Result, Stop};
+use crate::text::t;
 
 pub async fn turn(host: &Host) -> Result<Outcome> {
     let (mut caps, mut prepared_for) = (Caps::default(), None);

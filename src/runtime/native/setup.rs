@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::context::system;
-use crate::i18n::t;
 use crate::mcp::Fitness;
-use crate::protocol::{Detail, Entry, Mode, Notice, Question, Result, Setup, text};
+use crate::protocol::{Detail, Entry, Mode, Notice, Question, Result, Setup};
 use crate::runtime::Host;
+use crate::text::{self, t};
 use crate::tools::{defined, specs};
 use crate::workspace::{instructions, library};
 

@@ -3,9 +3,9 @@
 use super::Caps;
 use crate::context::checkpoint::{self, TooLarge};
 use crate::context::{self, Fit, Fitting};
-use crate::i18n::t;
-use crate::protocol::{Entry, Failure, Pruning, Reply, Result, text};
+use crate::protocol::{Entry, Failure, FailureKind, Pruning, Reply, Result};
 use crate::runtime::Host;
+use crate::text::{self, t};
 
 /// After this long, no provider still has the prefix cached.
 const CACHE_MILLIS: i64 = 60 * 60_000;
@@ -90,7 +90,7 @@ async fn narrate(host: &Host, transcript: String) -> Option<Reply> {
 fn too_large(host: &Host, TooLarge { system, tools, words }: &TooLarge) -> Failure {
     let [window, system, tools, words] = [host.window(), *system, *tools, *words].map(text::count);
     Failure::new(
-        "does_not_fit",
+        FailureKind::DoesNotFit,
         t!("context.too_large", window = window, system = system, tools = tools, words = words),
     )
 }

@@ -2,13 +2,13 @@
 
 use crate::context::meter::Spent;
 use crate::context::{Item, prompt_text, prune, result_text};
-use crate::i18n::t;
 use crate::protocol::{
     Cause, Detail, Entry, EntryId, Form, Message, Prune, PruneReason, Question, Replacement,
-    Result, Row, text,
+    Result, Row,
 };
 use crate::runtime::{self, Host};
 use crate::session::actor::Session;
+use crate::text::{self, t};
 
 const BAR: u64 = 24;
 

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use crate::i18n::t;
 use crate::mcp::Method;
 use crate::protocol::{
-    Detail, ENTER, Failure, Input, Mode, Needs, Outcome, Question, Result, SlashCommand, text,
+    Detail, ENTER, Failure, FailureKind, Input, Mode, Needs, Outcome, Question, Result,
+    SlashCommand,
 };
 use crate::runtime::Host;
 use crate::session::actor::Session;
+use crate::text::{self, t};
 use crate::tools::Output;
 use crate::workspace::library::{self, Document};
 
@@ -174,7 +175,10 @@ async fn server_prompt(host: &Host, name: &str, arguments: &str) -> Result<Optio
     let answer = host.desk.cancel().run_until_cancelled(request).await.transpose();
     let answer = answer
         .map_err(|cause| {
-            Failure::new("mcp", t!("mcp.failed", server = server.config.name, cause = cause))
+            Failure::new(
+                FailureKind::Mcp,
+                t!("mcp.failed", server = server.config.name, cause = cause),
+            )
         })?
         .unwrap_or_default();
     Ok(Some(

@@ -1,8 +1,8 @@
 //! `/jobs`.
 
-use crate::i18n::t;
 use crate::protocol::{Question, Result, Row};
 use crate::session::actor::Session;
+use crate::text::t;
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
     loop {

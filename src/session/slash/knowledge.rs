@@ -1,10 +1,12 @@
 //! `/index`, `/remember` and `/memory`.
 
-use crate::i18n::t;
 use crate::memory::extract;
-use crate::protocol::{Event, Failure, Label, Needs, Question, Result, Row, Scope, Word};
+use crate::protocol::{
+    Event, Failure, FailureKind, Label, Needs, Question, Result, Row, Scope, Word,
+};
 use crate::session::actor::Session;
 use crate::store::Memory;
+use crate::text::t;
 
 pub async fn index(session: &Session, _: &str) -> Result<()> {
     let (index, (sender, mut bars)) = (
@@ -17,7 +19,8 @@ pub async fn index(session: &Session, _: &str) -> Result<()> {
     while let Some(bar) = bars.recv().await {
         session.desk.send(Event::Activity(bar));
     }
-    let updated = update.await.map_err(|error| Failure::new("io", error.to_string()))??;
+    let updated =
+        update.await.map_err(|error| Failure::new(FailureKind::Io, error.to_string()))??;
     updated.warning.into_iter().for_each(|warning| session.desk.tell("no_vectors", warning));
     if !session.desk.cancel().is_cancelled() {
         session.desk.tell("indexed", t!("index.done", files = updated.files, read = updated.read));

@@ -13,8 +13,8 @@ use futures_util::future::LocalBoxFuture;
 
 use super::actor::Session;
 use super::undo;
-use crate::i18n::t;
 use crate::protocol::{Result, SlashCommand};
+use crate::text::t;
 
 pub struct Builtin {
     name: &'static str,
@@ -100,11 +100,7 @@ async fn help(session: &Session, _: &str) -> Result<()> {
     let lines: Vec<String> = list(session)
         .iter()
         .map(|command| {
-            format!(
-                "/{:<12} {}",
-                command.name,
-                crate::protocol::text::clip(&command.description, 64)
-            )
+            format!("/{:<12} {}", command.name, crate::text::clip(&command.description, 64))
         })
         .collect();
     session.desk.tell("help", format!("{}\n{}", lines.join("\n"), t!("slash.help_more")));

@@ -3,10 +3,10 @@
 use futures_util::future::join_all;
 
 use crate::config::Model;
-use crate::i18n::t;
-use crate::protocol::{ENTER, Failure, Question, Result, Row, Runtime, Word, text};
+use crate::protocol::{ENTER, Failure, Question, Result, Row, Runtime, Word};
 use crate::provider;
 use crate::session::actor::Session;
+use crate::text::{self, t};
 
 /// `/model NAME` stays with the provider, and `/model PROVIDER NAME` goes to another.
 pub async fn switch(session: &Session, argument: &str) -> Result<()> {

@@ -1,12 +1,12 @@
 //! `/mode`, `/trust` and `/permissions`.
 
 use crate::config::{RuleLine, Trust};
-use crate::i18n::t;
 use crate::protocol::{
     Approve, Detail, ENTER, Effect, Event, Failure, Mode, Needs, Question, Result, Row, Word,
 };
 use crate::runtime::{Host, Rules};
 use crate::session::actor::Session;
+use crate::text::t;
 
 fn after<T: Word>(current: T) -> T {
     T::ALL

@@ -1,8 +1,8 @@
 //! `/mcp`.
 
-use crate::i18n::t;
-use crate::protocol::{Answer, ENTER, Question, Result, Row, text};
+use crate::protocol::{Answer, ENTER, Question, Result, Row};
 use crate::session::actor::Session;
+use crate::text::{self, t};
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
     let hub = session.host().toolbox.hub.clone();

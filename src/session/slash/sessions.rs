@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::Write;
 
-use crate::i18n::{self, t};
 use crate::journal::Journal;
 use crate::protocol::{Event, ExportFormat, Failure, Page, Result};
 use crate::session::actor::Session;
 use crate::session::{self, opening, picker};
 use crate::store::SessionInfo;
+use crate::text::{i18n, t};
 
 pub async fn new(session: &Session, name: &str) -> Result<()> {
     let journal = Journal::new(session.host().journal.store.clone(), session.desk.clone());

@@ -10,11 +10,12 @@ use history::{History, Turn};
 use plan::{Plan, Step};
 
 use super::actor::Session;
-use crate::i18n::t;
 use crate::protocol::{
-    Detail, ENTER, Entry, EntryId, Event, Failure, FileDiff, Question, Result, Row, State, text,
+    Detail, ENTER, Entry, EntryId, Event, Failure, FailureKind, FileDiff, Question, Result, Row,
+    State,
 };
 use crate::runtime::Host;
+use crate::text::{self, t};
 use crate::workspace::{diff, state};
 
 /// Files whose diffs a preview shows. All are listed.
@@ -196,7 +197,7 @@ fn carry_out(host: &Host, plan: &mut Plan, ticked: &[usize], undone: Vec<EntryId
     if failed.is_empty() {
         Ok(())
     } else {
-        Err(Failure::new("restore", t!("undo.failed", paths = text::some_of(&failed))))
+        Err(Failure::new(FailureKind::Restore, t!("undo.failed", paths = text::some_of(&failed))))
     }
 }
 

@@ -5,11 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::revert::{Reverter, alike, join};
-use crate::i18n::t;
-use crate::protocol::{
-    Blob, Change, Changes, Entry, EntryId, FileDiff, Restore, Result, State, text,
-};
+use crate::protocol::{Blob, Change, Changes, Entry, EntryId, FileDiff, Restore, Result, State};
 use crate::runtime::Host;
+use crate::text::{self, t};
 use crate::workspace::{diff, state};
 
 pub struct Step {

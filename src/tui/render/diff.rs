@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use similar::{ChangeTag, TextDiff};
 
 use super::{BAD, DIM, GOOD, Line, MARKED, PLAIN, Row, wrap};
-use crate::highlight::Highlighter;
 use crate::protocol::FileDiff;
+use crate::text::highlight::Highlighter;
 
 /// Lines after these are plain, so that a huge diff opens at once.
 const DECORATED_LINES: usize = 1000;

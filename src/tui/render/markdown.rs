@@ -4,8 +4,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use ratatui::style::{Modifier, Style};
 
 use super::{ACCENT, BOLD, DIM, Line, PLAIN, Row, table, wrap};
-use crate::highlight::Highlighter;
-use crate::markdown::{language, parse};
+use crate::text::highlight::Highlighter;
+use crate::text::markdown::{language, parse};
 
 pub fn render(source: &str, width: usize) -> Vec<Row> {
     let mut writer = Writer { width, ..Writer::default() };

@@ -10,8 +10,8 @@ use ratatui::style::{Color, Modifier, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::highlight::{Highlighter, Token};
-use crate::protocol::text::{clip, visible};
+use crate::text::highlight::{Highlighter, Token};
+use crate::text::{clip, visible};
 
 // Only the terminal's own palette and background, so that light and dark themes both work.
 pub const PLAIN: Style = Style::new();

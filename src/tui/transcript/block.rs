@@ -1,8 +1,8 @@
 //! One piece of the transcript, and its rows at the present width.
 
-use crate::highlight::Highlighter;
-use crate::i18n::t;
-use crate::protocol::{Call, FileDiff, ToolResult, text, verb};
+use crate::protocol::{Call, FileDiff, ToolResult, verb};
+use crate::text::highlight::Highlighter;
+use crate::text::{self, t};
 use crate::tui::render::{
     ACCENT, BAD, BOLD, DIM, GOOD, Line, PLAIN, Row, diff, markdown, paragraph, wrap,
 };

@@ -8,8 +8,8 @@ use block::{Block, Content};
 use splitter::{Cut, Splitter};
 pub use viewport::Viewport;
 
-use crate::i18n::t;
 use crate::protocol::{Call, Entry, Page, Stop};
+use crate::text::t;
 
 #[derive(Default)]
 pub struct Transcript {

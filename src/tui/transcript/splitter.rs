@@ -1,7 +1,7 @@
 //! Cutting a streamed answer into blocks, so that only the last one is ever rendered again.
 
 use super::block::Content;
-use crate::markdown::language;
+use crate::text::markdown::language;
 
 /// Past this size a block may end at any line, so that the work for a token stays bounded.
 const LONG_BLOCK: usize = 4000;
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(
+        crate::text::fuzz::run(
             &[
                 "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n",
             ],

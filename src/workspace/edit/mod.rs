@@ -5,7 +5,7 @@ mod indent;
 
 use std::ops::Range;
 
-use crate::protocol::text::{head, tail};
+use crate::text::{head, tail};
 
 use similar::DiffTag;
 

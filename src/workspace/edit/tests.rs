@@ -137,7 +137,7 @@ fn an_edit_changes_only_its_span_in_every_encoding_and_line_ending() {
 
 #[test]
 fn survives_fuzzing() {
-    crate::fuzz::run(&["if a:\r\n\tb = “c” \n¦    b = \"c\"\n¦  d\n"], |text| {
+    crate::text::fuzz::run(&["if a:\r\n\tb = “c” \n¦    b = \"c\"\n¦  d\n"], |text| {
         if let [file, old, new, ..] = text.split('¦').collect::<Vec<_>>()[..] {
             _ = (super::replace(file, old, new, new.len() % 2 == 0), super::overwrite(file, new));
         }

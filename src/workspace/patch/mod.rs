@@ -164,7 +164,7 @@ mod tests {
         let seeds = [
             "diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ \"b/\\303g\"\n@@ -1,2 +1,2 @@\n a\n-b\n+é\n\\ No newline at end of file\n",
         ];
-        crate::fuzz::run(&seeds, |text| {
+        crate::text::fuzz::run(&seeds, |text| {
             parse(text).iter().flatten().for_each(|file| _ = apply("a\r\nb\n\ta\nb", &file.hunks))
         });
     }

@@ -11,7 +11,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::protocol::{MAX_INPUT_BYTES, text};
+use crate::protocol::MAX_INPUT_BYTES;
+use crate::text;
 
 fn git(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");

@@ -5,7 +5,7 @@ use std::fmt::Display;
 /// `t!("key", name = value)`: the message in the current language.
 macro_rules! t {
     ($key:expr $(, $name:ident = $value:expr)* $(,)?) => {
-        $crate::i18n::message($key, &[$((stringify!($name), &$value)),*])
+        $crate::text::i18n::message($key, &[$((stringify!($name), &$value)),*])
     };
 }
 pub(crate) use t;

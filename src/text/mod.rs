@@ -1,4 +1,12 @@
-//! Small things done to text on every floor.
+//! Text, as every floor needs it: messages in the user's language (`t!`), Markdown, syntax colours
+//! and search terms. This file has the small things, such as clipping and showing a size.
+
+#[cfg(test)]
+pub mod fuzz;
+pub mod highlight;
+pub mod i18n;
+pub mod markdown;
+pub mod terms;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -6,7 +14,7 @@ use std::fmt::Write;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::i18n::t;
+pub(crate) use i18n::t;
 
 /// A string without its quotes, and anything else as JSON.
 pub fn of_json(value: &serde_json::Value) -> String {

@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::fuzz::run(&["parseHTTPHeader(max_URLs) 解析头 İx"], |text| {
+        crate::text::fuzz::run(&["parseHTTPHeader(max_URLs) 解析头 İx"], |text| {
             let words = super::keywords(text);
             assert!(words.iter().all(|word| !word.contains('"') && super::are_akin(word, word)));
         });

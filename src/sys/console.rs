@@ -4,16 +4,17 @@ use std::io::{self, IsTerminal, Write};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::i18n::t;
-use crate::protocol::{Failure, Result, text};
+use crate::protocol::{Failure, FailureKind, Result};
+use crate::text::{self, t};
 
 /// A pipe gets the text as it is, and a terminal gets nothing that it would obey.
 pub fn print(content: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     let shown = if out.is_terminal() { text::visible(content) } else { content.into() };
     out.write_all(shown.as_bytes()).and_then(|()| out.flush()).map_err(|error| {
-        let code = if error.kind() == io::ErrorKind::BrokenPipe { "closed_pipe" } else { "io" };
-        Failure::new(code, t!("console.cannot_write", error = error))
+        let is_closed = error.kind() == io::ErrorKind::BrokenPipe;
+        let kind = if is_closed { FailureKind::ClosedPipe } else { FailureKind::Io };
+        Failure::new(kind, t!("console.cannot_write", error = error))
     })
 }
 
@@ -48,7 +49,8 @@ pub enum Ending {
 
 impl Endings {
     pub fn listen() -> Result<Self> {
-        let listen = |kind| signal(kind).map_err(|error| Failure::new("io", error.to_string()));
+        let listen =
+            |kind| signal(kind).map_err(|error| Failure::new(FailureKind::Io, error.to_string()));
         Ok(Self([
             listen(SignalKind::interrupt())?,
             listen(SignalKind::terminate())?,
