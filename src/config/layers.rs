@@ -21,6 +21,11 @@ impl Source {
     pub fn is_project(&self) -> bool {
         matches!(self, Self::Project(_))
     }
+
+    /// The failure for a variable whose line in this source cannot be parsed.
+    pub(super) fn malformed(&self, name: &str, line: usize) -> Failure {
+        Failure::settings(t!("settings.malformed", source = self, line = line, name = name))
+    }
 }
 
 impl fmt::Display for Source {

@@ -7,6 +7,7 @@ mod knowledge;
 mod layers;
 mod model;
 mod project;
+mod repository;
 mod rules;
 mod secrets;
 mod trust;
@@ -20,6 +21,7 @@ pub use env_file::expand;
 pub use layers::{Flags, Layers, Source, expand_home};
 pub use model::{DEFAULT_WINDOW, Model, Price, Role, Thinking};
 pub use project::ProjectEnv;
+pub use repository::{linked_worktrees, project_root, repository_root};
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
 pub use trust::Trust;
@@ -147,13 +149,4 @@ fn mode(layers: &Layers) -> Result<Option<Mode>> {
     let Some(wanted) = layers.word::<Mode>("ELPIS_MODE")? else { return Ok(None) };
     let own = layers.without_project().word::<Mode>("ELPIS_MODE")?;
     Ok(if own.map_or(wanted != Mode::Auto, |own| own.covers(wanted)) { Some(wanted) } else { own })
-}
-
-/// The root of the repository that holds this folder, or else the folder.
-pub fn project_root(workspace: &std::path::Path) -> PathBuf {
-    workspace
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .unwrap_or(workspace)
-        .to_owned()
 }

@@ -1,14 +1,18 @@
 //! Where rules are written: flags, variables, and the file `rules` in the user's home.
 //!
 //! The file has one `allow`, `ask` or `deny` rule a line. A line such as `[/path/to/project]`
-//! keeps the rules after it to that project.
+//! keeps the rules after it to that repository, in all its worktrees. One that names a linked
+//! worktree keeps them to that worktree.
 
 use std::path::{Path, PathBuf};
 
-use super::{Layers, Source, expand_home, files};
+use super::files;
+use super::layers::{Layers, Source, expand_home};
+use super::repository::repository_root;
 use crate::protocol::{Effect, Failure, Result, Word};
 use crate::text::t;
 
+/// A rule as it was written. `policy` parses its text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RuleLine {
     pub effect: Effect,
@@ -19,116 +23,129 @@ pub struct RuleLine {
     pub line: Option<usize>,
 }
 
-/// Rules from every source add up, so that none can hide another's deny.
+impl RuleLine {
+    fn given(effect: Effect, text: &str, source: &Source) -> Self {
+        Self { effect, text: text.trim().to_owned(), source: source.to_string(), line: None }
+    }
+}
+
+/// The rules in flags and variables. Those of every source add up, so that none can hide
+/// another's deny.
 pub(super) fn given(layers: &Layers) -> Result<Vec<RuleLine>> {
-    let rule = |effect, text: &str, source: &Source| RuleLine {
-        effect,
-        text: text.trim().to_owned(),
-        source: source.to_string(),
-        line: None,
-    };
-    let mut rules: Vec<RuleLine> = layers
-        .flags
-        .rules
-        .iter()
-        .map(|(effect, text)| rule(*effect, text, &Source::Flag))
-        .collect();
+    let mut rules = Vec::new();
+    for (effect, text) in &layers.flags.rules {
+        rules.push(RuleLine::given(*effect, text, &Source::Flag));
+    }
     for (effect, word) in Effect::ALL {
         let name = format!("ELPIS_{}", word.to_uppercase());
         for (value, source) in layers.all(&name) {
-            let value = value.as_ref().map_err(|line| {
-                Failure::settings(t!(
-                    "settings.malformed",
-                    source = source,
-                    line = line,
-                    name = name
-                ))
-            })?;
-            let mut depth = 0;
-            let listed = value.split(|c| {
-                depth += i32::from(c == '(') - i32::from(c == ')');
-                depth == 0 && matches!(c, ',' | '\n')
-            });
-            rules.extend(
-                listed
-                    .filter(|text| !text.trim().is_empty())
-                    .map(|text| rule(*effect, text, source)),
-            );
+            let list = value.as_ref().map_err(|line| source.malformed(&name, *line))?;
+            for text in split_list(list) {
+                rules.push(RuleLine::given(*effect, text, source));
+            }
         }
     }
     Ok(rules)
 }
 
+/// Splits at commas and line ends, but for those inside a rule's parentheses.
+fn split_list(list: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |c: char| {
+        match c {
+            '(' => depth += 1,
+            ')' => depth -= 1,
+            _ => {}
+        }
+        depth == 0 && matches!(c, ',' | '\n')
+    };
+    list.split(is_separator).filter(|text| !text.trim().is_empty()).collect()
+}
+
+/// The user's file of rules, as one checkout sees it.
 pub struct RulesFile {
     pub path: PathBuf,
-    project: PathBuf,
+    checkout: PathBuf,
+    repository: PathBuf,
 }
 
 impl RulesFile {
-    pub fn new(home: &Path, project: &Path) -> Self {
-        Self { path: home.join("rules"), project: project.to_owned() }
+    pub fn new(home: &Path, checkout: &Path) -> Self {
+        Self {
+            path: home.join("rules"),
+            checkout: checkout.to_owned(),
+            repository: repository_root(checkout),
+        }
+    }
+
+    /// The rules that hold here. A bad line is an error in whichever section it stands.
+    pub fn read(&self) -> Result<Vec<RuleLine>> {
+        let mut rules = Vec::new();
+        let mut applies = true;
+        for (index, line) in self.text()?.lines().enumerate() {
+            let line = line.trim();
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            if let Some(project) = section(line) {
+                applies = self.is_named_by(&project);
+                continue;
+            }
+            let source = format!("{}:{}", self.path.display(), index + 1);
+            let Some((effect, text)) = split_effect(line) else {
+                return Err(Failure::settings(t!("rules.bad_line", source = source)));
+            };
+            if applies {
+                rules.push(RuleLine { effect, text: text.to_owned(), source, line: Some(index) });
+            }
+        }
+        Ok(rules)
+    }
+
+    /// Adds a rule for this repository.
+    pub fn add(&self, effect: Effect, rule: &str) -> Result<()> {
+        let mut text = self.text()?.trim_end().to_owned();
+        let last_section = text.lines().rev().find_map(|line| section(line.trim()));
+        if last_section.as_ref() != Some(&self.repository) {
+            let name = self.repository.display().to_string().replace('\n', " ");
+            text += &format!("\n\n[{name}]");
+        }
+        text += &format!("\n{} {rule}\n", effect.word());
+        files::write_private(&self.path, text.trim_start())
+    }
+
+    /// Removes a rule that `read` gave, unless the user has since put another on its line.
+    pub fn remove(&self, rule: &RuleLine) -> Result<()> {
+        let mut kept = String::new();
+        for (index, line) in self.text()?.lines().enumerate() {
+            let is_the_rule = rule.line == Some(index) && line.contains(&rule.text);
+            if !is_the_rule {
+                kept.push_str(line);
+                kept.push('\n');
+            }
+        }
+        files::write_private(&self.path, kept)
     }
 
     fn text(&self) -> Result<String> {
         Ok(files::read_text(&self.path)?.unwrap_or_default())
     }
 
-    pub fn read(&self) -> Result<Vec<RuleLine>> {
-        let (mut rules, mut applies) = (Vec::new(), true);
-        for (number, line) in self
-            .text()?
-            .lines()
-            .map(str::trim)
-            .enumerate()
-            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-        {
-            if let Some(project) = section(line) {
-                applies = project == self.project
-                    || project.canonicalize().is_ok_and(|real| real == self.project);
-                continue;
-            }
-            let source = format!("{}:{}", self.path.display(), number + 1);
-            let parsed = line.split_once(char::is_whitespace).and_then(|(word, text)| {
-                Some((Effect::from_word(word.trim_end_matches(':'))?, text))
-            });
-            let (effect, text) =
-                parsed.ok_or_else(|| Failure::settings(t!("rules.bad_line", source = source)))?;
-            rules.extend(applies.then(|| RuleLine {
-                effect,
-                text: text.trim().to_owned(),
-                source,
-                line: Some(number),
-            }));
-        }
-        Ok(rules)
-    }
-
-    /// Adds a rule for this project.
-    pub fn add(&self, effect: Effect, rule: &str) -> Result<()> {
-        let mut text = self.text()?.trim_end().to_owned();
-        if text.lines().rev().find_map(|line| section(line.trim())).as_ref() != Some(&self.project)
-        {
-            text += &format!("\n\n[{}]", self.project.display().to_string().replace('\n', " "));
-        }
-        files::write_private(
-            &self.path,
-            format!("{}\n{} {rule}\n", text.trim_start(), effect.word()),
-        )
-    }
-
-    pub fn remove(&self, rule: &RuleLine) -> Result<()> {
-        let text = self.text()?;
-        let kept = text
-            .lines()
-            .enumerate()
-            .filter(|(number, line)| Some(*number) != rule.line || !line.contains(&rule.text));
-        files::write_private(
-            &self.path,
-            kept.flat_map(|(_, line)| [line, "\n"]).collect::<String>(),
-        )
+    fn is_named_by(&self, project: &Path) -> bool {
+        let is_ours = |path: &Path| path == self.repository || path == self.checkout;
+        is_ours(project) || project.canonicalize().is_ok_and(|real| is_ours(&real))
     }
 }
 
+/// The path in a line such as `[~/project]`.
 fn section(line: &str) -> Option<PathBuf> {
-    Some(expand_home(line.strip_prefix('[')?.strip_suffix(']')?.trim()))
+    let path = line.strip_prefix('[')?.strip_suffix(']')?;
+    Some(expand_home(path.trim()))
+}
+
+/// The two parts of a line such as `deny read_file(.env)`.
+fn split_effect(line: &str) -> Option<(Effect, &str)> {
+    let (word, text) = line.split_once(char::is_whitespace)?;
+    let effect = Effect::from_word(word.trim_end_matches(':'))?;
+    Some((effect, text.trim()))
 }
