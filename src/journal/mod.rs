@@ -51,7 +51,8 @@ impl Journal {
 
     pub fn resume(store: Rc<Store>, desk: Rc<Desk>, id: &str, lock: Lock) -> Result<Self> {
         // Read under the lock: the last holder may have moved the head until just now.
-        let session = store.session(id)?;
+        let mut session = store.session(id)?;
+        store.move_here(&mut session)?;
         let journal =
             Self { session: session.into(), lock: Some(lock).into(), ..Self::new(store, desk) };
         journal.load()?;

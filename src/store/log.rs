@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{SessionInfo, Store, salvage};
+use super::database::Store;
+use super::error::damage;
+use super::sessions::SessionInfo;
 use crate::protocol::{Blob, Entry, EntryId, Failure, Hash, Page, Record, Reply, Result};
 use crate::text;
 
@@ -99,7 +101,7 @@ impl Store {
                 match serde_json::from_slice(row.get_ref(1)?.as_bytes()?) {
                     Ok(entry) => Ok(Some(Record { id, time: row.get(0)?, entry })),
                     Err(error) if error.is_data() => Ok(None),
-                    Err(_) => Err(salvage::damage()),
+                    Err(_) => Err(damage()),
                 }
             });
             found.optional().map(Option::flatten)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::database::Store;
 use crate::protocol::{Label, Result, Scope};
 use crate::text;
 

@@ -1,4 +1,8 @@
-//! Which folder under the user's home belongs to which project.
+//! Which folder under the user's home belongs to which project, and where its database is.
+//!
+//! Each checkout has a folder under `projects/` for its index and scratch files. The database is
+//! the repository's: it is in the main checkout's folder, or with `ELPIS_STORE=workspace` in the
+//! main checkout itself.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -7,12 +11,29 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Settings, files, project_root};
+use crate::config::{Settings, files, linked_worktrees, project_root, repository_root};
 use crate::protocol::{Hash, Result, StorePlace};
+use crate::sys::LogErr;
 
 const DATABASE: &str = "memory.db";
 const MARKER: &str = "project.json";
+/// How many characters of a project's name go into the name of its folder.
+const LONGEST_NAME: usize = 40;
 
+/// A project that has been worked in.
+pub struct Project {
+    pub root: PathBuf,
+    pub database: PathBuf,
+}
+
+/// Where a repository's sessions and memories are.
+pub(super) struct Location {
+    pub database: PathBuf,
+    /// The linked worktrees that have a database of their own, as elpis 0.1 gave them.
+    pub unmerged: Vec<Project>,
+}
+
+/// The file that says whose a folder under `projects/` is.
 #[derive(Serialize, Deserialize, PartialEq)]
 struct Marker {
     root: String,
@@ -30,30 +51,102 @@ impl Marker {
     }
 
     fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(folder.join(MARKER)).ok()?).ok()
+        let bytes = fs::read(folder.join(MARKER)).ok()?;
+        serde_json::from_slice(&bytes).log_err()
+    }
+
+    fn was_renamed_to(&self, present: &Self) -> bool {
+        self.identity == present.identity && !Path::new(&self.root).exists()
     }
 }
 
-/// A project that has been worked in.
-pub struct Project {
-    pub root: PathBuf,
-    pub database: PathBuf,
+/// The checkout's own folder under the home.
+pub fn folder(settings: &Settings) -> Result<PathBuf> {
+    claim_folder(&settings.home, &project_root(&settings.workspace))
 }
 
-/// The project's own folder under the home. A renamed project takes its folder along.
-pub fn folder(settings: &Settings) -> Result<PathBuf> {
-    let root = project_root(&settings.workspace);
-    let name: String =
-        root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
-    let hash = Hash::of(root.as_os_str().as_encoded_bytes());
-    let folder = settings.home.join("projects").join(format!("{name}-{}", hash.short()));
-    let marker = Marker::of(&root);
-    if !folder.exists() {
-        let moved =
-            |old: &Marker| old.identity == marker.identity && !Path::new(&old.root).exists();
-        if let Some((earlier, _)) = markers(&settings.home).find(|(_, old)| moved(old)) {
-            _ = fs::rename(earlier, &folder);
+/// Every project that has a database.
+pub fn all(home: &Path) -> Vec<Project> {
+    let mut projects = Vec::new();
+    for (folder, marker) in markers(home) {
+        let root = PathBuf::from(marker.root);
+        let places = [folder.join(DATABASE), database_in_workspace(&root)];
+        if let Some(database) = places.into_iter().find(|file| file.exists()) {
+            projects.push(Project { root, database });
         }
+    }
+    projects
+}
+
+/// Finds the place of the workspace's database, and makes it ready for one.
+pub(super) fn locate(settings: &Settings) -> Result<Location> {
+    let checkout = project_root(&settings.workspace);
+    let repository = repository_root(&checkout);
+    claim_folder(&settings.home, &repository)?;
+    if checkout != repository {
+        // If the worktree has been moved, this brings along a database under its earlier name.
+        claim_folder(&settings.home, &checkout)?;
+    }
+    if settings.store == StorePlace::Workspace {
+        keep_out_of_git(&repository)?;
+    }
+
+    let database_of = |root: &Path| match settings.store {
+        StorePlace::Home => folder_for(&settings.home, root).join(DATABASE),
+        StorePlace::Workspace => database_in_workspace(root),
+    };
+    let database = database_of(&repository);
+    let mut unmerged = Vec::new();
+    for root in linked_worktrees(&repository) {
+        let own = database_of(&root);
+        if is_separate_file(&own, &database) {
+            unmerged.push(Project { root, database: own });
+        }
+    }
+    Ok(Location { database, unmerged })
+}
+
+/// Whether `file` exists in its own right. A merge empties it, so it must not be a link to the
+/// repository's database, or to any other.
+fn is_separate_file(file: &Path, database: &Path) -> bool {
+    let Ok(found) = file.symlink_metadata() else { return false };
+    let is_linked = !found.is_file() || file.parent().is_some_and(Path::is_symlink);
+    let is_same = database
+        .metadata()
+        .is_ok_and(|other| other.dev() == found.dev() && other.ino() == found.ino());
+    !is_linked && !is_same
+}
+
+fn database_in_workspace(root: &Path) -> PathBuf {
+    root.join(".elpis").join(DATABASE)
+}
+
+/// Has git ignore the database. Commands and tools in the same folder are meant to be committed.
+fn keep_out_of_git(root: &Path) -> Result<()> {
+    let ignore_file = root.join(".elpis/.gitignore");
+    let patterns = files::read_text(&ignore_file)?.unwrap_or_default();
+    if patterns.lines().any(|line| line == "/memory.db*") {
+        return Ok(());
+    }
+    let extended = format!("{patterns}\n/memory.db*\n/locks/\n/.gitignore\n");
+    files::write_private(&ignore_file, extended.trim_start())
+}
+
+fn folder_for(home: &Path, root: &Path) -> PathBuf {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().take(LONGEST_NAME).collect();
+    let hash = Hash::of(root.as_os_str().as_encoded_bytes());
+    home.join("projects").join(format!("{name}-{}", hash.short()))
+}
+
+/// Creates the folder for `root` and marks it. A renamed project takes its folder along.
+fn claim_folder(home: &Path, root: &Path) -> Result<PathBuf> {
+    let folder = folder_for(home, root);
+    let marker = Marker::of(root);
+    if !folder.exists()
+        && let Some((earlier, _)) = markers(home).find(|(_, old)| old.was_renamed_to(&marker))
+    {
+        fs::rename(earlier, &folder).log_err();
     }
     if Marker::read(&folder).as_ref() != Some(&marker) {
         files::write_private(&folder.join(MARKER), serde_json::json!(marker).to_string())?;
@@ -61,36 +154,12 @@ pub fn folder(settings: &Settings) -> Result<PathBuf> {
     Ok(folder)
 }
 
-pub(super) fn database(settings: &Settings) -> Result<PathBuf> {
-    let own = folder(settings)?;
-    if settings.store == StorePlace::Home {
-        return Ok(own.join(DATABASE));
-    }
-    let local = project_root(&settings.workspace).join(".elpis");
-    let ignore = local.join(".gitignore");
-    let rules = files::read_text(&ignore)?.unwrap_or_default();
-    if !rules.lines().any(|line| line == "/memory.db*") {
-        // Commands and tools in the same folder are meant to be committed.
-        files::write_private(
-            &ignore,
-            format!("{rules}\n/memory.db*\n/locks/\n/.gitignore\n").trim_start(),
-        )?;
-    }
-    Ok(local.join(DATABASE))
-}
-
-pub fn all(home: &Path) -> Vec<Project> {
-    let project = |(folder, marker): (PathBuf, Marker)| {
-        let root = PathBuf::from(marker.root);
-        let database = [folder.join(DATABASE), root.join(".elpis").join(DATABASE)]
-            .into_iter()
-            .find(|file| file.exists())?;
-        Some(Project { root, database })
-    };
-    markers(home).filter_map(project).collect()
-}
-
+/// Each folder under `projects/`, with its marker.
 fn markers(home: &Path) -> impl Iterator<Item = (PathBuf, Marker)> {
-    let folders = fs::read_dir(home.join("projects")).into_iter().flatten().flatten();
-    folders.filter_map(|folder| Some((folder.path(), Marker::read(&folder.path())?)))
+    let entries = fs::read_dir(home.join("projects")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| {
+        let folder = entry.path();
+        let marker = Marker::read(&folder)?;
+        Some((folder, marker))
+    })
 }

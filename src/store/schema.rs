@@ -5,15 +5,19 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::Trouble;
+use super::error::Trouble;
 use crate::config::files;
 use crate::protocol::{Failure, FailureKind};
 use crate::text::t;
 
+type Migration = fn(&Connection) -> rusqlite::Result<()>;
+
 /// A database's format version is the number of these that it has had. Only ever append.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [Migration; 2] = [create_tables, add_session_folders];
+
+const FIRST_TABLES: &str = "
     CREATE TABLE sessions (
         key     INTEGER PRIMARY KEY AUTOINCREMENT,
         id      TEXT NOT NULL UNIQUE,
@@ -44,8 +48,20 @@ const MIGRATIONS: [&str; 1] = ["
         PRIMARY KEY (hash, session)
     ) WITHOUT ROWID;
     CREATE TABLE memories (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-"];
+";
 
+/// Deleted text is overwritten, and the file's own schema may call no function with an effect.
+/// The cache is in KiB, and small: what is logged is seldom read again.
+const CONNECTION_SETTINGS: &str = "
+    PRAGMA synchronous = NORMAL;
+    PRAGMA secure_delete = ON;
+    PRAGMA trusted_schema = OFF;
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA cache_size = -256;
+";
+
+/// Opens a database in the present format, creating or migrating it. One of a later format is
+/// refused before anything is written.
 pub fn open(path: &Path) -> Result<Connection, Trouble> {
     if !path.exists() {
         // SQLite gives its side files the mode of this one.
@@ -63,21 +79,69 @@ pub fn open(path: &Path) -> Result<Connection, Trouble> {
     if version == 0 {
         db.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     }
-    db.pragma_update(None, "journal_mode", if is_on_network(path) { "TRUNCATE" } else { "WAL" })?;
-    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = 8388608;")?;
-    // In KiB. What is logged is seldom read again, and the system caches the file anyway.
-    db.pragma_update(None, "cache_size", -256)?;
+    let journal_mode = if is_on_network(path) { "TRUNCATE" } else { "WAL" };
+    db.pragma_update(None, "journal_mode", journal_mode)?;
+    db.execute_batch(CONNECTION_SETTINGS)?;
     if !pending.is_empty() {
-        let (steps, latest) = (pending.concat(), MIGRATIONS.len());
-        db.execute_batch(&format!(
-            "BEGIN IMMEDIATE; {steps} PRAGMA user_version = {latest}; COMMIT;"
-        ))?;
+        migrate(&db, pending)?;
     }
     Ok(db)
 }
 
+fn migrate(db: &Connection, pending: &[Migration]) -> rusqlite::Result<()> {
+    let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+    for migration in pending {
+        migration(&transaction)?;
+    }
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    transaction.commit()
+}
+
+/// Format 1.
+fn create_tables(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch(FIRST_TABLES)
+}
+
+/// Format 2: the folder in which a session last ran, as bytes, since a path need not be UTF-8.
+fn add_session_folders(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch("ALTER TABLE sessions ADD COLUMN folder BLOB")?;
+    infer_session_folders(db)
+}
+
+/// Gives each session that has no folder the one that its last system prompt names.
+pub fn infer_session_folders(db: &Connection) -> rusqlite::Result<()> {
+    let keys: Vec<i64> = db
+        .prepare("SELECT key FROM sessions WHERE folder IS NULL")?
+        .query_map([], |row| row.get(0))?
+        .collect::<rusqlite::Result<_>>()?;
+    let mut last_prompt = db.prepare(
+        "SELECT CAST(body ->> 'system' AS BLOB) FROM entries
+         WHERE session = ? AND type = 'setup' AND json_valid(body)
+             AND body ->> 'system' IS NOT NULL
+         ORDER BY id DESC LIMIT 1",
+    )?;
+    let mut set_folder = db.prepare("UPDATE sessions SET folder = ? WHERE key = ?")?;
+    for key in keys {
+        let prompt: Option<Vec<u8>> = last_prompt.query_row([key], |row| row.get(0)).optional()?;
+        if let Some(prompt) = prompt
+            && let Some(folder) = workspace_in(&String::from_utf8_lossy(&prompt))
+        {
+            set_folder.execute(params![folder.as_bytes(), key])?;
+        }
+    }
+    Ok(())
+}
+
+/// The workspace as a system prompt of format 1 names it.
+fn workspace_in(system_prompt: &str) -> Option<&str> {
+    let (before, _) = system_prompt.split_once(" (paths are relative to it)")?;
+    let (_, folder) = before.rsplit_once("\nWorkspace: ")?;
+    Some(folder)
+}
+
 /// A write-ahead log needs shared memory, which network file systems corrupt.
 fn is_on_network(path: &Path) -> bool {
+    // The field's type differs between platforms, and each fits in an `i128`.
     rustix::fs::statfs(path).is_ok_and(|found| is_network_type(i128::from(found.f_type) as u32))
 }
 
@@ -86,6 +150,7 @@ fn is_network_type(magic: u32) -> bool {
     const SMB: [u32; 3] = [0x517B, 0xFF53_4D42, 0xFE53_4D42];
     const FUSE: u32 = 0x6573_5546;
     const PLAN9: u32 = 0x0102_1997;
+    /// Ceph, Lustre, AFS and GPFS.
     const CLUSTERS: [u32; 4] = [0x00C3_6400, 0x0BD0_0BD0, 0x5346_414F, 0x4750_4653];
     [NFS, FUSE, PLAN9].contains(&magic) || SMB.contains(&magic) || CLUSTERS.contains(&magic)
 }

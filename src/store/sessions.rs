@@ -1,28 +1,58 @@
-//! Sessions: naming, listing, locking, copying and deleting them.
+//! Sessions: creating, naming, listing, locking and deleting them.
 
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 
-use super::Store;
+use super::database::Store;
 use crate::config::files;
 use crate::protocol::{EntryId, Failure, FailureKind, Hash, Result};
+use crate::sys::LogErr;
 use crate::text::{self, t};
 
 const LONGEST_NAME: usize = 100;
 
+/// A session's row, and what `sessions list --json` prints.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SessionInfo {
+    /// What the other tables of this database know the session by.
     #[serde(skip)]
     pub key: i64,
+    /// Random, and never changed.
     pub id: String,
+    /// What the user calls it. No two sessions of a database share one.
     pub name: String,
+    /// The start of its first prompt.
     pub title: String,
+    /// Milliseconds since 1970, as is `updated`.
     pub created: i64,
     pub updated: i64,
+    /// The last entry of the current branch, or 0.
     #[serde(skip)]
     pub head: EntryId,
+    /// The workspace in which it last ran, if that is known.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
+}
+
+impl SessionInfo {
+    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let folder: Option<Vec<u8>> = row.get("folder")?;
+        Ok(Self {
+            key: row.get("key")?,
+            id: row.get("id")?,
+            name: row.get("name")?,
+            title: row.get("title")?,
+            created: row.get("created")?,
+            updated: row.get("updated")?,
+            head: row.get("head")?,
+            folder: folder.map(|bytes| OsString::from_vec(bytes).into()),
+        })
+    }
 }
 
 /// The right to write to a session. The system releases it when its holder dies.
@@ -31,42 +61,139 @@ pub struct Lock(File);
 impl Drop for Lock {
     fn drop(&mut self) {
         // A child between fork and exec shares the file, and would keep the lock for a moment.
-        _ = self.0.unlock();
+        self.0.unlock().log_err();
     }
 }
 
-fn info(row: &Row) -> rusqlite::Result<SessionInfo> {
-    Ok(SessionInfo {
-        key: row.get("key")?,
-        id: row.get("id")?,
-        name: row.get("name")?,
-        title: row.get("title")?,
-        created: row.get("created")?,
-        updated: row.get("updated")?,
-        head: row.get("head")?,
-    })
-}
+impl Store {
+    pub fn new_id() -> String {
+        text::random_id(16)
+    }
 
-fn find(db: &Connection, name: &str) -> rusqlite::Result<Option<SessionInfo>> {
-    db.query_row(
-        "SELECT * FROM sessions WHERE name = ?1 OR id = ?1 ORDER BY name = ?1 DESC",
-        [name],
-        info,
-    )
-    .optional()
-}
+    /// Every session, the latest first.
+    pub fn sessions(&self) -> Result<Vec<SessionInfo>> {
+        self.read(|db| {
+            db.prepare("SELECT * FROM sessions ORDER BY updated DESC, key DESC")?
+                .query_map([], SessionInfo::from_row)?
+                .collect()
+        })
+    }
 
-/// Adds a session under `wanted`, with a number after it if that is taken.
-fn insert(db: &Connection, id: &str, wanted: &str, title: &str) -> rusqlite::Result<SessionInfo> {
-    let mut name = wanted.to_owned();
-    for number in 2.. {
-        if find(db, &name)?.is_none() {
-            break;
+    /// The session with this name or id.
+    pub fn session(&self, name: &str) -> Result<SessionInfo> {
+        let found = self.read(|db| find(db, name))?;
+        found.ok_or_else(|| Failure::usage(t!("session.unknown", name = name)))
+    }
+
+    pub fn find_or_create(&self, name: &str) -> Result<SessionInfo> {
+        check_name(name)?;
+        self.write(|db| match find(db, name)? {
+            Some(session) => Ok(session),
+            None => insert(db, &self.empty_session(&Self::new_id(), name)),
+        })
+    }
+
+    /// A new session called `wanted`, with a number after that if it is taken.
+    pub fn create(&self, id: &str, wanted: &str) -> Result<SessionInfo> {
+        self.write(|db| insert(db, &self.empty_session(id, wanted)))
+    }
+
+    fn empty_session(&self, id: &str, name: &str) -> SessionInfo {
+        let now = text::now();
+        SessionInfo {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            created: now,
+            updated: now,
+            folder: self.workspace.clone(),
+            ..SessionInfo::default()
         }
-        name = format!("{wanted}-{number}");
     }
-    let sql = "INSERT INTO sessions (id, name, title, created, updated, head) VALUES (?1, ?2, ?3, ?4, ?4, 0) RETURNING *";
-    db.query_row(sql, params![id, name, title, text::now()], info)
+
+    pub fn rename(&self, session: &SessionInfo, name: &str) -> Result<()> {
+        self.check_free(name)?;
+        let sql = "UPDATE sessions SET name = ? WHERE key = ?";
+        self.write(|db| db.execute(sql, params![name, session.key]))?;
+        Ok(())
+    }
+
+    /// Fails unless `name` is a fit name that no session has.
+    pub fn check_free(&self, name: &str) -> Result<()> {
+        check_name(name)?;
+        match self.read(|db| find(db, name))? {
+            Some(_) => Err(Failure::usage(t!("session.name_taken", name = name))),
+            None => Ok(()),
+        }
+    }
+
+    /// Deletes a session that nobody has open, and leaves none of its text in the file.
+    pub fn delete(&self, session: &SessionInfo) -> Result<()> {
+        let Some(_lock) = self.lock(&session.id)? else { return Err(Self::in_use(session)) };
+        self.delete_locked(std::slice::from_ref(session))?;
+        self.release_space()
+    }
+
+    /// Deletes sessions whose locks the caller holds, and the blobs that only they used.
+    pub(super) fn delete_locked(&self, sessions: &[SessionInfo]) -> Result<()> {
+        self.write(|db| {
+            for session in sessions {
+                for table in ["entries", "drafts", "blob_uses"] {
+                    db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
+                }
+                db.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
+            }
+            db.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)", [])
+        })?;
+        for session in sessions {
+            fs::remove_file(self.locks_folder().join(lock_name(&session.id))).log_err();
+        }
+        Ok(())
+    }
+
+    /// Takes a session's lock. `None` while another holder is alive.
+    pub fn lock(&self, id: &str) -> Result<Option<Lock>> {
+        let file = self.open_lock_file(&lock_name(id))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(files::cannot_write(&self.path, error)),
+        }
+    }
+
+    /// The failure for a session whose lock someone else holds.
+    pub fn in_use(session: &SessionInfo) -> Failure {
+        let message = t!("session.in_use", name = text::shell_word(&session.name));
+        Failure::new(FailureKind::SessionInUse, message)
+    }
+}
+
+/// The session with this name, or else with this id.
+pub(super) fn find(db: &Connection, name: &str) -> rusqlite::Result<Option<SessionInfo>> {
+    let sql = "SELECT * FROM main.sessions WHERE name = ?1 OR id = ?1 ORDER BY name = ?1 DESC";
+    db.query_row(sql, [name], SessionInfo::from_row).optional()
+}
+
+/// Adds a row like `session` under a new key, with a number after its name if that is taken.
+pub(super) fn insert(db: &Connection, session: &SessionInfo) -> rusqlite::Result<SessionInfo> {
+    let mut name = session.name.clone();
+    let mut number = 1;
+    while find(db, &name)?.is_some() {
+        number += 1;
+        name = format!("{}-{number}", session.name);
+    }
+    let SessionInfo { id, title, created, updated, head, .. } = session;
+    let folder = session.folder.as_deref().map(folder_bytes);
+    db.query_row(
+        "INSERT INTO main.sessions (id, name, title, created, updated, head, folder)
+         VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING *",
+        params![id, name, title, created, updated, head, folder],
+        SessionInfo::from_row,
+    )
+}
+
+/// A folder as its column holds it.
+pub(super) fn folder_bytes(folder: &Path) -> &[u8] {
+    folder.as_os_str().as_bytes()
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -76,137 +203,7 @@ fn check_name(name: &str) -> Result<()> {
     if fits { Ok(()) } else { Err(Failure::usage(t!("session.bad_name", limit = LONGEST_NAME))) }
 }
 
-impl Store {
-    pub fn new_id() -> String {
-        text::random_id(16)
-    }
-
-    /// Latest first.
-    pub fn sessions(&self) -> Result<Vec<SessionInfo>> {
-        self.read(|db| {
-            db.prepare("SELECT * FROM sessions ORDER BY updated DESC, key DESC")?
-                .query_map([], info)?
-                .collect()
-        })
-    }
-
-    pub fn latest(&self) -> Result<Option<SessionInfo>> {
-        let sql = "SELECT * FROM sessions WHERE EXISTS (SELECT 1 FROM entries WHERE session = key) ORDER BY updated DESC, key DESC LIMIT 1";
-        self.read(|db| db.query_row(sql, [], info).optional())
-    }
-
-    /// By name or by id.
-    pub fn session(&self, name: &str) -> Result<SessionInfo> {
-        self.read(|db| find(db, name))?
-            .ok_or_else(|| Failure::usage(t!("session.unknown", name = name)))
-    }
-
-    pub fn find_or_create(&self, name: &str) -> Result<SessionInfo> {
-        check_name(name)?;
-        self.write(|db| find(db, name)?.map_or_else(|| insert(db, &Self::new_id(), name, ""), Ok))
-    }
-
-    pub fn create(&self, id: &str, wanted: &str) -> Result<SessionInfo> {
-        self.write(|db| insert(db, id, wanted, ""))
-    }
-
-    pub fn rename(&self, session: &SessionInfo, name: &str) -> Result<()> {
-        self.check_free(name)?;
-        self.write(|db| {
-            db.execute("UPDATE sessions SET name = ? WHERE key = ?", params![name, session.key])
-        })
-        .map(drop)
-    }
-
-    pub fn check_free(&self, name: &str) -> Result<()> {
-        check_name(name)?;
-        match self.read(|db| find(db, name))? {
-            Some(_) => Err(Failure::usage(t!("session.name_taken", name = name))),
-            None => Ok(()),
-        }
-    }
-
-    /// A copy that goes its own way. Blobs are shared.
-    pub fn fork(&self, session: &SessionInfo, name: Option<&str>) -> Result<SessionInfo> {
-        name.map_or(Ok(()), |name| self.check_free(name))?;
-        self.write(|db| copy(db, "main", session, name.unwrap_or(&session.name)))
-    }
-
-    /// A copy of another project's session.
-    pub fn import(&self, from: &Store, session: &SessionInfo) -> Result<SessionInfo> {
-        self.read(|db| db.execute("ATTACH ? AS other", [from.path.to_string_lossy()]))?;
-        let copied = self.write(|db| {
-            let blobs = "INSERT OR IGNORE INTO blobs SELECT hash, bytes FROM other.blobs JOIN other.blob_uses USING (hash) WHERE session = ?";
-            db.execute(blobs, [session.key])?;
-            copy(db, "other", session, &session.name)
-        });
-        self.read(|db| db.execute_batch("DETACH other"))?;
-        copied
-    }
-
-    pub fn delete(&self, session: &SessionInfo) -> Result<()> {
-        let _lock = self.lock(&session.id)?.ok_or_else(|| Self::in_use(session))?;
-        self.write(|db| {
-            for table in ["entries", "drafts", "blob_uses"] {
-                db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
-            }
-            db.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
-            db.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)", [])
-        })?;
-        _ = fs::remove_file(self.path.with_file_name("locks").join(lock_name(&session.id)));
-        self.release_space()
-    }
-
-    /// Gives freed pages back to the file system, and leaves no deleted text in the write-ahead log.
-    pub(super) fn release_space(&self) -> Result<()> {
-        self.read(|db| {
-            for pragma in ["PRAGMA incremental_vacuum", "PRAGMA wal_checkpoint(TRUNCATE)"] {
-                db.prepare(pragma)?.query_map([], |_| Ok(()))?.collect::<rusqlite::Result<()>>()?;
-            }
-            Ok(())
-        })
-    }
-
-    /// `None` while another holder is alive.
-    pub fn lock(&self, id: &str) -> Result<Option<Lock>> {
-        let file = self.lock_file(&lock_name(id))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(files::cannot_write(&self.path, error)),
-        }
-    }
-
-    pub fn in_use(session: &SessionInfo) -> Failure {
-        Failure::new(
-            FailureKind::SessionInUse,
-            t!("session.in_use", name = text::shell_word(&session.name)),
-        )
-    }
-}
-
-/// An id from a database is not trusted to be a file name.
+/// The name of a session's lock file. An id from a database is not trusted to be a file name.
 fn lock_name(id: &str) -> String {
     Hash::of(id).short().to_owned()
-}
-
-fn copy(
-    db: &Connection,
-    schema: &str,
-    session: &SessionInfo,
-    wanted: &str,
-) -> rusqlite::Result<SessionInfo> {
-    let new = insert(db, &Store::new_id(), wanted, &session.title)?;
-    let keys = [new.key, session.key];
-    db.execute(&format!("INSERT INTO entries SELECT ?1, id, parent, time, type, body FROM {schema}.entries WHERE session = ?2"), keys)?;
-    db.execute(
-        &format!(
-            "INSERT INTO blob_uses SELECT hash, ?1 FROM {schema}.blob_uses WHERE session = ?2"
-        ),
-        keys,
-    )?;
-    let head = format!(
-        "UPDATE sessions SET head = (SELECT head FROM {schema}.sessions WHERE key = ?2) WHERE key = ?1 RETURNING *"
-    );
-    db.query_row(&head, keys, info)
 }

@@ -9,7 +9,7 @@ use crate::support::*;
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// A later version may add fields, and may not change or drop one.
-fn holds(new: &Value, old: &Value) -> bool {
+pub fn holds(new: &Value, old: &Value) -> bool {
     match (new, old) {
         (Value::Object(_), Value::Object(old)) => {
             old.iter().all(|(name, old)| holds(&new[name], old))
@@ -75,7 +75,7 @@ fn record(folder: &Path) {
 
 #[test]
 fn what_each_released_format_stored_opens_whole() {
-    let present = Path::new(FIXTURES).join("format-1");
+    let present = Path::new(FIXTURES).join("format-2");
     if std::env::var_os("ELPIS_TEST_RECORD").is_some() && !present.exists() {
         record(&present);
     }

@@ -1,0 +1,272 @@
+//! The open database: reading, writing, and carrying on after damage or another process's repair.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use super::error::{Trouble, cannot_read, is_damage};
+use super::{projects, salvage, schema};
+use crate::config::{Secrets, Settings, files};
+use crate::protocol::{Failure, Notice, Result};
+use crate::sys::{LockExt, LogErr};
+use crate::text::t;
+
+/// Up to this size a database is checked whenever it is opened. Damage to a larger one is found
+/// when it is touched, so that start-up stays quick.
+const CHECKED_BYTES: u64 = 1 << 20;
+
+/// A database, which threads may share and other processes may have open too.
+pub struct Store {
+    pub(super) path: PathBuf,
+    /// The folder that elpis runs in. A database that was opened by its path has none.
+    pub(super) workspace: Option<PathBuf>,
+    /// The keys to hide in all that is stored.
+    pub secrets: Secrets,
+    open: Mutex<Option<OpenFile>>,
+    notices: Mutex<Vec<Notice>>,
+}
+
+struct OpenFile {
+    connection: Connection,
+    /// A repair puts a new file at the same path, which shows as another inode.
+    inode: Option<u64>,
+}
+
+impl Store {
+    /// The database of the workspace's repository.
+    pub fn open(settings: &Settings) -> Result<Self> {
+        let location = projects::locate(settings)?;
+        let mut store = Self::open_at(location.database, settings.secrets.clone())?;
+        store.workspace = Some(settings.workspace.clone());
+        for worktree in &location.unmerged {
+            store.merge(worktree);
+        }
+        Ok(store)
+    }
+
+    /// The database at `path`, which is created or brought up to date if need be.
+    pub fn open_at(path: PathBuf, secrets: Secrets) -> Result<Self> {
+        let is_small = fs::metadata(&path).is_ok_and(|file| file.len() <= CHECKED_BYTES);
+        let store = Self {
+            path,
+            workspace: None,
+            secrets,
+            open: Mutex::default(),
+            notices: Mutex::default(),
+        };
+        store.read(|db| if is_small { salvage::check(db) } else { Ok(()) })?;
+        Ok(store)
+    }
+
+    /// Reads the whole database, and repairs it if need be.
+    pub fn check(&self) -> Result<()> {
+        self.read(salvage::check)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the user should hear about, such as a repair.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.locked())
+    }
+
+    pub(super) fn notify(&self, notice: Notice) {
+        self.notices.locked().push(notice);
+    }
+
+    /// Makes everything so far survive a power cut. Commits alone survive a crash of elpis.
+    pub fn sync(&self) {
+        self.maintain(|db| run_pragma(db, "wal_checkpoint(PASSIVE)")).log_err();
+    }
+
+    /// Gives freed pages back to the file system, and leaves no deleted text in the write-ahead
+    /// log.
+    pub(super) fn release_space(&self) -> Result<()> {
+        self.maintain(|db| {
+            run_pragma(db, "incremental_vacuum")?;
+            run_pragma(db, "wal_checkpoint(TRUNCATE)")
+        })
+    }
+
+    /// Runs queries that change nothing.
+    pub(super) fn read<T>(
+        &self,
+        work: impl FnMut(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.run(work, cannot_read)
+    }
+
+    /// Runs `work` in a transaction.
+    pub(super) fn write<T>(
+        &self,
+        mut work: impl FnMut(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.maintain(|db| {
+            let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+            let done = work(&transaction)?;
+            transaction.commit()?;
+            Ok(done)
+        })
+    }
+
+    /// Runs statements that write and cannot be in a transaction, such as pragmas.
+    pub(super) fn maintain<T>(
+        &self,
+        work: impl FnMut(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.run(work, files::cannot_write)
+    }
+
+    /// Runs `work`, and once more after a repair if the database turns out to be damaged.
+    fn run<T>(
+        &self,
+        mut work: impl FnMut(&Connection) -> rusqlite::Result<T>,
+        describe: fn(&Path, rusqlite::Error) -> Failure,
+    ) -> Result<T> {
+        let mut outcome = self.attempt(&mut work);
+        if matches!(&outcome, Err(Trouble::Sqlite(error)) if is_damage(error)) {
+            self.repair()?;
+            outcome = self.attempt(&mut work);
+        }
+        outcome.map_err(|trouble| match trouble {
+            Trouble::Sqlite(error) => describe(&self.path, error),
+            Trouble::Other(failure) => failure,
+        })
+    }
+
+    /// Runs `work`, after opening the file if it is not open or another process has replaced it.
+    fn attempt<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Trouble> {
+        let mut open = self.open.locked();
+        if let Some(file) = open.as_ref()
+            && file.inode.is_some()
+            && file.inode == self.inode()
+        {
+            return Ok(work(&file.connection)?);
+        }
+        let file_lock = self.lock_database()?;
+        *open = None;
+        let connection = match schema::open(&self.path) {
+            Ok(connection) => connection,
+            Err(Trouble::Sqlite(error)) if is_damage(&error) => return Err(error.into()),
+            // Opening writes, even for a reader: the side files, and any migration.
+            Err(trouble) => return Err(trouble.into_write_failure(&self.path).into()),
+        };
+        let file = open.insert(OpenFile { connection, inode: self.inode() });
+        drop(file_lock);
+        Ok(work(&file.connection)?)
+    }
+
+    fn inode(&self) -> Option<u64> {
+        fs::metadata(&self.path).map(|file| file.ino()).ok()
+    }
+
+    fn repair(&self) -> Result<()> {
+        let mut open = self.open.locked();
+        let _file_lock = self.lock_database()?;
+        *open = None;
+        if let Some(kept) = salvage::rebuild(&self.path)? {
+            self.notify(Notice::new("store_damaged", t!("store.damaged", path = kept.display())));
+        }
+        Ok(())
+    }
+
+    /// Removes the file, unless it holds a session or a memory or another process has it open.
+    pub(super) fn remove_if_empty(self) -> Result<()> {
+        let Some(file) = self.open.locked().take() else { return Ok(()) };
+        let _file_lock = self.lock_database()?;
+        let is_unused = is_unused(&file.connection);
+        if is_unused.map_err(|error| cannot_read(&self.path, error))? {
+            drop(file);
+            fs::remove_file(&self.path).map_err(|error| files::cannot_write(&self.path, error))?;
+        }
+        Ok(())
+    }
+
+    /// Opening, migrating, repairing and removing happen in one process at a time.
+    fn lock_database(&self) -> Result<File> {
+        self.wait_for_lock("database")
+    }
+
+    /// Takes the lock of this name, which is held until the file is dropped.
+    pub(super) fn wait_for_lock(&self, name: &str) -> Result<File> {
+        let file = self.open_lock_file(name)?;
+        file.lock().map_err(|error| files::cannot_write(&self.path, error))?;
+        Ok(file)
+    }
+
+    pub(super) fn open_lock_file(&self, name: &str) -> Result<File> {
+        let folder = self.locks_folder();
+        files::create_private_dir(&folder)?;
+        let opened = File::options().append(true).create(true).mode(0o600).open(folder.join(name));
+        opened.map_err(|error| files::cannot_write(&folder, error))
+    }
+
+    pub(super) fn locks_folder(&self) -> PathBuf {
+        self.path.with_file_name("locks")
+    }
+}
+
+/// Runs a pragma to its end. Some do their work a row at a time.
+fn run_pragma(db: &Connection, pragma: &str) -> rusqlite::Result<()> {
+    let mut statement = db.prepare(&format!("PRAGMA {pragma}"))?;
+    let mut rows = statement.query([])?;
+    while rows.next()?.is_some() {}
+    Ok(())
+}
+
+/// Whether the database is empty, and this is its only connection.
+fn is_unused(db: &Connection) -> rusqlite::Result<bool> {
+    let holds_something = || -> rusqlite::Result<bool> {
+        db.prepare("SELECT 1 FROM sessions UNION ALL SELECT 1 FROM memories")?.exists([])
+    };
+    if holds_something()? {
+        return Ok(false);
+    }
+    // SQLite gives up its write-ahead log only for the last connection.
+    db.busy_timeout(std::time::Duration::ZERO)?;
+    let is_alone = run_pragma(db, "journal_mode = DELETE").is_ok();
+    Ok(is_alone && !holds_something()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scratch_store(folder: &tempfile::TempDir) -> Store {
+        Store::open_at(folder.path().join("memory.db"), Secrets::default()).unwrap()
+    }
+
+    #[test]
+    fn threads_can_share_a_store() {
+        fn shared<T: Send + Sync>() {}
+        shared::<Store>();
+    }
+
+    #[test]
+    fn a_failed_read_is_not_called_a_failed_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = scratch_store(&folder);
+        store.write(|db| db.execute_batch("DROP TABLE memories")).unwrap();
+        assert!(store.memories().unwrap_err().message.starts_with("Cannot read"));
+        assert!(store.set_memory("id", None).unwrap_err().message.starts_with("Cannot save"));
+    }
+
+    #[test]
+    fn an_empty_database_is_removed_only_by_its_last_user() {
+        let folder = tempfile::tempdir().unwrap();
+        let last = scratch_store(&folder);
+        let path = last.path.clone();
+        scratch_store(&folder).remove_if_empty().unwrap();
+        assert!(path.exists());
+        last.remove_if_empty().unwrap();
+        assert!(!path.exists());
+    }
+}
