@@ -31,3 +31,4 @@ mod tools;
 mod transcript;
 mod undo;
 mod web;
+mod worktrees;
