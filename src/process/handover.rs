@@ -12,13 +12,17 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags,
 };
 
+/// The argument that makes elpis run as a keeper.
+pub const KEEPER_ARGUMENT: &str = "__keep";
 /// Room for a socket, three streams and two namespaces.
 const SPACE: usize = rustix::cmsg_space!(ScmRights(6));
 
-/// The other end is a keeper's standard input. Once this closes, it leaves after its program.
+/// Our end of the socket that is a keeper's standard input. Once this closes, the keeper leaves
+/// after its program.
 pub struct Keeper(UnixStream);
 
 impl Keeper {
+    /// Starts a keeper that lacks the variables in `unset`.
     pub fn start(unset: &[String]) -> io::Result<Self> {
         // This path still works after the binary has been replaced by an upgrade.
         let own = if cfg!(target_os = "linux") {
@@ -28,7 +32,7 @@ impl Keeper {
         };
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = tokio::process::Command::new(own);
-        command.arg(super::keeper::ARGUMENT).current_dir("/").stdin(OwnedFd::from(theirs));
+        command.arg(KEEPER_ARGUMENT).current_dir("/").stdin(OwnedFd::from(theirs));
         command.stdout(Stdio::null()).stderr(Stdio::null());
         for name in unset {
             command.env_remove(name);
@@ -38,16 +42,17 @@ impl Keeper {
         Ok(Self(ours))
     }
 
-    pub fn pass(self, files: &[BorrowedFd]) -> io::Result<Self> {
+    /// Sends the files for the next order: first its socket, then those that its program needs.
+    pub fn pass(&self, files: &[BorrowedFd]) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); SPACE];
         let mut rights = SendAncillaryBuffer::new(&mut space);
         rights.push(SendAncillaryMessage::ScmRights(files));
         rustix::net::sendmsg(&self.0, &[IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
-        Ok(self)
+        Ok(())
     }
 }
 
-/// In the keeper. Empty if nothing more will come.
+/// Waits, in the keeper, for the files of the next order. There are none if no more will come.
 pub fn receive() -> io::Result<Vec<OwnedFd>> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
@@ -57,11 +62,14 @@ pub fn receive() -> io::Result<Vec<OwnedFd>> {
         &mut rights,
         RecvFlags::empty(),
     )?;
-    let lists = rights.drain().filter_map(|message| {
-        if let RecvAncillaryMessage::ScmRights(list) = message { Some(list) } else { None }
-    });
-    lists
-        .flatten()
-        .map(|file| Ok(rustix::io::fcntl_setfd(&file, FdFlags::CLOEXEC).map(|()| file)?))
-        .collect()
+    let mut files = Vec::new();
+    for message in rights.drain() {
+        if let RecvAncillaryMessage::ScmRights(received) = message {
+            files.extend(received);
+        }
+    }
+    for file in &files {
+        rustix::io::fcntl_setfd(file, FdFlags::CLOEXEC)?;
+    }
+    Ok(files)
 }

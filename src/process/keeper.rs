@@ -2,8 +2,8 @@
 //!
 //! It adopts the program's orphans, so even one that calls `setsid` is found. Each program comes
 //! with a socket, and when the other end closes, because elpis asked or died, it ends them all.
+//! It has no debug log: an error that matters goes back over that socket as a `Report`.
 
-use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -17,43 +17,60 @@ use std::{fs, thread};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::{Program, Report, handover, sandbox};
+use super::handover::{self, KEEPER_ARGUMENT};
+use super::messages::{Order, Program, Report};
+use super::sandbox;
 
-pub const ARGUMENT: &str = "__keep";
 /// Between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(300);
 
 /// Runs the keeper, if that is what this process was started as.
 pub fn run_if_asked() -> Option<ExitCode> {
-    std::env::args_os().nth(1).filter(|first| first == ARGUMENT)?;
+    if std::env::args_os().nth(1)? != KEEPER_ARGUMENT {
+        return None;
+    }
     loop {
         let mut passed = handover::receive().unwrap_or_default().into_iter();
         let Some(socket) = passed.next().map(UnixStream::from) else {
             return Some(ExitCode::SUCCESS);
         };
-        if let Err(error) = keep(&socket, passed) {
+        if let Err(error) = obey(&socket, passed) {
             send(&socket, &Report::NotStarted(error.to_string()));
         }
     }
 }
 
-/// Returns once the program and all its children are gone.
-fn keep(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Result<()> {
-    let (mut lifeline, mut line) = (BufReader::new(socket), String::new());
-    lifeline.read_line(&mut line)?;
-    let (program, folder): (Program, OsString) = serde_json::from_str(&line)?;
-    if program.arguments.is_empty() {
-        sandbox::create_namespaces()?;
-        send(socket, &Report::Holding(std::process::id()));
-        return io::copy(&mut lifeline, &mut io::sink()).map(drop);
+/// Reads one order from the socket, and carries it out.
+fn obey(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Result<()> {
+    let mut line = String::new();
+    BufReader::new(socket).read_line(&mut line)?;
+    match serde_json::from_str(&line)? {
+        Order::Run { program, folder } => {
+            let first = start(Program { folder: folder.into(), ..*program }, passed)?;
+            keep(first, socket)
+        }
+        Order::HoldNamespaces => {
+            sandbox::create_namespaces()?;
+            send(socket, &Report::Holding(std::process::id()));
+            wait_for_close(socket);
+            Ok(())
+        }
     }
-    let first = start(Program { folder: folder.into(), ..program }, passed)?;
+}
+
+/// Returns when elpis closes its end. A broken socket counts as closed.
+fn wait_for_close(mut socket: &UnixStream) {
+    _ = io::copy(&mut socket, &mut io::sink());
+}
+
+/// Watches over the program `first`, and returns once it and all its children are gone.
+fn keep(first: Pid, socket: &UnixStream) -> io::Result<()> {
     // Held, so that taking the sandbox's mounts down does not delay the report.
     let _mounts = fs::File::open(format!("/proc/{}/ns/mnt", first.as_raw_nonzero()));
     let (alive, gone) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || {
-            _ = io::copy(&mut lifeline, &mut io::sink());
+            wait_for_close(socket);
             end_all(first, &gone);
         });
         let reaped = reap_all(first, socket);
@@ -63,7 +80,7 @@ fn keep(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Resul
     })
 }
 
-/// `passed` are the program's three streams, and then the namespaces of its sandbox.
+/// Starts the program. `passed` are its three streams, and then the namespaces of its sandbox.
 fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Result<Pid> {
     // Only the first call has anything to do.
     _ = rustix::process::setsid();
@@ -71,8 +88,9 @@ fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Res
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
     let mut stream = || passed.next().ok_or(io::ErrorKind::InvalidInput);
-    let mut command = Command::new(&program.arguments[0]);
-    command.args(&program.arguments[1..]).current_dir(program.folder).process_group(0);
+    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(name);
+    command.args(arguments).current_dir(program.folder).process_group(0);
     command.stdin(stream()?).stdout(stream()?).stderr(stream()?);
     for name in program.unset {
         command.env_remove(name);
@@ -86,9 +104,11 @@ fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Res
     Ok(Pid::from_child(&command.spawn()?))
 }
 
+/// Reaps children until there are none, and reports when `first` ends.
 fn reap_all(first: Pid, socket: &UnixStream) -> io::Result<()> {
-    while let Some((pid, status)) = reap(WaitOptions::empty())? {
+    while let Some((pid, status)) = reap()? {
         if pid == first {
+            // Children that have already ended are not left over.
             while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
             let leftover = wait(WaitOptions::NOHANG).is_ok() || has_members(first);
             let status =
@@ -107,54 +127,73 @@ fn has_members(group: Pid) -> bool {
     rustix::process::test_kill_process_group(group).is_ok()
 }
 
-/// `None` once there are no children.
-fn reap(options: WaitOptions) -> io::Result<Option<(Pid, rustix::process::WaitStatus)>> {
-    match rustix::io::retry_on_intr(|| wait(options)) {
+/// Waits for any child to end. `None` once there are no children.
+fn reap() -> io::Result<Option<(Pid, rustix::process::WaitStatus)>> {
+    match rustix::io::retry_on_intr(|| wait(WaitOptions::empty())) {
         Err(Errno::CHILD) => Ok(None),
         reaped => Ok(reaped?),
     }
 }
 
+/// Sends a report. If elpis has gone, nobody needs it.
 fn send(mut socket: &UnixStream, report: &Report) {
     _ = socket.write_all(format!("{}\n", serde_json::json!(report)).as_bytes());
 }
 
+/// Asks every descendant to end, and then kills those that remain until none does.
 /// `gone` closes when the last child has been reaped.
 fn end_all(group: Pid, gone: &Receiver<()>) {
-    let later = std::iter::repeat((GRACE / 10, Signal::KILL));
-    for (pause, signal) in
-        [(Duration::ZERO, Signal::TERM), (GRACE, Signal::KILL)].into_iter().chain(later)
-    {
-        if gone.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
-            return;
-        }
-        let found = descendants();
-        if found.is_empty() {
-            _ = kill_process_group(group, signal);
-        }
-        found.into_iter().for_each(|pid| _ = kill_process(pid, signal));
+    let outlasts = |pause| gone.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
+    if !outlasts(Duration::ZERO) {
+        return;
+    }
+    signal_all(group, Signal::TERM);
+    let mut pause = GRACE;
+    while outlasts(pause) {
+        signal_all(group, Signal::KILL);
+        pause = GRACE / 10;
     }
 }
 
-fn descendants() -> Vec<Pid> {
-    let parent_of = |entry: fs::DirEntry| {
-        let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+/// Signals every descendant, or the group where they cannot be listed. Any may have just ended.
+fn signal_all(group: Pid, signal: Signal) {
+    let found = descendants();
+    if found.is_empty() {
+        _ = kill_process_group(group, signal);
+    }
+    for pid in found {
+        _ = kill_process(pid, signal);
+    }
+}
+
+/// A process in `/proc`.
+struct Process {
+    pid: i32,
+    parent: i32,
+}
+
+impl Process {
+    fn read(entry: fs::DirEntry) -> Option<Self> {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
-        let parent: i32 = String::from_utf8_lossy(&stat)
-            .rsplit_once(')')?
-            .1
-            .split_whitespace()
-            .nth(1)?
-            .parse()
-            .ok()?;
-        Some((pid, parent))
-    };
-    let all: Vec<(i32, i32)> =
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
-    let (mut family, mut next) = (vec![std::process::id().cast_signed()], 0);
-    while let Some(&member) = family.get(next).filter(|_| next <= all.len()) {
-        family.extend(all.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| *pid));
-        next += 1;
+        let stat = String::from_utf8_lossy(&stat);
+        // The line is `PID (NAME) STATE PARENT ...`, and the name can hold anything.
+        let (_, after_name) = stat.rsplit_once(')')?;
+        let parent = after_name.split_whitespace().nth(1)?.parse().ok()?;
+        Some(Self { pid, parent })
+    }
+}
+
+/// All processes below this one, parents first.
+fn descendants() -> Vec<Pid> {
+    let Ok(entries) = fs::read_dir("/proc") else { return Vec::new() };
+    let all: Vec<Process> = entries.flatten().filter_map(Process::read).collect();
+    let mut family = vec![std::process::id().cast_signed()];
+    // The listing is not atomic, so reused ids could form a circle. The bound ends that.
+    for next in 0..=all.len() {
+        let Some(&member) = family.get(next) else { break };
+        let children = all.iter().filter(|process| process.parent == member);
+        family.extend(children.map(|child| child.pid));
     }
     family.into_iter().skip(1).filter_map(Pid::from_raw).collect()
 }

@@ -8,11 +8,13 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use super::{Child, Program, Report};
+use super::child::Child;
+use super::messages::{Program, Report};
 use crate::text::{self, t};
 
 const STDERR_KEPT: usize = 4000;
 
+/// A running program, with pipes to its standard input and from its standard output.
 pub struct Piped {
     pub child: Child,
     pub input: pipe::Sender,
@@ -20,19 +22,14 @@ pub struct Piped {
 }
 
 impl Program {
-    /// The end of what it writes to standard error is kept in `stderr`.
+    /// Starts the program. The end of what it writes to standard error is kept in `stderr`.
     pub async fn spawn_piped(&self, stderr: Rc<RefCell<String>>) -> io::Result<Piped> {
-        let ((stdin, input), (output, stdout), (errors, their_errors)) =
-            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let (stdin, input) = io::pipe()?;
+        let (output, stdout) = io::pipe()?;
+        let (errors, their_errors) = io::pipe()?;
         let child = self.spawn([stdin.into(), stdout.into(), their_errors.into()]).await?;
-        let mut errors = pipe::Receiver::from_owned_fd(errors.into())?;
-        tokio::task::spawn_local(async move {
-            let mut buffer = vec![0; 1 << 16];
-            while let Ok(count @ 1..) = errors.read(&mut buffer).await {
-                let all = stderr.take() + &String::from_utf8_lossy(&buffer[..count]);
-                stderr.replace(text::tail(&all, STDERR_KEPT).to_owned());
-            }
-        });
+        let errors = pipe::Receiver::from_owned_fd(errors.into())?;
+        tokio::task::spawn_local(keep_tail(errors, stderr));
         Ok(Piped {
             child,
             input: pipe::Sender::from_owned_fd(input.into())?,
@@ -41,8 +38,17 @@ impl Program {
     }
 }
 
+/// Reads the pipe until it closes, and keeps the last of what came.
+async fn keep_tail(mut pipe: pipe::Receiver, tail: Rc<RefCell<String>>) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+        let all = tail.take() + &String::from_utf8_lossy(&buffer[..count]);
+        tail.replace(text::tail(&all, STDERR_KEPT).to_owned());
+    }
+}
+
 impl Child {
-    /// Why it is gone, if it is.
+    /// Why the program is gone, in words for the user. `None` if it still runs after a short wait.
     pub async fn last_words(&mut self, name: &str) -> Option<String> {
         match tokio::time::timeout(Duration::from_millis(500), self.report()).await.ok()? {
             Report::NotStarted(cause) => {

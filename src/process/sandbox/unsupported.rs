@@ -3,7 +3,7 @@
 use std::io;
 use std::process::Command;
 
-use super::Sandbox;
+use super::rules::Sandbox;
 
 pub fn landlock_version() -> u32 {
     0

@@ -7,7 +7,7 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope,
 };
 
-use crate::process::Sandbox;
+use crate::process::sandbox::rules::Sandbox;
 
 /// Rights that an older kernel lacks are left out by the library.
 const NEWEST: ABI = ABI::V9;
@@ -16,52 +16,66 @@ const DEVICES: [&str; 6] =
 /// Safe only in the sandbox's own instance, which does not hold the user's terminal.
 const TERMINALS: [&str; 2] = ["/dev/ptmx", "/dev/pts"];
 
+/// Rules that allow reading all that is not closed, and writing only what is writable.
 pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
     let mut ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(NEWEST))?
         .scope(Scope::from_all(NEWEST))?
         .create()?;
-    let mut allow = |path: &Path, access: BitFlags<AccessFs>| match PathFd::new(path) {
-        Ok(opened) => (&mut ruleset).add_rule(PathBeneath::new(opened, access)).map(drop),
-        Err(_) => Ok(()),
-    };
-    // Disks and terminals are under `/dev`.
-    let mut closed: Vec<PathBuf> =
-        [PathBuf::from("/dev")].into_iter().chain(sandbox.unreadable.clone()).collect();
-    if sandbox.namespaces.is_none() {
-        closed.extend(sandbox.hidden.clone());
-    }
-    allow(Path::new("/"), AccessFs::ReadDir.into())?;
-    all_but(Path::new("/"), &closed)
-        .iter()
-        .try_for_each(|path| allow(path, AccessFs::ReadFile | AccessFs::Execute))?;
 
+    // Disks and terminals are under `/dev`.
+    let mut closed = vec![PathBuf::from("/dev")];
+    closed.extend_from_slice(&sandbox.unreadable);
+    // With namespaces, mounts do the hiding.
+    if sandbox.namespaces.is_none() {
+        closed.extend_from_slice(&sandbox.hidden);
+    }
+    allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
+    for path in all_but(Path::new("/"), &closed) {
+        allow(&mut ruleset, &path, AccessFs::ReadFile | AccessFs::Execute)?;
+    }
+
+    let mut writable = Vec::from(DEVICES.map(Path::new));
+    if sandbox.namespaces.is_some() {
+        writable.extend(TERMINALS.map(Path::new));
+    }
+    writable.extend(sandbox.writable.iter().map(PathBuf::as_path));
     // No rule gives `ResolveUnix`, so only sockets that the command made itself can be reached.
     let everything = AccessFs::from_all(NEWEST)
         & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar);
-    let devices = DEVICES
-        .iter()
-        .chain(TERMINALS.iter().filter(|_| sandbox.namespaces.is_some()))
-        .map(Path::new);
-    devices
-        .chain(sandbox.writable.iter().map(PathBuf::as_path))
-        .try_for_each(|path| allow(path, everything))?;
+    for path in writable {
+        allow(&mut ruleset, path, everything)?;
+    }
     Ok(ruleset)
 }
 
-/// Landlock can only allow. So a path is left out by allowing its neighbours at each level above it.
+/// Grants access to a path and all beneath it. A path that cannot be opened gets no rule.
+fn allow(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    access: BitFlags<AccessFs>,
+) -> Result<(), RulesetError> {
+    if let Ok(opened) = PathFd::new(path) {
+        ruleset.add_rule(PathBeneath::new(opened, access))?;
+    }
+    Ok(())
+}
+
+/// Paths that together cover all of `path` except what is closed. Landlock can only allow, so a
+/// path is left out by allowing its neighbours at each level above it.
 fn all_but(path: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
-    match closed.iter().filter(|closed| closed.starts_with(path)).min() {
-        None => vec![path.to_owned()],
-        Some(nearest) if nearest == path => Vec::new(),
-        Some(_) => {
-            let entries = path
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-            entries.flat_map(|entry| all_but(&entry.path(), closed)).collect()
+    if closed.iter().any(|closed| closed == path) {
+        return Vec::new();
+    }
+    if !closed.iter().any(|closed| closed.starts_with(path)) {
+        return vec![path.to_owned()];
+    }
+    let Ok(entries) = path.read_dir() else { return Vec::new() };
+    let mut open = Vec::new();
+    for entry in entries.flatten() {
+        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+            open.extend(all_but(&entry.path(), closed));
         }
     }
+    open
 }

@@ -1,5 +1,6 @@
-//! Three layers. Landlock decides which files can be opened, seccomp which sockets can be made,
-//! and mounts do what Landlock cannot: they close a path beneath an open one, and guard modes and times.
+//! The sandbox on Linux, in three layers. Landlock decides which files can be opened (`files`),
+//! and seccomp which sockets can be made (`syscalls`). `mounts` do what Landlock cannot: they close
+//! a path beneath an open one, and guard modes and times.
 
 mod files;
 mod mounts;
@@ -13,9 +14,9 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 pub use mounts::create_namespaces;
 
-use super::Sandbox;
+use super::rules::Sandbox;
 
-/// Zero if the kernel has no Landlock.
+/// The version of Landlock that the kernel offers, or zero if it has none.
 pub fn landlock_version() -> u32 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the call takes no ruleset, and only returns a number.
@@ -30,8 +31,10 @@ pub fn landlock_version() -> u32 {
     u32::try_from(version).unwrap_or(0)
 }
 
-/// Called in the keeper, while it has one thread. The keeper itself stays outside the sandbox,
-/// where the command cannot trace or signal it.
+/// Has the command enter the sandbox as it starts.
+///
+/// This is called in the keeper, while it has one thread. The keeper itself stays outside the
+/// sandbox, where the command cannot trace or signal it.
 pub fn confine(command: &mut Command, sandbox: Sandbox) -> io::Result<()> {
     let filter = syscalls::filter(&sandbox, landlock_version()).map_err(io::Error::other)?;
     // SAFETY: the keeper has a single thread, so its forked child may run any code.
@@ -53,7 +56,7 @@ pub fn confine(command: &mut Command, sandbox: Sandbox) -> io::Result<()> {
     Ok(())
 }
 
-/// Whatever elpis itself was started with would be open whatever the rules say.
+/// Closes what elpis itself was started with, which would be open whatever the rules say.
 fn close_inherited_files() {
     // SAFETY: the call takes no pointer, and with this flag closes nothing before the exec.
     unsafe { libc::syscall(libc::SYS_close_range, 3_u32, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };

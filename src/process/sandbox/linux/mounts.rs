@@ -17,7 +17,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
-use crate::process::Sandbox;
+use crate::process::sandbox::rules::Sandbox;
 
 fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: none of the flags used here unshares the descriptor table.
@@ -28,7 +28,8 @@ fn unshare(flags: UnshareFlags) -> io::Result<()> {
 pub fn create_namespaces() -> io::Result<()> {
     // Root does without a user namespace where it can, in which it would lose other users' files.
     if unshare(UnshareFlags::NEWNET).is_err() {
-        let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+        let user = geteuid().as_raw();
+        let group = getegid().as_raw();
         unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)?;
         fs::write("/proc/self/setgroups", "deny")?;
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
@@ -50,6 +51,7 @@ fn raise_loopback() -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
+/// Moves this process into the session's namespaces, and gives it the sandbox's mounts.
 pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
     // SAFETY: the keeper holds these open until the command has started.
     let [user, network] =
@@ -68,28 +70,53 @@ pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
     std::env::set_current_dir(folder)
 }
 
+/// Gives this process a mount namespace of its own, laid out as the sandbox says.
 fn arrange(sandbox: &Sandbox) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS)?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    let is_writable = |path: &Path| sandbox.writable.iter().any(|folder| path.starts_with(folder));
-    if !is_writable(Path::new("/")) {
-        let outermost: BTreeSet<_> = sandbox
-            .writable
-            .iter()
-            .filter(|path| !path.parent().is_some_and(is_writable))
-            .collect();
-        let flags = OpenTreeFlags::OPEN_TREE_CLONE
-            | OpenTreeFlags::OPEN_TREE_CLOEXEC
-            | OpenTreeFlags::AT_RECURSIVE;
-        let copies = outermost
-            .iter()
-            .map(|path| open_tree(CWD, *path, flags))
-            .collect::<Result<Vec<_>, _>>()?;
-        restrict(Path::new("/"), libc::MOUNT_ATTR_RDONLY)?;
-        for (path, copy) in outermost.into_iter().zip(copies) {
-            move_mount(copy, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
-        }
+    if !is_writable(sandbox, Path::new("/")) {
+        freeze_all_but_writable(sandbox)?;
     }
+    mount_own_terminals()?;
+    pin_folders_above_guarded(sandbox)?;
+    for path in &sandbox.frozen {
+        mount_bind_recursive(path, path)?;
+        restrict(path, libc::MOUNT_ATTR_RDONLY)?;
+    }
+    for path in &sandbox.hidden {
+        hide(path)?;
+    }
+    Ok(())
+}
+
+fn is_writable(sandbox: &Sandbox, path: &Path) -> bool {
+    sandbox.writable.iter().any(|folder| path.starts_with(folder))
+}
+
+fn has_writable_parent(sandbox: &Sandbox, path: &Path) -> bool {
+    path.parent().is_some_and(|parent| is_writable(sandbox, parent))
+}
+
+/// Copies the writable trees aside, makes every mount read-only, and puts the copies back on top.
+fn freeze_all_but_writable(sandbox: &Sandbox) -> io::Result<()> {
+    let outermost: BTreeSet<_> =
+        sandbox.writable.iter().filter(|path| !has_writable_parent(sandbox, path)).collect();
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE;
+    let mut copies = Vec::new();
+    for path in outermost {
+        copies.push((path, open_tree(CWD, path, flags)?));
+    }
+    restrict(Path::new("/"), libc::MOUNT_ATTR_RDONLY)?;
+    for (path, copy) in copies {
+        move_mount(copy, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+    }
+    Ok(())
+}
+
+/// Mounts a `/dev/pts` that does not hold the user's terminal.
+fn mount_own_terminals() -> io::Result<()> {
     mount(
         "devpts",
         "/dev/pts",
@@ -97,26 +124,29 @@ fn arrange(sandbox: &Sandbox) -> io::Result<()> {
         MountFlags::NOSUID | MountFlags::NOEXEC,
         c"newinstance,ptmxmode=0666",
     )?;
+    Ok(())
+}
 
-    // A mount point cannot be renamed, so what is guarded cannot be moved out from under its guard.
-    let above =
-        sandbox.hidden.iter().chain(&sandbox.frozen).flat_map(|path| path.ancestors().skip(1));
-    for folder in
-        above.filter(|folder| folder.parent().is_some_and(is_writable)).collect::<BTreeSet<_>>()
-    {
-        mount_bind_recursive(folder, folder)?;
-    }
-    for path in &sandbox.frozen {
-        mount_bind_recursive(path, path)?;
-        restrict(path, libc::MOUNT_ATTR_RDONLY)?;
-    }
-    for path in sandbox.hidden.iter().filter(|path| path.exists()) {
-        if path.is_dir() {
-            mount("tmpfs", path, "tmpfs", MountFlags::RDONLY, c"mode=000")?;
-        } else {
-            mount_bind_recursive("/dev/null", path)?;
-            restrict(path, libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)?;
+/// Makes a mount point of each folder above what is hidden or frozen. A mount point cannot be
+/// renamed, so what is guarded cannot be moved out from under its guard.
+fn pin_folders_above_guarded(sandbox: &Sandbox) -> io::Result<()> {
+    let guarded = sandbox.hidden.iter().chain(&sandbox.frozen);
+    let above: BTreeSet<&Path> = guarded.flat_map(|path| path.ancestors().skip(1)).collect();
+    for folder in above {
+        if has_writable_parent(sandbox, folder) {
+            mount_bind_recursive(folder, folder)?;
         }
+    }
+    Ok(())
+}
+
+/// Covers a path with something that cannot be opened.
+fn hide(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        mount("tmpfs", path, "tmpfs", MountFlags::RDONLY, c"mode=000")?;
+    } else if path.exists() {
+        mount_bind_recursive("/dev/null", path)?;
+        restrict(path, libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)?;
     }
     Ok(())
 }

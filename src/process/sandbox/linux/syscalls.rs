@@ -7,22 +7,24 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
-use crate::process::Sandbox;
+use crate::process::sandbox::rules::Sandbox;
 
 /// The first Landlock that can refuse a connection to a Unix socket by its path.
 const KNOWS_UNIX_SOCKETS: u32 = 9;
 /// On x86-64, each call has a second number with this bit set.
 const X32: i64 = 0x4000_0000;
 
+/// The filter for a sandbox, given the version of Landlock that works beside it.
 pub fn filter(sandbox: &Sandbox, landlock: u32) -> Result<BpfProgram, BackendError> {
     let condition = |argument, test, value: i32| {
         SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)
     };
+    // The socket families that are allowed.
     let mut families = vec![libc::AF_NETLINK];
     if sandbox.network || sandbox.namespaces.is_some() {
         families.extend([libc::AF_INET, libc::AF_INET6]);
     }
-    let always = [
+    let always_refused = [
         libc::SYS_io_uring_setup,
         libc::SYS_mount_setattr,
         libc::SYS_open_tree,
@@ -31,8 +33,9 @@ pub fn filter(sandbox: &Sandbox, landlock: u32) -> Result<BpfProgram, BackendErr
         libc::SYS_add_key,
         libc::SYS_request_key,
     ];
+    // A call is refused if any of its rules matches, or if it has none.
     let mut refused: BTreeMap<i64, Vec<SeccompRule>> =
-        always.into_iter().map(|call| (call, Vec::new())).collect();
+        always_refused.into_iter().map(|call| (call, Vec::new())).collect();
     if landlock >= KNOWS_UNIX_SOCKETS {
         families.push(libc::AF_UNIX);
     } else {

@@ -1,0 +1,45 @@
+//! What elpis and a keeper say to each other: one line of JSON each way.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::sandbox::Sandbox;
+
+/// A program to run, and the conditions to run it in.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Program {
+    /// The program's name or path, and then its arguments.
+    pub arguments: Vec<String>,
+    pub sandbox: Option<Sandbox>,
+    /// The working folder. `Order::Run` carries it apart, since it need not be UTF-8.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// Variables for the program only. The keeper must not obey one such as `LD_PRELOAD`.
+    pub env: Vec<(String, String)>,
+    /// Variables of ours that the program must not inherit.
+    pub unset: Vec<String>,
+}
+
+/// What a keeper is asked to do.
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Run {
+        program: Box<Program>,
+        folder: OsString,
+    },
+    /// Make namespaces, and stay in them until the socket closes.
+    HoldNamespaces,
+}
+
+/// What a keeper answers to an `Order`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Report {
+    /// The program has ended. With `leftover`, some of its children are still running.
+    Exited { status: i32, leftover: bool },
+    /// The order could not be carried out, for this reason.
+    NotStarted(String),
+    /// The process with this id is in new namespaces.
+    Holding(u32),
+}
