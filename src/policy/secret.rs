@@ -22,34 +22,44 @@ const EXTENSIONS: [&str; 9] =
     ["pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
 const KEY_NAMES: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".aws"];
+/// Parts of a name that mark a file as a model to copy, as in `.env.example`.
 const TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 
-/// The same files as patterns for `.gitattributes`, and then the exceptions.
+/// The secret files as patterns for `.gitattributes`, and then the patterns of the exceptions.
 pub fn secret_patterns() -> [Vec<String>; 2] {
-    let named = NAMES.iter().chain(&[".env.*", "*.env"]).map(|name| (*name).to_owned());
-    let others = EXTENSIONS
-        .iter()
-        .map(|extension| format!("*.{extension}"))
-        .chain(KEY_NAMES.map(|key| format!("{key}*")))
-        .chain(FOLDERS.map(|folder| format!("**/{folder}/**")));
-    [named.chain(others).collect(), TEMPLATES.map(|template| format!("*.{template}")).into()]
+    let mut secrets = Vec::from(NAMES.map(str::to_owned));
+    secrets.extend([".env.*", "*.env"].map(str::to_owned));
+    secrets.extend(EXTENSIONS.map(|extension| format!("*.{extension}")));
+    secrets.extend(KEY_NAMES.map(|key| format!("{key}*")));
+    secrets.extend(FOLDERS.map(|folder| format!("**/{folder}/**")));
+    let exceptions = Vec::from(TEMPLATES.map(|template| format!("*.{template}")));
+    [secrets, exceptions]
 }
 
+/// Whether a file at this path usually holds credentials. Templates and public keys do not.
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    if name.split('.').skip(1).any(|part| TEMPLATES.contains(&part))
-        || name == "example.env"
-        || name.ends_with(".pub")
-    {
+    if is_template(&name) || name.ends_with(".pub") {
         return false;
     }
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.trim_end_matches('~'));
-    // `process.env` is JavaScript, not a file.
-    let extension =
-        extension.filter(|_| !matches!(name.as_str(), "process.env" | "import.meta.env"));
     name.starts_with(".env.")
         || NAMES.contains(&name.as_str())
-        || extension.is_some_and(|extension| extension == "env" || EXTENSIONS.contains(&extension))
+        || has_secret_extension(&name)
         || KEY_NAMES.iter().any(|key| name.starts_with(key))
         || path.iter().any(|part| FOLDERS.iter().any(|folder| part == *folder))
+}
+
+fn is_template(name: &str) -> bool {
+    name == "example.env" || name.split('.').skip(1).any(|part| TEMPLATES.contains(&part))
+}
+
+fn has_secret_extension(name: &str) -> bool {
+    // These are JavaScript, not files.
+    if matches!(name, "process.env" | "import.meta.env") {
+        return false;
+    }
+    let Some((_, extension)) = name.rsplit_once('.') else { return false };
+    // An editor's backup holds the same secret.
+    let extension = extension.trim_end_matches('~');
+    extension == "env" || EXTENSIONS.contains(&extension)
 }

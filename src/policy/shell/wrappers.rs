@@ -1,23 +1,43 @@
 //! Commands that run other commands.
 
-use super::{DEEPEST, Part, Script, Word};
+use super::script::{Part, Word};
 
-/// Each wrapper's options that take a value, those that take none, and how many operands come
-/// before the command. With any other option, it is not understood.
-const WRAPPERS: [(&str, &[&str], &[&str], usize); 13] = [
-    ("env", &["-u"], &["-i", "-"], 0),
-    ("xargs", &["-n", "-P", "-L", "-d"], &["-0", "-r", "-t", "-n1"], 0),
-    ("timeout", &["-s", "-k"], &["--preserve-status", "--foreground"], 1),
-    ("nice", &["-n"], &[], 0),
-    ("stdbuf", &[], &["-oL", "-eL", "-o0"], 0),
-    ("time", &[], &["-p"], 0),
-    ("nohup", &[], &[], 0),
-    ("setsid", &[], &["-f", "-w"], 0),
-    ("command", &[], &[], 0),
-    ("builtin", &[], &[], 0),
-    ("exec", &[], &[], 0),
-    ("sudo", &["-u"], &["-n", "-E"], 0),
-    ("doas", &["-u"], &["-n"], 0),
+/// A program that runs the command in its arguments. With an option that is not listed, it is not
+/// understood.
+struct Wrapper {
+    name: &'static str,
+    /// The options that take a value.
+    valued: &'static [&'static str],
+    /// The options that take none.
+    flags: &'static [&'static str],
+    /// How many operands come before the command.
+    operands: usize,
+}
+
+const WRAPPERS: [Wrapper; 13] = [
+    Wrapper { name: "env", valued: &["-u"], flags: &["-i", "-"], operands: 0 },
+    Wrapper {
+        name: "xargs",
+        valued: &["-n", "-P", "-L", "-d"],
+        flags: &["-0", "-r", "-t", "-n1"],
+        operands: 0,
+    },
+    Wrapper {
+        name: "timeout",
+        valued: &["-s", "-k"],
+        flags: &["--preserve-status", "--foreground"],
+        operands: 1,
+    },
+    Wrapper { name: "nice", valued: &["-n"], flags: &[], operands: 0 },
+    Wrapper { name: "stdbuf", valued: &[], flags: &["-oL", "-eL", "-o0"], operands: 0 },
+    Wrapper { name: "time", valued: &[], flags: &["-p"], operands: 0 },
+    Wrapper { name: "nohup", valued: &[], flags: &[], operands: 0 },
+    Wrapper { name: "setsid", valued: &[], flags: &["-f", "-w"], operands: 0 },
+    Wrapper { name: "command", valued: &[], flags: &[], operands: 0 },
+    Wrapper { name: "builtin", valued: &[], flags: &[], operands: 0 },
+    Wrapper { name: "exec", valued: &[], flags: &[], operands: 0 },
+    Wrapper { name: "sudo", valued: &["-u"], flags: &["-n", "-E"], operands: 0 },
+    Wrapper { name: "doas", valued: &["-u"], flags: &["-n"], operands: 0 },
 ];
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "zsh", "ksh"];
 /// These run text, or change what later names mean.
@@ -46,111 +66,116 @@ const OPAQUE: [&str; 22] = [
     "script",
 ];
 
-impl Script {
-    pub(super) fn add_part(&mut self, mut part: Part, depth: usize) {
-        let Some(program) = part.program().filter(|_| depth <= DEEPEST).map(str::to_owned) else {
-            self.unclear = true;
-            return;
-        };
-        let name = program.rsplit('/').next().unwrap_or_default();
-        let has = |wanted: &str| {
-            part.words.iter().any(|word| word.literal().is_none_or(|word| word == wanted))
-        };
-        self.unclear |=
-            OPAQUE.contains(&name) || (matches!(name, "printf" | "test" | "[") && has("-v"));
-        let wraps = if SHELLS.contains(&name) {
-            self.unwrap_shell(&part, depth)
-        } else if let Some((_, valued, bare, operands)) =
-            WRAPPERS.iter().find(|(known, ..)| *known == name)
+/// Something that a command runs in turn.
+pub enum Inner {
+    Command(Part),
+    /// Shell source, which has yet to be parsed.
+    Source(String),
+}
+
+/// What a command runs besides itself.
+#[derive(Default)]
+pub struct Wrapping {
+    pub inner: Vec<Inner>,
+    /// It does nothing but run `inner`.
+    pub transparent: bool,
+    /// It may run something that is not in `inner`.
+    pub unclear: bool,
+}
+
+/// Looks in a command's arguments for other commands.
+pub fn inspect(part: &Part) -> Wrapping {
+    let Some(program) = part.program() else {
+        return Wrapping { unclear: true, ..Wrapping::default() };
+    };
+    let name = program.rsplit('/').next().unwrap_or_default();
+    let mut wrapping = if SHELLS.contains(&name) {
+        inspect_shell(part)
+    } else if let Some(wrapper) = WRAPPERS.iter().find(|wrapper| wrapper.name == name) {
+        inspect_wrapper(part, wrapper)
+    } else if name == "find" {
+        inspect_find(part)
+    } else {
+        Wrapping { unclear: is_opaque(name, part), ..Wrapping::default() }
+    };
+    // `./env` could be anything, and `sudo` changes what its command can do.
+    if name != program || matches!(name, "sudo" | "doas") {
+        wrapping.transparent = false;
+    }
+    wrapping
+}
+
+fn is_opaque(name: &str, part: &Part) -> bool {
+    // `-v` takes a variable's name, and bash runs what is in that name's subscript.
+    let may_be_v = |word: &Word| word.literal().is_none_or(|word| word == "-v");
+    OPAQUE.contains(&name)
+        || (matches!(name, "printf" | "test" | "[") && part.words.iter().any(may_be_v))
+}
+
+fn inspect_wrapper(part: &Part, wrapper: &Wrapper) -> Wrapping {
+    let mut wrapping = Wrapping::default();
+    let mut inner = Part { env: part.env.clone(), ..Part::default() };
+    let mut at = 1;
+    while let Some(word) = part.words.get(at).and_then(Word::literal) {
+        if wrapper.valued.contains(&word) {
+            at += 2;
+        } else if word.starts_with('-') {
+            wrapping.unclear |= !wrapper.flags.contains(&word) && word != "--";
+            at += 1;
+        } else if matches!(wrapper.name, "env" | "sudo")
+            && let Some((variable, value)) = word.split_once('=')
         {
-            self.unwrap(&part, name, [valued, bare], *operands, depth)
+            inner.assign(variable, Some(value));
+            at += 1;
         } else {
-            if name == "find" {
-                self.unwrap_find(&part, depth);
-            }
-            false
-        };
-        // `./env` could be anything.
-        part.transparent = wraps && name == program && !matches!(name, "sudo" | "doas");
-        self.parts.push(part);
+            break;
+        }
     }
+    let (own, command) = part.words.split_at((at + wrapper.operands).min(part.words.len()));
+    wrapping.unclear |= own.iter().any(|word| word.literal().is_none());
+    if command.is_empty() {
+        return wrapping;
+    }
+    inner.words = command.to_vec();
+    if wrapper.name == "xargs" {
+        // It adds arguments from its input.
+        inner.words.push(Word::Dynamic);
+    }
+    wrapping.inner.push(Inner::Command(inner));
+    wrapping.transparent = true;
+    wrapping
+}
 
-    fn unwrap(
-        &mut self,
-        part: &Part,
-        name: &str,
-        [valued, bare]: [&[&str]; 2],
-        operands: usize,
-        depth: usize,
-    ) -> bool {
-        let (mut inner, mut rest) =
-            (Part { env: part.env.clone(), ..Part::default() }, &part.words[1..]);
-        while let Some(word) = rest.first().and_then(Word::literal) {
-            let used = match word.split_once('=') {
-                _ if valued.contains(&word) => 2,
-                _ if word.starts_with('-') => {
-                    self.unclear |= !bare.contains(&word) && word != "--";
-                    1
-                }
-                Some((variable, value)) if matches!(name, "env" | "sudo") => {
-                    inner.assign(variable, Some(value));
-                    1
-                }
-                _ => break,
-            };
-            rest = rest.get(used..).unwrap_or_default();
-        }
-        inner.words = rest.get(operands..).unwrap_or_default().to_vec();
-        self.unclear |= part.words[..part.words.len() - inner.words.len()]
-            .iter()
-            .any(|word| word.literal().is_none());
-        if inner.words.is_empty() {
-            return false;
-        }
-        inner.words.extend((name == "xargs").then_some(Word::Dynamic));
-        self.add_part(inner, depth + 1);
-        true
+fn inspect_shell(part: &Part) -> Wrapping {
+    let words: Vec<Option<&str>> = part.words[1..].iter().map(Word::literal).collect();
+    let is_option = |word: &str| word.starts_with(['-', '+']);
+    match words[..] {
+        [Some("-c" | "-ec" | "-lc" | "-euc"), Some(source), ..] if !is_option(source) => Wrapping {
+            inner: vec![Inner::Source(source.to_owned())],
+            transparent: true,
+            unclear: words.len() > 2,
+        },
+        // A script file is a program like any other.
+        [Some(file), ..] if !is_option(file) && !file.starts_with("/dev/") => Wrapping::default(),
+        _ => Wrapping { unclear: true, ..Wrapping::default() },
     }
+}
 
-    fn unwrap_shell(&mut self, part: &Part, depth: usize) -> bool {
-        let words: Vec<Option<&str>> = part.words[1..].iter().map(Word::literal).collect();
-        match words[..] {
-            [Some("-c" | "-ec" | "-lc" | "-euc"), Some(source), ..]
-                if !source.starts_with(['-', '+']) =>
-            {
-                self.unclear |= words.len() > 2;
-                self.add_source(source, &part.env, depth + 1);
-                true
-            }
-            // A script file is a program like any other.
-            [Some(file), ..] if !file.starts_with(['-', '+']) && !file.starts_with("/dev/") => {
-                false
-            }
-            _ => {
-                self.unclear = true;
-                false
+/// Each `-exec` of `find` runs a command, in which `{}` stands for a file's name.
+fn inspect_find(part: &Part) -> Wrapping {
+    let starts_action =
+        |word: &Word| matches!(word.literal(), Some("-exec" | "-execdir" | "-ok" | "-okdir"));
+    let mut inner = Vec::new();
+    for action in part.words.split(starts_action).skip(1) {
+        let mut command = Part { env: part.env.clone(), ..Part::default() };
+        for word in action {
+            match word.literal() {
+                Some(";" | "+") => break,
+                Some(text) if !text.contains("{}") => command.words.push(word.clone()),
+                _ => command.words.push(Word::Dynamic),
             }
         }
+        inner.push(Inner::Command(command));
     }
-
-    fn unwrap_find(&mut self, part: &Part, depth: usize) {
-        self.unclear |= part.words.contains(&Word::Dynamic);
-        for action in part
-            .words
-            .split(|word| matches!(word.literal(), Some("-exec" | "-execdir" | "-ok" | "-okdir")))
-            .skip(1)
-        {
-            let own = action.iter().take_while(|word| !matches!(word.literal(), Some(";" | "+")));
-            let words = own
-                .map(|word| {
-                    if word.literal().is_some_and(|text| !text.contains("{}")) {
-                        word.clone()
-                    } else {
-                        Word::Dynamic
-                    }
-                })
-                .collect();
-            self.add_part(Part { env: part.env.clone(), words, transparent: false }, depth + 1);
-        }
-    }
+    Wrapping { inner, transparent: false, unclear: part.words.contains(&Word::Dynamic) }
 }

@@ -1,0 +1,287 @@
+//! Walking bash's syntax tree to fill in a `Script`.
+
+use tree_sitter::{Node, Parser, Tree};
+
+use super::script::{Part, Script, Word};
+use super::wrappers::{self, Inner};
+
+/// What is nested more deeply than this is unclear.
+const DEEPEST: usize = 40;
+/// A source of more bytes than this is unclear.
+const LONGEST: usize = 100_000;
+
+impl Script {
+    /// Parses a command line that is to run with the variables in `env`.
+    pub fn parse(source: &str, env: &[(String, String)]) -> Self {
+        let mut outer = Part::default();
+        for (name, value) in env {
+            outer.assign(name, Some(value));
+        }
+        let mut script = Self::default();
+        script.add_source(source, &outer.env, 0);
+        script
+    }
+
+    fn add_source(&mut self, source: &str, env: &[Word], depth: usize) {
+        let Some(tree) = syntax_tree(source) else {
+            self.unclear = true;
+            return;
+        };
+        self.unclear |= tree.root_node().has_error() || may_split_differently(source);
+        Walker { script: self, source, env }.statement(tree.root_node(), depth);
+    }
+
+    /// Adds a command, after any that it runs in turn.
+    fn add_part(&mut self, mut part: Part, depth: usize) {
+        if depth > DEEPEST || part.program().is_none() {
+            self.unclear = true;
+            return;
+        }
+        let wrapping = wrappers::inspect(&part);
+        self.unclear |= wrapping.unclear;
+        for inner in wrapping.inner {
+            match inner {
+                Inner::Command(command) => self.add_part(command, depth + 1),
+                Inner::Source(source) => self.add_source(&source, &part.env, depth + 1),
+            }
+        }
+        part.transparent = wrapping.transparent;
+        self.parts.push(part);
+    }
+}
+
+fn syntax_tree(source: &str) -> Option<Tree> {
+    if source.len() > LONGEST {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(source, None)
+}
+
+/// Whether the source has something at which the grammar and bash split words differently:
+/// unusual white space, or a line that is continued in the middle of a word.
+fn may_split_differently(source: &str) -> bool {
+    let is_odd = |c: char| (c.is_control() || c.is_whitespace()) && !matches!(c, ' ' | '\t' | '\n');
+    let is_glued = source.match_indices("\\\n").any(|(at, _)| !source[..at].ends_with(' '));
+    source.contains(is_odd) || is_glued
+}
+
+/// Adds to a script what it finds in the tree of one source.
+struct Walker<'a> {
+    script: &'a mut Script,
+    source: &'a str,
+    /// The variables that every command of the source inherits.
+    env: &'a [Word],
+}
+
+impl<'a> Walker<'a> {
+    fn text(&self, node: Node) -> &'a str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn statement(&mut self, node: Node, depth: usize) {
+        if depth > DEEPEST {
+            self.script.unclear = true;
+            return;
+        }
+        match node.kind() {
+            "command" => self.command(node, depth),
+            "file_redirect" => self.redirect(node, depth),
+            "comment" => {
+                // To bash, a `#` inside a word starts no comment.
+                let before = self.source[..node.start_byte()].chars().next_back();
+                self.script.unclear |= before.is_some_and(|c| !c.is_whitespace());
+            }
+            "herestring_redirect" => {
+                for word in node.named_children(&mut node.walk()) {
+                    self.word(word, depth);
+                }
+            }
+            _ => {
+                self.script.unclear |= !self.is_plain_group(node);
+                self.check_gaps(node);
+                for child in node.named_children(&mut node.walk()) {
+                    self.statement(child, depth + 1);
+                }
+            }
+        }
+    }
+
+    /// Whether the node does nothing but run the statements in it.
+    fn is_plain_group(&self, node: Node) -> bool {
+        let text = self.text(node);
+        match node.kind() {
+            "program"
+            | "list"
+            | "pipeline"
+            | "subshell"
+            | "redirected_statement"
+            | "negated_command"
+            | "command_substitution"
+            | "process_substitution" => {
+                // Inside backquotes, backslashes mean something else.
+                !(text.starts_with('`') && text.contains('\\'))
+            }
+            "compound_statement" => text.starts_with('{'),
+            _ => false,
+        }
+    }
+
+    /// Checks the text between a node's children. The grammar skips some, such as an escaped
+    /// space, that means something to bash.
+    fn check_gaps(&mut self, node: Node) {
+        let whole = if node.parent().is_none() { 0..self.source.len() } else { node.byte_range() };
+        let mut at = whole.start;
+        for child in children(node) {
+            self.check_gap(node, at, child.start_byte());
+            at = child.end_byte();
+        }
+        self.check_gap(node, at, whole.end);
+    }
+
+    fn check_gap(&mut self, parent: Node, start: usize, end: usize) {
+        let gap = self.source.get(start..end).unwrap_or_default().replace(" \\\n", " ");
+        let ends_command = parent.kind() == "command" && gap.contains('\n');
+        self.script.unclear |= !gap.trim().is_empty() || ends_command;
+    }
+
+    fn command(&mut self, node: Node, depth: usize) {
+        self.check_gaps(node);
+        let mut part = Part { env: self.env.to_vec(), ..Part::default() };
+        let mut last_word_end = None;
+        for child in children(node) {
+            match child.kind() {
+                "variable_assignment" => self.assignment(child, &mut part, depth),
+                "file_redirect" | "herestring_redirect" => self.statement(child, depth + 1),
+                _ => {
+                    // Two words that touch are one word to bash.
+                    self.script.unclear |= last_word_end == Some(child.start_byte());
+                    last_word_end = Some(child.end_byte());
+                    part.words.push(self.word(child, depth));
+                }
+            }
+        }
+        self.script.add_part(part, depth);
+    }
+
+    /// Only `NAME=value` is understood, and not `NAME+=value` or `NAME[index]=value`.
+    fn assignment(&mut self, node: Node, part: &mut Part, depth: usize) {
+        let name = node.child_by_field_name("name").map_or("", |name| self.text(name));
+        let value = match node.child_by_field_name("value") {
+            Some(value) => self.word(value, depth),
+            None => Word::Literal(String::new()),
+        };
+        let after_name = self.text(node).get(name.len()..).unwrap_or_default();
+        self.script.unclear |= !after_name.starts_with('=') || name.contains('[');
+        part.assign(name, value.literal());
+    }
+
+    fn redirect(&mut self, node: Node, depth: usize) {
+        let operator = children(node)
+            .iter()
+            .find(|child| !child.is_named())
+            .map_or("", |operator| operator.kind());
+        let targets: Vec<Word> = node
+            .children_by_field_name("destination", &mut node.walk())
+            .map(|target| self.word(target, depth))
+            .collect();
+        // Words after the target are really arguments of the command.
+        self.script.unclear |= targets.len() > 1;
+        let Some(target) = targets.into_iter().next() else { return };
+        match target.literal() {
+            Some("/dev/null" | "/dev/stdout" | "/dev/stderr") => {}
+            // `2>&1` and `>&-` name a descriptor, not a file.
+            Some(number)
+                if operator.ends_with('&')
+                    && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
+            Some(_) if operator == "<" => self.script.reads.push(target),
+            Some(_) => self.script.writes.push(target),
+            None => self.script.unclear = true,
+        }
+    }
+
+    /// The word that a node stands for. Any commands inside it are added to the script.
+    fn word(&mut self, node: Node, depth: usize) -> Word {
+        if depth > DEEPEST {
+            self.script.unclear = true;
+            return Word::Dynamic;
+        }
+        let text = self.text(node);
+        match node.kind() {
+            "word" | "number" | "==" | "=~" if node.named_child_count() == 0 => self.unquoted(text),
+            "raw_string" => Word::Literal(without_quotes(text).to_owned()),
+            "string" => self.double_quoted(node, depth),
+            "command_name" | "concatenation" => {
+                let pieces = children(node).into_iter().map(|child| self.word(child, depth + 1));
+                pieces.reduce(join).unwrap_or(Word::Dynamic)
+            }
+            "simple_expansion" => Word::Dynamic,
+            "expansion" if is_plain_expansion(text) => Word::Dynamic,
+            _ => {
+                self.statement(node, depth + 1);
+                Word::Dynamic
+            }
+        }
+    }
+
+    fn unquoted(&mut self, text: &str) -> Word {
+        self.script.unclear |= text.contains(['\n', '`', '$']);
+        let is_glob = text.contains(['*', '?', '[']) || (text.contains(['{', '}']) && text != "{}");
+        let plain = unescape(text, |_| true);
+        if is_glob { Word::Glob(plain) } else { Word::Literal(plain) }
+    }
+
+    fn double_quoted(&mut self, node: Node, depth: usize) -> Word {
+        let mut expansions = children(node);
+        expansions.retain(|child| child.is_named() && child.kind() != "string_content");
+        if !expansions.is_empty() {
+            for expansion in expansions {
+                self.word(expansion, depth + 1);
+            }
+            return Word::Dynamic;
+        }
+        // The grammar saw no expansion, but bash might.
+        let text = self.text(node);
+        self.script.unclear |= ["`", "$(", "${", "$["].iter().any(|mark| text.contains(mark));
+        Word::Literal(unescape(without_quotes(text), |c| "$`\"\\\n".contains(c)))
+    }
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).collect()
+}
+
+fn without_quotes(text: &str) -> &str {
+    text.get(1..text.len().saturating_sub(1)).unwrap_or_default()
+}
+
+/// Whether this is just `${NAME}`. Any operator in the braces could assign a variable or run code.
+fn is_plain_expansion(text: &str) -> bool {
+    let inside = text.trim_start_matches("${").trim_end_matches('}');
+    inside.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The word that two pieces make when nothing stands between them.
+fn join(first: Word, second: Word) -> Word {
+    match (first, second) {
+        (Word::Literal(a), Word::Literal(b)) => Word::Literal(a + &b),
+        (Word::Glob(a), Word::Glob(b)) if a == "{" && b == "}" => Word::Literal(a + &b),
+        (Word::Literal(a) | Word::Glob(a), Word::Literal(b) | Word::Glob(b)) => Word::Glob(a + &b),
+        _ => Word::Dynamic,
+    }
+}
+
+/// Takes out each backslash that stands before a character which it `escapes`.
+fn unescape(text: &str, escapes: impl Fn(char) -> bool) -> String {
+    let mut plain = String::new();
+    let mut characters = text.chars().peekable();
+    while let Some(c) = characters.next() {
+        match characters.next_if(|next| c == '\\' && escapes(*next)) {
+            Some('\n') => {}
+            Some(escaped) => plain.push(escaped),
+            None => plain.push(c),
+        }
+    }
+    plain
+}

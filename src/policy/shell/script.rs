@@ -1,0 +1,73 @@
+//! What a command line is parsed into.
+
+/// Variables that change how a program talks, never what it runs.
+const HARMLESS: [&str; 9] = [
+    "CI",
+    "NO_COLOR",
+    "FORCE_COLOR",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "RUST_BACKTRACE",
+    "RUST_LOG",
+    "PYTHONDONTWRITEBYTECODE",
+];
+
+/// A word of a command, with its quotes and escapes taken off.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Word {
+    Literal(String),
+    /// The shell may turn it into any number of file names.
+    Glob(String),
+    /// Not known until the command runs.
+    Dynamic,
+}
+
+impl Word {
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// One simple command: a program and its arguments.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Part {
+    /// The `NAME=value` words that apply to it.
+    pub env: Vec<Word>,
+    pub words: Vec<Word>,
+    /// It only starts another part, so allowing that one is enough.
+    pub transparent: bool,
+}
+
+impl Part {
+    /// Notes that a variable is set for this command. `value` is `None` if it is not literal.
+    pub(super) fn assign(&mut self, name: &str, value: Option<&str>) {
+        if HARMLESS.contains(&name) {
+            return;
+        }
+        self.env.push(match value {
+            Some(value) => Word::Literal(format!("{name}={value}")),
+            None => Word::Dynamic,
+        });
+    }
+
+    /// The program as it is written, if that is known before the command runs.
+    pub fn program(&self) -> Option<&str> {
+        self.words.first()?.literal()
+    }
+}
+
+/// All that a command line would run, read and write, as far as its text tells.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Script {
+    pub parts: Vec<Part>,
+    /// The targets of input redirections.
+    pub reads: Vec<Word>,
+    /// The targets of output redirections.
+    pub writes: Vec<Word>,
+    /// Some of it was not understood, so it may do more than is listed here.
+    pub unclear: bool,
+}
