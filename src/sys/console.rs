@@ -1,13 +1,17 @@
-//! Standard output and error, where text from outside must stay text, and the signals that end a run.
+//! Standard output and error, where text from outside must stay text; the signals that end a
+//! run; and opening the browser.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::{Command, Stdio};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::debug_log::LogErr;
 use crate::protocol::{Failure, FailureKind, Result};
 use crate::text::{self, t};
 
-/// A pipe gets the text as it is, and a terminal gets nothing that it would obey.
+/// Writes to standard output. A pipe gets the text as it is, and a terminal gets nothing that it
+/// would obey.
 pub fn print(content: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     let shown = if out.is_terminal() { text::visible(content) } else { content.into() };
@@ -22,28 +26,35 @@ pub fn print_line(line: &str) -> Result<()> {
     print(&format!("{line}\n"))
 }
 
-/// A line of progress. If nobody can read it, nothing is lost.
+/// Writes a line of progress to standard error. If nobody can read it, nothing is lost.
 pub fn report(line: &str) {
     _ = writeln!(io::stderr(), "{}", text::visible(line));
 }
 
-/// Asks on the terminal. Without one, the answer is to give `--yes`.
+/// Asks a yes-or-no question on the terminal. Without one, it fails and points to `--yes`.
 pub fn confirm(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Err(Failure::usage(t!("console.needs_yes")));
     }
-    _ = write!(io::stderr(), "{} [y/N] ", text::visible(question));
+    write!(io::stderr(), "{} [y/N] ", text::visible(question)).log_err();
     let mut answer = String::new();
-    _ = io::stdin().read_line(&mut answer);
+    io::stdin().read_line(&mut answer).log_err();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是"))
 }
 
-/// Ctrl+C, a request to terminate, or a closed terminal.
-pub struct Endings([Signal; 3]);
+/// Listens for the signals that end a run.
+pub struct Endings {
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Signal,
+}
 
+/// Why a run is asked to end.
 #[derive(PartialEq)]
 pub enum Ending {
+    /// Ctrl+C.
     Interrupt,
+    /// A request to terminate, or a closed terminal.
     Terminate,
 }
 
@@ -51,39 +62,36 @@ impl Endings {
     pub fn listen() -> Result<Self> {
         let listen =
             |kind| signal(kind).map_err(|error| Failure::new(FailureKind::Io, error.to_string()));
-        Ok(Self([
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-        ]))
+        Ok(Self {
+            interrupt: listen(SignalKind::interrupt())?,
+            terminate: listen(SignalKind::terminate())?,
+            hangup: listen(SignalKind::hangup())?,
+        })
     }
 
     pub async fn next(&mut self) -> Ending {
-        let [interrupt, terminate, hangup] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => Ending::Interrupt,
-            _ = terminate.recv() => Ending::Terminate,
-            _ = hangup.recv() => Ending::Terminate,
+            _ = self.interrupt.recv() => Ending::Interrupt,
+            _ = self.terminate.recv() => Ending::Terminate,
+            _ = self.hangup.recv() => Ending::Terminate,
         }
     }
 }
 
-/// The address has been printed too, so a failure loses nothing.
+/// Opens a web address in the user's browser. The caller prints it too, so a failure loses nothing.
 pub fn open_browser(url: &str) {
-    use std::process::{Command, Stdio};
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        return;
+    }
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let browser = std::env::var("BROWSER").unwrap_or(usual.to_owned());
-    let mut words = browser.split(':').next().unwrap_or(usual).split_whitespace();
-    if let Some(program) =
-        words.next().filter(|_| url.starts_with("http://") || url.starts_with("https://"))
-    {
-        let started = Command::new(program)
-            .args(words)
-            .arg(url)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        std::thread::spawn(|| started.and_then(|mut child| child.wait()));
+    // The variable is a list of commands, with colons between them.
+    let browsers = std::env::var("BROWSER").unwrap_or(usual.to_owned());
+    let mut words = browsers.split(':').next().unwrap_or(usual).split_whitespace();
+    let Some(program) = words.next() else { return };
+    let mut command = Command::new(program);
+    command.args(words).arg(url);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    if let Some(mut browser) = command.spawn().log_err() {
+        std::thread::spawn(move || browser.wait().log_err());
     }
 }

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 const QUICK_ROUNDS: u64 = 500;
+/// Pieces that parsers tend to trip on.
 const AWKWARD: [&str; 20] = [
     "\n",
     "\r",
@@ -43,11 +44,8 @@ pub fn run(samples: &[&str], check: impl Fn(&str)) {
             let piece = match random.u8(..4) {
                 0 => String::new(),
                 1 => (*random.choice(&AWKWARD).unwrap()).to_owned(),
-                times => donor[span(donor, 24, &mut random)].repeat(if times == 2 {
-                    1
-                } else {
-                    random.usize(..20)
-                }),
+                2 => donor[span(donor, 24, &mut random)].to_owned(),
+                _ => donor[span(donor, 24, &mut random)].repeat(random.usize(..20)),
             };
             text.replace_range(span(&text, 6, &mut random), &piece);
         }
@@ -55,6 +53,7 @@ pub fn run(samples: &[&str], check: impl Fn(&str)) {
     }
 }
 
+/// A random span of the text, of about `longest` bytes at most.
 fn span(text: &str, longest: usize, random: &mut fastrand::Rng) -> std::ops::Range<usize> {
     let start = text.floor_char_boundary(random.usize(..=text.len()));
     start..text.floor_char_boundary(start + random.usize(..longest))

@@ -8,6 +8,7 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 /// A longer line is left plain, since grammars can be very slow on one.
 const LONGEST_LINE: usize = 1000;
 
+/// What a piece of code is, as far as its colour goes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token {
     Plain,
@@ -21,6 +22,7 @@ pub enum Token {
 }
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+/// The token for each prefix of a scope. The first that matches counts.
 static SCOPES: LazyLock<Vec<(Scope, Token)>> = LazyLock::new(|| {
     let table = [
         ("comment", Token::Comment),
@@ -37,45 +39,53 @@ static SCOPES: LazyLock<Vec<(Scope, Token)>> = LazyLock::new(|| {
     table.into_iter().filter_map(|(name, token)| Some((Scope::new(name).ok()?, token))).collect()
 });
 
-/// Takes a text a line at a time.
+/// Splits a text into tokens, a line at a time.
 #[derive(Clone)]
-pub struct Highlighter(Option<(ParseState, ScopeStack)>);
+pub struct Highlighter {
+    /// `None` for an unknown language, which is left plain.
+    parser: Option<ParseState>,
+    scopes: ScopeStack,
+}
 
 impl Highlighter {
     /// `hint` is a language's name or a file's.
     pub fn new(hint: &str) -> Self {
-        let token = hint.rsplit(['.', '/']).next().unwrap_or_default();
-        let token = if matches!(token, "shell" | "console") { "bash" } else { token };
-        let syntax = Some(token)
-            .filter(|token| !token.is_empty())
-            .and_then(|token| SYNTAXES.find_syntax_by_token(token));
-        Self(syntax.map(|syntax| (ParseState::new(syntax), ScopeStack::new())))
+        let syntax = match hint.rsplit(['.', '/']).next().unwrap_or_default() {
+            "" => None,
+            "shell" | "console" => SYNTAXES.find_syntax_by_token("bash"),
+            language => SYNTAXES.find_syntax_by_token(language),
+        };
+        Self { parser: syntax.map(ParseState::new), scopes: ScopeStack::new() }
     }
 
-    /// `line` has no line end.
+    /// The pieces of the next line, which has no line end.
     pub fn line<'a>(&mut self, line: &'a str) -> Vec<(Token, &'a str)> {
-        let Some((state, stack)) = self.0.as_mut().filter(|_| line.len() <= LONGEST_LINE) else {
-            return vec![(Token::Plain, line)];
-        };
+        let plain = || vec![(Token::Plain, line)];
+        let Some(parser) = &mut self.parser else { return plain() };
+        if line.len() > LONGEST_LINE {
+            return plain();
+        }
         let ended = format!("{line}\n");
-        let Ok(changes) = state.parse_line(&ended, &SYNTAXES) else {
-            return vec![(Token::Plain, line)];
-        };
+        let Ok(changes) = parser.parse_line(&ended, &SYNTAXES) else { return plain() };
         let mut pieces = Vec::new();
         for (range, change) in ScopeRangeIterator::new(&changes, &ended) {
-            _ = stack.apply(change);
-            let known = |scope: &Scope| {
-                SCOPES
-                    .iter()
-                    .find(|(prefix, _)| prefix.is_prefix_of(*scope))
-                    .map(|(_, token)| *token)
-            };
-            let text =
-                line.get(range.start..range.end.min(line.len())).filter(|text| !text.is_empty());
-            pieces.extend(text.map(|text| {
-                (stack.as_slice().iter().rev().find_map(known).unwrap_or(Token::Plain), text)
-            }));
+            // A grammar's mistake costs only a colour.
+            _ = self.scopes.apply(change);
+            let text = line.get(range.start..range.end.min(line.len())).unwrap_or_default();
+            if !text.is_empty() {
+                pieces.push((innermost_token(&self.scopes), text));
+            }
         }
         pieces
     }
+}
+
+/// The token of the innermost scope that has one.
+fn innermost_token(scopes: &ScopeStack) -> Token {
+    for scope in scopes.as_slice().iter().rev() {
+        if let Some((_, token)) = SCOPES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)) {
+            return *token;
+        }
+    }
+    Token::Plain
 }

@@ -7,30 +7,42 @@ pub const OPTIONS: Options =
 /// A noncharacter, which the parser takes for a letter.
 const SHIM: char = '\u{fdd0}';
 
-pub fn parse(source: &str, each: impl FnMut(Event)) {
-    fn bare(text: CowStr) -> CowStr {
-        if text.contains(SHIM) { text.replace(SHIM, "").into() } else { text }
+/// Calls `each` with every event of the document, in order.
+pub fn parse(source: &str, mut each: impl FnMut(Event)) {
+    let source = shimmed(source);
+    for event in Parser::new_ext(&source, OPTIONS) {
+        each(match event {
+            Event::Text(text) => Event::Text(without_shims(text)),
+            Event::Code(text) => Event::Code(without_shims(text)),
+            Event::Html(text) => Event::Html(without_shims(text)),
+            Event::InlineHtml(text) => Event::InlineHtml(without_shims(text)),
+            other => other,
+        });
     }
-    let event = |event| match event {
-        Event::Text(text) => Event::Text(bare(text)),
-        Event::Code(text) => Event::Code(bare(text)),
-        Event::Html(text) => Event::Html(bare(text)),
-        Event::InlineHtml(text) => Event::InlineHtml(bare(text)),
-        other => other,
-    };
-    Parser::new_ext(&shimmed(source), OPTIONS).map(event).for_each(each);
 }
 
-/// CommonMark wants a space after `**注意：**`, and Chinese has none.
+fn without_shims(text: CowStr) -> CowStr {
+    if text.contains(SHIM) { text.replace(SHIM, "").into() } else { text }
+}
+
+/// Puts a `SHIM` between `**` and the punctuation inside it. CommonMark otherwise wants a space
+/// after `**注意：**`, and Chinese has none.
 fn shimmed(source: &str) -> String {
     let is_mark = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != '*';
-    let (mut text, mut copied) = (String::with_capacity(source.len()), 0);
+    let mut text = String::with_capacity(source.len());
+    let mut copied = 0;
     for (at, _) in source.match_indices("**") {
-        let around = source[..at].chars().next_back().zip(source[at + 2..].chars().next());
-        let place = match around.filter(|(before, after)| !before.is_ascii() || !after.is_ascii()) {
-            Some((before, after)) if is_mark(before) && after.is_alphanumeric() => at,
-            Some((before, after)) if before.is_alphanumeric() && is_mark(after) => at + 2,
-            _ => continue,
+        let Some(before) = source[..at].chars().next_back() else { continue };
+        let Some(after) = source[at + 2..].chars().next() else { continue };
+        if before.is_ascii() && after.is_ascii() {
+            continue;
+        }
+        let place = if is_mark(before) && after.is_alphanumeric() {
+            at
+        } else if before.is_alphanumeric() && is_mark(after) {
+            at + 2
+        } else {
+            continue;
         };
         text += &source[copied..place];
         text.push(SHIM);

@@ -1,5 +1,6 @@
 //! Text, as every floor needs it: messages in the user's language (`t!`), Markdown, syntax colours
-//! and search terms. This file has the small things, such as clipping and showing a size.
+//! and search terms, each in a file of its own. This file has the small things, such as clipping
+//! and showing a size.
 
 #[cfg(test)]
 pub mod fuzz;
@@ -9,7 +10,6 @@ pub mod markdown;
 pub mod terms;
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -23,7 +23,12 @@ pub fn of_json(value: &serde_json::Value) -> String {
 
 /// Whether a terminal would obey this character, or hide or reorder text because of it.
 fn is_unsafe(c: char) -> bool {
-    let invisible = matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    let is_direction_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    let invisible = is_direction_mark
+        || matches!(
+            c,
+            '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+        );
     invisible || (c.is_control() && c != '\n' && c != '\t')
 }
 
@@ -34,10 +39,13 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
     let mut shown = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        match c {
-            '\0'..='\x1f' if is_unsafe(c) => shown.extend(['^', char::from(c as u8 + b'@')]),
-            _ if is_unsafe(c) => _ = write!(shown, "<U+{:04X}>", c as u32),
-            _ => shown.push(c),
+        if !is_unsafe(c) {
+            shown.push(c);
+        } else if c < ' ' {
+            shown.push('^');
+            shown.push(char::from(c as u8 + b'@'));
+        } else {
+            shown += &format!("<U+{:04X}>", c as u32);
         }
     }
     Cow::Owned(shown)
@@ -45,7 +53,9 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 
 /// At most `width` columns of the text, cut between graphemes and marked where cut.
 pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
-    let (mut used, mut fits) = (0, 0);
+    let mut used = 0;
+    // The last place to cut that leaves a column for the mark.
+    let mut fits = 0;
     for (at, grapheme) in text.grapheme_indices(true) {
         if used < width {
             fits = at;
@@ -80,15 +90,17 @@ pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// At most the first `bytes` bytes, cut between characters.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// At most the last `bytes` bytes, cut between characters.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
-/// The head and the tail, if the whole is longer than this.
+/// The text, or only its head and tail if it is longer than `bytes`.
 pub fn ends(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return Cow::Borrowed(text);
@@ -101,21 +113,24 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
+/// Random digits and lower-case letters. They can be guessed, so they make no secret.
 pub fn random_id(length: usize) -> String {
     std::iter::repeat_with(|| fastrand::digit(36)).take(length).collect()
 }
 
-/// `950`, `6.2k`, `200k`, `1M`.
+/// A number in short: `950`, `6.2k`, `200k`, `1M`.
 pub fn count(number: u64) -> String {
     let (scaled, unit) = match number {
         0..1_000 => return number.to_string(),
         1_000..999_500 => (number as f64 / 1e3, "k"),
         _ => (number as f64 / 1e6, "M"),
     };
-    let digits = format!("{scaled:.*}", usize::from(scaled < 100.0));
+    let decimals = if scaled < 100.0 { 1 } else { 0 };
+    let digits = format!("{scaled:.decimals$}");
     format!("{}{unit}", digits.trim_end_matches(".0"))
 }
 
+/// A size for people to read: `12 B`, `3.4 KiB`, `5.6 MiB`.
 pub fn size(bytes: u64) -> String {
     match bytes {
         0..1024 => format!("{bytes} B"),
@@ -124,6 +139,7 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// A length of time in the user's language.
 pub fn duration(millis: u64) -> String {
     match millis / 1000 {
         0..60 => t!("time.seconds", seconds = format!("{:.1}", millis as f64 / 1e3)),
@@ -136,6 +152,7 @@ pub fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
+/// A time from `now` as a date and time in the user's zone.
 pub fn local_time(millis: i64) -> String {
     let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
@@ -158,7 +175,7 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end_matches('\n'))
 }
 
-/// A cheap guess at a text's tokens: four ASCII characters make one, and so does one of any other.
+/// A cheap guess at a text's tokens: one for four ASCII characters, and one for any other.
 pub fn tokens(text: &str) -> u64 {
     if text.is_ascii() {
         return (text.len() as u64).div_ceil(4);
