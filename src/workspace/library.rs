@@ -9,6 +9,7 @@ use crate::text;
 
 const MOST_FILES: usize = 500;
 
+/// A Markdown file, split into the fields of its front matter and its body.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document {
     pub name: String,
@@ -18,45 +19,30 @@ pub struct Document {
 }
 
 impl Document {
-    /// The fields are YAML, but often not valid YAML, so only `key: value` and its continuation lines are read.
+    /// Splits a text. The fields are YAML, but often not valid YAML, so only `key: value` and its
+    /// continuation lines are read.
     pub fn parse(name: &str, text: &str) -> Self {
-        let front = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-        let (front, body) = front.map_or(("", text), |(front, after)| {
-            (front, after.split_once('\n').map_or("", |(_, body)| body))
-        });
-        let mut fields: Vec<(String, String)> = Vec::new();
-        for line in front.lines().filter(|line| !line.starts_with('#')) {
-            let is_indented = line.starts_with(char::is_whitespace) && !fields.is_empty();
-            match (line.split_once([':', '：']).filter(|_| !is_indented), fields.last_mut()) {
-                (Some((key, value)), _) => fields.push((
-                    plain_key(key),
-                    value.trim().trim_start_matches(['>', '|', '-', '+']).to_owned(),
-                )),
-                (None, Some((_, value))) => value.extend([" ", line.trim()]),
-                (None, None) => {}
-            }
-        }
+        let (front, body) = split_front_matter(text).unwrap_or(("", text));
+        let fields = parse_fields(front);
         Self { name: name.to_owned(), path: PathBuf::new(), body: body.trim().to_owned(), fields }
     }
 
+    /// A field's value, without quotes or a comment. `None` if it is missing or empty.
     pub fn field(&self, key: &str) -> Option<&str> {
-        let value = self.fields.iter().find(|(name, _)| *name == plain_key(key))?.1.trim();
-        let ends_value =
-            |(_, after): &(&str, &str)| after.is_empty() || after.trim_start().starts_with('#');
-        let quoted = ['"', '\'']
-            .iter()
-            .find_map(|quote| value.strip_prefix(*quote)?.rsplit_once(*quote).filter(ends_value));
-        Some(quoted.or(value.split_once(" # ")).map_or(value, |(value, _)| value))
-            .filter(|value| !value.is_empty())
+        let key = plain_key(key);
+        let (_, written) = self.fields.iter().find(|(name, _)| *name == key)?;
+        let value = plain_value(written.trim());
+        if value.is_empty() { None } else { Some(value) }
     }
 
-    /// These switches restrict, so anything but a clear no turns one on.
+    /// Whether a switch is on. Switches restrict, so anything but a clear no turns one on.
     pub fn is_on(&self, key: &str) -> bool {
         self.field(key).is_some_and(|value| {
             !["false", "no", "off", "0"].contains(&value.trim().to_lowercase().as_str())
         })
     }
 
+    /// The `description` field, or else the first line of the body.
     pub fn description(&self) -> String {
         text::one_line(
             self.field("description").unwrap_or(self.body.trim_start_matches(['#', ' '])),
@@ -65,10 +51,48 @@ impl Document {
     }
 }
 
+/// What stands between the two `---` lines, and what follows them.
+fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    let (front, after) = text.trim_start().strip_prefix("---")?.split_once("\n---")?;
+    let (_, body) = after.split_once('\n').unwrap_or_default();
+    Some((front, body))
+}
+
+fn parse_fields(front: &str) -> Vec<(String, String)> {
+    let mut fields: Vec<(String, String)> = Vec::new();
+    for line in front.lines().filter(|line| !line.starts_with('#')) {
+        let continues = line.starts_with(char::is_whitespace) && !fields.is_empty();
+        if !continues && let Some((key, value)) = line.split_once([':', '：']) {
+            // These marks start a block of text in YAML.
+            let value = value.trim().trim_start_matches(['>', '|', '-', '+']);
+            fields.push((plain_key(key), value.to_owned()));
+        } else if let Some((_, value)) = fields.last_mut() {
+            value.push(' ');
+            value.push_str(line.trim());
+        }
+    }
+    fields
+}
+
+/// A value without the quotes around it, or the comment after it.
+fn plain_value(value: &str) -> &str {
+    for quote in ['"', '\''] {
+        if let Some(rest) = value.strip_prefix(quote)
+            && let Some((inside, after)) = rest.rsplit_once(quote)
+            && (after.is_empty() || after.trim_start().starts_with('#'))
+        {
+            return inside;
+        }
+    }
+    value.split_once(" # ").map_or(value, |(before, _)| before)
+}
+
+/// A key in one spelling, so that `read-only`, `Read_Only` and `readonly` are the same.
 fn plain_key(key: &str) -> String {
     key.trim().replace(['-', '_'], "").to_lowercase()
 }
 
+/// The documents that were found, and a notice for each that could not be read.
 #[derive(Default)]
 pub struct Shelf {
     pub documents: Vec<Document>,
@@ -76,7 +100,8 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    /// The first of a name stands. A project's file may not lead out of `root`.
+    /// Adds a document for each entry of `folder` in which `locate` finds a file. The first of a
+    /// name stands. A project's file may not lead out of `root`.
     fn add(
         &mut self,
         folder: &Path,
@@ -86,72 +111,89 @@ impl Shelf {
     ) {
         for entry in entries(folder) {
             let name = format!("{prefix}{}", name_of(&entry));
-            let Some(path) =
-                locate(&entry).filter(|_| self.documents.iter().all(|known| known.name != name))
-            else {
+            let Some(path) = locate(&entry) else { continue };
+            if self.documents.iter().any(|known| known.name == name) {
                 continue;
-            };
+            }
             match read(&path, root) {
-                Ok(text) => self.documents.extend(text.map(|text| Document {
-                    path: path.canonicalize().unwrap_or(path),
-                    ..Document::parse(&name, &text)
-                })),
+                Ok(Some(text)) => {
+                    let path = path.canonicalize().unwrap_or(path);
+                    self.documents.push(Document { path, ..Document::parse(&name, &text) });
+                }
+                Ok(None) => {}
                 Err(failure) => self.notices.push(Notice::new("file_skipped", failure.message)),
             }
         }
     }
 }
 
+/// A file's name without its extension, and with hyphens for spaces.
 fn name_of(path: &Path) -> String {
-    Vec::from_iter(path.file_stem().unwrap_or_default().to_string_lossy().split_whitespace())
-        .join("-")
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    stem.split_whitespace().collect::<Vec<_>>().join("-")
 }
 
+/// Reads a file of the user's own, or one that must stay within a project's `root`.
 pub fn read(path: &Path, root: Option<&Path>) -> Result<Option<String>> {
-    root.map_or_else(|| files::read_text(path), |root| read_confined(path, root))
+    match root {
+        Some(root) => read_confined(path, root),
+        None => files::read_text(path),
+    }
 }
 
-/// In a steady order, so that the prompt stays the same.
+/// A folder's entries but for hidden ones, in a steady order so that the prompt stays the same.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let listed = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<PathBuf> = listed.map(|entry| entry.path()).collect();
+    let Ok(listed) = folder.read_dir() else { return Vec::new() };
+    let mut paths = Vec::new();
+    for entry in listed.flatten() {
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
+    }
     paths.sort();
     paths.truncate(MOST_FILES);
     paths
 }
 
+/// The skills of the workspace, of its project, and of the user, in that order.
 pub fn skills(settings: &Settings) -> Shelf {
-    let (root, home, mut shelf) =
-        (project_root(&settings.workspace), std::env::home_dir(), Shelf::default());
-    let in_project = [&settings.workspace, &root]
-        .map(|folder| (folder, Some(root.as_path()).filter(|_| Some(folder) != home.as_ref())));
-    for (folder, root) in in_project.into_iter().chain(home.iter().map(|home| (home, None))) {
+    let root = project_root(&settings.workspace);
+    let home = std::env::home_dir();
+    let mut shelf = Shelf::default();
+    let mut add_skills = |folder: &Path, root: Option<&Path>| {
         for place in [".agents/skills", ".claude/skills"] {
             shelf.add(&folder.join(place), "", root, |skill| any_case(skill, "SKILL.md"));
         }
+    };
+    for folder in [&settings.workspace, &root] {
+        // What is in the home folder is the user's own, and may link anywhere.
+        let is_home = Some(folder) == home.as_ref();
+        add_skills(folder, if is_home { None } else { Some(&root) });
+    }
+    if let Some(home) = &home {
+        add_skills(home, None);
     }
     shelf
 }
 
-/// The user's own, and then the project's.
+/// The custom commands: the user's own, and then the project's.
 pub fn commands(settings: &Settings) -> [Shelf; 2] {
     let root = project_root(&settings.workspace);
-    [(settings.home.join("commands"), None), (root.join(".elpis/commands"), Some(root.as_path()))]
-        .map(|(folder, root)| {
-            let mut shelf = Shelf::default();
-            let markdown =
-                |path: &Path| path.extension()?.eq_ignore_ascii_case("md").then(|| path.to_owned());
-            shelf.add(&folder, "", root, markdown);
-            for group in entries(&folder).iter().filter(|path| path.is_dir()) {
-                shelf.add(group, &format!("{}:", name_of(group)), root, markdown);
-            }
-            shelf
-        })
+    let own = commands_in(&settings.home.join("commands"), None);
+    let project = commands_in(&root.join(".elpis/commands"), Some(&root));
+    [own, project]
+}
+
+/// The Markdown files in a folder, and those one level down under the name `GROUP:NAME`.
+fn commands_in(folder: &Path, root: Option<&Path>) -> Shelf {
+    let markdown =
+        |path: &Path| path.extension()?.eq_ignore_ascii_case("md").then(|| path.to_owned());
+    let mut shelf = Shelf::default();
+    shelf.add(folder, "", root, markdown);
+    for group in entries(folder).iter().filter(|path| path.is_dir()) {
+        shelf.add(group, &format!("{}:", name_of(group)), root, markdown);
+    }
+    shelf
 }
 
 #[cfg(test)]
@@ -163,7 +205,8 @@ mod tests {
         for text in [
             "---\nname: x\ndescription: Use when: needed\n---\nBody",
             "\n--- \nDescription : \"Use when: needed\"  \n---  \n\nBody\n",
-            "---\ndescription: >-\n  Use when:\n  needed\nmetadata:\n  description: other\n---\nBody",
+            "---\ndescription: >-\n  Use when:\n  needed\n\
+             metadata:\n  description: other\n---\nBody",
         ] {
             let document = Document::parse("x", text);
             assert_eq!(
@@ -172,6 +215,10 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn switches_as_people_write_them() {
         for (line, is_on) in [
             ("read-only: true # safe", true),
             ("Read_Only: yes", true),
@@ -183,6 +230,10 @@ mod tests {
                 "{line}"
             );
         }
+    }
+
+    #[test]
+    fn the_title_stands_in_for_a_description() {
         assert_eq!(Document::parse("x", "# Title").description(), "Title");
     }
 

@@ -7,6 +7,7 @@ use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tokio_util::sync::CancellationToken;
 
+use super::access::open_regular;
 use crate::config::files::sniff;
 use crate::text;
 
@@ -14,13 +15,15 @@ const LONGEST_LINE: usize = 4000;
 /// Past the range, lines are counted only in files up to this size.
 const COUNTED_BYTES: u64 = 64 << 20;
 
+/// Consecutive lines of a text.
 #[derive(Debug, Default)]
 pub struct Excerpt {
     /// With `\n` line ends.
     pub text: String,
+    /// The number of the first line, from 1.
     pub first: u64,
     pub count: u64,
-    /// `None` where the file is too large to count.
+    /// How many lines the whole text has. `None` where it is too large to count.
     pub total: Option<u64>,
 }
 
@@ -42,7 +45,7 @@ pub fn read_file(
     budget: usize,
     cancel: &CancellationToken,
 ) -> io::Result<Excerpt> {
-    let mut file = super::open_regular(path)?;
+    let mut file = open_regular(path)?;
     let size = file.metadata()?.len();
     let mut sample = Vec::new();
     file.by_ref().take(1 << 20).read_to_end(&mut sample)?;
@@ -53,16 +56,11 @@ pub fn read_file(
         .encoding((encoding != UTF_8).then_some(encoding))
         .bom_sniffing(false)
         .build(file);
-    read(
-        BufReader::with_capacity(1 << 16, decoded),
-        first,
-        limit,
-        budget,
-        size <= COUNTED_BYTES,
-        cancel,
-    )
+    let source = BufReader::with_capacity(1 << 16, decoded);
+    read(source, first, limit, budget, size <= COUNTED_BYTES, cancel)
 }
 
+/// Like `read_file`, for any source of UTF-8. With `count_all` it reads on to learn the total.
 pub fn read(
     mut source: impl BufRead,
     first: u64,
@@ -72,7 +70,10 @@ pub fn read(
     cancel: &CancellationToken,
 ) -> io::Result<Excerpt> {
     let mut excerpt = Excerpt { first, ..Excerpt::default() };
-    let (mut number, mut line, mut full) = (0, Vec::new(), false);
+    let mut number = 0;
+    let mut line = Vec::new();
+    let mut full = false;
+    // Asking for a single line is the way to see more of a long one.
     let longest = if limit == 1 { budget } else { LONGEST_LINE.min(budget / 2) };
     while !source.fill_buf()?.is_empty() {
         if cancel.is_cancelled() || (full && !count_all) {

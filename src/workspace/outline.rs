@@ -7,10 +7,12 @@ use tree_sitter::Node;
 use super::syntax;
 use crate::text;
 
+/// How the grammars end the names of the nodes that define something.
 const DEFINING: [&str; 7] =
     ["_item", "_definition", "_declaration", "_specifier", "_spec", "_declarator", "_def"];
 const CALLABLE: [&str; 4] = ["function", "method", "constructor", "lambda"];
 
+/// Something that a source file defines and names, such as a type or a function.
 pub struct Definition {
     /// From 0.
     pub line: usize,
@@ -19,55 +21,82 @@ pub struct Definition {
     pub depth: usize,
 }
 
+/// The shape of a source file, for outlines and for cutting it into chunks.
 pub struct Structure {
     pub definitions: Vec<Definition>,
     /// For each line, how deep in the tree the outermost piece that starts there lies.
     pub depths: Vec<u8>,
 }
 
+/// A node whose children have yet to be visited.
+struct Parent<'a> {
+    node: Node<'a>,
+    /// How deep in the tree its children lie.
+    depth: u8,
+    /// The number of definitions around its children.
+    definitions_around: usize,
+    in_function: bool,
+}
+
+/// The structure of a source file. `None` if it cannot be parsed.
 pub fn structure(path: &Path, source: &str) -> Option<Structure> {
     let tree = syntax::parse(path, source)?;
-    let mut found =
-        Structure { definitions: Vec::new(), depths: vec![u8::MAX; source.lines().count() + 1] };
-    // Each with its depth, the definitions around it, and whether one of those is a function.
-    let (mut pending, mut cursor) = (vec![(tree.root_node(), 0u8, 0, false)], tree.walk());
-    while let Some((parent, depth, around, is_local)) = pending.pop() {
-        let mut lead_ends = None;
-        for node in parent.named_children(&mut cursor) {
-            let (kind, first, last) =
-                (node.kind(), node.start_position().row, node.end_position().row);
-            // A comment or an attribute stays with what follows it.
-            if lead_ends.is_none_or(|end| end + 1 < first)
-                && let Some(slot) = found.depths.get_mut(first)
-            {
-                *slot = depth.min(*slot);
+    let mut definitions = Vec::new();
+    let mut depths = vec![u8::MAX; source.lines().count() + 1];
+    let mut cursor = tree.walk();
+    let root =
+        Parent { node: tree.root_node(), depth: 0, definitions_around: 0, in_function: false };
+    let mut pending = vec![root];
+    while let Some(parent) = pending.pop() {
+        let mut preamble_end = None;
+        for node in parent.node.named_children(&mut cursor) {
+            let line = node.start_position().row;
+            let follows_preamble = preamble_end.is_some_and(|end| line <= end + 1);
+            if !follows_preamble && let Some(depth) = depths.get_mut(line) {
+                *depth = parent.depth.min(*depth);
             }
-            let leads =
-                kind.contains("comment") || kind.contains("attribute") || kind == "decorator";
-            lead_ends =
-                leads.then(|| last.saturating_sub(usize::from(node.end_position().column == 0)));
+            preamble_end = last_line_of_preamble(node);
+
+            let kind = node.kind();
             let is_callable = CALLABLE.iter().any(|word| kind.contains(word));
-            let name = name_of(node, source).filter(|_| !is_local || is_callable);
-            let around_children = around + usize::from(name.is_some());
-            found.definitions.extend(name.map(|name| Definition {
-                line: first,
-                name: name.to_owned(),
-                depth: around,
-            }));
-            if first < last || (depth < 3 && !is_local) {
-                pending.push((
+            let mut definitions_around = parent.definitions_around;
+            // Of what is inside a function, only other functions count.
+            if (is_callable || !parent.in_function)
+                && let Some(name) = name_of(node, source)
+            {
+                definitions.push(Definition {
+                    line,
+                    name: name.to_owned(),
+                    depth: definitions_around,
+                });
+                definitions_around += 1;
+            }
+            let spans_lines = line < node.end_position().row;
+            if spans_lines || (parent.depth < 3 && !parent.in_function) {
+                pending.push(Parent {
                     node,
-                    depth.saturating_add(1),
-                    around_children,
-                    is_local || is_callable,
-                ));
+                    depth: parent.depth.saturating_add(1),
+                    definitions_around,
+                    in_function: parent.in_function || is_callable,
+                });
             }
         }
     }
-    found.definitions.sort_by_key(|definition| definition.line);
-    Some(found)
+    definitions.sort_by_key(|definition| definition.line);
+    Some(Structure { definitions, depths })
 }
 
+/// Where the node ends, if it is a comment or an attribute. Those stay with what follows them.
+fn last_line_of_preamble(node: Node) -> Option<usize> {
+    let kind = node.kind();
+    if !kind.contains("comment") && !kind.contains("attribute") && kind != "decorator" {
+        return None;
+    }
+    let end = node.end_position();
+    Some(if end.column == 0 { end.row.saturating_sub(1) } else { end.row })
+}
+
+/// The name that a node defines, if it defines one that is worth listing.
 fn name_of<'a>(node: Node, source: &'a str) -> Option<&'a str> {
     let kind = node.kind();
     let is_mention = kind.ends_with("_specifier") && node.child_by_field_name("body").is_none();
@@ -75,9 +104,7 @@ fn name_of<'a>(node: Node, source: &'a str) -> Option<&'a str> {
         .iter()
         .any(|word| kind.contains(word));
     let name = match kind {
-        "assignment" => {
-            node.child_by_field_name("left").filter(|_| node.start_position().column == 0)?
-        }
+        "assignment" if node.start_position().column == 0 => node.child_by_field_name("left")?,
         "mod_item" => node.child_by_field_name("body").and(node.child_by_field_name("name"))?,
         _ if is_mention || is_minor || !DEFINING.iter().any(|ending| kind.ends_with(ending)) => {
             return None;
@@ -98,31 +125,34 @@ fn name_of<'a>(node: Node, source: &'a str) -> Option<&'a str> {
         .filter(|name| !name.contains(char::is_whitespace))
 }
 
-/// The first line of each definition with its number, in at most `budget` bytes. Inner ones go first.
+/// The first line of each definition with its number, in about `budget` bytes at most. To fit,
+/// inner definitions are left out and lines are clipped.
 pub fn outline(path: &Path, source: &str, budget: usize) -> Option<String> {
-    let (mut definitions, lines) =
-        (structure(path, source)?.definitions, Vec::from_iter(source.lines()));
+    let mut definitions = structure(path, source)?.definitions;
     definitions.dedup_by_key(|definition| definition.line);
-    let list = |deepest: usize, width: usize| -> String {
-        let line = |found: &Definition| {
-            Some(format!(
-                "{}: {}\n",
-                found.line + 1,
-                text::clip(lines.get(found.line)?.trim_end(), width)
-            ))
-        };
-        definitions
-            .iter()
-            .filter(|definition| definition.depth <= deepest)
-            .filter_map(line)
-            .collect()
+    let lines: Vec<&str> = source.lines().collect();
+    let list = |deepest: usize, width: usize| {
+        let mut listed = String::new();
+        for definition in &definitions {
+            if definition.depth <= deepest
+                && let Some(line) = lines.get(definition.line)
+            {
+                let line = text::clip(line.trim_end(), width);
+                listed += &format!("{}: {line}\n", definition.line + 1);
+            }
+        }
+        listed
     };
-    let fitting = [(2, 100), (1, 60), (0, 60)]
-        .into_iter()
-        .map(|(deepest, width)| list(deepest, width))
-        .find(|list| list.len() <= budget);
-    Some(fitting.unwrap_or_else(|| text::head(&list(0, 40), budget).to_owned() + "…\n"))
-        .filter(|list| !list.is_empty())
+    for (deepest, width) in [(2, 100), (1, 60), (0, 60)] {
+        let listed = list(deepest, width);
+        if listed.is_empty() {
+            return None;
+        }
+        if listed.len() <= budget {
+            return Some(listed);
+        }
+    }
+    Some(format!("{}…\n", text::head(&list(0, 40), budget)))
 }
 
 #[cfg(test)]
@@ -132,7 +162,8 @@ mod tests {
         for (file, source) in [
             (
                 "a.rs",
-                "use x::y;\nstruct Outer {\n    field: u8,\n}\nimpl Outer {\n    fn inner() {\n        let local = 1;\n    }\n}\n",
+                "use x::y;\nstruct Outer {\n    field: u8,\n}\n\
+                 impl Outer {\n    fn inner() {\n        let local = 1;\n    }\n}\n",
             ),
             ("a.py", "class Outer:\n    @property\n    def inner(self):\n        local = 1\n"),
             ("a.js", "export const Outer = 1;\nfunction inner() {\n  const local = 1;\n}\n"),
@@ -144,7 +175,8 @@ mod tests {
             ("a.java", "class Outer {\n  void inner() {\n    int local = 1;\n  }\n}\n"),
             (
                 "a.c",
-                "struct Outer {\n  int field;\n};\nstatic int *inner(struct Outer a) {\n  int local;\n}\n",
+                "struct Outer {\n  int field;\n};\n\
+                 static int *inner(struct Outer a) {\n  int local;\n}\n",
             ),
             ("a.cpp", "class Outer {\n};\nvoid Outer::inner() {\n}\n"),
         ] {

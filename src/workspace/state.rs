@@ -5,11 +5,12 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
+use super::paths::real_path;
+use super::text_file::TextFile;
 use super::write::Writer;
-use super::{TextFile, real_path};
 use crate::protocol::{Blob, State};
 
-/// The state, and a file's content. A link is not followed.
+/// What is at a path, if anything, and its content if it is a file. A link is not followed.
 pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
     let metadata = match fs::symlink_metadata(path) {
         Err(error)
@@ -26,36 +27,56 @@ pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
     if metadata.is_dir() {
         return Ok((Some(State::Folder { mode }), None));
     }
-    let blob = TextFile::read(path)?.map(Blob::new);
-    Ok((blob.as_ref().map(|blob| State::File { hash: blob.hash.clone(), mode }), blob))
+    let Some(bytes) = TextFile::read(path)? else { return Ok((None, None)) };
+    let blob = Blob::new(bytes);
+    Ok((Some(State::File { hash: blob.hash.clone(), mode }), Some(blob)))
 }
 
 /// Whether a link has taken the place of a folder on the way, which would lead a write elsewhere.
 pub fn is_diverted(path: &Path) -> bool {
-    path.parent().is_some_and(|folder| real_path(folder).ok().as_deref() != Some(folder))
+    let Some(folder) = path.parent() else { return false };
+    !real_path(folder).is_ok_and(|real| real == folder)
 }
 
-/// `bytes` is the content, where the state is a file. A folder is only removed if it is empty.
+/// Gives a path this state, or removes it for `None`. `bytes` is the content, where the state is a
+/// file. A folder is only removed if it is empty.
 pub fn put(writer: &Writer, path: &Path, state: Option<&State>, bytes: &[u8]) -> io::Result<()> {
     if is_diverted(path) {
         return Err(io::Error::other(crate::text::t!("write.diverted")));
     }
-    match (fs::symlink_metadata(path), state) {
-        (Err(_), _) => {}
-        (Ok(present), Some(State::File { .. })) if present.is_file() => {}
-        (Ok(present), Some(State::Folder { .. })) if present.is_dir() => {}
-        (Ok(present), _) if present.is_dir() => fs::remove_dir(path)?,
-        (Ok(_), _) => fs::remove_file(path)?,
-    }
+    make_room(path, state)?;
     match state {
-        None => Ok(()),
-        Some(State::File { mode, .. }) => writer.write(path, bytes, *mode),
+        None => {}
+        Some(State::File { mode, .. }) => writer.write(path, bytes, *mode)?,
         Some(State::Link { target }) => {
-            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| symlink(target, path))
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
+            symlink(target, path)?;
         }
         Some(State::Folder { mode }) => {
             fs::create_dir_all(path)?;
-            mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+            if let Some(mode) = mode {
+                fs::set_permissions(path, Permissions::from_mode(*mode))?;
+            }
         }
+    }
+    Ok(())
+}
+
+/// Removes what is at the path, unless it can be changed into `wanted` where it is.
+fn make_room(path: &Path, wanted: Option<&State>) -> io::Result<()> {
+    let Ok(present) = fs::symlink_metadata(path) else { return Ok(()) };
+    let can_stay = match wanted {
+        Some(State::File { .. }) => present.is_file(),
+        Some(State::Folder { .. }) => present.is_dir(),
+        Some(State::Link { .. }) | None => false,
+    };
+    if can_stay {
+        Ok(())
+    } else if present.is_dir() {
+        fs::remove_dir(path)
+    } else {
+        fs::remove_file(path)
     }
 }

@@ -1,15 +1,16 @@
 //! A file as text, and the way back to bytes that touches only what changed.
 
 use std::io::{self, Read};
-use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use super::diff;
+use super::access::open_regular;
+use super::spans::changed_spans;
 use crate::config::files::sniff;
 use crate::protocol::MAX_INPUT_BYTES;
 
+/// A file's text, with what it takes to write it back in the same encoding.
 pub struct TextFile<'a> {
     pub text: String,
     bom: &'a [u8],
@@ -22,7 +23,7 @@ pub struct TextFile<'a> {
 impl<'a> TextFile<'a> {
     /// The bytes of a file that is small enough to edit. `None` if there is no such file.
     pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
-        let mut file = match super::open_regular(path) {
+        let mut file = match open_regular(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
@@ -34,10 +35,10 @@ impl<'a> TextFile<'a> {
         Ok(Some(bytes))
     }
 
-    /// `None` for a binary file.
+    /// Decodes bytes in the encoding that they seem to have. `None` for a binary file.
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {
-        let (encoding, bom) = sniff(bytes)?;
-        let (bom, body) = bytes.split_at(bom);
+        let (encoding, bom_length) = sniff(bytes)?;
+        let (bom, body) = bytes.split_at(bom_length);
         let (text, lossy) = encoding.decode_without_bom_handling(body);
         Some(Self { text: text.into_owned(), bom, body, encoding, lossy })
     }
@@ -47,17 +48,20 @@ impl<'a> TextFile<'a> {
         if self.encoding == UTF_8 && !self.lossy {
             return Ok([self.bom, new.as_bytes()].concat());
         }
-        let changes = diff::changed_spans(&self.text, new);
-        let edges: Vec<usize> = changes.iter().flat_map(|(old, _)| [old.start, old.end]).collect();
-        let spans = self.byte_offsets(&edges);
-        let (mut bytes, mut copied) = (self.bom.to_vec(), 0);
-        for ((_, inserted), span) in changes.iter().zip(spans.chunks_exact(2)) {
-            bytes.extend_from_slice(&self.body[copied..span[0]]);
-            bytes.extend(self.encode(new, inserted)?);
-            copied = span[1];
+        let changes = changed_spans(&self.text, new);
+        let edges: Vec<usize> =
+            changes.iter().flat_map(|change| [change.old.start, change.old.end]).collect();
+        let byte_edges = self.byte_offsets(&edges);
+        let mut bytes = self.bom.to_vec();
+        let mut copied = 0;
+        for (change, edges) in changes.into_iter().zip(byte_edges.chunks_exact(2)) {
+            bytes.extend_from_slice(&self.body[copied..edges[0]]);
+            bytes.extend(self.encode(&new[change.new])?);
+            copied = edges[1];
         }
         bytes.extend_from_slice(&self.body[copied..]);
-        if self.encoding.decode_without_bom_handling(&bytes[self.bom.len()..]).0 != new {
+        let (read_back, _) = self.encoding.decode_without_bom_handling(&bytes[self.bom.len()..]);
+        if read_back != new {
             return Err(format!(
                 "the new text cannot be written exactly in the file's encoding, {}",
                 self.encoding.name()
@@ -66,39 +70,49 @@ impl<'a> TextFile<'a> {
         Ok(bytes)
     }
 
-    fn encode(&self, text: &str, span: &Range<usize>) -> Result<Vec<u8>, String> {
-        let text = &text[span.clone()];
+    fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
         if self.lossy && text.contains('\u{fffd}') {
-            return Err("the change spans bytes that are not valid text (shown as \u{fffd}). Edit around them".to_owned());
+            let problem = "the change spans bytes that are not valid text (shown as \u{fffd}). \
+                Edit around them";
+            return Err(problem.to_owned());
         }
         if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
             let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(order).collect());
         }
-        let unmappable = |c: &char| self.encoding.encode(c.encode_utf8(&mut [0; 4])).2;
-        match text.chars().filter(|c| !c.is_ascii()).find(unmappable) {
-            Some(c) => Err(format!(
-                "the file is in {}, which has no character {c:?}. Use an escape or another character",
+        let is_unmappable = |c: &char| {
+            let (_, _, failed) = self.encoding.encode(c.encode_utf8(&mut [0; 4]));
+            failed
+        };
+        if let Some(c) = text.chars().filter(|c| !c.is_ascii()).find(is_unmappable) {
+            return Err(format!(
+                "the file is in {}, which has no character {c:?}. \
+                 Use an escape or another character",
                 self.encoding.name()
-            )),
-            None => Ok(self.encoding.encode(text).0.into_owned()),
+            ));
         }
+        let (bytes, ..) = self.encoding.encode(text);
+        Ok(bytes.into_owned())
     }
 
     /// The offsets in the bytes of these ascending offsets in the text.
     fn byte_offsets(&self, offsets: &[usize]) -> Vec<usize> {
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
-        let (mut fed, mut decoded, mut scratch) = (0, 0, [0; 32]);
-        let locate = |&offset: &usize| {
+        let mut scratch = [0; 32];
+        let mut fed = 0;
+        let mut decoded = 0;
+        let mut located = Vec::with_capacity(offsets.len());
+        for &offset in offsets {
             while decoded < offset && fed < self.body.len() {
-                decoded += decoder
-                    .decode_to_utf8(&self.body[fed..=fed], &mut scratch, fed + 1 == self.body.len())
-                    .2;
+                let is_last = fed + 1 == self.body.len();
+                let (_, _, written, _) =
+                    decoder.decode_to_utf8(&self.body[fed..=fed], &mut scratch, is_last);
+                decoded += written;
                 fed += 1;
             }
             // A bad sequence is only reported along with the character after it.
-            fed.saturating_sub(decoded.saturating_sub(offset))
-        };
-        offsets.iter().map(locate).collect()
+            located.push(fed.saturating_sub(decoded.saturating_sub(offset)));
+        }
+        located
     }
 }

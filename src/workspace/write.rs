@@ -1,4 +1,8 @@
-//! Writing a file so that a crash leaves its old bytes or its new ones, and all else about it stays.
+//! Writing a file so that a crash leaves its old bytes or its new ones, and all else about it
+//! stays.
+//!
+//! A file is written beside its place and renamed into it. Where that would break a hard link or
+//! is not allowed, it is overwritten, with a note that holds both versions.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
@@ -10,9 +14,16 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, XattrFlags};
 
 use crate::config::files;
+use crate::sys::LogErr;
 use crate::text;
 
-/// Leaves a note in `notes` for each write under way, from which `recover` cleans up after a crash.
+/// The extension of a note that holds `PATH\0`, for a temporary file.
+const TEMPORARY: &str = "temporary";
+/// The extension of a note that holds `PATH\0OLD_LENGTH\0`, the old bytes and the new bytes.
+const IN_PLACE: &str = "in-place";
+
+/// Writes files safely. It leaves a note in the folder `notes` for each write under way, from which
+/// `recover` cleans up after a crash.
 #[derive(Clone, Debug)]
 pub struct Writer {
     pub notes: PathBuf,
@@ -25,11 +36,13 @@ struct Note {
 }
 
 impl Writer {
-    /// `mode` is given only to change it. A new file follows the umask.
+    /// Replaces or creates a file. `mode` is given only to change it. A new file follows the umask.
     pub fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         let old = fs::symlink_metadata(path).ok().filter(Metadata::is_file);
         let Some(old) = old else {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
             return self.by_rename(path, bytes, None, mode);
         };
         if mode.is_none() {
@@ -48,8 +61,12 @@ impl Writer {
             }
         }
         self.in_place(path, bytes)?;
-        mode.filter(|mode| *mode != old.mode() & 0o7777)
-            .map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+        if let Some(mode) = mode
+            && mode != old.mode() & 0o7777
+        {
+            fs::set_permissions(path, Permissions::from_mode(mode))?;
+        }
+        Ok(())
     }
 
     fn by_rename(
@@ -60,7 +77,7 @@ impl Writer {
         mode: Option<u32>,
     ) -> io::Result<()> {
         let temporary = path.with_file_name(format!(".elpis-{}.tmp", text::random_id(8)));
-        let note = self.note("temporary", &temporary, &[])?;
+        let note = self.note(TEMPORARY, &temporary, &[])?;
         let mode = mode.or(old.map(|old| old.mode() & 0o7777));
         let write = || {
             let mut file = File::options()
@@ -73,35 +90,44 @@ impl Writer {
                 fchown(&file, Some(old.uid()), Some(old.gid()))?;
                 copy_attributes(path, &file)?;
             }
-            mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))?;
+            if let Some(mode) = mode {
+                file.set_permissions(Permissions::from_mode(mode))?;
+            }
             file.sync_data()?;
             fs::rename(&temporary, path)
         };
-        let written = write().inspect_err(|_| _ = fs::remove_file(&temporary));
+        let written = write();
+        if written.is_err() {
+            fs::remove_file(&temporary).log_err();
+        }
         note.done();
         written
     }
 
     fn in_place(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let (file, old) = (File::options().write(true).open(path)?, fs::read(path)?);
-        let note =
-            self.note("in-place", path, &[format!("{}\0", old.len()).as_bytes(), &old, bytes])?;
+        let file = File::options().write(true).open(path)?;
+        let old = fs::read(path)?;
+        let old_length = format!("{}\0", old.len());
+        let note = self.note(IN_PLACE, path, &[old_length.as_bytes(), &old, bytes])?;
         let written = overwrite(&file, bytes);
-        if written.is_ok() || overwrite(&file, &old).is_ok() {
+        // If the old bytes cannot be put back either, the note stays for `recover`.
+        if written.is_ok() || overwrite(&file, &old).log_err().is_some() {
             note.done();
         }
         written
     }
 
+    /// Leaves a note of this kind, which holds the path `about` and then `rest`.
     fn note(&self, kind: &str, about: &Path, rest: &[&[u8]]) -> io::Result<Note> {
         files::create_private_dir(&self.notes)
             .map_err(|failure| io::Error::other(failure.message))?;
         let mut file = tempfile::NamedTempFile::new_in(&self.notes)?;
         file.as_file().lock()?;
-        [about.as_os_str().as_bytes(), b"\0"]
-            .iter()
-            .chain(rest)
-            .try_for_each(|part| file.write_all(part))?;
+        file.write_all(about.as_os_str().as_bytes())?;
+        file.write_all(b"\0")?;
+        for part in rest {
+            file.write_all(part)?;
+        }
         if !rest.is_empty() {
             file.as_file().sync_data()?;
         }
@@ -112,51 +138,64 @@ impl Writer {
     /// Finishes with the writes that a crash cut short. Returns the files that were put back.
     pub fn recover(&self) -> Vec<PathBuf> {
         let mut restored = Vec::new();
-        for note in
-            fs::read_dir(&self.notes).into_iter().flatten().flatten().map(|entry| entry.path())
-        {
-            let Some(kind) = note.extension() else { continue };
-            let Some(_lock) = File::open(&note).ok().filter(|file| file.try_lock().is_ok()) else {
-                continue;
-            };
-            let content = fs::read(&note).unwrap_or_default();
-            let mut fields = content.splitn(3, |byte| *byte == 0);
-            let path = Path::new(OsStr::from_bytes(fields.next().unwrap_or_default()));
-            if kind == "temporary" {
-                _ = fs::remove_file(path);
-            } else if let Some((old, new)) = split_versions(fields.next(), fields.next())
-                && fs::read(path).is_ok_and(|now| is_half_written(&now, old, new))
-            {
-                if File::options()
-                    .write(true)
-                    .open(path)
-                    .and_then(|file| overwrite(&file, old))
-                    .is_err()
-                {
-                    continue;
-                }
-                restored.push(path.to_owned());
+        let Ok(notes) = fs::read_dir(&self.notes) else { return restored };
+        for entry in notes.flatten() {
+            let Some(note) = Note::abandoned(entry.path()) else { continue };
+            // A note whose file cannot be put back stays for the next start.
+            if note.roll_back(&mut restored).log_err().is_some() {
+                note.done();
             }
-            _ = fs::remove_file(&note);
         }
         restored
     }
 }
 
 impl Note {
+    /// Takes over the note at this path, unless its writer still lives.
+    fn abandoned(path: PathBuf) -> Option<Self> {
+        // A file with no extension is a note that is still being written.
+        path.extension()?;
+        let file = File::open(&path).ok()?;
+        file.try_lock().ok()?;
+        Some(Self { path, _lock: file })
+    }
+
+    /// Undoes what is left of the write. A file that is put back is added to `restored`.
+    fn roll_back(&self, restored: &mut Vec<PathBuf>) -> io::Result<()> {
+        let content = fs::read(&self.path).log_err().unwrap_or_default();
+        let Some((path, versions)) = split_field(&content) else { return Ok(()) };
+        let path = Path::new(OsStr::from_bytes(path));
+        if self.path.extension() == Some(TEMPORARY.as_ref()) {
+            fs::remove_file(path).log_err();
+        } else if let Some((old, new)) = split_versions(versions)
+            && fs::read(path).is_ok_and(|now| is_half_written(&now, old, new))
+        {
+            overwrite(&File::options().write(true).open(path)?, old)?;
+            restored.push(path.to_owned());
+        }
+        Ok(())
+    }
+
     fn done(self) {
-        _ = fs::remove_file(&self.path);
+        fs::remove_file(&self.path).log_err();
     }
 }
 
-fn split_versions<'a>(
-    length: Option<&[u8]>,
-    both: Option<&'a [u8]>,
-) -> Option<(&'a [u8], &'a [u8])> {
-    both?.split_at_checked(str::from_utf8(length?).ok()?.parse().ok()?)
+/// What comes before the first NUL, and what comes after it.
+fn split_field(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let end = memchr::memchr(0, bytes)?;
+    Some((&bytes[..end], &bytes[end + 1..]))
 }
 
-/// The start of the new bytes over the old ones, as opposed to either whole, or a later edit.
+/// The old bytes and the new, from what follows the path in an `IN_PLACE` note.
+fn split_versions(versions: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (old_length, both) = split_field(versions)?;
+    let old_length = str::from_utf8(old_length).ok()?.parse().ok()?;
+    both.split_at_checked(old_length)
+}
+
+/// Whether `now` is the start of the new bytes over the old ones, as opposed to either whole, or a
+/// later edit.
 fn is_half_written(now: &[u8], old: &[u8], new: &[u8]) -> bool {
     let written = now.iter().zip(new).take_while(|(a, b)| a == b).count();
     now != old && now != new && now[written..] == *old.get(written..).unwrap_or_default()
@@ -168,8 +207,11 @@ fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
     file.sync_data()
 }
 
+/// Copies the extended attributes, which hold access lists and security labels.
 fn copy_attributes(from: &Path, to: &File) -> io::Result<()> {
-    let (mut names, mut value) = (vec![0_u8; 1 << 16], vec![0_u8; 1 << 16]);
+    let mut names = vec![0_u8; 1 << 16];
+    let mut value = vec![0_u8; 1 << 16];
+    // Some file systems have none to list.
     let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or(0);
     for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
         let size = rustix::fs::getxattr(from, name, &mut value[..])?;
@@ -182,11 +224,11 @@ fn copy_attributes(from: &Path, to: &File) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    /// What the file holds after a crash left `found` in it, in mid-write from `old text` to `NEW`.
+    /// What the file holds after a crash left `found` in it, between `old text` and `NEW`.
     fn recovered(found: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
-        let (writer, path) =
-            (Writer { notes: folder.path().join("notes") }, folder.path().join("file"));
+        let writer = Writer { notes: folder.path().join("notes") };
+        let path = folder.path().join("file");
         fs::write(&path, found).unwrap();
         let note = writer.note("in-place", &path, &[b"8\0old textNEW"]).unwrap();
         assert!(writer.recover().is_empty(), "a live writer is left alone");

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// Each step forgives what the ones before it do, and one thing more.
+/// How much a comparison forgives. Each step forgives what the ones before it do, and one thing
+/// more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Looseness {
     Exact,
@@ -25,11 +26,10 @@ impl Looseness {
             let start = next;
             next += line.len();
             let newline = line.ends_with('\n').then(|| (start + line.len() - 1, '\n'));
-            let mut body = line
-                .strip_suffix("\r\n")
-                .filter(|_| self >= Self::Endings)
-                .or(line.strip_suffix('\n'))
-                .unwrap_or(line);
+            let mut body = line.strip_suffix('\n').unwrap_or(line);
+            if self >= Self::Endings && newline.is_some() {
+                body = body.strip_suffix('\r').unwrap_or(body);
+            }
             if self >= Self::TrailingSpace {
                 body = body.trim_end_matches(BLANK);
             }
@@ -45,13 +45,16 @@ impl Looseness {
         })
     }
 
+    /// The text without the differences that this step forgives.
     pub fn fold(self, text: &str) -> String {
         self.characters(text).map(|(_, c)| c).collect()
     }
 
-    /// The spans of `text` that match. Overlapping matches count too, unless all are to be replaced.
+    /// The spans of `text` that match `old`. Unless they must be `disjoint`, a match that overlaps
+    /// the only other one counts too.
     pub(super) fn find(self, text: &str, old: &str, disjoint: bool) -> Vec<Range<usize>> {
-        let (folded, needle) = (self.fold(text), self.fold(old));
+        let folded = self.fold(text);
+        let needle = self.fold(old);
         if needle.is_empty() || (self > Self::Endings && needle.trim().is_empty()) {
             return Vec::new();
         }
@@ -60,8 +63,11 @@ impl Looseness {
             && !disjoint
         {
             let after = folded.ceil_char_boundary(only + 1);
-            starts.extend(folded[after..].find(&needle).map(|at| after + at));
+            if let Some(at) = folded[after..].find(&needle) {
+                starts.push(after + at);
+            }
         }
+        // For each byte of the folded text, where its character is in the real one.
         let offsets: Vec<u32> = self
             .characters(text)
             .flat_map(|(at, c)| std::iter::repeat_n(at as u32, c.len_utf8()))
@@ -73,7 +79,8 @@ impl Looseness {
         starts.into_iter().filter_map(span).collect()
     }
 
-    /// Takes in the white space at the edges that `old` quotes and folding dropped.
+    /// Takes in the white space at the edges that `old` quotes and folding dropped. `None` if the
+    /// text has none there.
     fn widen(
         self,
         text: &str,
@@ -98,12 +105,16 @@ impl Looseness {
                 || after.len() < text.len() - end
                 || after.is_empty()
                 || after.starts_with(['\r', '\n']);
-            end = at_edge.then_some(text.len() - after.len())?;
+            if !at_edge {
+                return None;
+            }
+            end = text.len() - after.len();
         }
         Some(start..end)
     }
 }
 
+/// The ASCII character that a typographic quote, dash or space stands for.
 fn plain(c: char) -> char {
     match c {
         '‘' | '’' | '‚' | '‛' => '\'',

@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 
 const TAB: usize = 4;
 
+/// Gives new lines the file's indentation, by comparing what the model quoted with what is there.
 pub struct Reindenter<'a> {
     /// The file's indentation for each width that the model quoted.
     known: BTreeMap<usize, &'a str>,
+    /// The width of one level in the model's text.
     model_step: usize,
+    /// One level in the file.
     file_step: String,
 }
 
 impl<'a> Reindenter<'a> {
+    /// `real` are the lines of `file` that the model quoted as `old` and replaces with `new`.
+    /// Unless the match `starts_line`, its first line says nothing about indentation.
     pub fn new(
         file: &str,
         real: &[&'a str],
@@ -28,7 +33,8 @@ impl<'a> Reindenter<'a> {
         for (quoted, actual) in pairs {
             known.entry(width(indent(quoted))).or_insert(indent(actual));
         }
-        let (tabbed, spaced) = (file.matches("\n\t").count(), file.matches("\n  ").count());
+        let tabbed = file.matches("\n\t").count();
+        let spaced = file.matches("\n  ").count();
         let uses_tabs = known.values().any(|indent| indent.contains('\t')) || tabbed > spaced;
         let model_step = step(new.iter().copied()).or(step(old.iter().copied())).unwrap_or(TAB);
         let file_step = if uses_tabs {
@@ -39,22 +45,22 @@ impl<'a> Reindenter<'a> {
         Self { known, model_step, file_step }
     }
 
+    /// The line, indented in relation to the nearest width that the model quoted.
     pub fn apply(&self, line: &str) -> String {
         let (own, body) = line.split_at(indent(line).len());
-        let own = width(own);
-        let base = self.known.range(..=own).next_back().or(self.known.first_key_value());
-        let Some((&quoted, &actual)) = base.filter(|_| !body.is_empty()) else {
+        if body.is_empty() {
             return line.to_owned();
-        };
-        let (steps, rest) =
-            (own.abs_diff(quoted) / self.model_step, own.abs_diff(quoted) % self.model_step);
+        }
+        let own = width(own);
+        let nearest = self.known.range(..=own).next_back().or(self.known.first_key_value());
+        let Some((&quoted, &actual)) = nearest else { return line.to_owned() };
+        let steps = own.abs_diff(quoted) / self.model_step;
+        let spaces = own.abs_diff(quoted) % self.model_step;
         if own >= quoted {
-            format!("{actual}{}{}{body}", self.file_step.repeat(steps), " ".repeat(rest))
+            format!("{actual}{}{}{body}", self.file_step.repeat(steps), " ".repeat(spaces))
         } else {
-            format!(
-                "{}{body}",
-                &actual[..actual.len().saturating_sub(steps * self.file_step.len() + rest)]
-            )
+            let kept = actual.len().saturating_sub(steps * self.file_step.len() + spaces);
+            format!("{}{body}", &actual[..kept])
         }
     }
 }

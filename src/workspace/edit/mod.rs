@@ -1,20 +1,23 @@
 //! Replacing text that a model quotes, which it rarely quotes perfectly.
+//!
+//! `replace` looks for the quotation at each `Looseness` in turn. `rewrite` then fits the new text
+//! to the file's line endings and indentation. A failure comes with hints for the next try.
 
 mod fold;
+mod hints;
 mod indent;
 
 use std::ops::Range;
 
-use crate::text::{head, tail};
-
 use similar::DiffTag;
 
 pub use fold::Looseness;
+use hints::ambiguous;
+pub use hints::nearest;
 use indent::Reindenter;
 
-use super::diff::{line_ops, split_lines};
-
-const PLACES_SHOWN: usize = 8;
+use super::spans::{line_ops, split_lines};
+use crate::text::{head, tail};
 
 /// The text with `old` replaced, or what the model needs to mend its call.
 pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<String, String> {
@@ -23,10 +26,12 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<String, St
         .map(|looseness| (looseness, looseness.find(text, old, all)))
         .find(|(_, spans)| !spans.is_empty())
         .ok_or_else(|| format!("`old` was not found. {}", nearest(text, old)))?;
+    // A loose match is too doubtful to replace more than once.
     if spans.len() > 1 && (!all || looseness > Looseness::Endings) {
         return Err(ambiguous(text, &spans, looseness));
     }
-    let (mut result, mut copied) = (String::with_capacity(text.len() + new.len()), 0);
+    let mut result = String::with_capacity(text.len() + new.len());
+    let mut copied = 0;
     for span in spans {
         result += &text[copied..span.start];
         copied = span.end;
@@ -55,12 +60,14 @@ pub fn rewrite(
     if !keeps_endings && looseness == Looseness::Exact {
         return new.to_owned();
     }
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
-    let (old_lines, new_lines) = (split_lines(&old), split_lines(&new));
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
+    let old_lines = split_lines(&old);
+    let new_lines = split_lines(&new);
     let starts_line = span.start == 0 || text[..span.start].ends_with('\n');
     let reindenter = (looseness >= Looseness::Indentation)
         .then(|| Reindenter::new(text, &real, &old_lines, &new_lines, starts_line));
-    let local = ending_near(text, span.end);
+    let local_ending = ending_near(text, span.end);
 
     let mut result = String::new();
     for op in line_ops(&old_lines, &new_lines) {
@@ -77,82 +84,31 @@ pub fn rewrite(
             }
             if new_lines[index].ends_with('\n') {
                 let neighbour = (replaced.start + offset).min(replaced.end.saturating_sub(1));
-                result += real.get(neighbour).and_then(|line| ending(line)).unwrap_or(local);
+                result += real.get(neighbour).and_then(|line| ending(line)).unwrap_or(local_ending);
             }
         }
     }
     result
 }
 
-/// Looks only so far, or each of many matches in one long line would cost the whole of it.
+/// The line ending in use around this offset. It looks only so far, or each of many matches in one
+/// long line would cost the whole of it.
 fn ending_near(text: &str, at: usize) -> &'static str {
     const REACH: usize = 2000;
-    let (behind, ahead) = (tail(&text[..at], REACH), head(&text[at..], REACH));
-    let end = ahead
-        .find('\n')
-        .map(|end| at + end)
-        .or_else(|| Some(at - behind.len() + behind.rfind('\n')?));
-    ending(end.map_or(text, |end| &text[..=end])).unwrap_or("\n")
+    let behind = tail(&text[..at], REACH);
+    let ahead = head(&text[at..], REACH);
+    let through_newline = if let Some(newline) = ahead.find('\n') {
+        &text[..=at + newline]
+    } else if let Some(newline) = behind.rfind('\n') {
+        &text[..=at - behind.len() + newline]
+    } else {
+        text
+    };
+    ending(through_newline).unwrap_or("\n")
 }
 
 fn ending(line: &str) -> Option<&'static str> {
     ["\r\n", "\n"].into_iter().find(|ending| line.ends_with(ending))
-}
-
-fn numbered(lines: &[&str], range: Range<usize>) -> String {
-    let shown = lines.iter().enumerate().take(range.end).skip(range.start);
-    shown
-        .map(|(index, line)| format!("{:>5}| {}\n", index + 1, head(line.trim_end(), 300)))
-        .collect()
-}
-
-fn ambiguous(text: &str, spans: &[Range<usize>], looseness: Looseness) -> String {
-    let lines = split_lines(text);
-    let hint =
-        if looseness <= Looseness::Endings { ", or set `all` to replace them all" } else { "" };
-    let mut message =
-        format!("`old` matches {} places. Add surrounding lines to pick one{hint}.\n", spans.len());
-    for span in spans.iter().take(PLACES_SHOWN) {
-        let line = text[..span.start].matches('\n').count();
-        message += &format!(
-            "At line {}:\n{}",
-            line + 1,
-            numbered(&lines, line.saturating_sub(1)..line + 2)
-        );
-    }
-    message
-}
-
-/// The stretch of the file that shares the most letter pairs with `old`.
-pub fn nearest(text: &str, old: &str) -> String {
-    let pairs = |line: &str| {
-        line.trim()
-            .as_bytes()
-            .windows(2)
-            .map(|pair| usize::from(pair[0]) << 8 | usize::from(pair[1]))
-            .collect::<Vec<_>>()
-    };
-    let mut wanted = vec![false; 1 << 16];
-    old.lines().flat_map(pairs).for_each(|pair| wanted[pair] = true);
-    let lines = split_lines(text);
-    let score = |line: &&str| {
-        pairs(line).into_iter().map(|pair| if wanted[pair] { 2 } else { -1 }).sum::<i64>()
-    };
-    let scores: Vec<i64> = lines.iter().map(score).collect();
-    let height = old.lines().count().clamp(1, 40).min(lines.len());
-    if height == 0 {
-        return "The file is empty.".to_owned();
-    }
-    let best = scores
-        .windows(height)
-        .enumerate()
-        .rev()
-        .max_by_key(|(_, window)| window.iter().sum::<i64>())
-        .map_or(0, |(start, _)| start);
-    format!(
-        "The nearest lines (the numbers are not part of the file):\n{}",
-        numbered(&lines, best.saturating_sub(2)..best + height + 2)
-    )
 }
 
 #[cfg(test)]

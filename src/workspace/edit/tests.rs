@@ -1,7 +1,9 @@
+//! Edits as models ask for them, in every encoding and line ending.
+
 use encoding_rs::{Encoding, GBK, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::*;
-use crate::workspace::TextFile;
+use crate::workspace::text_file::TextFile;
 
 #[test]
 fn edits_land_and_touch_nothing_else() {
@@ -38,23 +40,36 @@ fn edits_land_and_touch_nothing_else() {
 }
 
 #[test]
-fn a_miss_shows_the_nearest_lines_and_a_tie_shows_each_place() {
-    let text = format!(
-        "{}fn total(items: &[u32]) -> u32 {{\n{}",
-        "// filler\n".repeat(20),
-        "x = 1\n".repeat(2)
-    );
-    let miss = replace(&text, "fn total(item: &[u64]) -> u64 {", "", false).unwrap_err();
-    assert!(miss.contains("21| fn total(items") && !miss.contains(" 1| "), "{miss}");
-    let tie = replace(&text, "x = 1", "x = 2", false).unwrap_err();
-    assert!(tie.contains("At line 22") && tie.contains("At line 23"), "{tie}");
-    assert!(replace(&text, "x = 1", "x = 2", true).unwrap().ends_with("x = 2\nx = 2\n"));
+fn a_miss_shows_the_nearest_lines() {
+    let miss = replace(&sample(), "fn total(item: &[u64]) -> u64 {", "", false).unwrap_err();
+    assert!(miss.contains("21| fn total(items"), "{miss}");
+    assert!(!miss.contains(" 1| "), "{miss}");
+}
+
+#[test]
+fn a_tie_shows_each_place() {
+    let tie = replace(&sample(), "x = 1", "x = 2", false).unwrap_err();
+    assert!(tie.contains("At line 22"), "{tie}");
+    assert!(tie.contains("At line 23"), "{tie}");
+}
+
+#[test]
+fn all_replaces_each_place() {
+    assert!(replace(&sample(), "x = 1", "x = 2", true).unwrap().ends_with("x = 2\nx = 2\n"));
+}
+
+#[test]
+fn a_doubtful_match_is_refused() {
     assert!(replace("aaa", "aa", "b", false).is_err());
     assert!(replace("counter\n", "count ", "n ", false).is_err());
     assert!(
         replace("\ta\n\t\ta\n", "  a", "  b", true).is_err(),
         "a loose match is only ever unique"
     );
+}
+
+fn sample() -> String {
+    "// filler\n".repeat(20) + "fn total(items: &[u32]) -> u32 {\nx = 1\nx = 1\n"
 }
 
 #[test]
@@ -139,7 +154,8 @@ fn an_edit_changes_only_its_span_in_every_encoding_and_line_ending() {
 fn survives_fuzzing() {
     crate::text::fuzz::run(&["if a:\r\n\tb = “c” \n¦    b = \"c\"\n¦  d\n"], |text| {
         if let [file, old, new, ..] = text.split('¦').collect::<Vec<_>>()[..] {
-            _ = (super::replace(file, old, new, new.len() % 2 == 0), super::overwrite(file, new));
+            _ = replace(file, old, new, new.len() % 2 == 0);
+            overwrite(file, new);
         }
     });
 }

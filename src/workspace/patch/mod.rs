@@ -1,105 +1,61 @@
-//! Applying hunks by their content. A line number only chooses between equal places.
+//! Patches that a model writes. `parse` splits one into `Hunk`s for each file, and `apply` places
+//! them by their content. A line number only chooses between equal places.
 
 mod parse;
-
-use std::ops::Range;
+mod place;
 
 pub use parse::{Hunk, parse};
+use place::{Misfit, Placer};
 
-use super::diff::split_lines;
-use super::edit::{Looseness, nearest, rewrite};
+use super::edit::{nearest, rewrite};
+use super::spans::split_lines;
 
+/// The text with the hunks applied, or what the model needs to mend its patch.
 pub fn apply(original: &str, hunks: &[Hunk]) -> Result<String, String> {
-    // Every line is given an end for now, so that the last one compares like the others.
-    let mut unended = !original.is_empty() && !original.ends_with('\n');
-    let text = original.to_owned()
-        + if !unended {
-            ""
-        } else if original.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-    let lines = split_lines(&text);
-    let mut finder = Finder { lines: &lines, folded: Vec::new(), taken: Vec::new(), drift: 0 };
-    let mut placed = Vec::new();
-    for (number, hunk) in
-        hunks.iter().enumerate().filter(|(_, hunk)| !hunk.old.is_empty() || !hunk.new.is_empty())
-    {
-        let (range, looseness) = finder.place(hunk).map_err(|places| match places[..] {
-            [] => format!("hunk {} does not match. {}", number + 1, nearest(&text, &hunk.old)),
-            _ => format!("hunk {} matches at lines {places:?}. Give it more context.", number + 1),
-        })?;
-        if range.end == lines.len() && hunk.unended != (false, false) {
-            unended = hunk.unended.1;
-        }
-        placed.push((range, looseness, hunk));
+    // The last line is lent an ending, so that it compares like the others.
+    let mut lacks_newline = !original.is_empty() && !original.ends_with('\n');
+    let mut text = original.to_owned();
+    if lacks_newline {
+        text += if original.contains("\r\n") { "\r\n" } else { "\n" };
     }
-    placed.sort_by_key(|(range, ..)| (range.start, range.end));
-    let offsets: Vec<usize> =
-        std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let (mut result, mut copied) = (String::new(), 0);
-    for (range, looseness, hunk) in placed {
-        result += &text[copied..offsets[range.start]];
-        copied = offsets[range.end];
-        result += &rewrite(&text, offsets[range.start]..copied, &hunk.old, &hunk.new, looseness);
+    let lines = split_lines(&text);
+    let mut placer = Placer::new(&lines);
+    let mut placed = Vec::new();
+    for (index, hunk) in hunks.iter().enumerate() {
+        if hunk.old.is_empty() && hunk.new.is_empty() {
+            continue;
+        }
+        let place = placer.place(hunk).map_err(|misfit| explain(misfit, index + 1, hunk, &text))?;
+        if place.lines.end == lines.len() && (hunk.old_lacks_newline || hunk.new_lacks_newline) {
+            lacks_newline = hunk.new_lacks_newline;
+        }
+        placed.push((place, hunk));
+    }
+    placed.sort_by_key(|(place, _)| (place.lines.start, place.lines.end));
+
+    let mut line_starts = vec![0];
+    line_starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
+    let mut result = String::new();
+    let mut copied = 0;
+    for (place, hunk) in placed {
+        let span = line_starts[place.lines.start]..line_starts[place.lines.end];
+        result += &text[copied..span.start];
+        copied = span.end;
+        result += &rewrite(&text, span, &hunk.old, &hunk.new, place.looseness);
     }
     result += &text[copied..];
-    let kept = result
-        .strip_suffix("\r\n")
-        .or(result.strip_suffix('\n'))
-        .filter(|_| unended)
-        .map_or(result.len(), str::len);
-    result.truncate(kept);
+    if lacks_newline && let Some(kept) = result.strip_suffix("\r\n").or(result.strip_suffix('\n')) {
+        result.truncate(kept.len());
+    }
     Ok(result)
 }
 
-struct Finder<'a> {
-    lines: &'a [&'a str],
-    /// The lines at each looseness that has been needed.
-    folded: Vec<Vec<String>>,
-    taken: Vec<Range<usize>>,
-    /// How far off the last hunk's line number was.
-    drift: isize,
-}
-
-impl Finder<'_> {
-    /// The lines that the hunk replaces, or else the numbers of the lines where it could go.
-    fn place(&mut self, hunk: &Hunk) -> Result<(Range<usize>, Looseness), Vec<usize>> {
-        let old = split_lines(&hunk.old);
-        let said = hunk.line.map(|line| line.saturating_sub(usize::from(!old.is_empty())));
-        let expected = said.map(|line| line.saturating_add_signed(self.drift));
-        for (level, looseness) in Looseness::ALL.into_iter().enumerate() {
-            if self.folded.len() == level {
-                self.folded.push(self.lines.iter().map(|line| looseness.fold(line)).collect());
-            }
-            let wanted: Vec<String> = old.iter().map(|line| looseness.fold(line)).collect();
-            let is_free = |at: &usize| {
-                self.taken.iter().all(|taken| taken.end <= *at || at + old.len() <= taken.start)
-            };
-            let mut places: Vec<usize> = (0..=self.lines.len())
-                .filter(|at| self.folded[level][*at..].starts_with(&wanted))
-                .filter(is_free)
-                .collect();
-            let after = self.taken.last().map_or(0, |taken| taken.end);
-            if places.last().is_some_and(|last| *last >= after) {
-                places.retain(|at| *at >= after);
-            }
-            let start = match (&places[..], expected) {
-                ([], _) => continue,
-                ([only], _) => Some(*only),
-                (_, Some(expected)) if looseness <= Looseness::Endings => {
-                    places.iter().copied().min_by_key(|at| at.abs_diff(expected))
-                }
-                _ => Some(self.lines.len()).filter(|_| old.is_empty()),
-            };
-            let start =
-                start.ok_or_else(|| places.iter().take(10).map(|at| at + 1).collect::<Vec<_>>())?;
-            self.drift = said.map_or(self.drift, |said| start as isize - said as isize);
-            self.taken.push(start..start + old.len());
-            return Ok((start..start + old.len(), looseness));
+fn explain(misfit: Misfit, number: usize, hunk: &Hunk, text: &str) -> String {
+    match misfit {
+        Misfit::NoMatch => format!("hunk {number} does not match. {}", nearest(text, &hunk.old)),
+        Misfit::Ambiguous(lines) => {
+            format!("hunk {number} matches at lines {lines:?}. Give it more context.")
         }
-        Err(Vec::new())
     }
 }
 
@@ -140,8 +96,13 @@ mod tests {
 
     #[test]
     fn headers_name_creations_deletions_and_renames() {
-        let patch = "diff --git a/o n b/p\nrename from o n\nrename to p\ndiff --git a/e b/e\nnew file mode 100755\n--- a/gone\n+++ /dev/null\n\
-                     --- \"a/\\344\\270\\255\"\n+++ \"b/\\344\\270\\255\"\n@@\n+x\n*** Add File: added\n+x\n*** End Patch\n";
+        let patch = concat!(
+            "diff --git a/o n b/p\nrename from o n\nrename to p\n",
+            "diff --git a/e b/e\nnew file mode 100755\n",
+            "--- a/gone\n+++ /dev/null\n",
+            "--- \"a/\\344\\270\\255\"\n+++ \"b/\\344\\270\\255\"\n@@\n+x\n",
+            "*** Add File: added\n+x\n*** End Patch\n",
+        );
         let files = parse(patch).unwrap();
         let names: Vec<_> = files
             .iter()
@@ -161,11 +122,14 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        let seeds = [
-            "diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ \"b/\\303g\"\n@@ -1,2 +1,2 @@\n a\n-b\n+é\n\\ No newline at end of file\n",
-        ];
-        crate::text::fuzz::run(&seeds, |text| {
-            parse(text).iter().flatten().for_each(|file| _ = apply("a\r\nb\n\ta\nb", &file.hunks))
+        let seed = concat!(
+            "diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ \"b/\\303g\"\n",
+            "@@ -1,2 +1,2 @@\n a\n-b\n+é\n\\ No newline at end of file\n",
+        );
+        crate::text::fuzz::run(&[seed], |text| {
+            for file in parse(text).unwrap_or_default() {
+                _ = apply("a\r\nb\n\ta\nb", &file.hunks);
+            }
         });
     }
 }

@@ -1,5 +1,6 @@
 //! Telling cheaply that a file has not changed.
 
+use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -27,14 +28,17 @@ impl Stamp {
             stat.st_mtime_nsec,
         )
             .hash(&mut hasher);
+        // The low bit keeps it apart from `DOUBTFUL`.
         Self(hasher.finish() | 1)
     }
 
+    /// The stamp in a form that SQLite can store.
     pub fn number(self) -> i64 {
         self.0.cast_signed()
     }
 
-    /// Clocks tick coarsely, so a file that changed just now could change again under the same stamp.
+    /// The stamp to remember, which is `DOUBTFUL` for a file that has only just changed. Clocks
+    /// tick coarsely, so it could change again under the same stamp.
     pub fn settled(stat: &Stat) -> Self {
         let tick = if stat.st_ctime_nsec == 0 { 2_000_000_000 } else { 20_000_000 };
         let changed = i128::from(stat.st_ctime) * 1_000_000_000 + i128::from(stat.st_ctime_nsec);
@@ -43,21 +47,25 @@ impl Stamp {
         if (now - changed).abs() < tick { Self::DOUBTFUL } else { Self::of(stat) }
     }
 
-    /// For an ignored folder: its first few entries, nearest first, as a sample of the whole.
+    /// A stamp for an ignored folder, from its first few entries, nearest first.
     pub fn sample(folder: &Path, stat: &Stat) -> Self {
         const ENTRIES: usize = 100;
-        let (mut sum, mut found, mut next) = (Self::of(stat).0, vec![(folder.to_owned(), true)], 0);
-        while let Some((path, is_folder)) =
-            found.get(next).cloned().filter(|_| found.len() < ENTRIES)
+        let mut sum = Self::of(stat).0;
+        let mut sampled = 1;
+        let mut pending = VecDeque::from([folder.to_owned()]);
+        while sampled < ENTRIES
+            && let Some(folder) = pending.pop_front()
         {
-            let entries =
-                is_folder.then(|| path.read_dir().ok()).flatten().into_iter().flatten().flatten();
-            for entry in entries.take(ENTRIES - found.len()) {
-                let Ok(stat) = rustix::fs::lstat(entry.path()) else { continue };
+            let Ok(entries) = folder.read_dir() else { continue };
+            for entry in entries.flatten().take(ENTRIES - sampled) {
+                let path = entry.path();
+                let Ok(stat) = rustix::fs::lstat(&path) else { continue };
                 sum = sum.wrapping_add(Self::of(&stat).0);
-                found.push((entry.path(), kind(&stat) == FileType::Directory));
+                sampled += 1;
+                if kind(&stat) == FileType::Directory {
+                    pending.push_back(path);
+                }
             }
-            next += 1;
         }
         Self(sum)
     }
@@ -65,17 +73,22 @@ impl Stamp {
 
 /// What a rename keeps. The inode alone would not do, since its number is soon used again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Identity(u64, Option<SystemTime>);
+pub struct Identity {
+    inode: u64,
+    created: Option<SystemTime>,
+}
 
 impl Identity {
     pub fn of(path: &Path) -> Self {
-        let found = path.symlink_metadata();
-        found
-            .map(|file| Self(file.ino(), file.created().or(file.modified()).ok()))
-            .unwrap_or_default()
+        let Ok(file) = path.symlink_metadata() else { return Self::default() };
+        Self { inode: file.ino(), created: file.created().or(file.modified()).ok() }
     }
 }
 
 pub fn kind(stat: &Stat) -> FileType {
     FileType::from_raw_mode(stat.st_mode)
+}
+
+pub fn permissions(stat: &Stat) -> u32 {
+    (u64::from(stat.st_mode) & 0o7777) as u32
 }

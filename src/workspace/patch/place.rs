@@ -1,0 +1,90 @@
+//! Finding the lines of a file that each hunk replaces.
+
+use std::ops::Range;
+
+use super::parse::Hunk;
+use crate::workspace::edit::Looseness;
+use crate::workspace::spans::split_lines;
+
+const PLACES_NAMED: usize = 10;
+
+/// The lines that a hunk replaces, and how loosely they matched.
+pub struct Place {
+    pub lines: Range<usize>,
+    pub looseness: Looseness,
+}
+
+/// Why a hunk has no place.
+pub enum Misfit {
+    NoMatch,
+    /// It could start at any of these lines, counted from 1.
+    Ambiguous(Vec<usize>),
+}
+
+/// Places the hunks of one file, one after another, so that none overlap.
+pub struct Placer<'a> {
+    lines: &'a [&'a str],
+    /// The lines at each looseness that has been needed.
+    folded: Vec<Vec<String>>,
+    taken: Vec<Range<usize>>,
+    /// How far off the last hunk's line number was.
+    drift: isize,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(lines: &'a [&'a str]) -> Self {
+        Self { lines, folded: Vec::new(), taken: Vec::new(), drift: 0 }
+    }
+
+    /// Places a hunk at the strictest looseness at which it matches.
+    pub fn place(&mut self, hunk: &Hunk) -> Result<Place, Misfit> {
+        let old = split_lines(&hunk.old);
+        // A header counts from 1, but a pure insertion names the line before it.
+        let stated =
+            hunk.line.map(|line| if old.is_empty() { line } else { line.saturating_sub(1) });
+        let expected = stated.map(|line| line.saturating_add_signed(self.drift));
+        for (level, looseness) in Looseness::ALL.into_iter().enumerate() {
+            if self.folded.len() == level {
+                self.folded.push(self.lines.iter().map(|line| looseness.fold(line)).collect());
+            }
+            let wanted: Vec<String> = old.iter().map(|line| looseness.fold(line)).collect();
+            let starts = self.candidates(&self.folded[level], &wanted);
+            let chosen = match (&starts[..], expected) {
+                ([], _) => continue,
+                ([only], _) => Some(*only),
+                (_, Some(expected)) if looseness <= Looseness::Endings => {
+                    starts.iter().copied().min_by_key(|at| at.abs_diff(expected))
+                }
+                // An insertion with nothing to go by is appended.
+                _ if old.is_empty() => Some(self.lines.len()),
+                _ => None,
+            };
+            let Some(start) = chosen else {
+                let numbers = starts.iter().take(PLACES_NAMED).map(|at| at + 1).collect();
+                return Err(Misfit::Ambiguous(numbers));
+            };
+            if let Some(stated) = stated {
+                self.drift = start as isize - stated as isize;
+            }
+            let lines = start..start + old.len();
+            self.taken.push(lines.clone());
+            return Ok(Place { lines, looseness });
+        }
+        Err(Misfit::NoMatch)
+    }
+
+    /// Where `wanted` occurs outside earlier hunks. Places after the last hunk are preferred.
+    fn candidates(&self, lines: &[String], wanted: &[String]) -> Vec<usize> {
+        let is_free = |at: usize| {
+            self.taken.iter().all(|taken| taken.end <= at || at + wanted.len() <= taken.start)
+        };
+        let mut starts: Vec<usize> = (0..=lines.len())
+            .filter(|&at| lines[at..].starts_with(wanted) && is_free(at))
+            .collect();
+        let after = self.taken.last().map_or(0, |taken| taken.end);
+        if starts.last().is_some_and(|last| *last >= after) {
+            starts.retain(|at| *at >= after);
+        }
+        starts
+    }
+}
