@@ -7,11 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+/// The scripted program, and all that its runs have been sent.
 pub struct Peer {
+    /// The bash script that stands for the program.
     pub script: String,
     heard: Arc<Mutex<Vec<Value>>>,
 }
 
+/// The connection to one run of the program.
 pub struct Line {
     reader: BufReader<TcpStream>,
     heard: Arc<Mutex<Vec<Value>>>,
@@ -25,15 +28,14 @@ impl Peer {
             "exec 3<>/dev/tcp/127.0.0.1/{}; cat <&3 & exec cat >&3",
             listener.local_addr().unwrap().port()
         );
-        let (peer, on_message) = (Self { script, heard: Arc::default() }, Arc::new(on_message));
+        let peer = Self { script, heard: Arc::default() };
+        let on_message = Arc::new(on_message);
         let heard = peer.heard.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 stream.set_nodelay(true).unwrap();
-                let (mut line, on_message) = (
-                    Line { reader: BufReader::new(stream), heard: heard.clone() },
-                    on_message.clone(),
-                );
+                let mut line = Line { reader: BufReader::new(stream), heard: heard.clone() };
+                let on_message = on_message.clone();
                 std::thread::spawn(move || {
                     while let Some(message) = line.receive() {
                         on_message(&message, &mut line);
@@ -65,9 +67,9 @@ impl Line {
     fn receive(&mut self) -> Option<Value> {
         let mut text = String::new();
         self.reader.read_line(&mut text).ok()?;
-        serde_json::from_str(&text)
-            .ok()
-            .inspect(|message: &Value| self.heard.lock().unwrap().push(message.clone()))
+        let message: Value = serde_json::from_str(&text).ok()?;
+        self.heard.lock().unwrap().push(message.clone());
+        Some(message)
     }
 
     pub fn write(&mut self, text: &str) {
@@ -78,9 +80,11 @@ impl Line {
         self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string());
     }
 
+    /// Answers with an error, unless this is a notification.
     pub fn refuse(&mut self, request: &Value, code: i64, message: &str) {
         if !request["id"].is_null() {
-            self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}}).to_string());
+            let error = json!({"code": code, "message": message});
+            self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "error": error}).to_string());
         }
     }
 
@@ -88,42 +92,21 @@ impl Line {
         self.write(&json!({"jsonrpc": "2.0", "method": method, "params": parameters}).to_string());
     }
 
-    /// Returns the result.
+    /// Sends a request, and waits for its result. That is null if the connection ends first.
     pub fn request(&mut self, method: &str, parameters: Value) -> Value {
         self.write(
             &json!({"jsonrpc": "2.0", "id": "ours", "method": method, "params": parameters})
                 .to_string(),
         );
-        std::iter::from_fn(|| self.receive())
-            .find(|message| message["id"] == "ours")
-            .unwrap_or_default()["result"]
-            .clone()
+        while let Some(message) = self.receive() {
+            if message["id"] == "ours" {
+                return message["result"].clone();
+            }
+        }
+        Value::Null
     }
 
     pub fn die(&mut self) {
         _ = self.reader.get_ref().shutdown(Shutdown::Both);
     }
-}
-
-/// Runs the calling test again in a network namespace that has only loopback. True in that run.
-pub fn in_own_network() -> bool {
-    if std::env::var_os("ELPIS_TEST_ISOLATED").is_some() {
-        return true;
-    }
-    let ran = std::process::Command::new("unshare")
-        .args(if rustix::process::geteuid().is_root() {
-            &["--net"][..]
-        } else {
-            &["--net", "--map-root-user"]
-        })
-        .args(["sh", "-c", "ip link set lo up && exec \"$@\"", "sh"])
-        .arg(std::env::current_exe().unwrap())
-        .args(["--exact", "--ignored", "--nocapture", std::thread::current().name().unwrap()])
-        .env("ELPIS_TEST_ISOLATED", "1")
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
-    assert!(ran.status.success() && report.contains("1 passed"), "{report}");
-
-    false
 }

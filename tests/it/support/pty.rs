@@ -5,18 +5,49 @@ use std::sync::{Arc, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use super::{ELPIS, Site, eventually};
+use super::checks::eventually;
+use super::process::signal;
+use super::site::{ELPIS, Site};
 
 pub const ESC: &str = "\x1b[27u";
 pub const PAGE_UP: &str = "\x1b[5~";
 pub const DOWN: &str = "\x1b[B";
 
+const COLUMNS: u16 = 100;
+const ROWS: u16 = 30;
+/// The codes of a synchronized update, which enclose each frame.
+const FRAME_START: &[u8] = b"\x1b[?2026h";
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+
+/// A running program and its screen. Dropping it kills the program.
 pub struct Pty {
     master: Box<dyn MasterPty + Send>,
     writer: Box<dyn Write + Send>,
     child: Box<dyn Child + Send + Sync>,
-    /// The emulator, which sees whole frames only, and every byte that was written.
-    seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    seen: Arc<Mutex<Seen>>,
+}
+
+/// What the program has written.
+struct Seen {
+    /// It is given whole frames only, so that no test sees half of one.
+    emulator: vt100::Parser,
+    bytes: Vec<u8>,
+    /// How many of the bytes the emulator has been given.
+    fed: usize,
+}
+
+impl Seen {
+    fn push(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        let pending = &self.bytes[self.fed..];
+        let last_end = memchr::memmem::rfind(pending, FRAME_END);
+        let whole = match memchr::memmem::rfind(pending, FRAME_START) {
+            Some(start) if last_end.is_none_or(|end| end < start) => start,
+            _ => pending.len(),
+        };
+        self.emulator.process(&pending[..whole]);
+        self.fed += whole;
+    }
 }
 
 fn size(columns: u16, rows: u16) -> PtySize {
@@ -29,29 +60,23 @@ impl Site {
     }
 
     pub fn pty_of(&self, program: &str, arguments: &[&str]) -> Pty {
-        let pair = native_pty_system().openpty(size(100, 30)).unwrap();
+        let pair = native_pty_system().openpty(size(COLUMNS, ROWS)).unwrap();
         let mut command = CommandBuilder::new(program);
         command.args(arguments);
         command.env_clear();
-        self.env.iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &self.env {
+            command.env(name, value);
+        }
         command.cwd(&self.work);
         let child = pair.slave.spawn_command(command).unwrap();
-        let seen = Arc::new(Mutex::new((
-            vt100::Parser::new(30.try_into().unwrap(), 100.try_into().unwrap(), 0),
-            Vec::new(),
-        )));
-        let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
+        let emulator = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
+        let seen = Arc::new(Mutex::new(Seen { emulator, bytes: Vec::new(), fed: 0 }));
+        let shared = seen.clone();
+        let mut reader = pair.master.try_clone_reader().unwrap();
         std::thread::spawn(move || {
-            let (mut buffer, mut fed) = ([0; 1 << 16], 0);
+            let mut buffer = [0; 1 << 16];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
-                let (parser, bytes) = &mut *shared.lock().unwrap();
-                bytes.extend_from_slice(&buffer[..count]);
-                let last = |code: &[u8]| memchr::memmem::rfind(&bytes[fed..], code);
-                let end = last(b"\x1b[?2026h")
-                    .filter(|open| last(b"\x1b[?2026l") < Some(*open))
-                    .map_or(bytes.len(), |open| fed + open);
-                parser.process(&bytes[fed..end]);
-                fed = end;
+                shared.lock().unwrap().push(&buffer[..count]);
             }
         });
         Pty { writer: pair.master.take_writer().unwrap(), master: pair.master, child, seen }
@@ -72,6 +97,7 @@ impl Pty {
         self
     }
 
+    /// Types the text, and presses Enter.
     pub fn line(&mut self, text: &str) -> &mut Self {
         self.keys(text).keys("\r")
     }
@@ -87,19 +113,21 @@ impl Pty {
     }
 
     pub fn look<T>(&self, look: impl FnOnce(&vt100::Screen) -> T) -> T {
-        look(self.seen.lock().unwrap().0.screen())
+        look(self.seen.lock().unwrap().emulator.screen())
     }
 
+    /// All that the program has written, with its escape codes.
     pub fn bytes(&self) -> String {
-        String::from_utf8_lossy(&self.seen.lock().unwrap().1).into_owned()
+        String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
     }
 
-    /// Returns the screen that has the text.
+    /// Waits for the text, and returns the screen that has it.
     #[track_caller]
     pub fn wait(&self, text: &str) -> String {
         self.until(text, |screen| screen.contains(text))
     }
 
+    /// Waits for a screen of which this holds, and returns it. A failure names `what`.
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
         let mut screen = String::new();
@@ -117,6 +145,7 @@ impl Pty {
         self.line(prompt).settle(answer)
     }
 
+    /// Waits for the text on a screen that has no spinner and no dialog.
     #[track_caller]
     pub fn settle(&self, text: &str) -> String {
         self.until(text, |screen| {
@@ -140,7 +169,7 @@ impl Pty {
         self.seen
             .lock()
             .unwrap()
-            .0
+            .emulator
             .screen_mut()
             .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
         self.set_size(columns, rows);
@@ -155,6 +184,7 @@ impl Pty {
         self.child.process_id().unwrap()
     }
 
+    /// Whether the terminal echoes keys, as it does outside raw mode.
     pub fn echoes(&self) -> bool {
         self.master.get_termios().unwrap().local_flags.bits() & libc::ECHO != 0
     }
@@ -169,6 +199,7 @@ impl Pty {
         self.child.wait().unwrap().exit_code()
     }
 
+    /// Presses Ctrl+D, and expects a clean exit.
     #[track_caller]
     pub fn quit(&mut self) {
         assert_eq!(self.keys("\x04").exit_status(), 0);
@@ -178,7 +209,7 @@ impl Pty {
 impl Drop for Pty {
     fn drop(&mut self) {
         if self.child.try_wait().unwrap().is_none() {
-            super::signal(self.pid(), rustix::process::Signal::KILL);
+            signal(self.pid(), rustix::process::Signal::KILL);
             _ = self.child.wait();
         }
     }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Request, Wire};
+use super::request::{Request, Wire};
 
+/// The error is why the provider would refuse.
 type Checked = Result<(), String>;
 
 fn require(holds: bool, why: &str) -> Checked {
@@ -13,7 +14,10 @@ fn require(holds: bool, why: &str) -> Checked {
 }
 
 fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    match value {
+        Value::Array(items) => items,
+        _ => &[],
+    }
 }
 
 /// Each call is answered once, before anything else is said.
@@ -25,9 +29,10 @@ struct Pairing {
 
 impl Pairing {
     fn call(&mut self, id: &Value, arguments: &Value) -> Checked {
-        let parsed = arguments
-            .as_str()
-            .map_or(arguments.clone(), |text| serde_json::from_str(text).unwrap_or_default());
+        let parsed = match arguments {
+            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            other => other.clone(),
+        };
         require(parsed.is_object(), "arguments that are not JSON")?;
         self.open.push(id.to_string());
         require(id.is_null() || self.used.insert(id.to_string()), "a call id is used twice")
@@ -49,7 +54,8 @@ impl Pairing {
 }
 
 pub fn check(wire: Wire, request: &Request) -> Checked {
-    let (body, pairing) = (&request.body, &mut Pairing::default());
+    let body = &request.body;
+    let pairing = &mut Pairing::default();
     require(body.as_object().unwrap().values().all(|value| !value.is_null()), "a null parameter")?;
     match wire {
         Wire::Chat | Wire::Ollama => chat(wire, body, pairing),

@@ -1,152 +1,39 @@
 //! A scripted model server. It is strict: a history that a real provider would refuse gets a 400.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Wire, eventually, rules};
+use super::checks::{PATIENCE, eventually};
+use super::request::{Request, Wire};
+use super::rules;
+use super::step::{Ending, Raw, Step, fail, raw, say};
 
 pub trait Connection: Read + Write {}
 impl<T: Read + Write> Connection for T {}
-
-/// One response.
-#[derive(Clone, Default)]
-pub struct Step {
-    pub text: String,
-    pub reasoning: String,
-    /// Names, and arguments as text.
-    pub calls: Vec<(String, String)>,
-    pub ending: Ending,
-    /// The server reads no more tokens than this, and says nothing.
-    pub window: Option<usize>,
-    /// A status, extra header lines and a body, in place of a reply.
-    raw: Option<(u16, String, String)>,
-    /// Half-way through, wait for this.
-    gate: Option<Arc<AtomicBool>>,
-    pace: Duration,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Ending {
-    #[default]
-    Clean,
-    Length,
-    /// The connection closes with no end signal.
-    Cut,
-    /// The stream stays open until the client leaves.
-    Hang,
-}
-
-pub fn say(text: &str) -> Step {
-    Step { text: text.to_owned(), ..Step::default() }
-}
-
-pub fn call(tool: &str, arguments: Value) -> Step {
-    Step::default().and(tool, arguments)
-}
-
-pub fn shell(command: &str) -> Step {
-    call("run_terminal_cmd", json!({"command": command}))
-}
-
-pub fn read(path: &str) -> Step {
-    call("read_file", json!({"path": path}))
-}
-
-pub fn edit(path: &str, old: &str, new: &str) -> Step {
-    call("edit_file", json!({"path": path, "old": old, "new": new}))
-}
-
-pub fn create(path: &str, content: &str) -> Step {
-    call("create_file", json!({"path": path, "content": content}))
-}
-
-pub fn fail(status: u16, message: &str) -> Step {
-    raw(status, "retry-after: 0\r\n", &json!({"error": {"message": message}}).to_string())
-}
-
-pub fn raw(status: u16, headers: &str, body: &str) -> Step {
-    Step { raw: Some((status, headers.to_owned(), body.to_owned())), ..Step::default() }
-}
-
-impl Step {
-    /// Another call in the same response. A string is sent as it is, so it can be bad JSON.
-    pub fn and(mut self, tool: &str, arguments: Value) -> Self {
-        self.calls.push((
-            tool.to_owned(),
-            arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned),
-        ));
-        self
-    }
-
-    pub fn with(mut self, other: Self) -> Self {
-        self.calls.extend(other.calls);
-        self
-    }
-
-    pub fn thinking(self, reasoning: &str) -> Self {
-        Self { reasoning: reasoning.to_owned(), ..self }
-    }
-
-    pub fn ending(self, ending: Ending) -> Self {
-        Self { ending, ..self }
-    }
-
-    pub fn gated(self, gate: &Arc<AtomicBool>) -> Self {
-        Self { gate: Some(gate.clone()), ..self }
-    }
-
-    pub fn paced(self, micros: u64) -> Self {
-        Self { pace: Duration::from_micros(micros), ..self }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub path: String,
-    /// In lower case, a line each.
-    pub headers: String,
-    pub body: Value,
-}
-
-impl Request {
-    pub fn text(&self) -> String {
-        self.body.to_string()
-    }
-
-    pub fn messages(&self) -> &[Value] {
-        ["messages", "input", "contents"]
-            .iter()
-            .find_map(|field| self.body[field].as_array())
-            .unwrap()
-    }
-
-    pub fn results(&self) -> Vec<String> {
-        let results = self.messages().iter().filter(|message| message["role"] == "tool");
-        results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
-    }
-}
 
 type Script = Box<dyn FnMut(&Request) -> Step + Send>;
 
 #[derive(Default)]
 struct State {
+    /// The next answers. Once they are used up, the script answers.
     steps: VecDeque<Step>,
     script: Option<Script>,
-    /// By path, the answers to what is no conversation.
-    pages: std::collections::HashMap<String, Script>,
+    /// The answers to requests that are not for a model's reply, by path.
+    pages: HashMap<String, Script>,
     requests: Vec<Request>,
+    /// Why a real provider would have refused each request that was refused.
     refused: Vec<String>,
     hung_up: usize,
     is_lenient: bool,
 }
 
+/// Dropping it fails the test if it had to refuse a request.
 pub struct Server {
     pub url: String,
     state: Arc<Mutex<State>>,
@@ -161,11 +48,10 @@ impl Server {
         };
         let state = Arc::downgrade(&server.state);
         thread::spawn(move || {
-            for (stream, state) in
-                listener.incoming().flatten().map_while(|stream| Some((stream, state.upgrade()?)))
-            {
+            for stream in listener.incoming().flatten() {
+                let Some(state) = state.upgrade() else { break };
                 stream.set_nodelay(true).unwrap();
-                stream.set_read_timeout(Some(super::PATIENCE * 2)).unwrap();
+                stream.set_read_timeout(Some(PATIENCE * 2)).unwrap();
                 thread::spawn(move || serve(&mut &stream, &state));
             }
         });
@@ -175,7 +61,11 @@ impl Server {
     /// For connections that arrive some other way.
     pub fn handler(&self) -> impl Fn(&mut dyn Connection) + use<> {
         let state = Arc::downgrade(&self.state);
-        move |stream| _ = state.upgrade().map(|state| serve(stream, &state))
+        move |stream| {
+            if let Some(state) = state.upgrade() {
+                serve(stream, &state);
+            }
+        }
     }
 
     /// Only requests for our own model are checked: other agents word theirs in their own ways.
@@ -183,6 +73,7 @@ impl Server {
         self.state.lock().unwrap().is_lenient = true;
     }
 
+    /// Answers every request for this path with this body.
     pub fn page(&self, path: &str, body: Value) {
         self.page_with(path, move |_| raw(200, "", &body.to_string()));
     }
@@ -191,11 +82,12 @@ impl Server {
         self.state.lock().unwrap().pages.insert(path.to_owned(), Box::new(script));
     }
 
-    /// After these, every answer is "Done."
+    /// Sets the next answers. After these the script answers, or without one, "Done."
     pub fn play(&self, steps: impl IntoIterator<Item = Step>) {
         self.state.lock().unwrap().steps = steps.into_iter().collect();
     }
 
+    /// Sets the script, which answers whenever no step is waiting.
     pub fn answer_with(&self, script: impl FnMut(&Request) -> Step + Send + 'static) {
         self.state.lock().unwrap().script = Some(Box::new(script));
     }
@@ -212,6 +104,7 @@ impl Server {
         self.state.lock().unwrap().requests.last().cloned().unwrap()
     }
 
+    /// Waits for the request with this number, counted from 1, and returns it.
     #[track_caller]
     pub fn await_requests(&self, count: usize) -> Request {
         assert!(eventually(|| self.count() >= count), "{} requests, not {count}", self.count());
@@ -228,6 +121,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         let refused = std::mem::take(&mut self.state.lock().unwrap().refused);
         self.state = Arc::default();
+        // A connection wakes the listener, which finds the state gone and ends.
         _ = TcpStream::connect(self.url.trim_start_matches("http://"));
         assert!(
             thread::panicking() || refused.is_empty(),
@@ -252,22 +146,15 @@ fn receive(stream: &mut dyn Connection) -> Option<Request> {
     })
 }
 
+/// Answers one request. `None` means that the client left early.
 fn serve(stream: &mut dyn Connection, state: &Mutex<State>) -> Option<()> {
     let request = receive(stream)?;
     let (step, serial) = choose(&request, &mut state.lock().unwrap());
-    let (status, headers, body) = step.raw.clone().unwrap_or((200, String::new(), String::new()));
-    write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}").ok()?;
-    let events = if step.raw.is_some() {
-        Vec::new()
+    if let Some(Raw { status, headers, body }) = &step.raw {
+        write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}").ok()?;
     } else {
-        Wire::of(&request)?.events(&request, &step, serial)
-    };
-    for (at, event) in events.iter().enumerate() {
-        if let Some(gate) = step.gate.as_ref().filter(|_| at == events.len() / 2) {
-            eventually(|| gate.load(Ordering::Relaxed));
-        }
-        thread::sleep(step.pace);
-        stream.write_all(event.as_bytes()).ok()?;
+        stream.write_all(b"HTTP/1.1 200 X\r\nconnection: close\r\n\r\n").ok()?;
+        send_events(stream, &step, &Wire::of(&request)?.events(&request, &step, serial))?;
     }
     if step.ending == Ending::Hang {
         _ = stream.read(&mut [0]).ok()?;
@@ -276,23 +163,39 @@ fn serve(stream: &mut dyn Connection, state: &Mutex<State>) -> Option<()> {
     Some(())
 }
 
+fn send_events(stream: &mut dyn Connection, step: &Step, events: &[String]) -> Option<()> {
+    for (at, event) in events.iter().enumerate() {
+        if let Some(gate) = &step.gate
+            && at == events.len() / 2
+        {
+            eventually(|| gate.load(Ordering::Relaxed));
+        }
+        thread::sleep(step.pace);
+        stream.write_all(event.as_bytes()).ok()?;
+    }
+    Some(())
+}
+
+/// The answer to a request, and the request's number, from which the ids of calls are made.
 fn choose(request: &Request, state: &mut State) -> (Step, usize) {
     let Some(wire) = Wire::of(request) else {
-        let page = request.path.split('?').next().and_then(|path| state.pages.get_mut(path));
-        return (page.map_or_else(|| fail(404, "no such path"), |script| script(request)), 0);
+        let path = request.path.split('?').next().unwrap();
+        return match state.pages.get_mut(path) {
+            Some(script) => (script(request), 0),
+            None => (fail(404, "no such path"), 0),
+        };
     };
     state.requests.push(request.clone());
     let is_checked = !state.is_lenient || request.body["model"] == "scripted";
-    let step = match if is_checked { rules::check(wire, request) } else { Ok(()) } {
-        Ok(()) => state
-            .steps
-            .pop_front()
-            .or_else(|| state.script.as_mut().map(|script| script(request)))
-            .unwrap_or_else(|| say("Done.")),
-        Err(why) => {
-            state.refused.push(why.clone());
-            fail(400, &why)
-        }
+    let step = if is_checked && let Err(why) = rules::check(wire, request) {
+        state.refused.push(why.clone());
+        fail(400, &why)
+    } else if let Some(step) = state.steps.pop_front() {
+        step
+    } else if let Some(script) = &mut state.script {
+        script(request)
+    } else {
+        say("Done.")
     };
     (step, state.requests.len())
 }

@@ -9,12 +9,14 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Server, Step};
+use super::server::Server;
+use super::step::Step;
 
 pub const KEY: &str = "sk-dummy-0123456789";
 pub const ELPIS: &str = env!("CARGO_BIN_EXE_elpis");
 
-/// Whether this machine gives the whole sandbox. Where it does not, the other tests run without one.
+/// Whether this machine gives the whole sandbox. Where it does not, the tests that can do without
+/// one run with it off, and the first of them says so.
 pub fn has_sandbox() -> bool {
     static WHOLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         let home = tempfile::tempdir().unwrap();
@@ -27,20 +29,30 @@ pub fn has_sandbox() -> bool {
             .output()
             .unwrap();
         let report = String::from_utf8_lossy(&report.stdout);
-        !report.contains("no sandbox here") && !report.contains("No user namespaces")
+        let is_whole =
+            !report.contains("no sandbox here") && !report.contains("No user namespaces");
+        if !is_whole {
+            // The test harness would hide what `eprintln!` prints in a test that passes.
+            let warning = "warning: no Landlock or no user namespaces, so the sandbox is off";
+            _ = writeln!(std::io::stderr(), "\n{warning}");
+        }
+        is_whole
     });
     *WHOLE
 }
 
+/// Where one test runs. `root` holds `home`, `work` and `tmp`, and goes when the site does.
 pub struct Site {
     pub server: Server,
     pub root: PathBuf,
     pub home: PathBuf,
     pub work: PathBuf,
+    /// The whole environment of each program that is started here.
     pub env: BTreeMap<String, String>,
     _folder: TempDir,
 }
 
+/// A program that has ended. Its status is -1 if a signal ended it.
 #[derive(Debug)]
 pub struct Ran {
     pub status: i32,
@@ -59,27 +71,35 @@ impl Ran {
         }
     }
 
+    /// Checks the exit status.
     #[track_caller]
     pub fn ended(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}\n{}", self.out, self.err);
         self
     }
 
+    /// Its standard output, as JSON lines.
     pub fn lines(&self) -> Vec<Value> {
         self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 
 impl Site {
+    /// A site whose workspace holds `calc.py`, with an `add` that subtracts.
     pub fn new() -> Self {
         Self::under(&std::env::temp_dir())
     }
 
     pub fn under(parent: &Path) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap();
-        let (root, server) = (folder.path().canonicalize().unwrap(), Server::start());
-        let (home, work, temporary) = (root.join("home"), root.join("work"), root.join("tmp"));
-        [&home, &work, &temporary].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        let root = folder.path().canonicalize().unwrap();
+        let server = Server::start();
+        let home = root.join("home");
+        let work = root.join("work");
+        let temporary = root.join("tmp");
+        for folder in [&home, &work, &temporary] {
+            fs::create_dir(folder).unwrap();
+        }
         let env = [
             ("PATH", std::env::var("PATH").unwrap()),
             ("HOME", home.display().to_string()),
@@ -117,13 +137,14 @@ impl Site {
         self
     }
 
-    /// Relative to the workspace.
+    /// Writes a file, and makes its folders. Paths here and below are relative to the workspace.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.work.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
+    /// The file's text, which is empty if there is no such file.
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.work.join(path)).unwrap_or_default()
     }
@@ -159,11 +180,13 @@ impl Site {
         Ran::of(self.spawn(arguments))
     }
 
+    /// Runs elpis, and expects it to succeed.
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> Ran {
         self.run(arguments).ended(0)
     }
 
+    /// Runs elpis with this on its standard input.
     pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
         let mut child = self.program(ELPIS, arguments).stdin(Stdio::piped()).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input.as_ref());
@@ -188,18 +211,12 @@ impl Site {
         self.turn(&["--approve", "all", "--continue"], steps)
     }
 
+    /// The store of the only project that elpis has seen here.
     pub fn database(&self) -> PathBuf {
-        fs::read_dir(self.home.join(".elpis/projects"))
-            .unwrap()
-            .next()
-            .unwrap()
-            .unwrap()
-            .path()
-            .join("memory.db")
+        let mut projects = fs::read_dir(self.home.join(".elpis/projects")).unwrap();
+        projects.next().unwrap().unwrap().path().join("memory.db")
     }
-}
 
-impl Site {
     pub fn tree(&self) -> BTreeMap<PathBuf, String> {
         tree(&self.work)
     }

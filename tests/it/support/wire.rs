@@ -2,36 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Ending, Request, Step, rules};
+use super::request::{Request, Wire};
+use super::rules;
+use super::step::{Ending, Step};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Wire {
-    Chat,
-    Responses,
-    Anthropic,
-    Gemini,
-    Ollama,
-}
+/// The usage that every reply reports, whatever it holds.
+pub const OUTPUT_TOKENS: usize = 7;
+pub const CACHED_TOKENS: usize = 64;
 
 impl Wire {
-    pub const ALL: [(Self, &str); 5] = [
-        (Self::Chat, "openai-chat"),
-        (Self::Responses, "openai-responses"),
-        (Self::Anthropic, "anthropic"),
-        (Self::Gemini, "gemini"),
-        (Self::Ollama, "ollama"),
-    ];
-
-    pub fn of(request: &Request) -> Option<Self> {
-        match request.path.as_str() {
-            "/v1/chat/completions" => Some(Self::Chat),
-            "/v1/responses" => Some(Self::Responses),
-            "/v1/messages" => Some(Self::Anthropic),
-            "/api/chat" => Some(Self::Ollama),
-            path => path.ends_with(":streamGenerateContent?alt=sse").then_some(Self::Gemini),
-        }
-    }
-
+    /// The step as a stream, with each event framed for sending.
     pub fn events(self, request: &Request, step: &Step, serial: usize) -> Vec<String> {
         let reply = Reply {
             step,
@@ -39,7 +19,7 @@ impl Wire {
             input: request.text().len() / 4,
             cut: step.ending == Ending::Length,
         };
-        let (mut events, end) = match self {
+        let Events { content: mut events, end } = match self {
             Self::Chat => reply.chat(),
             Self::Responses => reply.responses(),
             Self::Anthropic => {
@@ -48,9 +28,9 @@ impl Wire {
             Self::Gemini => reply.gemini(),
             Self::Ollama => reply.ollama(),
         };
-        events.extend(
-            end.into_iter().filter(|_| matches!(step.ending, Ending::Clean | Ending::Length)),
-        );
+        if matches!(step.ending, Ending::Clean | Ending::Length) {
+            events.extend(end);
+        }
         let frame = |event: &Value| match event {
             Value::String(word) => format!("data: {word}\n\n"),
             _ if self == Self::Ollama => format!("{event}\n"),
@@ -60,6 +40,7 @@ impl Wire {
     }
 }
 
+/// The text in deltas of four characters, or longer ones where that would make over 25,000.
 fn pieces(text: &str) -> Vec<String> {
     text.chars()
         .collect::<Vec<_>>()
@@ -68,17 +49,24 @@ fn pieces(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// One step, as the answer to one request.
 struct Reply<'a> {
     step: &'a Step,
     serial: usize,
+    /// The request's size in tokens.
     input: usize,
+    /// Whether the model reached its limit of output.
     cut: bool,
 }
 
-/// The events of the content, and those that end the stream.
-type Events = (Vec<Value>, Vec<Value>);
+struct Events {
+    content: Vec<Value>,
+    /// The events that end the stream, which a broken one lacks.
+    end: Vec<Value>,
+}
 
 impl Reply<'_> {
+    /// Each call's index, id, name and arguments.
     fn calls(&self) -> impl Iterator<Item = (usize, String, &str, &str)> {
         let calls = self.step.calls.iter().enumerate();
         calls.map(|(index, (name, arguments))| {
@@ -103,7 +91,8 @@ impl Reply<'_> {
             .deltas(|piece| json!({"reasoning_content": piece}), |piece| json!({"content": piece}));
         for (index, id, name, arguments) in self.calls() {
             let (start, rest) = arguments.split_at(arguments.floor_char_boundary(5));
-            deltas.push(json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": start}}]}));
+            let function = json!({"name": name, "arguments": start});
+            deltas.push(json!({"tool_calls": [{"index": index, "id": id, "function": function}]}));
             deltas.push(json!({"tool_calls": [{"index": index, "function": {"arguments": rest}}]}));
         }
         let reason = if self.cut {
@@ -113,44 +102,77 @@ impl Reply<'_> {
         } else {
             "tool_calls"
         };
-        let usage = json!({"prompt_tokens": self.input.min(self.step.window.unwrap_or(usize::MAX)), "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 64}});
+        let usage = json!({
+            "prompt_tokens": self.input.min(self.step.window.unwrap_or(usize::MAX)),
+            "completion_tokens": OUTPUT_TOKENS,
+            "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        });
         let end = vec![
             json!({"choices": [{"delta": {}, "finish_reason": reason}]}),
             json!({"choices": [], "usage": usage}),
             json!("[DONE]"),
         ];
-        (deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect(), end)
+        let content = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+        Events { content, end }
     }
 
     fn responses(&self) -> Events {
-        let delta = |kind: &'static str| move |piece| json!({"type": format!("response.{kind}.delta"), "delta": piece});
-        let mut events = self.deltas(delta("reasoning_summary_text"), delta("output_text"));
-        let Step { text, reasoning, .. } = self.step;
-        let items = [
-            (!reasoning.is_empty()).then(|| json!({"type": "reasoning", "id": "rs", "summary": [{"type": "summary_text", "text": reasoning}], "encrypted_content": "sealed"})),
-            (!text.is_empty()).then(|| json!({"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]})),
-        ];
-        let calls = self.calls().map(|(_, id, name, arguments)| json!({"type": "function_call", "id": "fc", "call_id": id, "name": name, "arguments": arguments}));
-        events.extend(
-            items
-                .into_iter()
-                .flatten()
-                .chain(calls)
-                .map(|item| json!({"type": "response.output_item.done", "item": item})),
+        let mut content = self.deltas(
+            |piece| json!({"type": "response.reasoning_summary_text.delta", "delta": piece}),
+            |piece| json!({"type": "response.output_text.delta", "delta": piece}),
         );
-        let usage = json!({"input_tokens": self.input, "output_tokens": 7, "total_tokens": self.input + 7, "input_tokens_details": {"cached_tokens": 64}});
-        (
-            events,
-            vec![
-                json!({"type": if self.cut { "response.incomplete" } else { "response.completed" }, "response": {"id": "resp", "usage": usage}}),
-            ],
-        )
+        let done = |item: Value| json!({"type": "response.output_item.done", "item": item});
+        let Step { text, reasoning, .. } = self.step;
+        if !reasoning.is_empty() {
+            content.push(done(json!({
+                "type": "reasoning",
+                "id": "rs",
+                "summary": [{"type": "summary_text", "text": reasoning}],
+                "encrypted_content": "sealed",
+            })));
+        }
+        if !text.is_empty() {
+            content.push(done(json!({
+                "type": "message",
+                "id": "msg",
+                "role": "assistant",
+                "status": "completed",
+                "content": [{"type": "output_text", "text": text, "annotations": []}],
+            })));
+        }
+        for (_, id, name, arguments) in self.calls() {
+            content.push(done(json!({
+                "type": "function_call",
+                "id": "fc",
+                "call_id": id,
+                "name": name,
+                "arguments": arguments,
+            })));
+        }
+        let usage = json!({
+            "input_tokens": self.input,
+            "output_tokens": OUTPUT_TOKENS,
+            "total_tokens": self.input + OUTPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        });
+        let kind = if self.cut { "response.incomplete" } else { "response.completed" };
+        let end = json!({"type": kind, "response": {"id": "resp", "usage": usage}});
+        Events { content, end: vec![end] }
     }
 
     fn anthropic(&self, signature: &str) -> Events {
-        let start = |index: usize, block: Value| json!({"type": "content_block_start", "index": index, "content_block": block});
-        let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
-        let usage = json!({"input_tokens": self.input.saturating_sub(64), "cache_read_input_tokens": 64, "output_tokens": 1});
+        fn start(index: usize, block: Value) -> Value {
+            json!({"type": "content_block_start", "index": index, "content_block": block})
+        }
+        fn delta(index: usize, delta: Value) -> Value {
+            json!({"type": "content_block_delta", "index": index, "delta": delta})
+        }
+        let usage = json!({
+            "input_tokens": self.input.saturating_sub(CACHED_TOKENS),
+            "cache_read_input_tokens": CACHED_TOKENS,
+            "output_tokens": 1,
+        });
+        // Block 0 is the reasoning, block 1 is the text, and the calls follow.
         let mut events = vec![
             json!({"type": "message_start", "message": {"usage": usage}}),
             start(1, json!({"type": "text", "text": ""})),
@@ -176,8 +198,12 @@ impl Reply<'_> {
                     .map(|piece| delta(index + 2, json!({"partial_json": piece}))),
             );
         }
-        let last = json!({"type": "message_delta", "delta": {"stop_reason": if self.cut { "max_tokens" } else { "end_turn" }}, "usage": {"output_tokens": 7}});
-        (events, vec![last, json!({"type": "message_stop"})])
+        let last = json!({
+            "type": "message_delta",
+            "delta": {"stop_reason": if self.cut { "max_tokens" } else { "end_turn" }},
+            "usage": {"output_tokens": OUTPUT_TOKENS},
+        });
+        Events { content: events, end: vec![last, json!({"type": "message_stop"})] }
     }
 
     fn gemini(&self) -> Events {
@@ -185,29 +211,43 @@ impl Reply<'_> {
             |piece| json!({"text": piece, "thought": true}),
             |piece| json!({"text": piece}),
         );
-        parts.extend(self.calls().map(|(index, _, name, arguments)| {
-            json!({"functionCall": {"name": name, "args": parsed(arguments)}, "thoughtSignature": (index == 0).then_some("c2lnbmVk")})
-        }));
-        let usage = json!({"promptTokenCount": self.input, "cachedContentTokenCount": 64, "candidatesTokenCount": 4, "thoughtsTokenCount": 3});
-        let end = json!({"candidates": [{"finishReason": if self.cut { "MAX_TOKENS" } else { "STOP" }}], "usageMetadata": usage});
-        (
-            parts
-                .iter()
-                .map(|part| json!({"candidates": [{"content": {"parts": [part]}}]}))
-                .collect(),
-            vec![end],
-        )
+        for (index, _, name, arguments) in self.calls() {
+            parts.push(json!({
+                "functionCall": {"name": name, "args": parsed(arguments)},
+                "thoughtSignature": (index == 0).then_some("c2lnbmVk"),
+            }));
+        }
+        let usage = json!({
+            "promptTokenCount": self.input,
+            "cachedContentTokenCount": CACHED_TOKENS,
+            "candidatesTokenCount": OUTPUT_TOKENS - 3,
+            "thoughtsTokenCount": 3,
+        });
+        let reason = if self.cut { "MAX_TOKENS" } else { "STOP" };
+        let end = json!({"candidates": [{"finishReason": reason}], "usageMetadata": usage});
+        let event = |part| json!({"candidates": [{"content": {"parts": [part]}}]});
+        Events { content: parts.iter().map(event).collect(), end: vec![end] }
     }
 
     fn ollama(&self) -> Events {
         let mut messages =
             self.deltas(|piece| json!({"thinking": piece}), |piece| json!({"content": piece}));
-        messages.extend(self.calls().map(|(_, _, name, arguments)| json!({"tool_calls": [{"function": {"name": name, "arguments": parsed(arguments)}}]})));
-        let end = json!({"done": true, "done_reason": if self.cut { "length" } else { "stop" }, "prompt_eval_count": self.input, "eval_count": 7});
-        (messages.iter().map(|message| json!({"message": message})).collect(), vec![end])
+        for (_, _, name, arguments) in self.calls() {
+            let function = json!({"name": name, "arguments": parsed(arguments)});
+            messages.push(json!({"tool_calls": [{"function": function}]}));
+        }
+        let end = json!({
+            "done": true,
+            "done_reason": if self.cut { "length" } else { "stop" },
+            "prompt_eval_count": self.input,
+            "eval_count": OUTPUT_TOKENS,
+        });
+        let content = messages.iter().map(|message| json!({"message": message})).collect();
+        Events { content, end: vec![end] }
     }
 }
 
+/// The arguments as JSON, or as a string if they are not valid.
 fn parsed(arguments: &str) -> Value {
     serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments))
 }

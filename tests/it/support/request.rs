@@ -1,0 +1,62 @@
+//! A request as the scripted server received it, and the protocol that it is in.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub path: String,
+    /// In lower case, a line each.
+    pub headers: String,
+    pub body: Value,
+}
+
+impl Request {
+    pub fn text(&self) -> String {
+        self.body.to_string()
+    }
+
+    /// The history, in whichever field its protocol has it.
+    pub fn messages(&self) -> &[Value] {
+        ["messages", "input", "contents"]
+            .iter()
+            .find_map(|field| self.body[field].as_array())
+            .unwrap()
+    }
+
+    /// The tool results of a Chat Completions or Ollama request.
+    pub fn results(&self) -> Vec<String> {
+        let results = self.messages().iter().filter(|message| message["role"] == "tool");
+        results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+/// A model protocol.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wire {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+    Ollama,
+}
+
+impl Wire {
+    pub const ALL: [(Self, &str); 5] = [
+        (Self::Chat, "openai-chat"),
+        (Self::Responses, "openai-responses"),
+        (Self::Anthropic, "anthropic"),
+        (Self::Gemini, "gemini"),
+        (Self::Ollama, "ollama"),
+    ];
+
+    pub fn of(request: &Request) -> Option<Self> {
+        match request.path.as_str() {
+            "/v1/chat/completions" => Some(Self::Chat),
+            "/v1/responses" => Some(Self::Responses),
+            "/v1/messages" => Some(Self::Anthropic),
+            "/api/chat" => Some(Self::Ollama),
+            path => path.ends_with(":streamGenerateContent?alt=sse").then_some(Self::Gemini),
+        }
+    }
+}
