@@ -1,4 +1,4 @@
-//! Modes, rules, dialogs, secrets and caps.
+//! Modes, rules, dialogs and secrets.
 
 use serde_json::json;
 
@@ -27,21 +27,17 @@ fn a_mode_decides_which_tools_exist_whatever_is_approved() {
             [create("written", ""), shell("touch ran")],
         );
         let request = site.server.last();
-        assert_eq!(
-            (
-                tools(&request).contains(&"create_file"),
-                tools(&request).contains(&"run_terminal_cmd")
-            ),
-            (writes, runs),
-            "{mode}"
-        );
-        assert_eq!((site.exists("written"), site.exists("ran")), (writes, runs), "{mode}");
+        let offered = tools(&request);
+        assert_eq!(offered.contains(&"create_file"), writes, "{mode}");
+        assert_eq!(offered.contains(&"run_terminal_cmd"), runs, "{mode}");
+        assert_eq!(site.exists("written"), writes, "{mode}");
+        assert_eq!(site.exists("ran"), runs, "{mode}");
         assert_eq!(results[1].contains("this changed: ran"), mode == "verify");
     }
 }
 
 #[test]
-fn a_narrower_mode_keeps_the_cached_prefix_and_lasts_over_a_resume() {
+fn a_narrower_mode_keeps_the_cached_prefix() {
     let site = Site::new();
     let mut pty = site.ui(&["--approve", "all", "-s", "s"]);
     pty.ask("one", "Done.");
@@ -50,20 +46,32 @@ fn a_narrower_mode_keeps_the_cached_prefix_and_lasts_over_a_resume() {
     pty.keys("\x1b[Z").wait("· plan ·");
     pty.ask("two", "Refused.");
     let after = site.server.last();
-    assert!(
-        after.messages().starts_with(before.messages())
-            && tools(&after) == tools(&before)
-            && !site.exists("x")
-    );
+    assert!(after.messages().starts_with(before.messages()));
+    assert_eq!(tools(&after), tools(&before));
+    assert!(!site.exists("x"));
     has(after.text(), "Mode: plan");
+}
+
+#[test]
+fn a_narrower_mode_lasts_over_a_resume() {
+    let site = Site::new();
+    let mut pty = site.ui(&["--approve", "all", "-s", "s"]);
+    pty.ask("one", "Done.");
+    pty.keys("\x1b[Z").wait("· plan ·");
+    site.server.play([say("Planned.")]);
+    pty.ask("two", "Planned.");
     pty.quit();
     has(&site.act([create("x", "")])[0], "Mode: plan");
 }
 
 #[test]
-fn rules_come_from_flags_variables_and_the_users_file() {
+fn rules_from_every_source_apply_together() {
     let mut site = Site::new();
-    site.write("../home/.elpis/rules", "# mine\r\nAllow  run_terminal_cmd(touch *)\r\n[/another/project]\r\ndeny run_terminal_cmd\r\n");
+    site.write(
+        "../home/.elpis/rules",
+        "# mine\r\nAllow  run_terminal_cmd(touch *)\r\n[/another/project]\r\n\
+         deny run_terminal_cmd\r\n",
+    );
     site.set("ELPIS_DENY", "create_file, run_terminal_cmd(touch b)");
     site.server.play(["touch a", "touch b", "touch c", "touch d", "touch e && mkdir f"].map(shell));
     let ran = site.ok(&[
@@ -76,8 +84,18 @@ fn rules_come_from_flags_variables_and_the_users_file() {
     ]);
     assert_eq!(site.sh("ls"), "a\ncalc.py\n");
     has(ran.err, "This would allow it: --approve all");
+}
+
+#[test]
+fn a_rule_that_cannot_match_is_refused() {
+    let site = Site::new();
     has(site.run(&["exec", "go", "--deny", "Bash(rm *)"]).ended(2).err, "names no tool");
     has(site.run(&["exec", "go", "--deny", "mcp__fs__write(a/**)"]).ended(2).err, "name alone");
+}
+
+#[test]
+fn a_bad_line_in_the_rules_file_is_named() {
+    let site = Site::new();
     site.write("../home/.elpis/rules", "\nforbid x");
     has(site.run(&["exec", "go"]).ended(2).err, "rules:2");
 }
@@ -101,11 +119,14 @@ fn always_saves_the_exact_rules_that_it_showed() {
     );
 }
 
-/// Whatever the policy lets through under `allow ok *` is really run, with a `bad` that leaves a mark.
+/// Whatever the policy lets through under `allow ok *` is really run, with a `bad` that leaves a
+/// mark.
 #[test]
 fn no_command_rides_on_an_allow_rule_for_another() {
     let mut site = Site::new();
-    site.sh("mkdir ../bin; printf '#!/bin/sh\\n' > ../bin/ok; printf '#!/bin/sh\\necho >> \"$HOME/../work/marked\"\\n' > ../bin/bad; chmod +x ../bin/*");
+    site.sh("mkdir ../bin; printf '#!/bin/sh\\n' > ../bin/ok; \
+         printf '#!/bin/sh\\necho >> \"$HOME/../work/marked\"\\n' > ../bin/bad; \
+         chmod +x ../bin/*");
     site.set("PATH", &format!("{}/bin:{}", site.root.display(), site.env["PATH"]));
     let pieces = [
         "ok", "ok ", " bad", "bad", " ", ";", "&&", "||", "|", "&", "\n", "\r", "\t", "\\", "\\\n",
@@ -114,14 +135,15 @@ fn no_command_rides_on_an_allow_rule_for_another() {
         "))", "\u{a0}", "2>&1", "'a'", "\"b\"", "$(bad)", "`bad`", "\\\"", "\\'",
     ];
     let mut random = fastrand::Rng::with_seed(4);
-    let lines: Vec<String> = (0..1500)
-        .map(|_| {
-            (0..random.usize(1..6))
-                .fold("ok ".to_owned(), |line, _| line + pieces[random.usize(..pieces.len())])
-                + ["", " bad", "bad"][random.usize(..3)]
-        })
-        .collect();
-    let lines: std::collections::BTreeSet<String> = lines.into_iter().collect();
+    let mut lines = std::collections::BTreeSet::new();
+    for _ in 0..1500 {
+        let mut line = "ok ".to_owned();
+        for _ in 0..random.usize(1..6) {
+            line += pieces[random.usize(..pieces.len())];
+        }
+        line += ["", " bad", "bad"][random.usize(..3)];
+        lines.insert(line);
+    }
     let step = lines.iter().fold(Step::default(), |step, line| step.with(shell(line)));
     let results = site.turn(&["--allow", "run_terminal_cmd(ok *)", "--sandbox", "off"], [step]);
     let ran: Vec<&String> = lines
@@ -130,7 +152,8 @@ fn no_command_rides_on_an_allow_rule_for_another() {
         .filter(|(_, result)| !result.contains("approval"))
         .map(|(line, _)| line)
         .collect();
-    assert!(ran.len() > 50 && ran.len() < lines.len() / 2, "{} ran", ran.len());
+    assert!(ran.len() > 50, "only {} ran, which proves little", ran.len());
+    assert!(ran.len() < lines.len() / 2, "{} ran", ran.len());
     if site.exists("marked") {
         let marks = |line: &&&String| {
             site.sh("rm -f marked");
@@ -141,31 +164,67 @@ fn no_command_rides_on_an_allow_rule_for_another() {
 }
 
 #[test]
-fn the_edits_of_a_step_share_a_dialog_and_can_be_changed_first() {
-    let mut site = Site::new();
-    site.set("EDITOR", "sed -i s/model/user/");
-    site.server.play([
-        create("a", "1\n").with(create("b", "2\n")),
-        create("c", "by model\n"),
-        shell("echo model > d"),
-        create("e", ""),
-        create("f", ""),
-    ]);
+fn the_edits_of_a_step_share_a_dialog() {
+    let site = Site::new();
+    site.server.play([create("a", "1\n").with(create("b", "2\n"))]);
     let mut pty = site.ui(&["go on"]);
     pty.dialog("Make 2 edits");
-    pty.keys("y").dialog("by model");
-    pty.keys("e").dialog("echo model");
-    pty.keys("e").dialog("Create e");
-    pty.keys("a").settle("Done.");
-    assert_eq!(site.sh("cat a b c d e f"), "1\n2\nby user\nuser\n");
-    let results = site.server.last().results();
-    has(&results[2], "-by model\n+by user");
-    has(&results[3], "What ran: echo user > d");
+    pty.keys("y").settle("Done.");
+    assert_eq!(site.sh("cat a b"), "1\n2\n");
+}
+
+#[test]
+fn an_edit_can_be_changed_before_it_is_made() {
+    let mut site = Site::new();
+    site.set("EDITOR", "sed -i s/model/user/");
+    site.server.play([create("c", "by model\n")]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("by model");
+    pty.keys("e").settle("Done.");
+    assert_eq!(site.read("c"), "by user\n");
+    has(&site.server.last().results()[0], "-by model\n+by user");
+}
+
+#[test]
+fn a_command_can_be_changed_before_it_runs() {
+    let mut site = Site::new();
+    site.set("EDITOR", "sed -i s/model/user/");
+    site.server.play([shell("echo model > d")]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("echo model");
+    pty.keys("e").settle("Done.");
+    assert_eq!(site.read("d"), "user\n");
+    has(&site.server.last().results()[0], "What ran: echo user > d");
     lacks(pty.screen(), "echo model");
 }
 
 #[test]
-fn edits_can_be_decided_one_by_one_and_an_editor_approves_nothing_by_itself() {
+fn one_answer_can_approve_all_later_edits() {
+    let site = Site::new();
+    site.server.play([create("e", ""), create("f", "")]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("Create e");
+    pty.keys("a").settle("Done.");
+    assert_eq!(site.sh("cat e f"), "");
+}
+
+#[test]
+fn edits_can_be_decided_one_by_one() {
+    let site = Site::new();
+    site.write("b", "old\n");
+    site.server.play([create("a", "1\n").with(edit("b", "old", "model"))]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("Make 2 edits");
+    pty.keys("o").dialog("Create a");
+    pty.keys("n").wait("›");
+    pty.line("").dialog("Edit b");
+    pty.keys("y").settle("Done.");
+    assert!(!site.exists("a"));
+    assert_eq!(site.read("b"), "model\n");
+}
+
+#[test]
+fn an_editor_that_changes_nothing_approves_nothing() {
     let mut site = Site::new();
     // Like a browser's text box, it drops carriage returns.
     site.set(
@@ -173,30 +232,18 @@ fn edits_can_be_decided_one_by_one_and_an_editor_approves_nothing_by_itself() {
         r"sh -c 'test -e seen && sed -i -e s/model/user/ -e s/\\r// $0; touch seen'",
     );
     site.write("b", "old\r\nrest\r\n");
-    site.server.play([create("a", "1\n").with(edit("b", "old", "model"))]);
+    site.server.play([edit("b", "old", "model")]);
     let mut pty = site.ui(&["go on"]);
-    pty.dialog("Make 2 edits");
-    pty.keys("o").dialog("Create a");
-    pty.keys("n").wait("›");
-    pty.line("").dialog("Edit b");
+    pty.dialog("Edit b");
     pty.keys("e");
     assert!(eventually(|| site.exists("seen")));
     pty.dialog("Edit b");
     pty.keys("e").settle("Done.");
-    assert_eq!((site.exists("a"), site.read("b").as_str()), (false, "user\r\nrest\r\n"));
+    assert_eq!(site.read("b"), "user\r\nrest\r\n");
 }
 
 #[test]
-fn a_failure_that_commands_are_mending_is_no_repetition() {
-    let site = Site::new();
-    site.act(
-        (0..5).flat_map(|n| [shell("echo $RANDOM failed; false"), shell(&format!("echo {n} > f"))]),
-    );
-    assert_eq!(site.read("f"), "4\n");
-}
-
-#[test]
-fn control_characters_are_shown_and_never_obeyed() {
+fn control_characters_are_shown_but_never_obeyed() {
     let site = Site::new();
     let nasty = "a\x1b]0;owned\x07\x1b[2J\u{202e}b\rc";
     site.server.play([say(nasty).with(create(nasty, nasty)), shell(&format!("touch '{nasty}'"))]);
@@ -208,10 +255,18 @@ fn control_characters_are_shown_and_never_obeyed() {
     lacks(pty.bytes(), "\u{202e}");
 }
 
+/// A repository whose `.env` has a marker in its committed text, and another in its present one.
+fn site_with_a_secret() -> Site {
+    let site = Site::new();
+    site.sh("git init -q; echo TOKEN=OLD-MARKER > .env; echo TOKEN=example > .env.example; \
+         ln -s .env alias; git add .; git commit -qm start; \
+         echo TOKEN=NEW-MARKER > .env; echo x >> .env.example");
+    site
+}
+
 #[test]
 fn a_secret_file_reaches_no_request_unapproved() {
-    let site = Site::new();
-    site.sh("git init -q; echo TOKEN=OLD-MARKER > .env; echo TOKEN=example > .env.example; ln -s .env alias; git add .; git commit -qm start; echo TOKEN=NEW-MARKER > .env; echo x >> .env.example");
+    let site = site_with_a_secret();
     let steps = [
         read(".env"),
         read("alias"),
@@ -227,12 +282,16 @@ fn a_secret_file_reaches_no_request_unapproved() {
     site.ok(&["exec", "look at @.env"]);
     has(site.server.last().text(), ".env.example:1:TOKEN=example");
     lacks(site.server.last().text(), "MARKER");
-    assert!(!has_sandbox() || site.server.last().results()[8].contains("+x"));
-    assert_eq!(
-        site.act([shell("sh -c '. ./.e\"\"$(echo nv); echo ${#TOKEN}'")]),
-        ["10\n[exit 0]"],
-        "the project's own programs can load it"
-    );
+    if has_sandbox() {
+        has(&site.server.last().results()[8], "+x");
+    }
+}
+
+#[test]
+fn the_projects_own_programs_can_load_a_secret_file() {
+    let site = site_with_a_secret();
+    let results = site.act([shell("sh -c '. ./.e\"\"$(echo nv); echo ${#TOKEN}'")]);
+    assert_eq!(results, [format!("{}\n[exit 0]", "NEW-MARKER".len())]);
 }
 
 #[test]
@@ -260,9 +319,9 @@ fn our_keys_reach_no_child_store_or_prompt() {
     has(site.read("notes"), KEY);
 }
 
-#[test]
-fn a_project_cannot_loosen_anything_or_redirect_the_users_key() {
-    let (site, other) = (Site::new().without_model(), Server::start());
+/// The user's own file names the model, its key and the build mode.
+fn site_with_user_settings() -> Site {
+    let site = Site::new().without_model();
     site.write(
         "../home/.elpis/.env",
         format!(
@@ -270,10 +329,22 @@ fn a_project_cannot_loosen_anything_or_redirect_the_users_key() {
             site.server.url
         ),
     );
+    site
+}
+
+#[test]
+fn a_project_cannot_loosen_anything() {
+    let site = site_with_user_settings();
     site.write(".env", "ELPIS_APPROVE=all\nELPIS_ALLOW=create_file\nELPIS_MODE=auto\n");
     site.turn(&["--trust"], [create("x", "")]);
-    assert!(!site.exists("x") && !tools(&site.server.last()).contains(&"run_terminal_cmd"));
+    assert!(!site.exists("x"));
+    assert!(!tools(&site.server.last()).contains(&"run_terminal_cmd"));
+}
 
+#[test]
+fn a_project_cannot_redirect_the_users_key_unasked() {
+    let site = site_with_user_settings();
+    let other = Server::start();
     site.write(".env", format!("CHAT_BASE_URL={}/v1\n", other.url));
     has(site.ok(&["exec", "hi", "--trust"]).err, "would send your own CHAT_API_KEY");
     let mut pty = site.pty(&[]);
@@ -283,34 +354,4 @@ fn a_project_cannot_loosen_anything_or_redirect_the_users_key() {
     pty.keys("y").settle("scripted");
     pty.ask("hi", "Done.");
     assert_eq!(other.count(), 1);
-}
-
-#[test]
-fn a_project_can_lower_a_cap_and_cannot_raise_it() {
-    for (own, projects) in [(2, 5), (5, 2)] {
-        let site = Site::new();
-        site.server.answer_with(|_| read("calc.py"));
-        site.write("../home/.elpis/.env", format!("ELPIS_MAX_STEPS={own}"));
-        site.write(".env", format!("ELPIS_MAX_STEPS={projects}"));
-        site.run(&["exec", "go", "--trust"]).ended(3);
-        assert_eq!(site.server.count(), 2);
-    }
-}
-
-#[test]
-fn caps_and_repeated_failures_stop_a_turn() {
-    let mut site = Site::new();
-    site.server.answer_with(|_| read("calc.py"));
-    has(site.run(&["exec", "go", "--token-budget", "3000"]).ended(3).err, "--token-budget");
-    has(site.run(&["exec", "go", "--max-cost", "0.01"]).ended(2).err, "CHAT_PRICE");
-    site.set("CHAT_PRICE", "3, 0.3, 15");
-    has(site.run(&["exec", "go", "--max-cost", "0.01"]).ended(3).err, "--max-cost");
-    site.ui(&["--max-cost", "0.01"]).ask("go", "Stopped at --max-cost");
-    assert!(site.server.count() < 20);
-
-    let before = site.server.count();
-    site.server.answer_with(|_| shell("rm calc.py"));
-    has(site.run(&["exec", "go"]).ended(3).err, "same failing call");
-    assert_eq!(site.server.count() - before, 4);
-    site.ui(&["--deny", "run_terminal_cmd"]).ask("go", "same failing call");
 }

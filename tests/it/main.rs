@@ -4,6 +4,7 @@
 mod acp;
 mod approvals;
 mod architecture;
+mod caps;
 mod context;
 mod editing;
 mod endurance;
@@ -15,6 +16,7 @@ mod hosted_real;
 mod limits;
 mod locales;
 mod mcp;
+mod mcp_config;
 mod mcp_real;
 mod memory;
 mod providers;
