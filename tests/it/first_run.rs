@@ -8,7 +8,10 @@ use crate::support::*;
 
 #[test]
 fn one_vendor_key_is_enough_also_behind_a_proxy_with_its_own_authority() {
-    let gemini = |name: &str, method: &str| json!({"name": format!("models/{name}"), "supportedGenerationMethods": [method]});
+    let gemini = |name: &str, method: &str| {
+        let name = format!("models/{name}");
+        json!({"name": name, "supportedGenerationMethods": [method]})
+    };
     for (variable, roots, listing, models, wire, header) in [
         (
             "OPENAI_API_KEY",
@@ -30,7 +33,10 @@ fn one_vendor_key_is_enough_also_behind_a_proxy_with_its_own_authority() {
             "GEMINI_API_KEY",
             "REQUESTS_CA_BUNDLE",
             "/v1beta/models",
-            json!({"models": [gemini("flash-6", "predict"), gemini("flash-5", "generateContent")]}),
+            json!({"models": [
+                gemini("flash-6", "predict"),
+                gemini("flash-5", "generateContent"),
+            ]}),
             Wire::Gemini,
             "x-goog-api-key:",
         ),
@@ -55,7 +61,7 @@ fn one_vendor_key_is_enough_also_behind_a_proxy_with_its_own_authority() {
 }
 
 #[test]
-fn setup_takes_a_masked_key_tries_it_and_saves_it_for_the_user_alone() {
+fn setup_saves_a_key_that_works_for_the_user_alone() {
     let mut site = Site::new().without_model();
     site.behind_proxy("SSL_CERT_FILE");
     site.write("../home/.elpis/.env", "# mine\nELPIS_BELL=off");
@@ -91,10 +97,8 @@ fn setup_offers_a_running_ollama_first() {
         .page("/api/tags", json!({"models": [{"name": "nomic-embed-text"}, {"name": "qwen3:8b"}]}));
     has(site.run(&["doctor"]).ended(1).out, "No model is set");
     site.pipe(&["--plain"], "1\n1\nhi\n").ended(0);
-    assert_eq!(
-        (site.server.last().path.as_str(), &site.server.last().body["model"]),
-        ("/api/chat", &json!("qwen3:8b"))
-    );
+    assert_eq!(site.server.last().path, "/api/chat");
+    assert_eq!(site.server.last().body["model"], "qwen3:8b");
 }
 
 #[test]
@@ -105,10 +109,10 @@ fn a_key_from_elsewhere_does_not_go_to_the_address_chosen_in_setup() {
     let address = site.server.url.trim_start_matches("http://");
     site.pipe(&["--plain"], format!("9\n{address}\ntyped-key\n1\nhi\n")).ended(0);
     site.ok(&["exec", "again"]);
-    assert!(
-        site.server.count() == 3
-            && site.server.requests().iter().all(|request| request.headers.contains("typed-key"))
-    );
+    assert_eq!(site.server.count(), 3, "the trial in setup, and the two prompts");
+    for request in site.server.requests() {
+        has(request.headers, "typed-key");
+    }
 }
 
 #[test]

@@ -6,7 +6,8 @@ use crate::support::*;
 
 /// `edit` is the agent's own way to mend `calc.py`.
 fn carry_a_task(site: &Site, runtime: &str, settings_file: &str, edit: Step) {
-    let (original, settings) = (site.read("calc.py"), site.read(settings_file));
+    let original = site.read("calc.py");
+    let settings = site.read(settings_file);
     site.server.answer_with(move |request| {
         let asks_for_it = request.messages().last().unwrap().to_string().contains("mend it")
             && request.body["tools"].is_array();
@@ -26,11 +27,8 @@ fn carry_a_task(site: &Site, runtime: &str, settings_file: &str, edit: Step) {
     assert_eq!(site.read("calc.py"), original);
     lacks(site.ok(&["exec", "-s", "s", "Are you there?"]).err, "from a checkpoint");
     let resumed = site.server.last().text();
-    assert!(
-        resumed.contains("a sound calculator")
-            && resumed.contains("codebase_search")
-            && !resumed.contains("Checkpoint")
-    );
+    has_all(&resumed, &["a sound calculator", "codebase_search"]);
+    lacks(&resumed, "Checkpoint");
 
     site.ok(&["exec", "-s", "s", "--runtime", "native", "Go on."]);
     assert_eq!(site.server.last().body["model"], "scripted");
@@ -50,12 +48,15 @@ fn with_codex() {
     site.server.be_lenient();
     site.sh("git init -q");
     let settings = format!(
-        "model = 'theirs'\nmodel_provider = 'test'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
-         features = {{ plugins = false, apps = false }}\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\nbase_url = '{}/v1'\n",
+        "model = 'theirs'\nmodel_provider = 'test'\n\
+         check_for_update_on_startup = false\nanalytics.enabled = false\n\
+         features = {{ plugins = false, apps = false }}\n\
+         [model_providers.test]\nname = 'test'\nwire_api = 'responses'\nbase_url = '{}/v1'\n",
         site.server.url
     );
     site.write("../home/.codex/config.toml", settings);
-    let patch = "apply_patch <<'END'\n*** Begin Patch\n*** Update File: calc.py\n@@\n-    return a - b\n+    return a + b\n*** End Patch\nEND";
+    let patch = "apply_patch <<'END'\n*** Begin Patch\n*** Update File: calc.py\n@@\n\
+         -    return a - b\n+    return a + b\n*** End Patch\nEND";
     carry_a_task(
         &site,
         "codex",
@@ -72,12 +73,21 @@ fn with_opencode() {
     }
     let mut site = Site::new();
     site.server.be_lenient();
-    ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
-        .iter()
-        .for_each(|name| site.set(&format!("OPENCODE_DISABLE_{name}"), "1"));
+    for name in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
+        site.set(&format!("OPENCODE_DISABLE_{name}"), "1");
+    }
     site.set("npm_config_offline", "true");
-    let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": format!("{}/v1", site.server.url)}, "models": {"theirs": {}}});
-    let settings = json!({"$schema": "", "model": "test/theirs", "provider": {"test": provider}, "enabled_providers": ["test"]});
+    let provider = json!({
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": format!("{}/v1", site.server.url)},
+        "models": {"theirs": {}},
+    });
+    let settings = json!({
+        "$schema": "",
+        "model": "test/theirs",
+        "provider": {"test": provider},
+        "enabled_providers": ["test"],
+    });
     site.write(
         "../home/.config/opencode/opencode.json",
         settings.to_string().replace("\"\"", "\"https://opencode.ai/config.json\""),

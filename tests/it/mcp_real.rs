@@ -36,10 +36,10 @@ fn tools_of_the_reference_servers_can_be_called() {
     ]);
     http.kill().unwrap();
     http.wait().unwrap();
-    ["mcp__web__echo", "5", "over http", "image/png", "Successfully", "The first commit"]
-        .iter()
-        .zip(results)
-        .for_each(|(part, result)| has(result, part));
+    has_each(
+        &results,
+        &["mcp__web__echo", "5", "over http", "image/png", "Successfully", "The first commit"],
+    );
     assert!(site.exists("new"));
     site.ok(&["undo", "--yes"]);
     assert!(!site.exists("new"));
@@ -47,7 +47,8 @@ fn tools_of_the_reference_servers_can_be_called() {
 
 /// What a user would do with the server whose address the suite passes.
 const CLIENT: &str = r#"
-oauth=$(node -p 'const c = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}"); JSON.stringify({clientId: c.client_id, clientSecret: c.client_secret})')
+oauth=$(node -p 'const c = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
+    JSON.stringify({clientId: c.client_id, clientSecret: c.client_secret})')
 printf '{"mcpServers": {"s": {"url": "%s", "oauth": %s}}}' "$1" "$oauth" > .mcp.json
 case $MCP_CONFORMANCE_SCENARIO in auth/*) BROWSER='curl -sL' "$ELPIS" mcp login s --trust ;; esac
 printf 'call each tool\ny\n' | "$ELPIS" --plain --trust --approve all
@@ -60,7 +61,8 @@ fn the_conformance_scenarios_pass() {
     if !in_own_network() {
         return;
     }
-    let usual = "initialize tools_call sse-retry elicitation-sep1034-client-defaults auth/metadata-default auth/pre-registration auth/token-endpoint-auth-basic";
+    let usual = "initialize tools_call sse-retry elicitation-sep1034-client-defaults \
+         auth/metadata-default auth/pre-registration auth/token-endpoint-auth-basic";
     let fails = |scenario: &&str| {
         let mut site = Site::new();
         site.set("ELPIS", ELPIS);
@@ -90,7 +92,10 @@ fn the_conformance_scenarios_pass() {
             .spawn()
             .unwrap(),
         );
-        (ran.status != 0).then(|| println!("{}{}", ran.out, ran.err)).is_some()
+        if ran.status != 0 {
+            println!("{}{}", ran.out, ran.err);
+        }
+        ran.status != 0
     };
     let scenarios = std::env::var("ELPIS_TEST_SCENARIOS").unwrap_or(usual.to_owned());
     assert_eq!(scenarios.split_whitespace().filter(fails).collect::<Vec<_>>(), [""; 0]);
