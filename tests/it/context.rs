@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// Whether this asks for a checkpoint's summary, which is the only request without tools.
 fn is_narration(request: &Request) -> bool {
     request.body["tools"].is_null()
 }
@@ -12,6 +13,7 @@ fn steps(site: &Site) -> Vec<Request> {
     site.server.requests().into_iter().filter(|request| !is_narration(request)).collect()
 }
 
+/// How many requests do not extend the one before them.
 fn breaks(requests: &[Request]) -> usize {
     requests
         .windows(2)
@@ -24,14 +26,11 @@ fn breaks(requests: &[Request]) -> usize {
 
 /// The model reads one numbered file a step, and its summaries are useless.
 fn reading(site: &Site, count: usize, lines: usize) {
-    (0..count.min(50)).for_each(|n| {
-        site.write(
-            format!("{n}.txt"),
-            (0..lines)
-                .map(|line| format!("file {n} line {line} of filler text\n"))
-                .collect::<String>(),
-        )
-    });
+    for n in 0..count.min(50) {
+        let text: String =
+            (0..lines).map(|line| format!("file {n} line {line} of filler text\n")).collect();
+        site.write(format!("{n}.txt"), text);
+    }
     let mut next = 0..count;
     site.server.answer_with(move |request| {
         if is_narration(request) {
@@ -50,13 +49,18 @@ fn requests_only_append_but_for_rare_visible_prunes() {
     site.ok(&["exec", "and after a resume", "-s", "s"]);
     let requests = steps(&site);
     assert!((1..=6).contains(&breaks(&requests)), "{}", breaks(&requests));
-    assert_eq!(
-        (breaks(&requests[..=40]), breaks(&requests[40..])),
-        (ran.err.matches("Archived").count(), 0)
-    );
-    (0..40).for_each(|n| has(&requests[n + 1].results()[n], &format!("file {n} line 249")));
+    // The first run made 41 requests: one for each file, and one for the answer.
+    assert_eq!(breaks(&requests[..=40]), ran.err.matches("Archived").count());
+    assert_eq!(breaks(&requests[40..]), 0, "the resume changed the past");
+    for n in 0..40 {
+        has(&requests[n + 1].results()[n], &format!("file {n} line 249"));
+    }
+    // A file is about 7,500 bytes, and at least a third of them all has been pruned.
     assert!(requests[40].text().len() < 40 * 7500 * 2 / 3);
+}
 
+#[test]
+fn without_pruning_requests_only_append() {
     let site = Site::new();
     reading(&site, 40, 250);
     site.ok(&["exec", "read them", "--prune", "off"]);
@@ -74,7 +78,8 @@ fn recall_gets_back_what_a_receipt_stands_for() {
     );
     assert_eq!(
         site.server.last().results()[0],
-        "[archived #5: run_terminal_cmd seq 100000; echo '3 passed, 1 failed'; touch made; exit 1; exit 1; 3 passed, 1 failed; changed made]"
+        "[archived #5: run_terminal_cmd seq 100000; echo '3 passed, 1 failed'; \
+         touch made; exit 1; exit 1; 3 passed, 1 failed; changed made]"
     );
     let recall = |arguments| call("recall", arguments);
     let results = site.act([
@@ -83,51 +88,59 @@ fn recall_gets_back_what_a_receipt_stands_for() {
         recall(json!({"query": "passed FAILED"})),
         create("x", "[archived #5: 9 lines]"),
     ]);
-    ["50000\n50001\n[lines", "77777:77777", "#5 tool_result: 3 passed", "Nothing was written"]
-        .iter()
-        .zip(results)
-        .for_each(|(part, result)| has(result, part));
+    has_each(
+        &results,
+        &["50000\n50001\n[lines", "77777:77777", "#5 tool_result: 3 passed", "Nothing was written"],
+    );
 }
 
 #[test]
-fn the_users_words_the_instructions_and_the_plan_survive_useless_summaries() {
+fn what_matters_survives_useless_summaries() {
     let mut site = Site::new();
     site.set("CHAT_CONTEXT_WINDOW", "8000");
     site.set("MAX_MEMORY_MESSAGES", "2");
     site.write("AGENTS.md", "Indent with tabs.");
     reading(&site, 30, 150);
-    site.server.play([call("update_plan", json!({"goal": "a tidy repo", "constraints": ["no new crates"], "steps": [{"text": "read it all", "status": "in_progress"}]})), edit("calc.py", "-", "+")]);
+    let plan = json!({
+        "goal": "a tidy repo",
+        "constraints": ["no new crates"],
+        "steps": [{"text": "read it all", "status": "in_progress"}],
+    });
+    site.server.play([call("update_plan", plan), edit("calc.py", "-", "+")]);
     site.ok(&["exec", "Tidy up, and never touch x.txt.", "--prune", "off", "--approve", "edits"]);
     assert!(site.server.requests().iter().filter(|request| is_narration(request)).count() >= 3);
     let last = steps(&site).pop().unwrap().text();
-    [
-        "Tidy up, and never touch x.txt.",
-        "Indent with tabs.",
-        "a tidy repo",
-        "no new crates",
-        "[>] read it all",
-        "Files changed\\ncalc.py",
-    ]
-    .into_iter()
-    .for_each(|part| has(&last, part));
+    has_all(
+        last,
+        &[
+            "Tidy up, and never touch x.txt.",
+            "Indent with tabs.",
+            "a tidy repo",
+            "no new crates",
+            "[>] read it all",
+            "Files changed\\ncalc.py",
+        ],
+    );
+    // After a checkpoint only four messages are left, as MAX_MEMORY_MESSAGES is 2.
     assert!(steps(&site).windows(2).all(|pair| breaks(pair) == 0 || pair[1].messages().len() == 4));
 }
 
 #[test]
-fn a_thousand_steps_fit_a_small_window_and_keep_the_first_constraint() {
+fn the_first_constraint_survives_a_thousand_steps_in_a_small_window() {
     let mut site = Site::new();
     site.set("CHAT_CONTEXT_WINDOW", "16000");
     reading(&site, 1000, 40);
     site.ok(&["exec", "Never touch x.txt.", "--max-steps", "2000"]);
     let requests = site.server.requests();
-    assert!(
-        requests.len() > 1000 && requests.iter().all(|request| request.text().len() / 4 < 16_000)
-    );
+    assert!(requests.len() > 1000);
+    for request in requests {
+        assert!(request.text().len() / 4 < 16_000);
+    }
     has(site.server.last().text(), "Never touch x.txt.");
 }
 
 #[test]
-fn what_cannot_fit_is_named_and_nothing_loops() {
+fn what_cannot_fit_is_named_before_any_request() {
     let mut site = Site::new();
     site.set("CHAT_CONTEXT_WINDOW", "8000");
     site.write("AGENTS.md", "word ".repeat(7200));
@@ -147,15 +160,28 @@ fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
     assert_eq!(site.ok(&["exec", "go on", "-s", "s", "--prune", "off"]).out, "Done.\n");
     assert!(site.server.last().text().len() / 4 < 6000);
     has(site.server.last().text(), "<user>the goal</user>");
-    site.server.play(vec![fail(400, "prompt is too long"); 20]);
-    site.run(&["exec", "again", "-s", "s"]).ended(1);
-    assert!(site.server.count() < 15);
 }
 
 #[test]
-fn any_log_and_budget_give_a_history_that_is_accepted_and_fits() {
+fn an_overflow_that_no_checkpoint_mends_ends_the_turn() {
+    let site = Site::new();
+    reading(&site, 4, 250);
+    site.ok(&["exec", "the goal", "-s", "s"]);
+    site.server.play([
+        fail(400, "This model's maximum context length is 6000 tokens."),
+        fail(500, "no summary"),
+    ]);
+    assert_eq!(site.ok(&["exec", "go on", "-s", "s", "--prune", "off"]).out, "Done.\n");
+    site.server.play(vec![fail(400, "prompt is too long"); 20]);
+    site.run(&["exec", "again", "-s", "s"]).ended(1);
+    assert!(site.server.count() < 15, "{} requests", site.server.count());
+}
+
+#[test]
+fn any_log_gives_a_valid_history_that_fits_any_window() {
     for seed in 0..15 {
-        let (mut site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
+        let mut site = Site::new();
+        let mut random = fastrand::Rng::with_seed(seed);
         let window = random.usize(6000..20_000);
         site.set("CHAT_MODEL_PROVIDER", Wire::ALL[seed as usize % 5].1);
         site.set("CHAT_CONTEXT_WINDOW", &window.to_string());
@@ -196,18 +222,14 @@ fn any_log_and_budget_give_a_history_that_is_accepted_and_fits() {
             lacks(ran.err, "cannot fit");
             has(steps(&site).pop().unwrap().text(), "prompt 0");
         }
-        assert!(
-            site.server
-                .requests()
-                .iter()
-                .all(|request| request.text().replace("\\n", "\n").len() / 4 < window),
-            "seed {seed}"
-        );
+        for request in site.server.requests() {
+            assert!(request.text().replace("\\n", "\n").len() / 4 < window, "seed {seed}");
+        }
     }
 }
 
 #[test]
-fn the_context_view_pins_drops_and_restores() {
+fn a_result_pinned_in_the_context_view_outlasts_a_checkpoint() {
     let site = Site::new();
     reading(&site, 2, 100);
     let mut pty = site.ui(&[]);
@@ -234,12 +256,21 @@ fn a_replay_prints_one_request_for_each_step() {
     let site = Site::new().without_model();
     let events = [
         json!({"type": "user", "text": "hi"}),
-        json!({"type": "tool", "step": 1, "kind": "read", "target": "a", "args": {"path": "a"}, "ok": true, "output": "text"}),
+        json!({
+            "type": "tool", "step": 1, "kind": "read", "target": "a",
+            "args": {"path": "a"}, "ok": true, "output": "text",
+        }),
         json!({"type": "assistant", "step": 2, "text": "bye"}),
     ];
     site.write("run.jsonl", events.map(|event| format!("{event}\r\n")).concat());
     let lines = site.ok(&["context", "replay", "run.jsonl"]).lines();
-    assert_eq!((lines.len(), &lines[1]["messages"][3]["content"]), (2, &json!("text")));
+    assert_eq!(lines.len(), 2);
+    assert_eq!(lines[1]["messages"][3]["content"], "text");
+}
+
+#[test]
+fn a_replay_names_a_bad_line() {
+    let site = Site::new().without_model();
     site.write("run.jsonl", "\n{}");
     has(site.run(&["context", "replay", "run.jsonl"]).ended(2).err, "line 2");
 }

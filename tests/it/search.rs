@@ -1,6 +1,7 @@
 //! Code search, with and without vectors.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
@@ -14,14 +15,17 @@ fn paths(site: &Site, query: &str) -> Vec<String> {
     hits(site, query).iter().map(|hit| hit["path"].as_str().unwrap().to_owned()).collect()
 }
 
+/// Each function takes this many lines, with its comment and the empty line after it.
+const FUNCTION_LINES: usize = 27;
+
 fn functions(count: usize) -> String {
     (0..count)
         .map(|n| format!("# About {n}.\ndef step_{n}():\n{}\n", "    work()\n".repeat(24)))
         .collect()
 }
 
-#[test]
-fn a_definition_comes_first_and_what_is_private_or_generated_never() {
+/// `RateLimiter` is defined, used and tested, and is also in files that must not be searched.
+fn site_with_a_limiter() -> Site {
     let site = Site::new();
     site.write("src/limits.py", "class RateLimiter:\n    # 限制请求速率\n    pass\n");
     site.write("src/app.py", "def main():\n    a = RateLimiter()\n    b = RateLimiter()\n");
@@ -39,6 +43,12 @@ fn a_definition_comes_first_and_what_is_private_or_generated_never() {
     site.write(".gitignore", "ignored.py\n");
     site.write("../outside.py", "RateLimiter = 1\n");
     site.sh("ln -s ../outside.py link.py");
+    site
+}
+
+#[test]
+fn a_definition_comes_first_among_the_files_that_may_be_searched() {
+    let site = site_with_a_limiter();
     let search = |arguments| call("codebase_search", arguments);
     let results = site.turn(
         &["--deny", "read_file(denied.py)"],
@@ -50,105 +60,193 @@ fn a_definition_comes_first_and_what_is_private_or_generated_never() {
     let heads = |result: &str| {
         result.lines().filter(|line| line.contains(":1-")).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(
-        (heads(&results[0]).as_str(), heads(&results[1]).as_str()),
-        ("src/limits.py:1-3 src/app.py:1-3 tests/test_limits.py:1-2", "tests/test_limits.py:1-2")
-    );
-    assert_eq!(paths(&site, "请求速率在哪里"), ["src/limits.py"]);
-    assert!(["\"", "NEAR(* OR", "_", "a:b -c"].iter().all(|query| paths(&site, query).len() < 9));
+    assert_eq!(heads(&results[0]), "src/limits.py:1-3 src/app.py:1-3 tests/test_limits.py:1-2");
+    assert_eq!(heads(&results[1]), "tests/test_limits.py:1-2");
 }
 
 #[test]
-fn chunks_follow_definitions_and_a_large_file_is_outlined() {
-    let mut site = Site::new();
+fn chinese_is_found_without_spaces() {
+    let site = site_with_a_limiter();
+    assert_eq!(paths(&site, "请求速率在哪里"), ["src/limits.py"]);
+}
+
+#[test]
+fn a_query_is_never_read_as_search_syntax() {
+    let site = site_with_a_limiter();
+    for query in ["\"", "NEAR(* OR", "_", "a:b -c"] {
+        assert!(paths(&site, query).len() < 9, "{query}");
+    }
+}
+
+#[test]
+fn chunks_follow_definitions() {
+    let site = Site::new();
     site.write("long.py", functions(200));
     let hit = hits(&site, "step_77").remove(0);
-    assert!(
-        hit["text"].as_str().unwrap().starts_with("# About 76.") && hit["end_line"] == 78 * 27,
-        "{hit}"
-    );
+    // A chunk holds two functions: here the 77th and the 78th.
+    assert!(hit["text"].as_str().unwrap().starts_with("# About 76."), "{hit}");
+    assert_eq!(hit["end_line"], 78 * FUNCTION_LINES);
+}
+
+#[test]
+fn chunks_can_be_cut_by_lines_instead() {
+    let mut site = Site::new();
+    site.write("long.py", functions(200));
+    // An index that was cut by definitions has to be cut again.
+    site.ok(&["index"]);
     site.set("ELPIS_CHUNKING", "lines");
     site.set("ELPIS_CHUNK_LINES", "8");
     assert!(hits(&site, "step_77")[0]["text"].as_str().unwrap().lines().count() <= 8);
-    has(&site.turn(&[], [read("long.py")])[0], "\n5375: def step_199():");
 }
 
 #[test]
-fn only_changes_are_read_again_and_damage_is_mended() {
+fn a_large_file_is_outlined() {
+    let site = Site::new();
+    site.write("long.py", functions(200));
+    let line = 199 * FUNCTION_LINES + 2;
+    has(&site.turn(&[], [read("long.py")])[0], &format!("\n{line}: def step_199():"));
+}
+
+#[test]
+fn only_changes_are_read_again() {
     let site = Site::new();
     site.write("gone.py", "walrus = 1\n");
     assert!(eventually(|| site.ok(&["index"]).out.contains("2 files, 0 read")));
     site.sh("rm gone.py; echo 'narwhal = 1' > calc.py");
-    assert_eq!((paths(&site, "walrus add").len(), paths(&site, "narwhal").len()), (0, 1));
-    site.sh("for index in ../home/.elpis/projects/*/index-*.db; do yes | head -c 9000 | dd of=$index bs=1 seek=4096 conv=notrunc; done");
-    assert_eq!(paths(&site, "narwhal"), ["calc.py"]);
+    assert_eq!(paths(&site, "walrus add").len(), 0);
+    assert_eq!(paths(&site, "narwhal").len(), 1);
 }
 
 #[test]
-fn vectors_are_fused_cached_resumed_and_rebuilt_and_their_failure_is_survived() {
-    for (provider, path) in [("openai", "/v1/embeddings"), ("ollama", "/api/embed")] {
-        let (mut site, embedded) = (Site::new(), Arc::new(Mutex::new(Vec::new())));
+fn a_damaged_index_is_mended() {
+    let site = Site::new();
+    site.write("calc.py", "narwhal = 1\n");
+    site.ok(&["index"]);
+    site.sh("for index in ../home/.elpis/projects/*/index-*.db; \
+         do yes | head -c 9000 | dd of=$index bs=1 seek=4096 conv=notrunc; done");
+    assert_eq!(paths(&site, "narwhal"), ["calc.py"]);
+}
+
+/// Each embedding provider, and the path at which it is asked.
+const EMBEDDERS: [(&str, &str); 2] = [("openai", "/v1/embeddings"), ("ollama", "/api/embed")];
+/// Forty functions in chunks of two, `zoo.py` and `calc.py`.
+const CHUNKS: usize = 40 / 2 + 2;
+/// elpis halves its batches until the server, which takes ten texts, accepts one.
+const BATCH: usize = 8;
+
+/// A site with an embedding model, to which only a walrus is like a sea mammal.
+struct Embedding {
+    site: Site,
+    embedded: Arc<AtomicUsize>,
+}
+
+impl Embedding {
+    /// The server refuses the batch with the number `refused`, counted from 1.
+    fn start(provider: &'static str, path: &str, refused: Option<usize>) -> Self {
+        let mut site = Site::new();
         site.set("EMBEDDING_MODEL", "one");
         site.set("EMBEDDING_MODEL_PROVIDER", provider);
         site.set("EMBEDDING_BASE_URL", &format!("{}/v1", site.server.url));
         site.write("long.py", functions(40));
         site.write("zoo.py", "walrus = 1\n");
-        let (seen, mut requests) = (embedded.clone(), 0);
+        let embedded = Arc::new(AtomicUsize::new(0));
+        let counter = embedded.clone();
+        let mut batches = 0;
         site.server.page_with(path, move |request| {
             let texts = request.body["input"].as_array().unwrap();
-            requests += usize::from(texts.len() <= 10);
-            if texts.len() > 10 || requests == 2 {
-                return if texts.len() > 10 {
-                    fail(400, "at most 10 inputs")
-                } else {
-                    fail(401, "expired")
-                };
+            if texts.len() > 10 {
+                return fail(400, "at most 10 inputs");
             }
-            seen.lock().unwrap().extend(texts.clone());
-            let vectors = texts.iter().map(|text| {
-                if text.to_string().contains("walrus") || text == "sea mammal" {
-                    [1, 0]
-                } else {
-                    [0, 1]
-                }
-            });
-            let data = Vec::from_iter(
-                vectors
-                    .clone()
-                    .enumerate()
-                    .rev()
-                    .map(|(index, vector)| json!({"index": index, "embedding": vector})),
-            );
-            raw(
-                200,
-                "",
-                &if provider == "ollama" {
-                    json!({"embeddings": Vec::from_iter(vectors)})
-                } else {
-                    json!({"data": data})
-                }
-                .to_string(),
-            )
+            batches += 1;
+            if refused == Some(batches) {
+                return fail(401, "expired");
+            }
+            counter.fetch_add(texts.len(), Ordering::Relaxed);
+            raw(200, "", &vectors(provider, texts).to_string())
         });
-        let count = || embedded.lock().unwrap().len();
-        has(site.ok(&["index"]).err, "by words only");
-        assert_eq!(count(), 8);
-        assert_eq!((paths(&site, "sea mammal")[0].as_str(), count()), ("zoo.py", 23));
-        site.sh("mv long.py moved.py");
-        site.ok(&["index"]);
-        assert_eq!(count(), 23);
-        site.set("EMBEDDING_MODEL", "two");
-        site.ok(&["index"]);
-        assert_eq!(count(), 45);
+        Self { site, embedded }
+    }
+
+    /// One for each provider, with every chunk embedded.
+    fn indexed() -> [Self; 2] {
+        EMBEDDERS.map(|(provider, path)| {
+            let embedding = Self::start(provider, path, None);
+            embedding.site.ok(&["index"]);
+            assert_eq!(embedding.count(), CHUNKS);
+            embedding
+        })
+    }
+
+    /// How many texts the server has embedded.
+    fn count(&self) -> usize {
+        self.embedded.load(Ordering::Relaxed)
+    }
+}
+
+/// The provider's answer. OpenAI's is in reverse order, which its indexes allow.
+fn vectors(provider: &str, texts: &[Value]) -> Value {
+    let vectors = texts.iter().map(|text| {
+        if text.to_string().contains("walrus") || text == "sea mammal" { [1, 0] } else { [0, 1] }
+    });
+    if provider == "ollama" {
+        return json!({"embeddings": Vec::from_iter(vectors)});
+    }
+    let data = vectors
+        .enumerate()
+        .rev()
+        .map(|(index, vector)| json!({"index": index, "embedding": vector}));
+    json!({"data": Vec::from_iter(data)})
+}
+
+#[test]
+fn vectors_find_what_shares_no_word_with_the_query() {
+    for embedding in Embedding::indexed() {
+        assert_eq!(paths(&embedding.site, "sea mammal")[0], "zoo.py");
+    }
+}
+
+#[test]
+fn embedding_resumes_where_it_failed() {
+    for (provider, path) in EMBEDDERS {
+        let embedding = Embedding::start(provider, path, Some(2));
+        has(embedding.site.ok(&["index"]).err, "by words only");
+        assert_eq!(embedding.count(), BATCH);
+        assert_eq!(paths(&embedding.site, "sea mammal")[0], "zoo.py");
+        assert_eq!(embedding.count(), CHUNKS + 1, "each chunk once, and the query");
+    }
+}
+
+#[test]
+fn a_moved_file_keeps_its_vectors() {
+    for embedding in Embedding::indexed() {
+        embedding.site.sh("mv long.py moved.py");
+        embedding.site.ok(&["index"]);
+        assert_eq!(embedding.count(), CHUNKS);
+    }
+}
+
+#[test]
+fn another_model_embeds_everything_again() {
+    for mut embedding in Embedding::indexed() {
+        embedding.site.set("EMBEDDING_MODEL", "two");
+        embedding.site.ok(&["index"]);
+        assert_eq!(embedding.count(), 2 * CHUNKS);
+    }
+}
+
+#[test]
+fn search_falls_back_on_words_when_the_model_fails() {
+    for (Embedding { site, .. }, (_, path)) in Embedding::indexed().into_iter().zip(EMBEDDERS) {
         site.server.page_with(path, |_| fail(404, "gone"));
         let ran = site.ok(&["search", "walrus"]);
-        assert!(ran.out.starts_with("zoo.py:1-1") && ran.err.contains("by words only"));
+        assert!(ran.out.starts_with("zoo.py:1-1"), "{ran:?}");
+        has(ran.err, "by words only");
     }
 }
 
 #[test]
 #[ignore = "needs the programs in tests/components"]
-fn the_official_client_can_search_code_and_memory() {
+fn the_official_client_can_use_our_search_tools() {
     let site = Site::new();
     site.ok(&["memory", "add", "Indent with tabs."]);
     let client = site
@@ -159,12 +257,13 @@ fn the_official_client_can_search_code_and_memory() {
         .spawn()
         .unwrap();
     let printed = Ran::of(client).ended(0).out;
-    [
-        "['codebase_search', 'memory_search']",
-        "calc.py:1-2",
-        "Indent with tabs.",
-        "There is no tool",
-    ]
-    .iter()
-    .for_each(|part| has(&printed, part));
+    has_all(
+        printed,
+        &[
+            "['codebase_search', 'memory_search']",
+            "calc.py:1-2",
+            "Indent with tabs.",
+            "There is no tool",
+        ],
+    );
 }
