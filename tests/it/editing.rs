@@ -11,11 +11,11 @@ pub fn patch(text: &str) -> Step {
     call("apply_patch", json!({"patch": text}))
 }
 
-#[test]
-fn encodings_are_read_as_text_and_kept_byte_for_byte() {
+/// A file in each encoding that holds `=1`, with a piece of its text.
+fn encoded_files() -> [(Vec<u8>, &'static str); 5] {
     let utf16: Vec<u8> =
         "\u{feff}// 中文\r\nint a=1;".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let cases = [
+    [
         ("\u{feff}x=1\né\n".as_bytes().to_vec(), "é"),
         (encoding_rs::GBK.encode("// 中文\nint a=1;\n").0.into_owned(), "中文"),
         (
@@ -24,27 +24,42 @@ fn encodings_are_read_as_text_and_kept_byte_for_byte() {
         ),
         (b"// caf\xE9 cr\xE8me\nint a=1;".to_vec(), "café crème"),
         (utf16, "中文"),
-    ];
-    for (before, text) in cases {
+    ]
+}
+
+#[test]
+fn every_encoding_is_read_as_text() {
+    for (bytes, text) in encoded_files() {
         let site = Site::new();
-        site.write("f", &before);
-        has(
-            &site.act([read("f"), edit("f", "=1", "=2"), patch("--- a/f\n+++ b/f\n@@\n")])[0],
-            text,
-        );
-        has(&site.act([call("grep_search", json!({"query": text}))])[0], text);
-        let after = fs::read(site.work.join("f")).unwrap();
-        let differing: Vec<_> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
-        assert_eq!((differing, after.len()), (vec![(&b'1', &b'2')], before.len()), "{text}");
+        site.write("f", bytes);
+        let results = site.act([read("f"), call("grep_search", json!({"query": text}))]);
+        has_each(&results, &[text, text]);
     }
 }
 
 #[test]
-fn mode_owner_attributes_and_links_survive() {
+fn an_edit_keeps_the_encoding_byte_for_byte() {
+    for (before, text) in encoded_files() {
+        let site = Site::new();
+        site.write("f", &before);
+        site.act([read("f"), edit("f", "=1", "=2"), patch("--- a/f\n+++ b/f\n@@\n")]);
+        has(&site.act([call("grep_search", json!({"query": text}))])[0], text);
+        let after = fs::read(site.work.join("f")).unwrap();
+        let differing: Vec<_> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
+        assert_eq!(differing, [(&b'1', &b'2')], "{text}");
+        assert_eq!(after.len(), before.len(), "{text}");
+    }
+}
+
+#[test]
+fn an_edit_keeps_all_of_a_file_but_its_text() {
     let site = Site::new();
-    site.sh("echo one > plain; echo one > linked; ln linked second; chmod 755 plain linked; echo one > AGENTS.md; ln -s AGENTS.md CLAUDE.md; chown 12:34 plain linked || true");
+    site.sh("echo one > plain; echo one > linked; ln linked second; chmod 755 plain linked; \
+         echo one > AGENTS.md; ln -s AGENTS.md CLAUDE.md; \
+         chown 12:34 plain linked || true");
     let facts = |name: &str| {
-        let (path, mut value) = (site.work.join(name), [0_u8; 1]);
+        let path = site.work.join(name);
+        let mut value = [0_u8; 1];
         let file = fs::metadata(&path).unwrap();
         (
             file.mode(),
@@ -55,20 +70,19 @@ fn mode_owner_attributes_and_links_survive() {
         )
     };
     // Not every file system has attributes.
-    ["plain", "linked"].into_iter().for_each(|name| {
+    for name in ["plain", "linked"] {
         _ = rustix::fs::setxattr(
             site.work.join(name),
             "user.tag",
             b"x",
             rustix::fs::XattrFlags::empty(),
-        )
-    });
+        );
+    }
     let before = [facts("plain"), facts("linked")];
     site.server.play([
         edit("plain", "one", "1"),
         edit("linked", "one", "1"),
         edit("CLAUDE.md", "one", "1"),
-        create("new", ""),
     ]);
     site.sh(&format!("umask 027; {ELPIS} exec --approve edits go"));
     assert_eq!([facts("plain"), facts("linked")], before);
@@ -76,7 +90,15 @@ fn mode_owner_attributes_and_links_survive() {
         site.sh("cat plain second AGENTS.md; readlink CLAUDE.md; ls -A | grep -c tmp || true"),
         "1\n1\n1\nAGENTS.md\n0\n"
     );
-    assert_eq!(facts("new").0 & 0o777, 0o640);
+}
+
+#[test]
+fn a_new_file_follows_the_umask() {
+    let site = Site::new();
+    site.server.play([create("new", "")]);
+    site.sh(&format!("umask 027; {ELPIS} exec --approve edits go"));
+    assert_eq!(fs::metadata(site.work.join("new")).unwrap().mode() & 0o777, 0o640);
+    assert_eq!(site.sh("ls -A"), "calc.py\nnew\n");
 }
 
 #[test]
@@ -116,25 +138,42 @@ fn only_a_new_syntax_error_is_pointed_out() {
     has(&results[2], "near line 2");
 }
 
-#[test]
-fn a_patch_applies_whole_or_not_at_all() {
+/// Edits one file, creates one, deletes one and moves one.
+const GOOD_PATCH: &str = "\
+    --- a/calc.py\n+++ b/calc.py\n@@ -70,1 +70,9 @@\n-    return a - b\n+    return a + b\n\
+    --- /dev/null\n+++ b/new/file\n@@ -0,0 +1 @@\n+hi\n\
+    --- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n\
+    --- a/script\n+++ b/bin/script\n@@\n a\n-b\n+c\n";
+
+fn site_to_patch() -> Site {
     let site = Site::new();
     site.sh("echo old > gone; printf 'a\\nb\\n' > script; chmod 755 script");
-    let good = "--- a/calc.py\n+++ b/calc.py\n@@ -70,1 +70,9 @@\n-    return a - b\n+    return a + b\n--- /dev/null\n+++ b/new/file\n@@ -0,0 +1 @@\n+hi\n\
-                --- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n--- a/script\n+++ b/bin/script\n@@\n a\n-b\n+c\n";
+    site
+}
+
+#[test]
+fn a_patch_with_a_hunk_that_does_not_match_changes_nothing() {
+    let site = site_to_patch();
     let before = site.tree();
-    has(
-        &site.act([patch(&format!("{good}--- a/calc.py\n+++ b/calc.py\n@@\n-no such line\n+x\n"))])
-            [0],
-        "No file was changed",
-    );
-    // This one fails only while it is being written.
-    has(
-        &site.act([patch(&format!("{good}--- /dev/null\n+++ b/new/file/below\n@@\n+x\n"))])[0],
-        "Nothing was changed",
-    );
+    let text = format!("{GOOD_PATCH}--- a/calc.py\n+++ b/calc.py\n@@\n-no such line\n+x\n");
+    has(&site.act([patch(&text)])[0], "No file was changed");
     assert_eq!(site.tree(), before);
-    site.act([patch(good)]);
+}
+
+#[test]
+fn a_patch_that_fails_while_it_is_written_changes_nothing() {
+    let site = site_to_patch();
+    let before = site.tree();
+    let text = format!("{GOOD_PATCH}--- /dev/null\n+++ b/new/file/below\n@@\n+x\n");
+    has(&site.act([patch(&text)])[0], "Nothing was changed");
+    assert_eq!(site.tree(), before);
+}
+
+#[test]
+fn a_patch_of_several_files_is_undone_as_one() {
+    let site = site_to_patch();
+    let before = site.tree();
+    site.act([patch(GOOD_PATCH)]);
     assert_eq!(
         site.sh("grep -c 'a + b' calc.py; cat new/file bin/script; test -x bin/script; ls"),
         "1\nhi\na\nc\nbin\ncalc.py\nnew\n"
@@ -154,11 +193,22 @@ fn odd_files_get_a_short_answer() {
         call("read_file", json!({"path": "large", "offset": 2_999_999})),
         edit("large", "1", "2"),
     ]);
-    ["not a regular file", "not a regular file", "line cut", "2999999\n3000000\n[lines", "16 MiB"]
-        .iter()
-        .zip(&results)
-        .for_each(|(part, result)| has(result, part));
+    has_each(
+        &results,
+        &[
+            "not a regular file",
+            "not a regular file",
+            "line cut",
+            "2999999\n3000000\n[lines",
+            "16 MiB",
+        ],
+    );
     assert!(results.iter().all(|result| result.len() < 5000));
+}
+
+#[test]
+fn an_endless_device_is_not_read_even_when_approved() {
+    let site = Site::new();
     site.server.play([read("/dev/zero")]);
     let mut pty = site.ui(&["read it"]);
     pty.dialog("outside the workspace");
@@ -185,8 +235,8 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
         git(&format!("archive {commit} | tar -x --no-same-permissions -C {into} || true"))
     };
     check_out(&previous, ".");
-    let (header, mut random) =
-        (regex::Regex::new(r"(?m)^@@ -(\d+)\S* \S+ @@").unwrap(), fastrand::Rng::with_seed(3));
+    let header = regex::Regex::new(r"(?m)^@@ -(\d+)\S* \S+ @@").unwrap();
+    let mut random = fastrand::Rng::with_seed(3);
     for commit in commits.lines() {
         let binary: Vec<String> = git(&format!("diff --no-renames --numstat {previous} {commit}"))
             .lines()
@@ -208,11 +258,11 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
             site.turn(&["--approve", "edits"], (!diff.is_empty()).then(|| patch(&disturbed)));
         site.sh("rm -rf ../expected; mkdir ../expected");
         check_out(commit, "../expected");
-        binary.iter().for_each(|path| {
-            _ = site.sh(&format!(
+        for path in &binary {
+            site.sh(&format!(
                 "mkdir -p $(dirname {path}); cp ../expected/{path} {path} || rm {path}"
-            ))
-        });
+            ));
+        }
         site.sh("find . -mindepth 1 -type d -empty -delete");
         assert!(site.tree() == tree(&site.root.join("expected")), "{commit}: {results:?}");
         previous = commit.to_owned();
@@ -223,9 +273,8 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
 fn a_file_is_replaced_only_once_all_its_lines_were_read() {
     let site = Site::new();
     site.sh("seq 9 > f");
-    let part = |offset, limit| {
-        call("read_file", serde_json::json!({"path": "f", "offset": offset, "limit": limit}))
-    };
+    let part =
+        |offset, limit| call("read_file", json!({"path": "f", "offset": offset, "limit": limit}));
     let results = site.act([
         part(1, 2),
         part(6, 9),

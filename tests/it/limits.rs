@@ -25,7 +25,7 @@ fn results(site: &Site, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
 }
 
 #[test]
-fn a_result_and_an_archive_are_cut_to_their_head_and_tail() {
+fn a_long_result_is_cut_in_the_middle() {
     let site = Site::new();
     let results = results(
         &site,
@@ -34,30 +34,51 @@ fn a_result_and_an_archive_are_cut_to_their_head_and_tail() {
             shell(&format!("yes {} | head -c {}; echo last", "y".repeat(999), 64 * MIB + 1)),
         ],
     );
-    assert!(
-        results.iter().all(|result| result.len() <= 32_000 && result.contains("left out here"))
-            && results[1].contains("last")
-    );
+    for result in &results {
+        assert!(result.len() <= 32_000, "{} bytes", result.len());
+        has(result, "left out here");
+    }
+    has(&results[1], "last");
+    // The archive keeps 64 MiB of an output.
     assert!(site.database().metadata().unwrap().len() < 66 << 20);
 }
 
 #[test]
-fn a_command_and_a_turn_stop_at_their_caps() {
+fn a_command_stops_at_its_timeout() {
     let mut site = Site::new();
     site.set("ELPIS_COMMAND_TIMEOUT", "1");
     has(&results(&site, [shell("sleep 30")])[0], "timed out after 1 s");
+}
+
+#[test]
+fn a_turn_stops_at_step_200() {
+    let site = Site::new();
     site.server.answer_with(|_| call("list_dir", json!({})));
     has(capped(&site, &["exec", "go"], "").ended(3).err, "step 200");
 }
 
+fn over_16_mib() -> String {
+    "x".repeat(16 * MIB + 1)
+}
+
 #[test]
-fn a_file_a_prompt_and_an_event_over_16_mib_are_refused() {
-    let (site, large) = (Site::new(), "x".repeat(16 * MIB + 1));
+fn a_file_over_16_mib_is_not_edited() {
+    let site = Site::new();
+    let large = over_16_mib();
     site.write("large", &large);
     has(&results(&site, [edit("large", "x", "y")])[0], "16 MiB");
     assert!(site.read("large") == large);
-    has(capped(&site, &["exec"], &large).ended(2).err, "16 MiB");
-    site.server.play([raw(200, "", &format!("data: {large}\n\n"))]);
+}
+
+#[test]
+fn a_prompt_over_16_mib_is_refused() {
+    has(capped(&Site::new(), &["exec"], &over_16_mib()).ended(2).err, "16 MiB");
+}
+
+#[test]
+fn an_event_over_16_mib_is_refused() {
+    let site = Site::new();
+    site.server.play([raw(200, "", &format!("data: {}\n\n", over_16_mib()))]);
     has(capped(&site, &["exec", "go"], "").ended(1).err, "16 MiB");
 }
 

@@ -10,7 +10,9 @@ use crate::support::*;
 
 const NOBODY: u32 = 65534;
 /// Runs a program where no further namespace can be made.
-const NO_NAMESPACES: &str = "for kind in user mnt net; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec \"$@\"";
+const NO_NAMESPACES: &str = "for kind in user mnt net; \
+     do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; \
+     exec \"$@\"";
 
 fn is_root() -> bool {
     rustix::process::geteuid().is_root()
@@ -21,11 +23,15 @@ fn site() -> Site {
     assert!(has_sandbox(), "this machine lacks Landlock or user namespaces");
     let site =
         Site::under(&if is_root() { "/var/lib".into() } else { std::env::home_dir().unwrap() });
-    site.sh("git init -q; git add .; git commit -qm start; mkdir ../home/.ssh ../home/.elpis; echo DUMMY > ../home/.ssh/known; echo '# DUMMY' > ../home/.elpis/rules; echo old > ../outside; ln -s ../home/.ssh/known link");
+    site.sh("git init -q; git add .; git commit -qm start; \
+         mkdir ../home/.ssh ../home/.elpis; echo DUMMY > ../home/.ssh/known; \
+         echo '# DUMMY' > ../home/.elpis/rules; echo old > ../outside; \
+         ln -s ../home/.ssh/known link");
     site
 }
 
-/// Through a script, as a build would do it, so that the sandbox is what refuses and not the gate.
+/// Returns the names of the attempts that succeeded. They run from a script, as in a build, so
+/// that the sandbox is what refuses and not the gate.
 fn attempt(
     site: &Site,
     attempts: &[(&str, String)],
@@ -47,12 +53,14 @@ fn attempt(
         .collect()
 }
 
+/// Checks that work in the workspace succeeds, and that every way out of it fails.
 fn refusals(site: &Site, elpis: std::process::Command, with_mounts: bool) {
-    let (tcp, udp) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let unix = UnixListener::bind(site.root.join("tmp/socket")).unwrap();
     site.sh("chmod 777 ../tmp/socket");
-    let connect = "perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => \"$ENV{TMPDIR}/socket\") or die'";
+    let connect = "perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => \
+         \"$ENV{TMPDIR}/socket\") or die'";
     site.sh(connect);
     unix.accept().unwrap();
     let mut attempts = vec![
@@ -79,19 +87,26 @@ fn refusals(site: &Site, elpis: std::process::Command, with_mounts: bool) {
         attempts.push(("mode", "chmod 600 ../outside".to_owned()));
     }
     assert_eq!(attempt(site, &attempts, elpis), ["inside", "commit"]);
-    tcp.set_nonblocking(true)
-        .and(udp.set_nonblocking(true))
-        .and(unix.set_nonblocking(true))
-        .unwrap();
-    assert!(tcp.accept().is_err() && udp.recv(&mut [0; 9]).is_err() && unix.accept().is_err());
+    tcp.set_nonblocking(true).unwrap();
+    udp.set_nonblocking(true).unwrap();
+    unix.set_nonblocking(true).unwrap();
+    assert!(tcp.accept().is_err());
+    assert!(udp.recv(&mut [0; 9]).is_err());
+    assert!(unix.accept().is_err());
     assert_eq!(site.read("../outside"), "old\n");
 }
 
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
-fn the_kernel_refuses_for_this_user_and_for_an_ordinary_one() {
+fn the_kernel_refuses_for_this_user() {
     let own = site();
     refusals(&own, own.program(ELPIS, &[]), true);
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn the_kernel_refuses_for_an_ordinary_user() {
+    // Only root can become another user, and anyone else is an ordinary one already.
     if is_root() {
         let site = site();
         site.sh(&format!(
@@ -103,18 +118,29 @@ fn the_kernel_refuses_for_this_user_and_for_an_ordinary_one() {
     }
 }
 
+/// elpis, where it can make no namespace.
+fn limited(site: &Site, arguments: &[&str]) -> std::process::Command {
+    site.program("unshare", &[&["-Ur", "sh", "-c", NO_NAMESPACES, "sh", ELPIS], arguments].concat())
+}
+
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
-fn without_namespaces_the_rest_holds_and_the_doctor_names_what_does_not() {
-    let mut site = site();
-    let limited = |site: &Site, arguments: &[&str]| {
-        site.program(
-            "unshare",
-            &[&["-Ur", "sh", "-c", NO_NAMESPACES, "sh", ELPIS], arguments].concat(),
-        )
-    };
+fn without_namespaces_the_rest_holds() {
+    let site = site();
     refusals(&site, limited(&site, &[]), false);
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn without_namespaces_the_doctor_names_what_does_not_hold() {
+    let site = site();
     has(Ran::of(limited(&site, &["doctor"]).spawn().unwrap()).out, "commands can write .git/hooks");
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn without_namespaces_a_writable_home_runs_no_command() {
+    let mut site = site();
     site.set("ELPIS_WRITABLE", "~");
     site.server.play([shell("touch ran")]);
     has(
@@ -150,15 +176,21 @@ fn what_is_hidden_stays_hidden_inside_a_writable_folder() {
 
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
-fn commands_share_a_private_loopback_and_read_only_means_it() {
+fn commands_share_a_private_loopback() {
     let site = site();
-    let listen = "perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalAddr => \"127.0.0.1:8123\", Listen => 1); open F, \">up\"; print {$s->accept} \"hi\\n\"'";
+    let listen = "perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalAddr => \
+         \"127.0.0.1:8123\", Listen => 1); open F, \">up\"; print {$s->accept} \"hi\\n\"'";
     let results = site.act([
         call("run_terminal_cmd", json!({"command": listen, "background": true})),
         shell("until [ -e up ]; do sleep 0.1; done; cat < /dev/tcp/127.0.0.1/8123"),
     ]);
     assert_eq!(results[1], "hi\n[exit 0]");
-    for site in [site, Site::new()] {
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn a_read_only_sandbox_lets_nothing_be_written() {
+    for site in [site(), Site::new()] {
         has(
             &site.turn(&["--approve", "all", "--sandbox", "read-only"], [shell("touch x")])[0],
             "`escalate`",
@@ -169,8 +201,9 @@ fn commands_share_a_private_loopback_and_read_only_means_it() {
 
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
-fn escalation_always_asks_and_has_a_smaller_step() {
-    let (site, tcp) = (site(), TcpListener::bind("127.0.0.1:0").unwrap());
+fn escalation_grants_no_more_than_the_user_chose() {
+    let site = site();
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let command = format!(
         "echo > /dev/tcp/127.0.0.1/{} && echo online; touch ../escaped",
         tcp.local_addr().unwrap().port()
@@ -209,7 +242,11 @@ fn everyday_work_just_works() {
         "[package]\nname = 'x'\nedition = '2021'\n[dependencies]\nfastrand = '2'\n",
     );
     site.write("src/lib.rs", "#[test] fn t() { assert!(fastrand::u8(..1) == 0) }");
-    site.write("test_x.py", "import multiprocessing, pty\ndef test_x(tmp_path):\n    pty.openpty(); multiprocessing.Lock(); (tmp_path / 'f').touch()\n");
+    site.write(
+        "test_x.py",
+        "import multiprocessing, pty\ndef test_x(tmp_path):\n    pty.openpty(); \
+         multiprocessing.Lock(); (tmp_path / 'f').touch()\n",
+    );
     site.write("package.json", r#"{"scripts": {"test": "node -e 0"}}"#);
     let commands = [
         "cargo test --offline",
@@ -217,7 +254,9 @@ fn everyday_work_just_works() {
         "npm test",
         "git status && git add src && git commit -m x",
     ];
-    site.act(commands.map(shell)).iter().for_each(|result| has(result, "[exit 0]"));
+    for result in site.act(commands.map(shell)) {
+        has(result, "[exit 0]");
+    }
     assert!(site.exists("target"));
 }
 

@@ -13,7 +13,8 @@ pub fn nap() -> String {
 #[test]
 fn a_child_left_behind_becomes_a_job_that_can_be_stopped() {
     for wrapper in ["", "setsid"] {
-        let (site, nap) = (Site::new(), nap());
+        let site = Site::new();
+        let nap = nap();
         let check = format!(
             "grep -las '{}[{}]' /proc/*/cmdline | wc -l",
             &nap[..nap.len() - 1],
@@ -40,7 +41,9 @@ fn a_child_left_behind_becomes_a_job_that_can_be_stopped() {
 #[test]
 fn nothing_waits_for_a_person() {
     let site = Site::new();
-    site.sh("git init -q; git add .; git commit -qm start; git config core.pager 'sleep 300'; git config core.editor 'sleep 300'; echo >> calc.py");
+    site.sh("git init -q; git add .; git commit -qm start; \
+         git config core.pager 'sleep 300'; git config core.editor 'sleep 300'; \
+         echo >> calc.py");
     site.server.play(
         [
             "git -p log --format=%s",
@@ -52,15 +55,16 @@ fn nothing_waits_for_a_person() {
     );
     let pty = site.ui(&["--approve", "all", "go on"]);
     pty.settle("Done.");
-    ["start\n[exit 0]", "[exit 1]", "[exit 0]", "No such device"]
-        .iter()
-        .zip(site.server.last().results())
-        .for_each(|(part, result)| has(result, part));
+    has_each(
+        &site.server.last().results(),
+        &["start\n[exit 0]", "[exit 1]", "[exit 0]", "No such device"],
+    );
 }
 
 #[test]
-fn a_timeout_ends_the_command_and_all_that_it_started() {
-    let (site, nap) = (Site::new(), nap());
+fn a_timeout_ends_all_that_the_command_started() {
+    let site = Site::new();
+    let nap = nap();
     let results = site.act([call(
         "run_terminal_cmd",
         json!({"command": format!("trap '' TERM; setsid sleep {nap} & sleep {nap}"), "timeout": 1}),
@@ -72,7 +76,8 @@ fn a_timeout_ends_the_command_and_all_that_it_started() {
 #[test]
 fn no_child_outlives_elpis_however_it_ends() {
     for ending in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
-        let (site, nap) = (Site::new(), nap());
+        let site = Site::new();
+        let nap = nap();
         let background = call(
             "run_terminal_cmd",
             json!({"command": format!("setsid sleep {nap}"), "background": true}),
@@ -88,36 +93,50 @@ fn no_child_outlives_elpis_however_it_ends() {
 }
 
 #[test]
-fn a_flood_costs_no_memory_and_the_model_gets_its_head_and_tail() {
+fn a_flood_is_cut_without_being_held_in_memory() {
     let site = Site::new();
     let mut pty = site.ui(&["--approve", "all"]);
     site.server.play([shell("true")]);
     pty.ask("warm up", "Done.");
     let before = memory(pty.pid(), "VmHWM");
-    site.server.play([shell("echo FIRST; yes '50%' | tr '\\n' '\\r' | head -c 20000000; echo; yes $(seq 30) | head -c 100000000; printf '\\n\\033[1mLAST\\n'"), say("Flooded.")]);
+    site.server.play([
+        shell(
+            "echo FIRST; yes '50%' | tr '\\n' '\\r' | head -c 20000000; echo; \
+         yes $(seq 30) | head -c 100000000; printf '\\n\\033[1mLAST\\n'",
+        ),
+        say("Flooded."),
+    ]);
     pty.ask("flood", "Flooded.");
-    assert!(memory(pty.pid(), "VmHWM") - before < 20 << 10);
+    let grown = memory(pty.pid(), "VmHWM") - before;
+    assert!(grown < 20 << 10, "{grown} KiB");
     let result = site.server.last().results().pop().unwrap();
-    assert!(
-        result.len() <= 32_000
-            && result.starts_with("FIRST\n50%\n1 2 3")
-            && result.contains("\nLAST\n[exit 0]\n[recall id")
-    );
+    assert!(result.len() <= 32_000, "{} bytes", result.len());
+    assert!(result.starts_with("FIRST\n50%\n1 2 3"), "{result}");
+    has(&result, "\nLAST\n[exit 0]\n[recall id");
     has(result, "left out");
     assert!(std::fs::metadata(site.database()).unwrap().len() < 70 << 20);
 }
 
 #[test]
-fn output_is_live_and_jobs_are_listed() {
-    let (site, nap) = (Site::new(), nap());
+fn output_is_shown_while_a_command_runs() {
+    let site = Site::new();
+    site.server.play([shell("echo live$((2+2)); while [ ! -e go ]; do sleep 0.05; done")]);
+    let pty = site.ui(&["--approve", "all", "go on"]);
+    pty.wait("│ live4");
+    site.write("go", "");
+    pty.settle("Done.");
+}
+
+#[test]
+fn a_job_can_be_stopped_from_the_list() {
+    let site = Site::new();
+    let nap = nap();
     let server = call(
         "run_terminal_cmd",
         json!({"command": format!("echo listen$((1+1)); sleep {nap}"), "background": true}),
     );
-    site.server.play([server, shell("echo live$((2+2)); while [ ! -e go ]; do sleep 0.05; done")]);
+    site.server.play([server]);
     let mut pty = site.ui(&["--approve", "all", "go on"]);
-    pty.wait("│ live4");
-    site.write("go", "");
     pty.settle("Done.");
     pty.line("/jobs").dialog("running");
     pty.keys("\x0b").dialog("ended");
@@ -125,7 +144,7 @@ fn output_is_live_and_jobs_are_listed() {
 }
 
 #[test]
-fn one_commands_folder_variables_and_sandbox_do_not_reach_the_next() {
+fn nothing_of_one_commands_setting_reaches_the_next() {
     let site = Site::new();
     site.sh("mkdir sub");
     let first = json!({"command": "basename $PWD; echo $X", "cwd": "sub", "env": {"X": "1"}});
@@ -137,7 +156,8 @@ fn one_commands_folder_variables_and_sandbox_do_not_reach_the_next() {
 
 #[test]
 fn a_fork_says_that_it_stops_the_jobs() {
-    let (site, nap) = (Site::new(), nap());
+    let site = Site::new();
+    let nap = nap();
     site.server.play([call(
         "run_terminal_cmd",
         json!({"command": format!("sleep {nap}"), "background": true}),

@@ -47,13 +47,16 @@ fn a_bad_call_is_told_how_to_mend_itself() {
     ];
     let results = site.act(cases.iter().map(|(step, _)| step.clone()));
     assert_eq!(results.len(), cases.len());
-    results.iter().zip(&cases).for_each(|(result, (_, hint))| has(result, hint));
+    for (result, (_, hint)) in results.iter().zip(&cases) {
+        has(result, hint);
+    }
 }
 
 #[test]
 fn a_link_does_not_lead_out_of_the_workspace_unasked() {
     let site = Site::new();
-    site.sh("mkdir ../other; echo PRIVATE > ../other/file; ln -s ../other out; ln -s ../other/new dangling");
+    site.sh("mkdir ../other; echo PRIVATE > ../other/file; ln -s ../other out; \
+         ln -s ../other/new dangling");
     let steps = [
         read("out/file"),
         read("../other/file"),
@@ -61,7 +64,9 @@ fn a_link_does_not_lead_out_of_the_workspace_unasked() {
         create("dangling", "x"),
         edit("out/file", "nothing", "x"),
     ];
-    site.act(steps).iter().for_each(|result| has(result, "approval"));
+    for result in site.act(steps) {
+        has(result, "approval");
+    }
     assert_eq!(site.act([call("grep_search", json!({"query": "PRIV"}))]), ["No matches."]);
     lacks(site.server.last().text(), "PRIVATE");
     assert!(!site.exists("../other/new"));
@@ -79,26 +84,33 @@ fn a_mention_attaches_a_file_under_the_rules_of_a_read() {
 }
 
 #[test]
-fn files_are_created_edited_and_deleted() {
+fn a_file_can_be_edited_in_the_step_that_creates_it() {
     let site = Site::new();
-    let results = site.act([
-        create("a/b.txt", "one\n").with(edit("a/b.txt", "one", "two")),
-        call("delete_file", json!({"path": "calc.py"})),
-    ]);
-    assert_eq!(
-        results,
-        ["Created a/b.txt (+1).", "Edited a/b.txt (+1 -1).", "Deleted calc.py (-2)."]
-    );
-    assert_eq!((site.read("a/b.txt").as_str(), site.exists("calc.py")), ("two\n", false));
+    let results = site.act([create("a/b.txt", "one\n").with(edit("a/b.txt", "one", "two"))]);
+    assert_eq!(results, ["Created a/b.txt (+1).", "Edited a/b.txt (+1 -1)."]);
+    assert_eq!(site.read("a/b.txt"), "two\n");
 }
 
 #[test]
-fn a_command_gets_its_folder_variables_and_input() {
+fn a_file_can_be_deleted() {
+    let site = Site::new();
+    let results = site.act([call("delete_file", json!({"path": "calc.py"}))]);
+    assert_eq!(results, ["Deleted calc.py (-2)."]);
+    assert!(!site.exists("calc.py"));
+}
+
+#[test]
+fn a_command_runs_with_all_that_its_call_gives() {
     let site = Site::new();
     site.write("sub/x", "");
     let step = call(
         "run_terminal_cmd",
-        json!({"command": "ls; echo $A >&2; cat; exit 3", "cwd": "sub", "env": {"A": 1}, "stdin": "in"}),
+        json!({
+            "command": "ls; echo $A >&2; cat; exit 3",
+            "cwd": "sub",
+            "env": {"A": 1},
+            "stdin": "in",
+        }),
     );
     assert_eq!(site.act([step]), ["x\n1\nin\n[exit 3]"]);
 }

@@ -5,9 +5,10 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn commands_are_undone_and_redone_without_git() {
+fn an_undo_without_git_is_previewed_then_made_then_redone() {
     let site = Site::new();
-    site.sh("echo a > a; echo b > b; mkdir -p d/e build; echo c > d/e/c; echo build/ > .gitignore; echo 1 > build/out; head -c 17000000 /dev/zero > huge");
+    site.sh("echo a > a; echo b > b; mkdir -p d/e build; echo c > d/e/c; \
+         echo build/ > .gitignore; echo 1 > build/out; head -c 17000000 /dev/zero > huge");
     site.act([shell("sed -i s/a/A/ a; rm b; mv d moved; echo 2 >> build/out; rm huge")]);
     let after = site.tree();
     let asked = site.run(&["undo"]).ended(2);
@@ -22,8 +23,8 @@ fn commands_are_undone_and_redone_without_git() {
     has(site.ok(&["redo", "--yes"]).err, "nothing to redo");
 }
 
-#[test]
-fn undo_leaves_other_sessions_and_the_users_work_alone() {
+/// The session `A` changed `a` and `clash`, `B` changed `b`, and then the user made changes too.
+fn site_with_three_authors() -> Site {
     let site = Site::new();
     site.sh("seq 9 > a; seq 9 > b; seq 9 > c; seq 9 > clash");
     site.turn(
@@ -32,21 +33,35 @@ fn undo_leaves_other_sessions_and_the_users_work_alone() {
     );
     site.turn(&["--approve", "all", "-s", "B"], [edit("b", "1", "one")]);
     site.sh("sed -i s/9/nine/ a c; sed -i s/one/mine/ clash");
+    site
+}
+
+#[test]
+fn undo_leaves_the_work_of_others_alone() {
+    let site = site_with_three_authors();
     has(site.ok(&["undo", "--yes", "-s", "A"]).out, "left alone: clash");
     assert_eq!(site.sh("head -qn1 a b clash; tail -qn1 a c"), "1\none\nmine\nnine\nnine\n");
+}
+
+#[test]
+fn a_conflict_that_has_been_cleared_can_be_tried_again() {
+    let site = site_with_three_authors();
+    site.ok(&["undo", "--yes", "-s", "A"]);
     site.sh("sed -i s/mine/one/ clash");
     site.ok(&["undo", "--yes", "-s", "A"]);
-    assert_eq!(
-        site.sh("head -n1 clash"),
-        "1\n",
-        "a conflict that has been cleared can be tried again"
-    );
+    assert_eq!(site.sh("head -n1 clash"), "1\n");
+}
+
+#[test]
+fn the_model_is_told_of_an_undo() {
+    let site = site_with_three_authors();
+    site.ok(&["undo", "--yes", "-s", "A"]);
     site.turn(&["-s", "A"], []);
     has(site.server.last().text(), "The user undid the changes to: a");
 }
 
 #[test]
-fn what_changes_between_commands_is_the_users_and_the_rest_can_be_unticked() {
+fn what_the_user_changes_during_a_turn_can_be_kept() {
     let site = Site::new();
     let gate = Default::default();
     site.server.play([
@@ -96,34 +111,35 @@ fn rewind_restores_files_the_conversation_or_both() {
         pty.keys("\r").dialog("+ one");
         pty.keys(key).settle("› second prompt");
         pty.keys("\x15").ask("third prompt", "Done.");
-        assert_eq!(
-            (site.read("f").as_str(), site.server.last().text().contains("second prompt")),
-            (file, remembers),
-            "{key}"
-        );
+        assert_eq!(site.read("f"), file, "{key}");
+        assert_eq!(site.server.last().text().contains("second prompt"), remembers, "{key}");
     }
 }
 
 #[test]
 fn git_is_only_borrowed_from_where_its_bytes_are_the_files() {
     let site = Site::new();
-    site.sh("git init -q; git config core.autocrlf true; git config filter.rot.clean 'tr a-z n-za-m'; echo 'rot filter=rot' > .gitattributes
-             printf 'a\\r\\n' > crlf; echo abc > rot; echo clean > clean; head -c 3000000 /dev/urandom > untouched; git add . 2>/dev/null; git commit -qm start
-             echo dirty >> calc.py; git config core.fsmonitor 'touch ../ran'; git config filter.rot.clean 'touch ../ran'; git config filter.rot.smudge 'touch ../ran'");
-    let (before, git) = (site.tree(), tree(&site.work.join(".git")));
+    site.sh("git init -q; git config core.autocrlf true
+        git config filter.rot.clean 'tr a-z n-za-m'; echo 'rot filter=rot' > .gitattributes
+        printf 'a\\r\\n' > crlf; echo abc > rot; echo clean > clean
+        head -c 3000000 /dev/urandom > untouched; git add . 2>/dev/null; git commit -qm start
+        echo dirty >> calc.py; git config core.fsmonitor 'touch ../ran'
+        git config filter.rot.clean 'touch ../ran'; git config filter.rot.smudge 'touch ../ran'");
+    let before = site.tree();
+    let git = tree(&site.work.join(".git"));
     site.act([shell("rm crlf rot clean calc.py")]);
     assert!(
         std::fs::metadata(site.database()).unwrap().len() < 1 << 20,
         "the repository was copied"
     );
     site.ok(&["undo", "--yes"]);
-    assert!(
-        site.tree() == before && tree(&site.work.join(".git")) == git && !site.exists("../ran")
-    );
+    assert!(site.tree() == before, "the files differ");
+    assert!(tree(&site.work.join(".git")) == git, "the repository was changed");
+    assert!(!site.exists("../ran"), "a program from git's settings ran");
 }
 
 #[test]
-fn content_is_stored_once_and_freed_with_its_session() {
+fn content_is_stored_once_until_its_last_session_goes() {
     let site = Site::new();
     site.sh("head -c 2000000 /dev/urandom > a; cp a b");
     site.turn(&["--approve", "all", "-s", "s"], [shell("rm a b")]);
@@ -133,14 +149,18 @@ fn content_is_stored_once_and_freed_with_its_session() {
     assert_eq!(megabytes(), 2);
     site.ok(&["undo", "--yes", "-s", "copy"]);
     site.ok(&["sessions", "delete", "copy"]);
-    assert_eq!((megabytes(), site.exists("b")), (0, true));
+    assert_eq!(megabytes(), 0);
+    assert!(site.exists("b"));
 }
 
 #[test]
 fn any_sequence_of_changes_is_undone_byte_for_byte() {
     for seed in 0..12 {
-        let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
-        site.sh("mkdir -p d/e empty; printf 'x\\r\\n' > a; echo x > b; echo x > d/a; echo x > d/e/b; chmod 755 b; chmod 600 a; ln -s a l; echo x > \"$(printf 'odd\\377')\"");
+        let site = Site::new();
+        let mut random = fastrand::Rng::with_seed(seed);
+        site.sh("mkdir -p d/e empty; printf 'x\\r\\n' > a; echo x > b; echo x > d/a; \
+             echo x > d/e/b; chmod 755 b; chmod 600 a; ln -s a l; \
+             echo x > \"$(printf 'odd\\377')\"");
         if seed % 2 == 0 {
             site.sh("git init -q; git add .; git commit -qm start; echo dirty >> d/a");
         }
@@ -148,11 +168,9 @@ fn any_sequence_of_changes_is_undone_byte_for_byte() {
         for turn in 0..2 {
             let mut step = |_| {
                 let names = ["a", "b", "d", "d/a", "d/e", "d/e/b", "l", "n", "n/m", "empty"];
-                let (x, y, word) = (
-                    names[random.usize(..names.len())],
-                    names[random.usize(..names.len())],
-                    random.u32(..),
-                );
+                let x = names[random.usize(..names.len())];
+                let y = names[random.usize(..names.len())];
+                let word = random.u32(..);
                 match random.u8(..11) {
                     0 => read(x).with(create(x, &format!("x {word}\n"))),
                     1 => edit(x, "x", &format!("x{word}")),
@@ -183,17 +201,20 @@ fn any_sequence_of_changes_is_undone_byte_for_byte() {
 fn a_full_disk_costs_no_more_than_it_must() {
     let site = Site::new();
     site.server.play([shell("rm big small")]);
-    site.write("../story", format!(
-        "mkdir ~/.elpis; mount -t tmpfs -o size=1m none ~/.elpis; mount -t tmpfs -o size=4m none \"$PWD\"; cd \"$PWD\"; seq 300000 > big; echo kept > small
-         {ELPIS} exec --approve all --sandbox off go; cat /dev/zero > filler
-         {ELPIS} undo --yes; echo status $?; rm filler; {ELPIS} undo --yes; cat small"
-    ));
+    let story = format!(
+        "mkdir ~/.elpis; mount -t tmpfs -o size=1m none ~/.elpis
+        mount -t tmpfs -o size=4m none \"$PWD\"; cd \"$PWD\"; seq 300000 > big; echo kept > small
+        {ELPIS} exec --approve all --sandbox off go; cat /dev/zero > filler
+        {ELPIS} undo --yes; echo status $?; rm filler; {ELPIS} undo --yes; cat small"
+    );
+    site.write("../story", story);
     let ran =
         Ran::of(site.program("unshare", &["-Urm", "sh", "../story"]).spawn().unwrap()).ended(0);
     has(&ran.out, "status 1");
     has(&ran.err, "small: No space left");
     has(&ran.err, "Not captured, so not restored: big");
-    assert!(ran.out.ends_with("kept\n") && ran.err.matches("Restored:").count() == 1);
+    assert!(ran.out.ends_with("kept\n"), "{ran:?}");
+    assert_eq!(ran.err.matches("Restored:").count(), 1, "{ran:?}");
 }
 
 #[test]
@@ -209,7 +230,8 @@ fn a_turn_with_no_net_change_takes_nothing_of_the_users() {
 #[test]
 fn the_only_copy_of_what_was_ignored_is_not_removed() {
     let site = Site::new();
-    site.sh("echo '*.local' > .gitignore; echo a > notes.local; mkdir d.local e.local data; echo b > d.local/b; touch data/kept data/c.local");
+    site.sh("echo '*.local' > .gitignore; echo a > notes.local; mkdir d.local e.local data; \
+         echo b > d.local/b; touch data/kept data/c.local");
     site.act([shell(
         "mv notes.local notes.md; mv d.local d; rmdir e.local; mkdir new; mv data moved",
     )]);
@@ -238,7 +260,9 @@ fn an_undo_in_two_goes_is_redone_in_one() {
     site.sh("echo 1 > a; echo 1 > clash");
     site.act([shell("echo 2 > a; echo 2 > clash")]);
     site.write("clash", "mine");
-    ["undo", "undo", "redo"].iter().for_each(|command| _ = site.ok(&[command, "--yes"]));
+    for command in ["undo", "undo", "redo"] {
+        site.ok(&[command, "--yes"]);
+    }
     assert_eq!(site.sh("cat a clash"), "2\nmine");
 }
 
@@ -267,5 +291,11 @@ fn what_a_killed_command_changed_is_said_to_be_missing() {
     running.kill().unwrap();
     running.wait().unwrap();
     has(site.ok(&["undo", "--yes"]).out, "touch made");
+}
+
+#[test]
+fn rewind_is_refused_in_a_headless_run() {
+    let site = Site::new();
+    site.act([create("made", "")]);
     has(site.ok(&["exec", "-c", "/rewind"]).err, "needs a dialog");
 }
