@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -27,9 +28,11 @@ fn entries(site: &Site) -> Vec<Value> {
         .collect()
 }
 
-/// A small window, so that prunes and checkpoints come every few steps. Each command leaves its number in `ran`.
+/// A small window, so that prunes and checkpoints come every few steps. Each command leaves its
+/// number in `ran`.
 fn busy_site() -> Site {
-    let (mut site, mut serial) = (Site::new(), 0);
+    let mut site = Site::new();
+    let mut serial = 0;
     site.set("CHAT_CONTEXT_WINDOW", "7000");
     site.write("state", format!("0 0\n{}end\n", "filler\n".repeat(40_000)));
     site.server.answer_with(move |request| {
@@ -47,15 +50,39 @@ fn busy_site() -> Site {
     site
 }
 
+/// The log holds this result, which `--json` has reported.
+#[track_caller]
+fn assert_stored(stored: &[Value], result: &Value) {
+    let entry = stored
+        .iter()
+        .find(|entry| entry["call"] == result["id"] && entry["output"] == result["output"]);
+    assert!(entry.is_some(), "{result} was lost");
+}
+
+fn is_temporary(path: &Path) -> bool {
+    path.file_name().unwrap().to_string_lossy().starts_with('.')
+}
+
+/// Each file that a busy site writes ends in `end`.
+#[track_caller]
+fn assert_files_are_whole(site: &Site) {
+    let made = site.work.join("made").read_dir().unwrap().flatten().map(|entry| entry.path());
+    for file in made.filter(|file| !is_temporary(file)).chain([site.work.join("state")]) {
+        assert!(site.read(&file).ends_with("end\n"), "{file:?} is half written");
+    }
+}
+
 #[test]
 fn a_kill_at_a_random_moment_loses_nothing() {
     const ROUNDS_A_SESSION: u64 = 25;
     let arguments = ["exec", "--json", "--approve", "all", "-s", "s", "go", "--max-steps"];
-    let (mut kinds, mut results) = (BTreeSet::new(), 0);
+    let mut kinds = BTreeSet::new();
+    let mut results = 0;
     for mut random in
         (0..rounds(ROUNDS_A_SESSION).div_ceil(ROUNDS_A_SESSION)).map(fastrand::Rng::with_seed)
     {
-        let (site, started) = (busy_site(), Instant::now());
+        let site = busy_site();
+        let started = Instant::now();
         site.run(&[&arguments[..], &["12"]].concat()).ended(3);
         // As long as a run takes on this machine, so that kills fall in every part of one.
         let span = started.elapsed();
@@ -74,23 +101,10 @@ fn a_kill_at_a_random_moment_loses_nothing() {
             let stored = entries(&site);
             for line in reported.join().unwrap().iter().filter(|line| line["type"] == "tool_result")
             {
-                assert!(
-                    stored
-                        .iter()
-                        .any(|entry| entry["call"] == line["id"]
-                            && entry["output"] == line["output"]),
-                    "{line} was lost"
-                );
+                assert_stored(&stored, line);
                 results += 1;
             }
-            let files =
-                site.work.join("made").read_dir().unwrap().flatten().map(|entry| entry.path());
-            for file in files
-                .filter(|file| !file.file_name().unwrap().to_string_lossy().starts_with('.'))
-                .chain([site.work.join("state")])
-            {
-                assert!(site.read(&file).ends_with("end\n"), "{file:?} is half written");
-            }
+            assert_files_are_whole(&site);
             kinds.extend(stored.iter().map(|entry| entry["type"].as_str().unwrap().to_owned()));
         }
         // The server has checked each request, and checks this last one too.
@@ -101,26 +115,19 @@ fn a_kill_at_a_random_moment_loses_nothing() {
             HashSet::<&str>::from_iter(ran.lines()).len(),
             "a call ran twice"
         );
-        assert!(
-            site.tree().keys().all(|path| !path
-                .file_name()
-                .unwrap()
-                .to_string_lossy()
-                .starts_with('.')),
-            "a temporary file stayed"
-        );
+        assert!(!site.tree().keys().any(|path| is_temporary(path)), "a temporary file stayed");
     }
     assert!(results > 0, "every kill came before the first result");
-    assert!(
-        ["prune", "checkpoint", "changes"].iter().all(|kind| kinds.contains(*kind)),
-        "{kinds:?}"
-    );
+    for kind in ["prune", "checkpoint", "changes"] {
+        assert!(kinds.contains(kind), "no {kind} in {kinds:?}");
+    }
 }
 
 #[test]
-fn a_server_that_fails_in_every_way_gets_a_message_and_costs_no_prompt() {
+fn a_server_that_fails_in_every_way_costs_no_prompt() {
     for seed in 0..rounds(50).div_ceil(10) {
-        let (mut site, mut random) = (Site::new(), fastrand::Rng::with_seed(seed));
+        let mut site = Site::new();
+        let mut random = fastrand::Rng::with_seed(seed);
         site.set("CHAT_MODEL_PROVIDER", Wire::ALL[seed as usize % 5].1);
         site.server.answer_with(move |_| match random.u8(..10) {
             0 => raw(
@@ -145,28 +152,28 @@ fn a_server_that_fails_in_every_way_gets_a_message_and_costs_no_prompt() {
                 .lines()
                 .iter()
                 .any(|line| line["message"].as_str().is_some_and(|message| message.len() > 20));
-            assert!(
-                [0, 1, 3].contains(&ran.status)
-                    && explains
-                    && ran.lines().pop().unwrap()["type"] == "done",
-                "{ran:?}"
-            );
+            assert!([0, 1, 3].contains(&ran.status), "{ran:?}");
+            assert!(explains, "{ran:?}");
+            assert_eq!(ran.lines().pop().unwrap()["type"], "done", "{ran:?}");
         }
         assert_eq!(entries(&site).iter().filter(|entry| entry["type"] == "user").count(), 10);
     }
 }
 
 #[test]
-fn a_closed_pipe_or_terminal_ends_the_run_and_keeps_what_was_said() {
+fn a_closed_pipe_ends_the_run_but_keeps_what_was_said() {
     let site = Site::new();
-    site.server.play([
-        say(&"More words. ".repeat(900)).paced(200).ending(Ending::Hang),
-        say("On the screen").ending(Ending::Hang),
-    ]);
+    site.server.play([say(&"More words. ".repeat(900)).paced(200).ending(Ending::Hang)]);
     let mut child = site.spawn(&["exec", "--json", "-s", "s", "piped"]);
     BufReader::new(child.stdout.take().unwrap()).lines().nth(5);
     has(Ran::of(child).ended(1).err, "Broken pipe");
+    has_all(site.ok(&["sessions", "show", "s"]).out, &["piped", "More"]);
+}
 
+#[test]
+fn a_closed_terminal_ends_the_run_but_keeps_what_was_said() {
+    let site = Site::new();
+    site.server.play([say("On the screen").ending(Ending::Hang)]);
     // `script` owns the terminal, which goes when it does.
     let mut pty = site.pty_of(
         "script",
@@ -176,15 +183,11 @@ fn a_closed_pipe_or_terminal_ends_the_run_and_keeps_what_was_said() {
     pty.line("typed").wait("On the screen");
     drop(pty);
     assert!(eventually(|| processes(site.work.to_str().unwrap()).is_empty()));
-    let kept = site.ok(&["sessions", "show", "s"]).out;
-    assert!(
-        ["piped", "More", "typed", "On the screen"].iter().all(|part| kept.contains(part)),
-        "{kept}"
-    );
+    has_all(site.ok(&["sessions", "show", "s"]).out, &["typed", "On the screen"]);
 }
 
 #[test]
-fn a_workspace_that_is_deleted_in_mid_session_is_named_and_can_be_brought_back() {
+fn a_session_outlives_the_deletion_of_its_workspace() {
     let site = Site::new();
     let mut pty = site.ui(&["--approve", "all", "-s", "s"]);
     pty.ask("first", "Done.");
@@ -193,32 +196,32 @@ fn a_workspace_that_is_deleted_in_mid_session_is_named_and_can_be_brought_back()
     has(pty.ask("second", "It is gone."), "does not exist");
     pty.quit();
     std::fs::create_dir(&site.work).unwrap();
-    has(site.run(&["exec", "-C", "gone", "hi"]).ended(2).err, "There is no folder gone");
     has(site.ok(&["sessions", "show", "s"]).out, "second");
 }
 
 #[test]
+fn a_workspace_that_does_not_exist_is_named() {
+    let site = Site::new();
+    has(site.run(&["exec", "-C", "gone", "hi"]).ended(2).err, "There is no folder gone");
+}
+
+#[test]
 #[ignore = "needs user namespaces"]
-fn a_full_or_read_only_home_is_named_and_loses_nothing() {
+fn a_full_or_read_only_home_loses_nothing() {
     let site = Site::new();
     let story = format!(
         "mkdir ~/.elpis; mount -t tmpfs -o size=2m none ~/.elpis; {ELPIS} exec -s s first
-        cat /dev/zero > ~/.elpis/filler 2>/dev/null; {ELPIS} exec -s s second; echo status $?; rm ~/.elpis/filler
-        mount -o remount,ro ~/.elpis; {ELPIS} exec -s s third; echo status $?; mount -o remount,rw ~/.elpis
+        cat /dev/zero > ~/.elpis/filler 2>/dev/null
+        {ELPIS} exec -s s second; echo status $?; rm ~/.elpis/filler
+        mount -o remount,ro ~/.elpis
+        {ELPIS} exec -s s third; echo status $?; mount -o remount,rw ~/.elpis
         {ELPIS} exec -s s fourth; {ELPIS} sessions show s"
     );
     let ran =
         Ran::of(site.program("unshare", &["-Urm", "sh", "-c", &story]).spawn().unwrap()).ended(0);
-    assert!(
-        ran.out.matches("status 1").count() == 2
-            && ran.out.contains("first")
-            && ran.out.contains("fourth"),
-        "{ran:?}"
-    );
-    assert!(
-        ran.err.matches("/.elpis/").count() == 2
-            && ran.err.contains("second")
-            && ran.err.contains("third"),
-        "{ran:?}"
-    );
+    // The second and third runs fail. Each names the home, and gives its prompt back.
+    assert_eq!(ran.out.matches("status 1").count(), 2, "{ran:?}");
+    assert_eq!(ran.err.matches("/.elpis/").count(), 2, "{ran:?}");
+    has_all(&ran.err, &["second", "third"]);
+    has_all(&ran.out, &["first", "fourth"]);
 }

@@ -1,3 +1,5 @@
+//! The messages in each language, and how one is chosen.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
@@ -26,19 +28,21 @@ fn locales() -> BTreeMap<String, BTreeMap<String, BTreeSet<String>>> {
 }
 
 #[test]
-fn every_language_has_the_same_keys_and_placeholders() {
+fn every_language_matches_english() {
     let locales = locales();
-    assert!(locales.contains_key("zh.yml") && locales["en.yml"].len() > 100);
+    assert!(locales.contains_key("zh.yml"));
+    assert!(locales["en.yml"].len() > 100, "the file was not understood");
+    let english: BTreeSet<_> = locales["en.yml"].iter().collect();
     for (file, keys) in &locales {
-        let (own, english): (BTreeSet<_>, BTreeSet<_>) =
-            (keys.iter().collect(), locales["en.yml"].iter().collect());
+        let own: BTreeSet<_> = keys.iter().collect();
         assert_eq!(own.symmetric_difference(&english).next(), None, "in {file}");
     }
 }
 
 #[test]
-fn every_key_in_the_code_has_a_message_and_is_given_its_values() {
-    let (english, usage) = (&locales()["en.yml"], Regex::new(r#"\bt!\(\s*"([\w.]+)""#).unwrap());
+fn every_use_of_a_key_matches_its_message() {
+    let english = &locales()["en.yml"];
+    let usage = Regex::new(r#"\bt!\(\s*"([\w.]+)""#).unwrap();
     for (file, text) in
         crate::architecture::sources().iter().filter(|(file, _)| file != "text/i18n.rs")
     {
@@ -46,27 +50,38 @@ fn every_key_in_the_code_has_a_message_and_is_given_its_values() {
             let names =
                 english.get(&found[1]).unwrap_or_else(|| panic!("{file} uses {}", &found[1]));
             let statement = text[found.get(0).unwrap().end()..].split(";\n").next().unwrap();
-            names.iter().for_each(|name| {
+            for name in names {
                 assert!(
                     statement.contains(&format!("{name} =")),
                     "{file}: {} needs {name}",
                     &found[1]
-                )
-            });
+                );
+            }
         }
     }
 }
 
 #[test]
-fn help_and_errors_follow_the_language() {
-    let mut site = Site::new().without_model();
+fn help_follows_the_language() {
+    let site = Site::new().without_model();
     has(site.ok(&["--help"]).out, "Usage:");
     let help = site.ok(&["sessions", "export", "--help", "--lang", "zh"]).out;
     has(&help, "用法：");
     lacks(&help, "Print");
+}
+
+#[test]
+fn errors_follow_the_language() {
+    let mut site = Site::new().without_model();
     site.set("LANG", "zh_CN.UTF-8");
     has(site.run(&["--approve", "maybe"]).ended(2).err, "有效值");
     has(site.run(&["exec", "hi"]).ended(2).err, "尚未设置模型");
+}
+
+#[test]
+fn the_language_in_the_users_file_outranks_the_systems() {
+    let mut site = Site::new().without_model();
+    site.set("LANG", "zh_CN.UTF-8");
     site.write("../home/.elpis/.env", "LANG=en\n");
     has(site.run(&["exec", "hi"]).ended(2).err, "No model is set");
 }

@@ -1,6 +1,7 @@
 //! The store: resuming, crashes, and the `sessions` commands.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 
 use crate::support::*;
@@ -14,31 +15,84 @@ fn kill(mut child: std::process::Child) {
     child.wait().unwrap();
 }
 
-#[test]
-fn sessions_are_listed_searched_exported_renamed_forked_and_deleted() {
+/// The session `one`, and a later one that is named after its prompt.
+fn two_sessions() -> Site {
     let site = Site::new();
     site.server.play([read("calc.py").thinking("a private thought"), say("加法写成了减法。")]);
     site.ok(&["exec", "-s", "one", "Why does it fail?"]);
     site.ok(&["exec", "something else"]);
+    site
+}
+
+#[test]
+fn sessions_are_listed_latest_first() {
+    let site = two_sessions();
     let listed = &site.ok(&["sessions", "list", "--json"]).lines()[0];
-    assert_eq!([&listed[0]["name"], &listed[1]["title"]], ["something-else", "Why does it fail?"]);
+    assert_eq!(listed[0]["name"], "something-else");
+    assert_eq!(listed[1]["title"], "Why does it fail?");
+}
+
+#[test]
+fn a_search_covers_every_kind_of_message() {
+    let site = two_sessions();
     for query in ["减法", "RETURN a", "why fail"] {
         assert!(site.ok(&["sessions", "search", query]).out.starts_with("one  #"), "{query}");
     }
-    has(site.ok(&["sessions", "export", "one"]).out, "## You\n\nWhy does it fail?");
-    let log = site.ok(&["sessions", "export", "one", "--format", "jsonl"]).lines();
-    assert_eq!(
-        [&log[2]["reasoning"], &log[2]["calls"][0]["name"], &log[3]["output"]],
-        ["a private thought", "read_file", "def add(a, b):\n    return a - b\n"]
-    );
+}
 
+#[test]
+fn a_session_is_exported_as_markdown() {
+    let site = two_sessions();
+    has(site.ok(&["sessions", "export", "one"]).out, "## You\n\nWhy does it fail?");
+}
+
+#[test]
+fn a_session_is_exported_whole_as_json_lines() {
+    let site = two_sessions();
+    let log = site.ok(&["sessions", "export", "one", "--format", "jsonl"]).lines();
+    assert_eq!(log[2]["reasoning"], "a private thought");
+    assert_eq!(log[2]["calls"][0]["name"], "read_file");
+    assert_eq!(log[3]["output"], "def add(a, b):\n    return a - b\n");
+}
+
+#[test]
+fn a_session_cannot_take_the_name_of_another() {
+    let site = two_sessions();
     has(site.run(&["sessions", "rename", "one", "something-else"]).ended(2).err, "already");
+}
+
+#[test]
+fn a_fork_outlives_its_original() {
+    let site = two_sessions();
     site.ok(&["sessions", "rename", "one", "一"]);
     site.ok(&["sessions", "fork", "一", "copy"]);
     site.ok(&["sessions", "delete", "一"]);
     has(site.run(&["sessions", "show", "一"]).ended(2).err, "no session");
     site.ok(&["exec", "-s", "copy", "go on"]);
     has(site.server.last().text(), "加法写成了减法");
+}
+
+#[test]
+fn slash_new_starts_a_session_with_no_history() {
+    let site = Site::new();
+    let mut pty = site.ui(&["-s", "first"]);
+    pty.ask("the old prompt", "Done.");
+    pty.line("/new").until("an empty transcript", |screen| !screen.contains("Done."));
+    pty.ask("the new prompt", "Done.");
+    lacks(site.server.last().text(), "the old prompt");
+    has(site.ok(&["sessions", "show", "first"]).out, "the old prompt");
+}
+
+#[test]
+fn slash_resume_goes_on_with_another_session() {
+    let site = Site::new();
+    site.server.play([say("The old answer.")]);
+    site.ok(&["exec", "-s", "earlier", "the old prompt"]);
+    let mut pty = site.ui(&[]);
+    pty.line("/resume").dialog("earlier");
+    pty.keys("\r").settle("The old answer.");
+    pty.ask("go on", "Done.");
+    has_all(site.server.last().text(), &["the old prompt", "The old answer."]);
 }
 
 #[test]
@@ -60,7 +114,7 @@ fn only_the_user_can_read_the_store() {
 }
 
 #[test]
-fn sessions_are_grouped_by_repository_and_can_be_kept_in_it() {
+fn a_store_in_the_workspace_serves_the_whole_repository_unseen_by_git() {
     let mut site = Site::new();
     site.sh("git init -q; mkdir sub; git add .; git commit -qm start");
     site.set("ELPIS_STORE", "workspace");
@@ -71,7 +125,7 @@ fn sessions_are_grouped_by_repository_and_can_be_kept_in_it() {
 }
 
 #[test]
-fn a_kill_in_mid_answer_keeps_the_prompt_the_results_and_the_text() {
+fn a_kill_in_mid_answer_keeps_all_that_was_said() {
     let site = Site::new();
     site.ok(&["exec", "an older session"]);
     site.server.play([read("calc.py"), say("Half of the answer").ending(Ending::Hang)]);
@@ -87,9 +141,7 @@ fn a_kill_in_mid_answer_keeps_the_prompt_the_results_and_the_text() {
     assert!(eventually(|| saved().is_ok_and(|text| text.ends_with("answer"))));
     kill(child);
     assert_eq!(site.ok(&["exec", "--continue", "go on"]).out, "Done.\n");
-    ["the prompt", "return a - b", "Half of the answer"]
-        .into_iter()
-        .for_each(|part| has(site.server.last().text(), part));
+    has_all(site.server.last().text(), &["the prompt", "return a - b", "Half of the answer"]);
     lacks(site.server.last().text(), "older session");
 }
 
@@ -104,8 +156,7 @@ fn a_kill_after_each_kind_of_event_loses_nothing_that_was_reported() {
         let site = Site::new();
         site.server.play([say("Looking.").with(read("calc.py")), say("The end.")]);
         let mut child = site.spawn(&["exec", "--json", "the prompt"]);
-        let mut lines =
-            std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         lines
             .find(|line| line.as_ref().unwrap().starts_with(&format!("{{\"type\":{kind}")))
             .unwrap()
@@ -117,7 +168,7 @@ fn a_kill_after_each_kind_of_event_loses_nothing_that_was_reported() {
 }
 
 #[test]
-fn calls_left_open_by_a_kill_are_answered_and_never_run_again() {
+fn calls_left_open_by_a_kill_are_never_run_again() {
     let site = Site::new();
     site.server.play([shell("echo 1 >> ran")
         .with(shell("echo 2 >> ran; sleep 60"))
@@ -128,7 +179,8 @@ fn calls_left_open_by_a_kill_are_answered_and_never_run_again() {
     assert!(site.act([]).is_empty());
     let results = site.server.last().results();
     assert_eq!(results[0], "[exit 0]");
-    results[1..=2].iter().for_each(|result| has(result, "Interrupted, effect unknown"));
+    has(&results[1], "Interrupted, effect unknown");
+    has(&results[2], "Interrupted, effect unknown");
     assert_eq!(site.read("ran"), "1\n2\n");
 }
 
@@ -139,20 +191,25 @@ fn many_runs_at_once_on_an_empty_home_all_succeed() {
         if request.results().len() < 3 { read("calc.py") } else { say("Done.") }
     });
     let children: Vec<_> = (0..32).map(|_| site.spawn(&["exec", "the same prompt"])).collect();
-    children.into_iter().for_each(|child| _ = Ran::of(child).ended(0));
-    let counts = "SELECT count(DISTINCT session), count(*) FROM entries WHERE type IN ('user', 'assistant', 'tool_result')";
+    for child in children {
+        Ran::of(child).ended(0);
+    }
+    let counts = "SELECT count(DISTINCT session), count(*) FROM entries WHERE type IN ('user', \
+         'assistant', 'tool_result')";
     let found: (i64, i64) = rusqlite::Connection::open(site.database())
         .unwrap()
         .query_row(counts, [], |row| row.try_into())
         .unwrap();
-    assert_eq!(found, (32, 32 * 8));
+    // A session has its prompt, three calls with their results, and the answer.
+    assert_eq!(found, (32, 32 * (1 + 3 * 2 + 1)));
 }
 
 #[test]
-fn a_damaged_database_is_kept_and_elpis_goes_on() {
+fn a_damaged_database_is_set_aside() {
     let site = Site::new();
     site.turn(&["-s", "s"], [read("calc.py"), say("The old answer.")]);
-    let (database, mut carried_over) = (site.database(), 0);
+    let database = site.database();
+    let mut carried_over = 0;
     let sound = fs::read(&database).unwrap();
     for page in 0..sound.len() / 4096 {
         fs::write(&database, &sound).unwrap();
@@ -195,13 +252,19 @@ fn a_home_that_cannot_be_written_is_named() {
     let mut site = Site::new();
     site.set("ELPIS_HOME", "/proc/elpis");
     has(site.run(&["exec", "hi"]).ended(1).err, "Cannot save to /proc/elpis");
+}
+
+#[test]
+fn a_home_that_cannot_be_written_gives_the_prompt_back() {
+    let mut site = Site::new();
+    site.set("ELPIS_HOME", "/proc/elpis");
     let mut pty = site.pty(&["the prompt"]);
     assert_eq!(pty.exit_status(), 1);
     has(pty.wait("Cannot save"), "the prompt");
 }
 
 #[test]
-fn a_session_has_one_writer_and_a_dead_one_lets_go() {
+fn a_session_has_one_writer_for_as_long_as_it_lives() {
     let site = Site::new();
     let mut first = site.ui(&["-s", "shared"]);
     first.ask("from the first", "Done.");
@@ -220,30 +283,47 @@ fn old_sessions_stay() {
     site.ok(&["exec", "-s", "old", "long ago"]);
     sql(
         &site,
-        "UPDATE sessions SET created = created - 400 * 86400000, updated = updated - 400 * 86400000; UPDATE entries SET time = time - 400 * 86400000",
+        "UPDATE sessions SET created = created - 400 * 86400000, updated = updated - \
+         400 * 86400000; UPDATE entries SET time = time - 400 * 86400000",
     );
     site.ok(&["exec", "today"]);
     has(site.ok(&["sessions", "show", "old"]).out, "long ago");
 }
 
-#[test]
-fn sessions_follow_a_renamed_folder_and_can_be_fetched_from_any_other() {
+/// The session `before`, whose workspace the script then replaces with the folder `to`.
+fn relocated(script: &str, to: &str) -> Site {
     let mut site = Site::new();
     site.ok(&["exec", "-s", "before", "an old prompt"]);
-    // A rename keeps the folder's identity, and a copy does not.
-    for change in ["mv work moved", "cp -r moved copied; rm -r moved"] {
-        site.sh(&format!("cd ..; {change}"));
-        site.work = site.root.join(if change.starts_with("mv") { "moved" } else { "copied" });
-        assert_eq!(site.ok(&["sessions", "list"]).out.contains("before"), change.starts_with("mv"));
-        let mut pty = site.pty(&["--resume"]);
-        pty.dialog("before");
-        pty.keys("\r").settle("› an old prompt");
-        pty.quit();
-    }
+    site.sh(&format!("cd ..; {script}"));
+    site.work = site.root.join(to);
+    site
+}
+
+#[track_caller]
+fn resume_from_the_picker(site: &Site) {
+    let mut pty = site.pty(&["--resume"]);
+    pty.dialog("before");
+    pty.keys("\r").settle("› an old prompt");
+    pty.quit();
 }
 
 #[test]
-fn writes_follow_the_transcript_and_stop_when_idle() {
+fn sessions_follow_a_renamed_folder() {
+    let site = relocated("mv work moved", "moved");
+    has(site.ok(&["sessions", "list"]).out, "before");
+    resume_from_the_picker(&site);
+}
+
+#[test]
+fn a_session_can_be_fetched_from_another_folder() {
+    // A rename keeps the folder's identity, and a copy does not.
+    let site = relocated("cp -r work copied; rm -r work", "copied");
+    lacks(site.ok(&["sessions", "list"]).out, "before");
+    resume_from_the_picker(&site);
+}
+
+#[test]
+fn writes_are_batched_then_stop_when_idle() {
     let site = Site::new();
     let mut pty = site.ui(&[]);
     site.server.play([say(&format!("{}END", "one two\n".repeat(10_000))).paced(20)]);

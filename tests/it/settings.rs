@@ -18,7 +18,8 @@ fn model_used(site: &Site, flags: &[&str]) -> String {
 fn env_files_work_as_people_save_them() {
     let site = Site::new().without_model();
     let text = format!(
-        "# 模型设置\r\nexport CHAT_MODEL_KEY_PREFIX = 'DS'\r\nDS_MODEL=\"m\" # mine\r\nDS_BASE_URL={}/v1/\r\nDS_API_KEY=a$b$1\r\nDS_TEMPERATURE=0.3",
+        "# 模型设置\r\nexport CHAT_MODEL_KEY_PREFIX = 'DS'\r\nDS_MODEL=\"m\" # mine\r\n\
+         DS_BASE_URL={}/v1/\r\nDS_API_KEY=a$b$1\r\nDS_TEMPERATURE=0.3",
         site.server.url
     );
     let utf16 = |order: fn(u16) -> [u8; 2], text: &str| {
@@ -71,31 +72,47 @@ fn a_bad_setting_is_named_with_its_source() {
         site.write("../file", line);
         has(site.run(&["exec", "hi", "--env-file", "../file"]).ended(2).err, message);
     }
+}
+
+#[test]
+fn a_missing_env_file_is_named() {
+    let site = Site::new();
     has(site.run(&["exec", "hi", "--env-file", "none"]).ended(2).err, "no file none");
 }
 
 #[test]
-fn the_doctor_names_a_misspelt_setting_and_tries_the_embedding_model() {
+fn the_doctor_names_a_misspelt_setting() {
     let mut site = Site::new();
     site.set("ELPIS_APROVE", "all");
-    site.set("EMBEDDING_MODEL", "absent");
-    let report = site.run(&["doctor"]).ended(1).out;
+    let report = site.run(&["doctor"]).out;
     assert_eq!(report.matches("is no setting").count(), 1);
     has(&report, "ELPIS_APROVE is no setting");
+}
+
+#[test]
+fn the_doctor_tries_the_embedding_model() {
+    let mut site = Site::new();
+    site.set("EMBEDDING_MODEL", "absent");
+    let report = site.run(&["doctor"]).ended(1).out;
+    assert_eq!(report.matches("is no setting").count(), 0);
     has(&report, "Check EMBEDDING_MODEL");
 }
 
 #[test]
 fn the_apps_own_env_file_is_left_alone() {
     let site = Site::new();
-    site.write(".env", "DATABASE_URL=\"broken\nnot a line\nLANG=zh\nOPENAI_API_KEY=theirs\nSYSTEM_PROMPT=theirs\nELPIS_HOME=here\n");
+    site.write(
+        ".env",
+        "DATABASE_URL=\"broken\nnot a line\nLANG=zh\nOPENAI_API_KEY=theirs\n\
+         SYSTEM_PROMPT=theirs\nELPIS_HOME=here\n",
+    );
     assert_eq!(site.ok(&["exec", "hi", "--trust"]).err, "");
     lacks(site.server.last().text(), "theirs");
     assert!(!site.exists("here"));
 }
 
 #[test]
-fn trust_is_asked_once_and_again_when_our_lines_change() {
+fn trust_lasts_until_our_lines_change() {
     let site = Site::new().without_model();
     let ours = model_lines(&site, "CHAT", "scripted");
     site.write(".env", format!("broken \"line\n{ours}"));
@@ -118,9 +135,11 @@ fn trust_is_asked_once_and_again_when_our_lines_change() {
 }
 
 #[test]
-fn instructions_come_from_the_home_and_then_from_the_root_down() {
+fn instructions_come_from_the_home_then_from_the_root_down() {
     let mut site = Site::new();
-    site.sh("git init -q; mkdir -p a/b/c; echo TOP-SECRET > ../private; ln -s ../../../private a/b/AGENTS.md; echo TOP-SECRET > .env; ln -s ../../../.env a/b/c/AGENTS.md");
+    site.sh("git init -q; mkdir -p a/b/c; echo TOP-SECRET > ../private; \
+         ln -s ../../../private a/b/AGENTS.md; echo TOP-SECRET > .env; \
+         ln -s ../../../.env a/b/c/AGENTS.md");
     for (path, text) in [
         ("../home/.elpis/AGENTS.md", "FIRST"),
         ("AGENTS.md", "SECOND"),
