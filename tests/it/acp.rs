@@ -9,7 +9,7 @@ use crate::support::*;
 use crate::web::{run_client, task, terminal_resumes_the_task};
 
 #[test]
-fn a_malformed_message_gets_an_error_and_the_server_goes_on() {
+fn the_server_goes_on_after_malformed_messages() {
     let lines = [
         "{not json".to_owned(),
         "[1]".to_owned(),
@@ -24,8 +24,10 @@ fn a_malformed_message_gets_an_error_and_the_server_goes_on() {
     let mut codes =
         Vec::from_iter(answers.iter().filter_map(|answer| answer["error"]["code"].as_i64()));
     codes.sort();
+    // Not JSON; bad parameters, twice; no such method; not a request, twice.
     assert_eq!(codes, [-32700, -32602, -32602, -32601, -32600, -32600]);
-    assert_eq!((answers.len(), &answers[6]["result"]["protocolVersion"]), (7, &json!(1)));
+    assert_eq!(answers.len(), lines.len() - 1, "all but the notification are answered");
+    assert_eq!(answers[6]["result"]["protocolVersion"], 1);
 }
 
 #[test]
@@ -82,6 +84,12 @@ impl Editor {
         self.answer()
     }
 
+    /// Starts a session, and returns its id.
+    fn open(&mut self, site: &Site) -> Value {
+        self.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone()
+    }
+
+    /// Waits for elpis to end, and returns all that it said.
     fn leave(mut self) -> String {
         assert!(self.child.wait().unwrap().success());
         self.heard
@@ -97,10 +105,7 @@ fn a_cancel_right_behind_its_prompt_is_not_lost() {
     let site = Site::new();
     site.server.answer_with(|_| say("On and on").ending(Ending::Hang));
     let mut editor = Editor::start(&site, &[]);
-    let given = prompt(
-        &editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"],
-        "go",
-    );
+    let given = prompt(&editor.open(&site), "go");
     editor.send(&[
         json!({"id": 2, "method": "session/prompt", "params": given}),
         json!({"method": "session/cancel", "params": given}),
@@ -115,11 +120,9 @@ fn a_question_at_the_start_costs_neither_the_mode_nor_the_history() {
     site.write(".env", "CHAT_MODEL=other");
     site.server.play([create("new", "x"), say("An old answer.")]);
     let mut editor = Editor::start(&site, &["--approve", "edits"]);
-    let session =
-        editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone();
+    let session = editor.open(&site);
     editor.request("session/set_mode", json!({"sessionId": session, "modeId": "plan"}));
     editor.request("session/prompt", prompt(&session, "go"));
-    has(editor.request("session/prompt", prompt(&session, "/new")).to_string(), "error");
     editor.leave();
     assert!(!site.exists("new"));
 
@@ -130,11 +133,19 @@ fn a_question_at_the_start_costs_neither_the_mode_nor_the_history() {
 }
 
 #[test]
-fn a_pasted_image_reaches_the_model_and_a_bad_one_is_named() {
+fn an_editor_cannot_start_a_session_by_slash_command() {
     let site = Site::new();
     let mut editor = Editor::start(&site, &[]);
-    let session =
-        editor.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone();
+    let session = editor.open(&site);
+    has(editor.request("session/prompt", prompt(&session, "/new")).to_string(), "error");
+    editor.leave();
+}
+
+#[test]
+fn only_a_valid_pasted_image_reaches_the_model() {
+    let site = Site::new();
+    let mut editor = Editor::start(&site, &[]);
+    let session = editor.open(&site);
     let image = |data| json!({"type": "image", "mimeType": "image/png", "data": data});
     editor.request(
         "session/prompt",

@@ -1,5 +1,6 @@
 //! `elpis exec`, and how a model server can fail.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use rustix::process::Signal;
@@ -8,13 +9,19 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn the_answer_goes_to_stdout_and_progress_to_stderr() {
+fn only_the_answer_goes_to_stdout() {
     let site = Site::new();
     site.server.play([say("Looking.").with(read("calc.py")), say("It subtracts.")]);
     let ran = site.ok(&["exec", "what is wrong?", "--verbose"]);
     assert_eq!(ran.out, "It subtracts.\n");
     has(&ran.err, "✓ read  calc.py  2 lines");
     has(&ran.err, "return a - b");
+}
+
+#[test]
+fn the_key_is_sent_as_a_bearer_token() {
+    let site = Site::new();
+    site.ok(&["exec", "hi"]);
     has(site.server.last().headers, &format!("authorization: bearer {KEY}"));
 }
 
@@ -40,11 +47,11 @@ fn json_lines_have_the_documented_shape() {
         ]
     );
     assert_eq!(lines[0]["name"], "fix-add-test");
-    assert_eq!((&lines[2]["cached"], &lines[2]["output"]), (&json!(64), &json!(7)));
-    assert_eq!(
-        (&lines[3]["arguments"]["old"], &lines[3]["id"], &lines[5]["ok"]),
-        (&json!("-"), &lines[5]["id"], &json!(false))
-    );
+    assert_eq!(lines[2]["cached"], CACHED_TOKENS);
+    assert_eq!(lines[2]["output"], OUTPUT_TOKENS);
+    assert_eq!(lines[3]["arguments"]["old"], "-");
+    assert_eq!(lines[3]["id"], lines[5]["id"]);
+    assert_eq!(lines[5]["ok"], false);
     assert_eq!(
         lines[8],
         json!({"type": "done", "status": "finished", "text": "No.", "refused": 1})
@@ -62,23 +69,35 @@ fn each_approve_level_lets_more_through() {
             &["--approve", level],
             [create("new", "x"), shell("touch ran"), create("../outside", "x")],
         );
-        assert_eq!(
-            (site.exists("new"), site.exists("ran"), site.exists("../outside")),
-            (edited, ran, false),
-            "{level}"
-        );
+        assert_eq!(site.exists("new"), edited, "{level}");
+        assert_eq!(site.exists("ran"), ran, "{level}");
+        assert!(!site.exists("../outside"), "{level}");
     }
 }
 
 #[test]
-fn piped_input_is_the_prompt_or_is_attached() {
+fn piped_input_alone_is_the_prompt() {
     let site = Site::new();
     site.pipe(&["exec"], "from the pipe\n").ended(0);
     assert_eq!(site.server.last().messages()[1]["content"], "from the pipe");
+}
+
+#[test]
+fn piped_input_is_attached_to_a_prompt() {
+    let site = Site::new();
     site.pipe(&["exec", "explain"], "a log").ended(0);
     has(site.server.last().text(), r#"explain\n\n<attached name=\"stdin\">\na log"#);
-    has(site.run(&["exec"]).ended(2).err, "no prompt");
+}
 
+#[test]
+fn a_run_without_a_prompt_is_refused() {
+    let site = Site::new();
+    has(site.run(&["exec"]).ended(2).err, "no prompt");
+}
+
+#[test]
+fn a_silent_pipe_does_not_hold_up_a_prompt() {
+    let site = Site::new();
     let mut child = site.program(ELPIS, &["exec", "hi"]).stdin(Stdio::piped()).spawn().unwrap();
     let _silent = child.stdin.take();
     has(Ran::of(child).ended(0).err, "--stdin");
@@ -88,6 +107,11 @@ fn piped_input_is_the_prompt_or_is_attached() {
 fn a_mistyped_subcommand_is_not_a_prompt() {
     let site = Site::new();
     has(site.run(&["sesions"]).ended(2).err, "elpis -- sesions");
+}
+
+#[test]
+fn a_word_after_two_dashes_is_a_prompt() {
+    let site = Site::new();
     site.ok(&["--plain", "--", "hello"]);
     assert_eq!(site.server.last().messages()[1]["content"], "hello");
 }
@@ -102,39 +126,63 @@ fn passing_faults_are_retried_without_doubled_text() {
         say("Whole."),
     ]);
     let ran = site.ok(&["exec", "hi", "-s", "s"]);
-    assert_eq!((ran.out.as_str(), site.server.count()), ("Whole.\n", 4));
+    assert_eq!(ran.out, "Whole.\n");
+    assert_eq!(site.server.count(), 4);
     lacks(site.ok(&["sessions", "export", "s", "--format", "jsonl"]).out, "Half");
 }
 
+/// The session `s` holds this prompt, once.
+#[track_caller]
+fn assert_kept(site: &Site, prompt: &str) {
+    let shown = site.ok(&["sessions", "show", "s"]).out;
+    assert_eq!(shown.matches(&format!("{prompt}\n")).count(), 1, "{shown}");
+}
+
 #[test]
-fn lasting_faults_name_their_cause_and_keep_the_prompt() {
-    let mut site = Site::new();
+fn a_refused_key_is_named_by_its_variable() {
+    let site = Site::new();
     site.server.play([fail(401, &format!("bad key {KEY}"))]);
     let ran = site.run(&["exec", "first prompt", "-s", "s"]).ended(1);
     has(&ran.err, "Check CHAT_API_KEY");
     lacks(&ran.err, KEY);
     assert_eq!(site.server.count(), 1);
+    assert_kept(&site, "first prompt");
+}
 
+#[test]
+fn a_server_that_keeps_failing_is_quoted() {
+    let site = Site::new();
     site.server.play(vec![raw(500, "retry-after: 0\r\n", "<html>oops"); 9]);
     has(site.run(&["exec", "second prompt", "-s", "s"]).ended(1).err, "keeps failing: <html>oops");
+    assert_kept(&site, "second prompt");
+}
+
+#[test]
+fn a_server_that_cannot_be_reached_is_named() {
+    let mut site = Site::new();
     site.set("CHAT_BASE_URL", "http://127.0.0.1:1/v1");
     has(
         site.run(&["exec", "third prompt", "-s", "s"]).ended(1).err,
         "Cannot reach http://127.0.0.1:1/v1",
     );
-    let site = site.without_model();
-    let lines = site.run(&["exec", "--json", "fourth prompt", "-s", "s"]).ended(2).lines();
-    assert_eq!((&lines[1]["code"], &lines[2]["status"]), (&json!("settings"), &json!("failed")));
-    assert_eq!(site.ok(&["sessions", "show", "s"]).out.matches(" prompt\n").count(), 4);
+    assert_kept(&site, "third prompt");
 }
 
 #[test]
-fn an_interrupt_drops_the_connection_and_keeps_the_text() {
+fn a_missing_model_is_a_failure_of_the_settings() {
+    let site = Site::new().without_model();
+    let lines = site.run(&["exec", "--json", "fourth prompt", "-s", "s"]).ended(2).lines();
+    assert_eq!(lines[1]["code"], "settings");
+    assert_eq!(lines[2]["status"], "failed");
+    assert_kept(&site, "fourth prompt");
+}
+
+#[test]
+fn an_interrupt_drops_the_connection_but_keeps_the_text() {
     let site = Site::new();
     site.server.play([say("So far").ending(Ending::Hang)]);
     let mut child = site.spawn(&["exec", "--json", "hi", "-s", "s"]);
-    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()))
-        .map(Result::unwrap);
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.contains("ar\"}")).unwrap();
     signal(child.id(), Signal::INT);
     has(lines.last().unwrap(), "interrupted");

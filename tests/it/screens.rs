@@ -1,4 +1,5 @@
-//! Every screen in both languages, against `tests/screens`. `ELPIS_TEST_RECORD=1` writes those files anew.
+//! Every screen in both languages, against `tests/screens`. `ELPIS_TEST_RECORD=1` writes those
+//! files anew.
 
 use std::path::PathBuf;
 
@@ -41,26 +42,37 @@ impl Album {
 }
 
 fn tour(language: &str) {
-    let varying = Regex::new(r"\.tmp\w{6}|work-\w{12}|:\d{5}\b|\d{4}-\d\d-\d\d \d\d:\d\d|[█░]+|[\d.]+k\b|  *[\d.]+k?( s\b| 秒|/|%|  )").unwrap();
+    let varying = Regex::new(concat!(
+        r"\.tmp\w{6}|work-\w{12}|:\d{5}\b|\d{4}-\d\d-\d\d \d\d:\d\d|",
+        r"[█░]+|[\d.]+k\b|  *[\d.]+k?( s\b| 秒|/|%|  )",
+    ))
+    .unwrap();
     let album = Album {
         folder: PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/screens").join(language),
         varying,
     };
     let mut site = Site::under("/tmp".as_ref());
-    [("LANG", language), ("ELPIS_SANDBOX", "off"), ("TZ", "UTC")]
-        .into_iter()
-        .for_each(|(name, value)| site.set(name, value));
+    site.set("LANG", language);
+    site.set("ELPIS_SANDBOX", "off");
+    site.set("TZ", "UTC");
     site.write(
         "../home/.elpis/mcp.json",
         r#"{"servers": {"docs": {"command": "docs-server", "disabled": true}}}"#,
     );
     site.ok(&["memory", "add", "Indent with spaces."]);
-    let plan = json!({"steps": [{"text": "find the fault", "status": "completed"}, {"text": "mend it", "status": "in_progress"}]});
+    let plan = json!({"steps": [
+        {"text": "find the fault", "status": "completed"},
+        {"text": "mend it", "status": "in_progress"},
+    ]});
     site.server.play([
-        say("The test expects **3**.").with(read("calc.py")).and("update_plan", plan).thinking("It may subtract."),
+        say("The test expects **3**.")
+            .with(read("calc.py"))
+            .and("update_plan", plan)
+            .thinking("It may subtract."),
         edit("calc.py", "a - b", "a + b"),
         shell("echo 1 failed; exit 1"),
-        say("## Fixed\n\n| File | Change |\n|---|---|\n| `calc.py` | adds |\n\n```py\nadd(1, 2)\n```"),
+        say("## Fixed\n\n| File | Change |\n|---|---|\n| `calc.py` | adds |\n\n```py\n\
+             add(1, 2)\n```"),
     ]);
     let mut pty = site.ui(&["-s", "fix-add"]);
     album.shows("welcome", &pty);

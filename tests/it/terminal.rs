@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 #[test]
-fn a_task_is_done_with_approvals_and_resumed_by_name() {
+fn a_task_done_with_approvals_is_resumed_by_name() {
     let site = Site::new();
     site.server.play([
         say("Let me **look**.").with(read("calc.py")),
@@ -16,27 +16,32 @@ fn a_task_is_done_with_approvals_and_resumed_by_name() {
     ]);
     let mut pty = site.ui(&["--session", "fix-add"]);
     let screen = pty.line("fix the add test").dialog("Edit calc.py  +1 −1");
-    ["Let me look.", "✓ read   calc.py  2 lines", "2 −     return a - b", "2 +     return a + b"]
-        .into_iter()
-        .for_each(|part| has(&screen, part));
+    has_all(
+        screen,
+        &[
+            "Let me look.",
+            "✓ read   calc.py  2 lines",
+            "2 −     return a - b",
+            "2 +     return a + b",
+        ],
+    );
     has(site.read("calc.py"), "a - b");
     pty.keys("y").dialog("rm -r tests");
     pty.keys("n").line("the tests must stay").dialog("echo checked > log");
     has(&site.server.last().results()[2], "the tests must stay");
     pty.keys("y").settle("Fixed: add adds.");
-    assert_eq!(
-        (site.read("log").as_str(), site.read("calc.py").contains("a + b")),
-        ("checked\n", true)
-    );
+    assert_eq!(site.read("log"), "checked\n");
+    has(site.read("calc.py"), "a + b");
     assert_eq!(pty.line("exit").exit_status(), 0);
     has(pty.wait("elpis --session fix-add"), "Fixed: `add` adds.");
 
     let before = site.server.last();
     let mut pty = site.ui(&["--session", "fix-add"]);
     let screen = pty.wait("Fixed: add adds.");
-    ["› fix the add test", "2 +     return a + b", "✗ run    rm -r tests  rejected"]
-        .into_iter()
-        .for_each(|part| has(&screen, part));
+    has_all(
+        screen,
+        &["› fix the add test", "2 +     return a + b", "✗ run    rm -r tests  rejected"],
+    );
     pty.ask("thanks", "Done.");
     assert!(site.server.last().messages().starts_with(before.messages()));
     has(site.server.last().text(), "`add` adds");
@@ -73,7 +78,7 @@ fn a_long_diff_scrolls_in_its_dialog() {
 }
 
 #[test]
-fn escape_stops_the_answer_and_keeps_it() {
+fn escape_stops_the_answer_but_keeps_it() {
     let site = Site::new();
     site.server.play([say("So far so good").ending(Ending::Hang)]);
     let mut pty = site.ui(&[]);
@@ -89,6 +94,11 @@ fn prompts_can_have_several_lines() {
     let site = Site::new();
     site.ui(&[]).ask("a\nb\x1b[13;2uc\x1b\rd\\\re", "Done.");
     assert_eq!(site.server.last().messages()[1]["content"], "a\nb\nc\nd\ne");
+}
+
+#[test]
+fn in_multi_mode_enter_starts_a_new_line() {
+    let site = Site::new();
     site.ui(&["--multi_mode"]).keys("a\rb\x1b\r").wait("Done.");
     assert_eq!(site.server.last().messages()[1]["content"], "a\nb");
 }
@@ -124,14 +134,15 @@ fn the_terminal_is_restored_on_every_way_out() {
                 && !screen.hide_cursor()
                 && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
         };
-        assert!(eventually(|| pty.look(restored)) && pty.echoes());
+        assert!(eventually(|| pty.look(restored)));
+        assert!(pty.echoes());
         has(pty.bytes(), "\x1b[<u");
     }
     assert_eq!(site.ok(&["sessions", "list"]).out, "", "an unused session leaves no trace");
 }
 
 #[test]
-fn a_long_paste_folds_never_submits_and_can_be_edited() {
+fn a_long_paste_is_folded_until_it_is_edited() {
     let mut site = Site::new();
     site.set("EDITOR", "sed -i s/row.7$/edited/");
     let text: String = (1..=120).map(|n| format!("\t$'quoted' row {n}\r\n")).collect();
@@ -146,37 +157,61 @@ fn a_long_paste_folds_never_submits_and_can_be_edited() {
     );
 }
 
+/// The row and column of the terminal's own cursor, which must be visible.
+#[track_caller]
+fn caret(pty: &Pty) -> (u16, u16) {
+    let (position, is_hidden) = pty.look(|screen| (screen.cursor_position(), screen.hide_cursor()));
+    assert!(!is_hidden);
+    position
+}
+
+/// Where the composer's text begins. A Chinese character takes two columns.
+const COMPOSER_ROW: u16 = 28;
+const COMPOSER_COLUMN: u16 = 3;
+
 #[test]
-fn the_real_cursor_is_on_the_caret_after_an_overlay_and_while_streaming() {
+fn the_real_cursor_is_on_the_caret_after_an_overlay() {
     let site = Site::new();
-    site.server.play([say(&"word ".repeat(4000)).paced(1000).ending(Ending::Hang)]);
     let mut pty = site.ui(&[]);
-    let caret = |pty: &Pty| pty.look(|screen| (screen.cursor_position(), screen.hide_cursor()));
     pty.line("/mode").dialog("verify");
     pty.keys(ESC).settle("scripted");
     pty.keys("你好").wait("› 你好");
-    assert_eq!(caret(&pty), ((28, 7), false));
-    pty.keys("\r").wait("word word");
+    assert_eq!(caret(&pty), (COMPOSER_ROW, COMPOSER_COLUMN + 4));
+}
+
+#[test]
+fn the_real_cursor_stays_on_the_caret_while_streaming() {
+    let site = Site::new();
+    site.server.play([say(&"word ".repeat(4000)).paced(1000).ending(Ending::Hang)]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").wait("word word");
     pty.keys("你好a").wait("› 你好a");
     for _ in 0..20 {
-        assert_eq!(caret(&pty), ((28, 8), false));
+        assert_eq!(caret(&pty), (COMPOSER_ROW, COMPOSER_COLUMN + 5));
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
 
 #[test]
-fn tmux_is_asked_for_extended_keys_and_the_spinner_redraws_only_itself() {
+fn tmux_is_asked_for_extended_keys() {
+    let mut site = Site::new();
+    site.set("TMUX", "/tmp/none,1,0");
+    has(site.ui(&[]).bytes(), "\x1b[>4;1m");
+}
+
+#[test]
+fn the_spinner_redraws_only_itself() {
     let mut site = Site::new();
     site.set("TMUX", "/tmp/none,1,0");
     site.server.play([say("").ending(Ending::Hang)]);
     let mut pty = site.ui(&[]);
-    has(pty.bytes(), "\x1b[>4;1m");
     pty.line("go").wait("◑");
     let before = pty.bytes().len();
     assert!(eventually(|| pty.bytes()[before..].matches("\x1b[?2026l").count() >= 5));
     let frames = pty.bytes().split_off(before);
     let largest = frames.split("\x1b[?2026h").map(str::len).max().unwrap();
-    assert!(largest < 250 && !frames.contains("\x1b[2J"), "{frames:?}");
+    assert!(largest < 250, "{frames:?}");
+    lacks(frames, "\x1b[2J");
 }
 
 #[test]
@@ -186,15 +221,16 @@ fn suspending_gives_the_terminal_back_until_the_job_is_resumed() {
     shell.line(ELPIS).wait("scripted");
     shell.keys("draft").wait("› draft");
     shell.keys("\x1a").wait("Stopped");
-    assert!(shell.look(|screen| !screen.alternate_screen()
-        && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None));
+    assert!(!shell.look(vt100::Screen::alternate_screen));
+    assert_eq!(shell.look(vt100::Screen::mouse_protocol_mode), vt100::MouseProtocolMode::None);
     shell.line("fg").wait("› draft");
     shell.ask("", "Done.");
 }
 
 #[test]
 fn typing_goes_on_while_the_agent_works() {
-    let (site, gate) = (Site::new(), Default::default());
+    let site = Site::new();
+    let gate = Default::default();
     site.server.play([
         say("Reading it.").with(read("calc.py")).gated(&gate),
         say("Steered."),
@@ -238,29 +274,50 @@ fn what_is_typed_at_a_dialog_or_left_waiting_stays_in_view() {
 }
 
 #[test]
-fn history_lasts_and_files_are_completed_with_their_lines() {
+fn a_file_is_completed_with_its_lines() {
     let site = Site::new();
     let mut pty = site.ui(&[]);
     pty.keys("explain @clc:2").wait("› @calc.py:2");
     pty.keys("\t").ask("please", "Done.");
-    assert!(
-        site.server.last().text().contains("a - b")
-            && !site.server.last().text().contains("def add")
-    );
+    has(site.server.last().text(), "a - b");
+    lacks(site.server.last().text(), "def add");
+}
+
+#[test]
+fn history_lasts_from_one_run_to_the_next() {
+    let site = Site::new();
+    let mut pty = site.ui(&[]);
+    pty.ask("explain @calc.py:2 please", "Done.");
     pty.quit();
     site.ui(&[]).keys("\x12plea").wait("› explain @calc.py:2 please");
 }
 
 #[test]
-fn a_command_of_the_users_own_runs_at_once_and_can_be_undone() {
+fn a_command_of_the_users_own_runs_at_once() {
     let site = Site::new();
     let mut pty = site.ui(&["--mode", "plan"]);
     pty.ask("!echo $((6 * 7))x; touch made", "42x");
-    assert_eq!((site.exists("made"), site.server.count()), (true, 0));
+    assert!(site.exists("made"));
+    assert_eq!(site.server.count(), 0);
     pty.ask("what was that?", "Done.");
     has(site.server.last().text(), "42x");
+}
+
+#[test]
+fn a_command_of_the_users_own_can_be_undone() {
+    let site = Site::new();
+    let mut pty = site.ui(&["--mode", "plan"]);
+    pty.ask("!echo $((6 * 7))x; touch made", "42x");
+    assert!(site.exists("made"));
+    pty.ask("what was that?", "Done.");
     pty.quit();
     site.ok(&["undo", "--yes"]);
+    assert!(!site.exists("made"));
+}
+
+#[test]
+fn a_headless_prompt_is_never_a_command() {
+    let site = Site::new();
     site.ok(&["exec", "!touch made"]);
     assert!(!site.exists("made"));
 }

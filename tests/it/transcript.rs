@@ -10,7 +10,8 @@ fn numbers(screen: &str) -> Vec<u32> {
 
 #[test]
 fn resizing_in_mid_stream_keeps_each_line_once() {
-    let (site, gate) = (Site::new(), Default::default());
+    let site = Site::new();
+    let gate = Default::default();
     site.server.play([say(&(1..=100)
         .map(|n| format!("Line #{n} is long enough to wrap on a narrow screen.\n"))
         .collect::<String>())
@@ -30,8 +31,9 @@ fn resizing_in_mid_stream_keeps_each_line_once() {
 }
 
 #[test]
-fn a_long_session_survives_resizing_while_it_opens_and_keeps_its_place() {
-    let (mut site, mut step) = (Site::new(), 0);
+fn a_long_session_keeps_its_place_through_resizing() {
+    let mut site = Site::new();
+    let mut step = 0;
     site.set("CHAT_CONTEXT_WINDOW", "6000");
     site.server.answer_with(move |request| {
         step += usize::from(request.body["tools"].is_array());
@@ -43,7 +45,9 @@ fn a_long_session_survives_resizing_while_it_opens_and_keeps_its_place() {
     });
     site.ok(&["exec", "the very first prompt", "--max-steps", "2000", "-s", "long"]);
     let mut pty = site.pty(&["-s", "long"]);
-    [17, 45, 17, 45].into_iter().for_each(|rows| pty.resize(100, rows));
+    for rows in [17, 45, 17, 45] {
+        pty.resize(100, rows);
+    }
     pty.wait("The end.");
     let top = numbers(&pty.keys(PAGE_UP).wait("Scrolled up"))[0];
     pty.resize(100, 17);
@@ -76,8 +80,9 @@ fn copying_gives_the_source_text() {
 }
 
 #[test]
-fn chinese_and_emoji_are_drawn_at_every_width() {
-    let (site, text) = (Site::new(), "修复测试。👨‍👩‍👧e\u{301}".repeat(12));
+fn wide_characters_are_drawn_at_every_width() {
+    let site = Site::new();
+    let text = "修复测试。👨‍👩‍👧e\u{301}".repeat(12);
     site.write("中文.txt", &text);
     site.server.play([
         say(&format!("# {text}\n|{text}|b|\n|-|-|\n|1|2|")).with(read("中文.txt")),
@@ -96,33 +101,35 @@ fn chinese_and_emoji_are_drawn_at_every_width() {
 }
 
 #[test]
-fn memory_levels_off_under_large_outputs_and_a_resume_does_not_load_them() {
+fn large_outputs_stay_out_of_memory_even_after_a_resume() {
     let mut site = Site::new();
     site.set("ELPIS_SANDBOX", "off");
     site.set("ELPIS_OUTPUT_LIMIT", "4000");
-    let (mut step, (reached, pause)) = (0, std::sync::mpsc::sync_channel(0));
+    let mut step = 0;
+    let (reached, pause) = std::sync::mpsc::sync_channel(0);
     site.server.answer_with(move |_| {
         step += 1;
         if [150, 450].contains(&step) {
-            (0..2).for_each(|_| reached.send(()).unwrap());
+            // The server waits from the first message to the second, while memory is measured.
+            reached.send(()).unwrap();
+            reached.send(()).unwrap();
         }
         if step < 450 { shell(&format!("seq -f '{step} %090g' 1000")) } else { say("The end.") }
     });
     let child = site.spawn(&["exec", "go", "--approve", "all", "--max-steps", "500", "-s", "s"]);
-    let sample = |_| {
-        pause
-            .recv()
-            .map(|()| memory(child.id(), "RssAnon"))
-            .inspect(|_| pause.recv().unwrap())
-            .unwrap()
+    let sample = || {
+        pause.recv().unwrap();
+        let used = memory(child.id(), "RssAnon");
+        pause.recv().unwrap();
+        used
     };
-    let [early, late] = [(); 2].map(sample);
+    let early = sample();
+    let late = sample();
     Ran::of(child).ended(0);
     let pty = site.ui(&["-s", "s"]);
     pty.wait("The end.");
     // Those 300 steps printed 28 MB.
-    assert!(
-        late.max(memory(pty.pid(), "RssAnon")) < early + 10_000,
-        "{early} KiB, then {late} KiB"
-    );
+    assert!(late < early + 10_000, "{early} KiB, then {late} KiB");
+    let resumed = memory(pty.pid(), "RssAnon");
+    assert!(resumed < early + 10_000, "{early} KiB, then {resumed} KiB after a resume");
 }

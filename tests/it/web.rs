@@ -26,10 +26,8 @@ impl Ui {
 
     /// `PAGE/` in the request line stands for the path of the page.
     fn connect(&self, request: &str, headers: &str, body: &str) -> TcpStream {
-        let (mut stream, page) = (
-            TcpStream::connect(self.host()).unwrap(),
-            self.address.split_once(self.host()).unwrap().1,
-        );
+        let mut stream = TcpStream::connect(self.host()).unwrap();
+        let page = self.address.split_once(self.host()).unwrap().1;
         let host = if headers.contains("Host:") {
             String::new()
         } else {
@@ -58,15 +56,17 @@ impl Drop for Ui {
 }
 
 #[test]
+fn each_run_has_a_loopback_address_of_its_own() {
+    let site = Site::new();
+    let ui = Ui::start(&site, &["--no-open"]);
+    assert!(ui.host().starts_with("127.0.0.1:"), "{}", ui.address);
+    assert_ne!(ui.address, Ui::start(&site, &["--no-open"]).address);
+}
+
+#[test]
 fn only_our_own_page_with_the_token_is_answered() {
-    let mut site = Site::new();
-    site.write("browser.sh", "echo \"$1\" > opened");
-    site.set("BROWSER", "sh browser.sh");
-    let ui = Ui::start(&site, &[]);
-    assert!(
-        ui.host().starts_with("127.0.0.1:")
-            && ui.address != Ui::start(&site, &["--no-open"]).address
-    );
+    let site = Site::new();
+    let ui = Ui::start(&site, &["--no-open"]);
     has(ui.send("GET PAGE/", "", ""), "default-src 'none'");
     has(ui.send("POST PAGE/open", &format!("Origin: http://{}\r\n", ui.host()), "{}"), "200 OK");
     for (request, headers) in [
@@ -79,11 +79,24 @@ fn only_our_own_page_with_the_token_is_answered() {
     ] {
         has(ui.send(request, headers, ""), "403 Forbidden");
     }
+}
+
+#[test]
+fn an_oversized_request_is_refused() {
+    let site = Site::new();
+    let ui = Ui::start(&site, &["--no-open"]);
     lacks(
         ui.send("POST PAGE/open", "", &json!({"name": "x".repeat(18 << 20)}).to_string()),
         "200 OK",
     );
+}
 
+#[test]
+fn the_browser_gets_a_ticket_that_works_once() {
+    let mut site = Site::new();
+    site.write("browser.sh", "echo \"$1\" > opened");
+    site.set("BROWSER", "sh browser.sh");
+    let ui = Ui::start(&site, &[]);
     assert!(eventually(|| site.read("opened").ends_with('\n')));
     let ticket = format!("GET /{}", site.read("opened").trim().rsplit('/').next().unwrap());
     has(ui.send(&ticket, "", ""), &ui.address);
@@ -101,7 +114,10 @@ fn a_tab_that_reads_nothing_does_not_hold_up_the_agent() {
     let slot = ui.send("POST PAGE/open", "", "{}").rsplit('"').nth(1).unwrap().to_owned();
     let _stuck = ui.connect(&format!("GET PAGE/live/{slot}"), "", "");
     ui.send(&format!("POST PAGE/live/{slot}"), "", r#"{"type": "submit", "text": "go"}"#);
-    (1..=6).for_each(|tens| _ = site.server.await_requests(10 * tens));
+    // Ten at a time, so that a slow machine has patience enough for each ten.
+    for tens in 1..=6 {
+        site.server.await_requests(10 * tens);
+    }
 }
 
 /// The steps of the task that a browser and an editor each carry through.
@@ -126,7 +142,8 @@ pub fn task(site: &Site) {
 }
 
 pub fn terminal_resumes_the_task(site: &Site) {
-    assert!(site.read("calc.py").contains("a + b") && !site.exists("ran"));
+    has(site.read("calc.py"), "a + b");
+    assert!(!site.exists("ran"));
     let mut pty = site.ui(&["-c"]);
     has(pty.wait("Going on and on"), "touch ran  rejected");
     pty.ask("thanks", "Done.");
