@@ -19,6 +19,9 @@ jobs:
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked
+      - name: Test what needs Landlock and user namespaces
+        run: |
+          cargo test --locked --test it -- --ignored sandbox:: a_full_ --skip everyday_work
       - name: Install from the package, and pack the binary
         run: |
           cargo package --locked --no-verify
