@@ -9,7 +9,7 @@ use super::arguments::Mcp;
 use crate::config::{Layers, Settings};
 use crate::journal::Desk;
 use crate::mcp::config::{self, Launch};
-use crate::mcp::{Hub, State, oauth};
+use crate::mcp::{Hub, McpError, State, oauth};
 use crate::protocol::{Event, Failure, FailureKind, Result, Scope};
 use crate::sys::console::{print_line, report};
 use crate::text::t;
@@ -146,6 +146,6 @@ async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
     };
     oauth::log_in(&layers.home, url, challenge.as_deref(), client.clone())
         .await
-        .map_err(|trouble| failed(trouble.message))?;
+        .map_err(|error: McpError| failed(error.for_user()))?;
     print_line(&t!("mcp.logged_in", name = name))
 }

@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{
-    ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam, ProtocolVersion,
+    CallToolRequestParams, ClientConfig, ElicitRequestParams, ElicitResult, GetPromptRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
-    RequestContext, RunningService,
+    ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
@@ -20,14 +20,18 @@ use rmcp::transport::streamable_http_client::{
 };
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::config::Launch;
+use super::catalog::Catalog;
+use super::config::{Config, Launch};
+use super::content::{CallResult, Content};
+use super::error::McpError;
 use super::oauth;
 use crate::config::Settings;
 use crate::process::{Child, Piped, Program};
 use crate::protocol::MAX_INPUT_BYTES;
+use crate::sys::LogErr;
 
 const MOST_PAGES: usize = 200;
 
@@ -38,25 +42,6 @@ pub enum Unasked {
     Elicit(Value, oneshot::Sender<Value>),
 }
 
-pub struct Trouble {
-    pub message: String,
-    /// The `WWW-Authenticate` header, if the user has to log in.
-    pub challenge: Option<String>,
-}
-
-impl<E: std::error::Error + 'static> From<E> for Trouble {
-    fn from(error: E) -> Self {
-        let chain = || {
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
-        };
-        let opening = chain().find_map(|error| error.downcast_ref::<ClientInitializeError>());
-        let challenge = opening
-            .filter(|error| error.is_authorization_required())
-            .map(|error| error.auth_challenge().unwrap_or_default().to_owned());
-        Self { message: chain().last().map(ToString::to_string).unwrap_or_default(), challenge }
-    }
-}
-
 pub struct Connection {
     service: RunningService<RoleClient, Handler>,
     child: RefCell<Option<Child>>,
@@ -65,7 +50,7 @@ pub struct Connection {
 struct Handler(mpsc::Sender<Unasked>);
 
 /// rmcp's types cannot be built field by field, and the protocol is JSON anyway.
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, Trouble> {
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, McpError> {
     Ok(serde_json::from_value(value)?)
 }
 
@@ -86,7 +71,7 @@ impl ClientHandler for Handler {
         let (sender, answer) = oneshot::channel();
         _ = self.0.send(Unasked::Elicit(json!(request), sender)).await;
         typed(answer.await.unwrap_or_else(|_| json!({"action": "cancel"})))
-            .map_err(|trouble| ErrorData::internal_error(trouble.message, None))
+            .map_err(|trouble| ErrorData::internal_error(trouble.for_model(), None))
     }
 
     async fn on_progress(
@@ -117,22 +102,22 @@ impl ClientHandler for Handler {
 
 impl Connection {
     pub async fn open(
-        launch: &Launch,
+        server: &Config,
         settings: &Settings,
         unasked: mpsc::Sender<Unasked>,
         stderr: &Rc<RefCell<String>>,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, McpError> {
         let legacy_version = Some(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let either = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version,
         };
-        match Self::open_as(either, launch, settings, Handler(unasked.clone()), stderr).await {
+        match Self::open_as(either, server, settings, Handler(unasked.clone()), stderr).await {
             // Some older servers do not survive being asked which protocol they speak.
-            Err(trouble) if trouble.challenge.is_none() => {
+            Err(McpError::Failed(_)) => {
                 Self::open_as(
                     ClientLifecycleMode::Initialize,
-                    launch,
+                    server,
                     settings,
                     Handler(unasked),
                     stderr,
@@ -145,12 +130,12 @@ impl Connection {
 
     async fn open_as(
         mode: ClientLifecycleMode,
-        launch: &Launch,
+        server: &Config,
         settings: &Settings,
         handler: Handler,
         stderr: &Rc<RefCell<String>>,
-    ) -> Result<Self, Trouble> {
-        match launch {
+    ) -> Result<Self, McpError> {
+        match &server.launch {
             Launch::Command { arguments, env, folder } => {
                 stderr.take();
                 let unset = settings.secrets.variables.clone();
@@ -205,7 +190,9 @@ impl Connection {
                             .await
                     }
                 };
-                Ok(Self { service: service?, child: RefCell::default() })
+                let service =
+                    service.map_err(|error| McpError::from_handshake(&server.name, error))?;
+                Ok(Self { service, child: RefCell::default() })
             }
         }
     }
@@ -221,49 +208,50 @@ impl Connection {
         }
     }
 
-    /// The tools, the prompts and the resources. A server may claim the last two and not have them.
-    pub async fn lists(&self) -> Result<[Value; 3], Trouble> {
-        let (server, offers) =
-            (&self.service, json!(self.service.peer_info().map(|info| info.capabilities.clone())));
-        let mut lists = [Value::Null, Value::Null, Value::Null];
-        match server.list_all_tools_with_max_pages(MOST_PAGES).await {
-            Err(error) if offers["tools"].is_object() => return Err(error.into()),
-            tools => lists[0] = json!(tools.ok().map(|list| list.items)),
+    /// A server may have tools that it does not claim, and claim prompts or resources that it
+    /// does not have.
+    pub async fn catalog(&self, server: &str) -> Result<Catalog, McpError> {
+        let info = self.service.peer_info();
+        let claims = info.map(|info| info.capabilities.clone()).unwrap_or_default();
+        let tools = match self.service.list_all_tools_with_max_pages(MOST_PAGES).await {
+            Ok(list) => list.items,
+            Err(error) if claims.tools.is_some() => return Err(error.into()),
+            Err(_) => Vec::new(),
+        };
+        let mut prompts = Vec::new();
+        if claims.prompts.is_some() {
+            let listed = self.service.list_all_prompts_with_max_pages(MOST_PAGES).await;
+            prompts = listed.log_err().map(|list| list.items).unwrap_or_default();
         }
-        if offers["prompts"].is_object() {
-            lists[1] = json!(
-                server
-                    .list_all_prompts_with_max_pages(MOST_PAGES)
-                    .await
-                    .ok()
-                    .map(|list| list.items)
-            );
+        let mut resources = Vec::new();
+        if claims.resources.is_some() {
+            let listed = self.service.list_all_resources_with_max_pages(MOST_PAGES).await;
+            resources = listed.log_err().map(|list| list.items).unwrap_or_default();
         }
-        if offers["resources"].is_object() {
-            lists[2] = json!(
-                server
-                    .list_all_resources_with_max_pages(MOST_PAGES)
-                    .await
-                    .ok()
-                    .map(|list| list.items)
-            );
-        }
-        Ok(lists)
+        Ok(Catalog::new(server, tools, prompts, resources))
     }
 
-    /// Dropping the future tells the server to stop.
-    pub async fn request(&self, method: Method, parameters: Value) -> Result<Value, Trouble> {
-        Ok(match method {
-            Method::CallTool => json!(self.service.call_tool(typed(parameters)?).await?),
-            Method::GetPrompt => json!(self.service.get_prompt(typed(parameters)?).await?),
-            Method::ReadResource => json!(self.service.read_resource(typed(parameters)?).await?),
-        })
+    pub async fn call_tool(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<CallResult, McpError> {
+        let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
+        Ok(CallResult::new(self.service.call_tool(request).await?))
     }
-}
 
-#[derive(Clone, Copy)]
-pub enum Method {
-    CallTool,
-    GetPrompt,
-    ReadResource,
+    pub async fn get_prompt(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<Vec<Content>, McpError> {
+        let request = GetPromptRequestParams::new(name).with_arguments(arguments);
+        let messages = self.service.get_prompt(request).await?.messages;
+        Ok(messages.into_iter().map(|message| Content::from_block(message.content)).collect())
+    }
+
+    pub async fn read_resource(&self, uri: &str) -> Result<Vec<Content>, McpError> {
+        let result = self.service.read_resource(ReadResourceRequestParams::new(uri)).await?;
+        Ok(result.contents.into_iter().map(Content::from_resource).collect())
+    }
 }

@@ -1,7 +1,10 @@
 //! The MCP client: the session's servers, which start side by side behind the first frame.
 
+mod catalog;
 pub mod config;
 mod connection;
+mod content;
+mod error;
 mod form;
 pub mod oauth;
 mod schema;
@@ -13,10 +16,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 
+pub use catalog::{Prompt, PromptArgument, Tool};
 use config::Config;
-pub use connection::Method;
+pub use content::{CallResult, Content};
+pub use error::McpError;
 pub use schema::Fitness;
-pub use server::{Server, State, Tool};
+pub use server::{Server, State};
 
 use crate::config::{Layers, Settings};
 use crate::journal::Desk;

@@ -9,7 +9,7 @@ use rmcp::transport::auth::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::connection::Trouble;
+use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
 use crate::sys::console;
@@ -62,7 +62,7 @@ pub async fn logged_out(home: &Path, url: &str, work: impl Future<Output = ()>) 
     _ = std::fs::rename(aside, own);
 }
 
-pub async fn logged_in(home: &Path, url: &str) -> Result<Option<AuthorizationManager>, Trouble> {
+pub async fn logged_in(home: &Path, url: &str) -> Result<Option<AuthorizationManager>, McpError> {
     let Some(Saved { credentials, client_secret }) = saved(&file(home, url)) else {
         return Ok(None);
     };
@@ -88,7 +88,7 @@ pub async fn log_in(
     url: &str,
     challenge: Option<&str>,
     client: Option<(String, Option<String>)>,
-) -> Result<(), Trouble> {
+) -> Result<(), McpError> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let redirect = format!("http://{}/callback", listener.local_addr()?);
     let mut manager = AuthorizationManager::new(url).await?;

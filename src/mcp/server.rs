@@ -4,14 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::{Mutex, Notify, mpsc};
 
+use super::catalog::{Prompt, Resource, Tool};
 use super::config::Config;
-use super::connection::{Connection, Method, Trouble, Unasked};
-use super::schema::{self, Fitness};
+use super::connection::{Connection, Unasked};
+use super::content::{CallResult, Content};
+use super::error::McpError;
 use super::{Context, form};
-use crate::protocol::ToolSpec;
 use crate::text::{self, t};
 
 /// `npx` may have to download the server first.
@@ -27,21 +28,13 @@ pub enum State {
     Untrusted,
 }
 
-#[derive(Clone)]
-pub struct Tool {
-    pub spec: ToolSpec,
-    pub own_name: String,
-    pub read_only: bool,
-    pub fitness: Fitness,
-}
-
 pub struct Server {
     pub config: Config,
     pub state: RefCell<State>,
     pub stderr: Rc<RefCell<String>>,
     pub tools: RefCell<Vec<Tool>>,
-    pub prompts: RefCell<Vec<Value>>,
-    pub resources: RefCell<Vec<String>>,
+    pub prompts: RefCell<Vec<Prompt>>,
+    pub resources: RefCell<Vec<Resource>>,
     context: Rc<Context>,
     connection: Mutex<Option<Rc<Connection>>>,
     progress: (RefCell<String>, Notify),
@@ -90,7 +83,7 @@ impl Server {
             {
                 server.context.desk.tell(
                     "mcp_failed",
-                    t!("mcp.failed", server = server.config.name, cause = cause),
+                    t!("mcp.failed", server = server.config.name, cause = cause.for_user()),
                 );
             }
         });
@@ -103,7 +96,7 @@ impl Server {
         }
     }
 
-    async fn connected(self: &Rc<Self>) -> Result<Rc<Connection>, String> {
+    async fn connected(self: &Rc<Self>) -> Result<Rc<Connection>, McpError> {
         let mut slot = self.connection.lock().await;
         if let Some(live) = slot.take().filter(|connection| !connection.is_closed()) {
             return Ok(slot.insert(live).clone());
@@ -112,49 +105,43 @@ impl Server {
         tokio::task::spawn_local(Self::listen(Rc::downgrade(self), unasked));
         let open = async {
             let connection =
-                Connection::open(&self.config.launch, &self.context.settings, sender, &self.stderr)
+                Connection::open(&self.config, &self.context.settings, sender, &self.stderr)
                     .await?;
             self.refresh(&connection).await.map(|()| Rc::new(connection))
         };
-        let late = |_| Err(Trouble { message: t!("provider.silent"), challenge: None });
-        let opened = tokio::time::timeout(STARTING, open).await.unwrap_or_else(late);
+        let opened = match tokio::time::timeout(STARTING, open).await {
+            Ok(opened) => opened.map_err(|error| self.explain(error)),
+            Err(_) => Err(self.explain(McpError::StartTimedOut)),
+        };
         self.state.replace(match &opened {
             Ok(_) => State::Ready,
-            Err(Trouble { challenge: Some(challenge), .. }) => State::NeedsLogin(challenge.clone()),
-            Err(trouble) => {
-                let cause = self.context.settings.secrets.hide(&trouble.message);
-                State::Failed(if self.config.claims_sse {
-                    t!("mcp.sse", cause = text::one_line(&cause, 100))
-                } else {
-                    cause.into_owned()
-                })
-            }
+            Err(McpError::NeedsLogin { challenge, .. }) => State::NeedsLogin(challenge.clone()),
+            Err(error) => State::Failed(error.for_user()),
         });
         self.context.changed.send_replace(());
-        opened.map(|connection| slot.insert(connection).clone()).map_err(|_| self.condition())
+        Ok(slot.insert(opened?).clone())
     }
 
-    async fn refresh(&self, connection: &Connection) -> Result<(), Trouble> {
-        let [tools, prompts, resources] =
-            connection.lists().await?.map(|list| list.as_array().cloned().unwrap_or_default());
-        let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let tool = |tool: &Value| {
-            let (parameters, fitness) = schema::repair(&tool["inputSchema"]);
-            let name = schema::tool_name(&self.config.name, &word(&tool["name"]));
-            let spec = ToolSpec { name, description: word(&tool["description"]), parameters };
-            Tool {
-                spec,
-                own_name: word(&tool["name"]),
-                read_only: tool["annotations"]["readOnlyHint"] == true,
-                fitness,
-            }
+    /// Makes a failure to start fit to be shown: one line, with no secret in it.
+    fn explain(&self, error: McpError) -> McpError {
+        let cause = match error {
+            McpError::Failed(cause) => cause,
+            McpError::StartTimedOut if self.config.claims_sse => error.for_model(),
+            other => return other,
         };
-        let mut tools: Vec<Tool> = tools.iter().map(tool).collect();
-        tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
-        tools.dedup_by(|a, b| a.spec.name == b.spec.name);
-        self.tools.replace(tools);
-        self.prompts.replace(prompts);
-        self.resources.replace(resources.iter().map(|resource| word(&resource["uri"])).collect());
+        let cause = self.context.settings.secrets.hide(&cause);
+        if self.config.claims_sse {
+            McpError::FailedOverSse(text::one_line(&cause, 100))
+        } else {
+            McpError::Failed(text::one_line(&cause, 300))
+        }
+    }
+
+    async fn refresh(&self, connection: &Connection) -> Result<(), McpError> {
+        let catalog = connection.catalog(&self.config.name).await?;
+        self.tools.replace(catalog.tools);
+        self.prompts.replace(catalog.prompts);
+        self.resources.replace(catalog.resources);
         Ok(())
     }
 
@@ -186,30 +173,56 @@ impl Server {
         }
     }
 
-    /// The time limit starts over with each sign of progress, and waits for the user.
-    pub async fn request(
+    /// Calls a tool by the server's own name for it. Dropping the future tells the server to stop.
+    pub async fn call_tool(
         self: &Rc<Self>,
-        method: Method,
-        parameters: Value,
+        name: &str,
+        arguments: Map<String, Value>,
         on_progress: impl Fn(&str),
-    ) -> Result<Value, String> {
+    ) -> Result<CallResult, McpError> {
         let connection = self.connected().await?;
-        let patience = self.config.timeout.unwrap_or(self.context.settings.command_timeout);
-        let mut request = std::pin::pin!(connection.request(method, parameters));
-        loop {
+        self.wait_for(connection.call_tool(name, arguments), &connection, on_progress).await
+    }
+
+    /// Fills in a prompt, and returns what its messages say, in order and whatever their roles.
+    pub async fn get_prompt(
+        self: &Rc<Self>,
+        prompt: &Prompt,
+        arguments: Map<String, Value>,
+    ) -> Result<Vec<Content>, McpError> {
+        let connection = self.connected().await?;
+        self.wait_for(connection.get_prompt(&prompt.name, arguments), &connection, |_| {}).await
+    }
+
+    pub async fn read_resource(self: &Rc<Self>, uri: &str) -> Result<Vec<Content>, McpError> {
+        let connection = self.connected().await?;
+        self.wait_for(connection.read_resource(uri), &connection, |_| {}).await
+    }
+
+    /// The time limit starts over with each sign of progress, and waits for the user.
+    async fn wait_for<T>(
+        &self,
+        request: impl Future<Output = Result<T, McpError>>,
+        connection: &Connection,
+        on_progress: impl Fn(&str),
+    ) -> Result<T, McpError> {
+        let limit = self.config.timeout.unwrap_or(self.context.settings.command_timeout);
+        let mut request = std::pin::pin!(request);
+        let answer = loop {
             tokio::select! {
-                answer = &mut request => return answer.map_err(|trouble| {
-                    if connection.is_closed() {
-                        self.state.replace(State::Failed(trouble.message.clone()));
-                    }
-                    trouble.message.trim_start_matches("Mcp error: ").to_owned()
-                }),
+                answer = &mut request => break answer,
                 () = self.progress.1.notified() => on_progress(&self.progress.0.take()),
-                () = tokio::time::sleep(patience) => if !self.is_asking.get() {
-                    return Err(t!("mcp.timed_out", seconds = patience.as_secs_f64()));
+                () = tokio::time::sleep(limit) => if !self.is_asking.get() {
+                    return Err(McpError::TimedOut(limit));
                 },
             }
+        };
+        if let Err(error) = &answer
+            && connection.is_closed()
+        {
+            self.state.replace(State::Failed(error.for_user()));
         }
+        answer
     }
 
     /// What its tools would add to every request.

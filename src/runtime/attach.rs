@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::{Host, gate};
-use crate::mcp::{Method, Server};
+use crate::mcp::Server;
 use crate::protocol::{Attachment, Blob, Call, Input, Prompt, Result};
 use crate::text::{self, t};
 use crate::tools::{Output, Staged};
@@ -28,15 +28,14 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
     });
     let (mut attachments, mut blobs): (Vec<Attachment>, _) = (given.collect(), Vec::new());
     for data in input.images {
-        let output = Output::from_content([json!({"type": "image", "data": data})].iter());
         let name = t!("prompt.pasted_image");
-        if output.result.images.is_empty() {
+        if let Some(output) = Output::from_base64_image(&data) {
+            attachments.push(attachment(name, output, &mut blobs));
+        } else {
             host.desk.tell(
                 "not_attached",
                 t!("prompt.not_attached", path = name, cause = t!("prompt.bad_image")),
             );
-        } else {
-            attachments.push(attachment(name, output, &mut blobs));
         }
     }
     let workspace = &host.toolbox.workspace;
@@ -68,19 +67,16 @@ pub async fn gather(host: &Host, input: Input) -> Result<(Prompt, Vec<Blob>)> {
     }
     for (server, uri) in resources(host, &input.text) {
         let (name, cancel) = (format!("{}:{uri}", server.config.name), host.desk.cancel());
-        match cancel
-            .run_until_cancelled(server.request(Method::ReadResource, json!({"uri": uri}), |_| {}))
-            .await
-        {
-            Some(Ok(answer)) => {
-                let mut output =
-                    Output::from_content(answer["contents"].as_array().into_iter().flatten());
+        match cancel.run_until_cancelled(server.read_resource(uri)).await {
+            Some(Ok(content)) => {
+                let mut output = Output::from_content(content);
                 crate::tools::cap(&mut output, host.toolbox.limit());
                 attachments.push(attachment(name, output, &mut blobs));
             }
-            Some(Err(cause)) => host
-                .desk
-                .tell("not_attached", t!("prompt.not_attached", path = name, cause = cause)),
+            Some(Err(cause)) => host.desk.tell(
+                "not_attached",
+                t!("prompt.not_attached", path = name, cause = cause.for_user()),
+            ),
             None => break,
         }
     }

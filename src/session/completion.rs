@@ -28,7 +28,7 @@ impl Completion {
                 .resources
                 .borrow()
                 .iter()
-                .map(|uri| format!("{}:{uri}", server.config.name))
+                .map(|resource| format!("{}:{}", server.config.name, resource.uri))
                 .collect::<Vec<_>>()
         });
         let resources: Vec<String> = resources.collect();

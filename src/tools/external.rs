@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Action, Output, Plan, Prepared, Toolbox, defined};
-use crate::mcp::{Fitness, Method, Server, Tool};
+use crate::mcp::{CallResult, Content, Fitness, Server, Tool};
 use crate::policy::{Act, Why};
 use crate::protocol::{Call, Event, Mode, NotRun, ToolResult, ToolSpec};
 use crate::text;
@@ -27,7 +27,8 @@ pub struct FindTools {
 
 pub struct Request {
     server: Rc<Server>,
-    parameters: Value,
+    name: String,
+    arguments: Map<String, Value>,
 }
 
 impl Toolbox {
@@ -173,7 +174,8 @@ pub fn prepare(toolbox: &Toolbox, call: &Call) -> Option<Prepared<Plan>> {
     Some(super::arguments_for(call, &tool.spec.parameters).map(|given| {
         let request = Request {
             server: server.clone(),
-            parameters: json!({"name": tool.own_name, "arguments": given}),
+            name: tool.own_name,
+            arguments: given.as_object().cloned().unwrap_or_default(),
         };
         Plan::new(Act { asks: Some(Why::External), ..Act::default() }, Action::Mcp(request))
     }))
@@ -182,7 +184,7 @@ pub fn prepare(toolbox: &Toolbox, call: &Call) -> Option<Prepared<Plan>> {
 pub async fn run(
     toolbox: &Toolbox,
     call: &Call,
-    Request { server, parameters }: Request,
+    Request { server, name, arguments }: Request,
 ) -> crate::protocol::Result<Output> {
     let (journal, desk, started) =
         (&toolbox.journal, &toolbox.journal.desk, std::time::Instant::now());
@@ -198,57 +200,55 @@ pub async fn run(
             tail: journal.store.secrets.hide(tail).into_owned(),
         })
     };
-    let mut output = match desk
-        .cancel()
-        .run_until_cancelled(server.request(Method::CallTool, parameters, progress))
-        .await
-    {
-        None => interrupted(),
-        Some(Err(cause)) => {
-            ToolResult::error(format!("The server {} failed: {cause}", server.config.name)).into()
-        }
-        Some(Ok(answer)) => {
-            let mut output =
-                Output::from_content(answer["content"].as_array().into_iter().flatten());
-            // It is meant to be repeated as text, and where it is, once will do.
-            if let Some(structured) =
-                answer.get("structuredContent").filter(|_| output.result.output.is_empty())
-            {
-                output.result.output = structured.to_string();
+    let mut output =
+        match desk.cancel().run_until_cancelled(server.call_tool(&name, arguments, progress)).await
+        {
+            None => interrupted(),
+            Some(Err(error)) => {
+                let cause = error.for_model();
+                ToolResult::error(format!("The server {} failed: {cause}", server.config.name))
+                    .into()
             }
-            output.result.ok = answer["isError"] != true;
-            output
-        }
-    };
+            Some(Ok(CallResult { content, structured, is_error })) => {
+                let mut output = Output::from_content(content);
+                // It is meant to be repeated as text, and where it is, once will do.
+                if output.result.output.is_empty() {
+                    output.result.output = structured.unwrap_or_default();
+                }
+                output.result.ok = !is_error;
+                output
+            }
+        };
     toolbox.watch.end(journal).await?;
     output.result.millis = Some(started.elapsed().as_millis() as u64);
     Ok(output)
 }
 
 impl Output {
-    /// Content blocks, or the contents of resources.
-    pub fn from_content<'a>(blocks: impl Iterator<Item = &'a Value>) -> Self {
+    /// What a server answered. A piece that is neither text nor an image is only named.
+    pub fn from_content(content: Vec<Content>) -> Self {
         let mut output = Self::from(ToolResult::ok(""));
-        for block in blocks.map(|block| block.get("resource").unwrap_or(block)) {
-            let data = block["data"]
-                .as_str()
-                .or(block["blob"].as_str())
-                .and_then(|data| BASE64_STANDARD.decode(data).ok());
-            let is_text = block["mimeType"].as_str().is_some_and(|kind| kind.starts_with("text/"));
-            let text = block["text"]
-                .as_str()
-                .map(Into::into)
-                .or(data.as_deref().filter(|_| is_text).map(String::from_utf8_lossy));
-            if let Some(text) = text {
-                let joint = if output.result.output.is_empty() { "" } else { "\n" };
-                output.result.output.extend([joint, &text]);
-            } else if data.is_none_or(|bytes| output.add_image(bytes).is_err()) {
-                let about = ["type", "name", "uri", "mimeType"]
-                    .into_iter()
-                    .filter_map(|field| block[field].as_str());
-                output.result.remark(&about.collect::<Vec<_>>().join(" "));
+        for piece in content {
+            match piece {
+                Content::Text(text) => {
+                    let joint = if output.result.output.is_empty() { "" } else { "\n" };
+                    output.result.output.extend([joint, &text]);
+                }
+                Content::Binary { bytes, label } => {
+                    if output.add_image(bytes).is_err() {
+                        output.result.remark(&label);
+                    }
+                }
+                Content::Other { label } => output.result.remark(&label),
             }
         }
         output
+    }
+
+    /// `None` if the data is not an image that a model takes.
+    pub fn from_base64_image(data: &str) -> Option<Self> {
+        let mut output = Self::from(ToolResult::ok(""));
+        output.add_image(BASE64_STANDARD.decode(data).ok()?).ok()?;
+        Some(output)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
-use crate::mcp::Method;
+use crate::mcp::{Prompt, PromptArgument};
 use crate::protocol::{
     Detail, ENTER, Failure, FailureKind, Input, Mode, Needs, Outcome, Question, Result,
     SlashCommand,
@@ -39,9 +39,8 @@ fn documents(host: &Host) -> Vec<Document> {
     own.documents.into_iter().chain(bundled).chain(projects.documents).chain(skills).collect()
 }
 
-fn prompt_name(server: &str, prompt: &Value) -> String {
-    format!("{server}:{}", prompt["name"].as_str().unwrap_or_default())
-        .replace(|c: char| !super::is_in_name(c), "-")
+fn prompt_name(server: &str, prompt: &Prompt) -> String {
+    format!("{server}:{}", prompt.name).replace(|c: char| !super::is_in_name(c), "-")
 }
 
 pub fn list(host: &Host) -> Vec<SlashCommand> {
@@ -58,7 +57,7 @@ pub fn list(host: &Host) -> Vec<SlashCommand> {
     for server in &host.toolbox.hub.servers {
         commands.extend(server.prompts.borrow().iter().map(|prompt| SlashCommand {
             name: prompt_name(&server.config.name, prompt),
-            description: text::one_line(prompt["description"].as_str().unwrap_or_default(), 200),
+            description: text::one_line(&prompt.description, 200),
         }));
     }
     commands
@@ -132,31 +131,28 @@ async fn server_prompt(host: &Host, name: &str, arguments: &str) -> Result<Optio
         ))
     });
     let Some((server, prompt)) = found else { return Ok(None) };
-    let wanted = prompt["arguments"].as_array().cloned().unwrap_or_default();
+    let wanted = &prompt.arguments;
     let (mut given, mut words) = (Map::new(), words(arguments));
     words.retain(|word| {
         let named = word
             .split_once('=')
-            .filter(|(key, _)| wanted.iter().any(|argument| argument["name"] == *key));
+            .filter(|(key, _)| wanted.iter().any(|argument| argument.name == *key));
         named.map(|(key, value)| given.insert(key.to_owned(), json!(value))).is_none()
     });
-    let open: Vec<&Value> = wanted
-        .iter()
-        .filter(|argument| argument["name"].as_str().is_none_or(|key| !given.contains_key(key)))
-        .collect();
+    let open: Vec<&PromptArgument> =
+        wanted.iter().filter(|argument| !given.contains_key(&argument.name)).collect();
     for (at, argument) in open.iter().enumerate() {
-        let key = argument["name"].as_str().unwrap_or_default().to_owned();
+        let key = argument.name.clone();
         let value = match words.get(at) {
             Some(_) if at + 1 == open.len() => words[at..].join(" "),
             Some(word) => word.clone(),
-            None if argument["required"] != true => continue,
+            None if !argument.required => continue,
             None if !host.desk.attended => {
                 return Err(Failure::usage(t!("usage.missing", argument = key)));
             }
             None => {
-                let question = Question::expected(format!("/{name}")).detail(Detail::Text(
-                    argument["description"].as_str().unwrap_or_default().to_owned(),
-                ));
+                let question = Question::expected(format!("/{name}"))
+                    .detail(Detail::Text(argument.description.clone()));
                 let answer = host
                     .desk
                     .ask(question.choice_with(ENTER, t!("choice.go_on"), Needs::line(key.clone())))
@@ -167,25 +163,15 @@ async fn server_prompt(host: &Host, name: &str, arguments: &str) -> Result<Optio
         };
         given.insert(key, json!(value));
     }
-    let request = server.request(
-        Method::GetPrompt,
-        json!({"name": prompt["name"], "arguments": given}),
-        |_| {},
-    );
+    let request = server.get_prompt(&prompt, given);
     let answer = host.desk.cancel().run_until_cancelled(request).await.transpose();
     let answer = answer
         .map_err(|cause| {
             Failure::new(
                 FailureKind::Mcp,
-                t!("mcp.failed", server = server.config.name, cause = cause),
+                t!("mcp.failed", server = server.config.name, cause = cause.for_user()),
             )
         })?
         .unwrap_or_default();
-    Ok(Some(
-        Output::from_content(
-            answer["messages"].as_array().into_iter().flatten().map(|message| &message["content"]),
-        )
-        .result
-        .output,
-    ))
+    Ok(Some(Output::from_content(answer).result.output))
 }
