@@ -7,72 +7,112 @@ use std::collections::BTreeMap;
 
 /// A value, or the number of the line on which it is malformed.
 pub type Value = Result<String, usize>;
+/// Values by their names, which are in upper case.
 pub type Variables = BTreeMap<String, Value>;
 
+/// A value that has been read from the start of some text.
+struct Parsed {
+    value: String,
+    /// Where its last line ends in that text.
+    end: usize,
+}
+
+/// Every variable in the text. A later line overrides an earlier one.
 pub fn parse(text: &str) -> Variables {
     let mut variables = Variables::new();
-    let (mut rest, mut number) = (text, 1);
+    let mut rest = text;
+    let mut line_number = 1;
     while !rest.is_empty() {
-        let mut used = line_end(rest, 0);
-        let line = rest[..used].trim_start();
-        let exported = ["export", "set", "SET"]
-            .iter()
-            .find_map(|word| line.strip_prefix(word))
-            .filter(|after| after.starts_with([' ', '\t']));
-        let line = exported.map_or(line, str::trim_start);
-        let (name, after) = line.split_at(
-            line.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(line.len()),
-        );
-        // `export NAME` by itself sets nothing.
-        if !name.is_empty() && (exported.is_none() || after.contains('=')) {
-            let assigned = after.trim_start().strip_prefix('=').and_then(|value| {
-                let start = used - value.len();
-                let (value, length) = read_value(&rest[start..])?;
-                used = start + length;
-                Some(value)
-            });
-            variables.insert(name.to_ascii_uppercase(), assigned.ok_or(number));
+        let mut end = line_end(rest, 0);
+        if let Some((name, after_name)) = split_name(&rest[..end]) {
+            let mut value = Err(line_number);
+            if let Some(after_equals) = after_name.trim_start().strip_prefix('=') {
+                // A quoted value may go on past this line.
+                let start = end - after_equals.len();
+                if let Some(parsed) = read_value(&rest[start..]) {
+                    value = Ok(parsed.value);
+                    end = start + parsed.end;
+                }
+            }
+            variables.insert(name.to_ascii_uppercase(), value);
         }
-        number += rest[..used].matches('\n').count() + 1;
-        rest = rest.get(used + 1..).unwrap_or_default();
+        line_number += rest[..end].matches('\n').count() + 1;
+        rest = rest.get(end + 1..).unwrap_or_default();
     }
     variables
+}
+
+/// The name that a line sets, and the rest of the line.
+fn split_name(line: &str) -> Option<(&str, &str)> {
+    let mut line = line.trim_start();
+    if let Some((keyword, exported)) = line.split_once([' ', '\t'])
+        && ["export", "set", "SET"].contains(&keyword)
+    {
+        // `export NAME` by itself sets nothing.
+        if !exported.contains('=') {
+            return None;
+        }
+        line = exported.trim_start();
+    }
+    let length = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(line.len());
+    (length > 0).then(|| line.split_at(length))
 }
 
 fn line_end(text: &str, from: usize) -> usize {
     text[from..].find('\n').map_or(text.len(), |at| from + at)
 }
 
-/// The value at the start of `text`, and where its last line ends.
-fn read_value(text: &str) -> Option<(String, usize)> {
-    let end = line_end(text, 0);
-    let start = end - text[..end].trim_start().len();
-    let open = text[start..end].chars().next();
-    let close = match open {
+/// The value at the start of `text`, or `None` if it is malformed.
+fn read_value(text: &str) -> Option<Parsed> {
+    let line = &text[..line_end(text, 0)];
+    let mut after_quote = line.trim_start().chars();
+    let closing_quote = match after_quote.next() {
         Some(quote @ ('"' | '\'')) => quote,
         Some('“') => '”',
         Some('‘') => '’',
-        _ => {
-            let line = &text[..end];
-            let comment =
-                line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-            return Some((line[..comment.map_or(end, |(at, _)| at)].trim().to_owned(), end));
-        }
+        _ => return Some(Parsed { value: without_comment(line).to_owned(), end: line.len() }),
     };
-    let body = start + open?.len_utf8();
-    let mut escaped = false;
-    let length = text[body..].find(|c| {
-        let closes = c == close && !escaped;
-        escaped = close == '"' && c == '\\' && !escaped;
-        closes
-    })?;
-    let end = line_end(text, body + length);
-    let trailer = text[body + length + close.len_utf8()..end].trim_start();
-    let inner = &text[body..body + length];
-    (trailer.is_empty() || trailer.starts_with('#'))
-        .then(|| (if close == '"' { unescape(inner) } else { inner.to_owned() }, end))
+    read_quoted(text, line.len() - after_quote.as_str().len(), closing_quote)
 }
 
+/// An unquoted value. A `#` starts a comment only after a space.
+fn without_comment(line: &str) -> &str {
+    for (at, _) in line.match_indices('#') {
+        if line[..at].ends_with(char::is_whitespace) {
+            return line[..at].trim();
+        }
+    }
+    line.trim()
+}
+
+/// The value from `start` to the closing quote, after which only a comment may follow.
+fn read_quoted(text: &str, start: usize, quote: char) -> Option<Parsed> {
+    let close = start + find_closing(&text[start..], quote)?;
+    let end = line_end(text, close);
+    let trailer = text[close + quote.len_utf8()..end].trim_start();
+    if !trailer.is_empty() && !trailer.starts_with('#') {
+        return None;
+    }
+    let inner = &text[start..close];
+    let value = if quote == '"' { unescape(inner) } else { inner.to_owned() };
+    Some(Parsed { value, end })
+}
+
+/// Where the closing quote is. A backslash escapes only between double quotes.
+fn find_closing(text: &str, quote: char) -> Option<usize> {
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character == quote {
+            return Some(at);
+        }
+        if character == '\\' && quote == '"' {
+            characters.next();
+        }
+    }
+    None
+}
+
+/// Undoes the escapes of a double-quoted value, and leaves each `$` as it is.
 fn unescape(inner: &str) -> String {
     let line = format!("V=\"{}\"", inner.replace("\\$", "$").replace('$', "\\$"));
     match dotenvy::from_read_iter(line.as_bytes()).next() {
@@ -87,16 +127,26 @@ pub fn expand(value: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
     let mut pieces = value.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let filled = piece.split_once('}').and_then(|(reference, after)| {
-            let (name, default) = reference
-                .split_once(":-")
-                .map_or((reference, None), |(name, default)| (name, Some(default)));
-            let found = lookup(name).filter(|found| !found.is_empty() || default.is_none());
-            Some(found.or(default.map(str::to_owned))? + after)
-        });
-        expanded += &filled.unwrap_or_else(|| format!("${{{piece}"));
+        if let Some((reference, after)) = piece.split_once('}')
+            && let Some(found) = resolve(reference, &lookup)
+        {
+            expanded.push_str(&found);
+            expanded.push_str(after);
+        } else {
+            expanded.push_str("${");
+            expanded.push_str(piece);
+        }
     }
     expanded
+}
+
+/// The value of `NAME`, or of `NAME:-DEFAULT`, whose default also stands in for an empty value.
+fn resolve(reference: &str, lookup: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let Some((name, default)) = reference.split_once(":-") else { return lookup(reference) };
+    match lookup(name) {
+        Some(found) if !found.is_empty() => Some(found),
+        _ => Some(default.to_owned()),
+    }
 }
 
 #[cfg(test)]
@@ -145,7 +195,9 @@ mod tests {
     #[test]
     fn survives_fuzzing() {
         crate::text::fuzz::run(&["export A='b' # c\nB=\"d\\\"\n${A:-e}\"\nC=“f”"], |text| {
-            parse(text).values().flatten().for_each(|value| _ = expand(value, |_| None));
+            for value in parse(text).values().flatten() {
+                expand(value, |_| None);
+            }
         });
     }
 }

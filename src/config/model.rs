@@ -2,151 +2,37 @@
 
 use std::time::Duration;
 
-use super::layers::{parse_count, parse_switch};
-use super::{Endpoint, Layers};
-use crate::protocol::{Result, Wire};
+use super::endpoint::{Endpoint, Key};
+use super::layers::Layers;
+use super::price::Price;
+use super::role::Role;
+use super::thinking::Thinking;
+use crate::protocol::{Failure, Result, Wire};
+use crate::sys::LogErr;
 use crate::text::t;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    Chat,
-    Tool,
-    Embedding,
-}
-
-impl Role {
-    pub const ALL: [Self; 3] = [Self::Chat, Self::Tool, Self::Embedding];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Chat => "CHAT",
-            Self::Tool => "TOOL",
-            Self::Embedding => "EMBEDDING",
-        }
-    }
-
-    pub fn prefix_variable(self) -> String {
-        format!("{}_MODEL_KEY_PREFIX", self.name())
-    }
-
-    pub fn prefix(self, layers: &Layers) -> String {
-        let chosen = layers.text(&self.prefix_variable()).ok().flatten();
-        chosen.map_or(self.name().to_owned(), |prefix| {
-            prefix.trim_end_matches('_').to_ascii_uppercase()
-        })
-    }
-}
 
 /// Assumed where nothing says how large a model's window is.
 pub const DEFAULT_WINDOW: u64 = 128_000;
 
-/// What may follow a role's prefix.
-pub(super) const SUFFIXES: [&str; 11] = [
-    "MODEL",
-    "BASE_URL",
-    "API_KEY",
-    "TEMPERATURE",
-    "MODEL_TYPE",
-    "MODEL_PROVIDER",
-    "CONTEXT_WINDOW",
-    "MAX_OUTPUT",
-    "PRICE",
-    "THINKING",
-    "KEEP_THOUGHTS",
-];
-
+/// A model as the user has set it: its name, where it is served, and how to ask it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
+    /// What the names of its variables start with.
     pub prefix: String,
     /// Empty where a suitable one is to be taken from the provider's list.
     pub name: String,
     pub endpoint: Endpoint,
     pub temperature: Option<f64>,
+    /// Tokens. This, `max_output` and `price` override what the provider says.
     pub window: Option<u64>,
     pub max_output: Option<u64>,
     pub price: Option<Price>,
     /// `None` leaves it to the provider.
     pub thinking: Option<Thinking>,
+    /// Whether the reasoning of earlier turns is sent again.
     pub keep_thoughts: bool,
     /// The silence after which a stream that has begun is given up.
     pub stall: Option<Duration>,
-}
-
-/// Providers take a level or a budget of tokens, and the user may give either.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Thinking {
-    Off,
-    On { effort: &'static str, budget: u64 },
-}
-
-const EFFORTS: [(&str, u64); 6] = [
-    ("minimal", 1024),
-    ("low", 2048),
-    ("medium", 8192),
-    ("high", 16_384),
-    ("xhigh", 24_576),
-    ("max", 30_000),
-];
-
-impl Thinking {
-    fn parse(text: &str) -> Option<Self> {
-        let word = match parse_switch(text) {
-            Some(true) => "medium",
-            _ if text.eq_ignore_ascii_case("none") => return Some(Self::Off),
-            Some(false) => return Some(Self::Off),
-            None => text,
-        };
-        if let Some(&(effort, budget)) =
-            EFFORTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
-        {
-            return Some(Self::On { effort, budget });
-        }
-        // Only the levels that every provider has.
-        let budget = parse_count(word)?;
-        let effort =
-            EFFORTS[1..3].iter().find(|(_, most)| budget <= *most).map_or("high", |(name, _)| name);
-        Some(Self::On { effort, budget })
-    }
-
-    pub fn effort(self) -> &'static str {
-        if let Self::On { effort, .. } = self { effort } else { "none" }
-    }
-}
-
-/// USD for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Price {
-    pub input: f64,
-    pub cached: f64,
-    pub output: f64,
-    pub cache_write: f64,
-}
-
-impl Price {
-    fn parse(text: &str) -> Option<Self> {
-        match text
-            .split([',', '，'])
-            .map(super::layers::parse_amount)
-            .collect::<Option<Vec<_>>>()?[..]
-        {
-            [input, cached, output] => Some(Self { input, cached, output, cache_write: input }),
-            [input, cached, output, cache_write] => {
-                Some(Self { input, cached, output, cache_write })
-            }
-            _ => None,
-        }
-    }
-
-    pub fn of(self, usage: crate::protocol::Usage) -> f64 {
-        let fresh = usage.input.saturating_sub(usage.cached + usage.cache_write);
-        let parts = [
-            (fresh, self.input),
-            (usage.cached, self.cached),
-            (usage.cache_write, self.cache_write),
-            (usage.output, self.output),
-        ];
-        parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()
-    }
 }
 
 impl Model {
@@ -165,54 +51,46 @@ impl Model {
         }
     }
 
+    /// The model for a role, or `None` if none is set.
     pub fn resolve(layers: &Layers, role: Role) -> Result<Option<Self>> {
+        // `Role::prefix` passes over a malformed line, so it is reported here.
         layers.text(&role.prefix_variable())?;
         let prefix = role.prefix(layers);
-        let is_set = |suffix: &str| layers.source(&format!("{prefix}_{suffix}")).is_some();
-        let has_place = is_set("BASE_URL") || is_set("MODEL_PROVIDER");
-        let flag = layers.flags.model.clone().filter(|_| role == Role::Chat);
-        let name = match flag.or(layers.text(&format!("{prefix}_MODEL"))?) {
-            Some(name) => name,
-            None if role == Role::Chat
-                && (has_place || !Endpoint::keyed_vendors(layers)?.is_empty()) =>
-            {
-                String::new()
-            }
-            None => return Ok(None),
-        };
-        let kind = if role == Role::Embedding { "embedding" } else { "chat" };
-        layers.parsed(
-            &format!("{prefix}_MODEL_TYPE"),
-            || kind.to_owned(),
-            |given| given.eq_ignore_ascii_case(kind).then_some(()),
-        )?;
+        let Some(name) = chosen_name(layers, role, &prefix)? else { return Ok(None) };
+        check_type(layers, role, &prefix)?;
 
         let mut model = Self::under(layers, &prefix, &name)?;
-        // A second model with no place of its own is served beside the chat model.
         if role != Role::Chat
-            && let Some(Self { endpoint, .. }) = Self::resolve(layers, Role::Chat)?
+            && let Some(chat) = Self::resolve(layers, Role::Chat)?
         {
-            let serves =
-                role == Role::Tool || !matches!(endpoint.wire, Wire::Anthropic | Wire::Gemini);
-            let is_elsewhere = endpoint.base_url != model.endpoint.base_url;
-            match is_set("API_KEY") {
-                // Either guess could send the key and the conversation to the wrong party.
-                true if role == Role::Tool && !has_place && is_elsewhere => {
-                    return Err(crate::protocol::Failure::settings(t!(
-                        "settings.key_without_place",
-                        prefix = prefix
-                    )));
-                }
-                false if !is_elsewhere => {
-                    model.endpoint = Endpoint { wire: model.endpoint.wire, ..endpoint }
-                }
-                false if !has_place && serves => model.endpoint = endpoint,
-                _ => {}
-            }
+            model.serve_beside(chat.endpoint, role, layers)?;
         }
         Ok(Some(model))
     }
 
+    /// Gives a second model the chat model's address and key, where it has none of its own.
+    fn serve_beside(&mut self, chat: Endpoint, role: Role, layers: &Layers) -> Result<()> {
+        let has_place = has_place(layers, &self.prefix);
+        let is_elsewhere = chat.base_url != self.endpoint.base_url;
+        if is_set(layers, &self.prefix, "API_KEY") {
+            if role == Role::Tool && !has_place && is_elsewhere {
+                // Either guess could send the key and the conversation to the wrong party.
+                let message = t!("settings.key_without_place", prefix = self.prefix);
+                return Err(Failure::settings(message));
+            }
+            return Ok(());
+        }
+        // Embeddings cannot be asked for in these two protocols.
+        let can_serve = role == Role::Tool || !matches!(chat.wire, Wire::Anthropic | Wire::Gemini);
+        if !is_elsewhere {
+            self.endpoint = Endpoint { wire: self.endpoint.wire, ..chat };
+        } else if !has_place && can_serve {
+            self.endpoint = chat;
+        }
+        Ok(())
+    }
+
+    /// The model of this name, as the variables under `prefix` describe it.
     fn under(layers: &Layers, prefix: &str, name: &str) -> Result<Self> {
         let variable = |suffix: &str| format!("{prefix}_{suffix}");
         Ok(Self {
@@ -231,41 +109,54 @@ impl Model {
         })
     }
 
-    /// One model for each provider that the user could switch to, the chat model first.
+    /// One model for each provider that the user could switch to, the chat model first. One whose
+    /// settings are wrong is left out.
     pub fn providers(layers: &Layers) -> Vec<Self> {
-        let roles = [Role::Chat, Role::Tool].map(|role| Self::resolve(layers, role).ok().flatten());
-        let written = layers.prefixes().into_iter().filter_map(|prefix| {
-            let kind = layers.text(&format!("{prefix}_MODEL_TYPE")).ok()?;
-            let embeds = prefix == Role::Embedding.prefix(layers)
-                || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("embedding"));
-            let model =
-                Self::under(layers, &prefix, &layers.text(&format!("{prefix}_MODEL")).ok()??)
-                    .ok()?;
-            (!embeds && !model.endpoint.redirects_key).then_some(model)
-        });
-        let others =
-            Endpoint::keyed_vendors(layers).into_iter().flatten().chain(Endpoint::ollama(layers));
-        let others = others.map(|endpoint| {
-            Self::new(
-                endpoint.vendor().map_or("OLLAMA", |vendor| vendor.name).to_uppercase().as_str(),
-                "",
-                endpoint,
-            )
-        });
+        let mut candidates = Vec::new();
+        for role in [Role::Chat, Role::Tool] {
+            if let Some(model) = Self::resolve(layers, role).log_err().flatten() {
+                candidates.push(model);
+            }
+        }
+        for prefix in layers.prefixes() {
+            if let Some(model) = Self::alternative_under(layers, &prefix).log_err().flatten() {
+                candidates.push(model);
+            }
+        }
+        let mut endpoints = Endpoint::keyed_vendors(layers).log_err().unwrap_or_default();
+        if let Some(ollama) = Endpoint::ollama(layers).log_err() {
+            endpoints.push(ollama);
+        }
+        for endpoint in endpoints {
+            let vendor = endpoint.vendor().map_or("Ollama", |vendor| vendor.name);
+            candidates.push(Self::new(&vendor.to_uppercase(), "", endpoint));
+        }
+
         let mut providers: Vec<Self> = Vec::new();
-        for model in roles.into_iter().flatten().chain(written).chain(others) {
-            let repeats = |known: &Self| {
-                known.prefix == model.prefix
-                    || (known.endpoint == model.endpoint && model.name.is_empty())
-            };
-            if !providers.iter().any(repeats) {
+        for model in candidates {
+            if !providers.iter().any(|known| model.repeats(known)) {
                 providers.push(model);
             }
         }
         providers
     }
 
-    /// Another model of the same provider. Sizes and prices belong to the name that they were set for.
+    /// The model under a prefix of the user's, if the chat could switch to it without a question.
+    fn alternative_under(layers: &Layers, prefix: &str) -> Result<Option<Self>> {
+        let kind = layers.text(&format!("{prefix}_MODEL_TYPE"))?;
+        let embeds = prefix == Role::Embedding.prefix(layers)
+            || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("embedding"));
+        let Some(name) = layers.text(&format!("{prefix}_MODEL"))? else { return Ok(None) };
+        let model = Self::under(layers, prefix, &name)?;
+        if embeds || model.endpoint.redirects_key { Ok(None) } else { Ok(Some(model)) }
+    }
+
+    fn repeats(&self, known: &Self) -> bool {
+        self.prefix == known.prefix || (self.name.is_empty() && self.endpoint == known.endpoint)
+    }
+
+    /// Another model of the same provider. Sizes and prices belong to the name that they were set
+    /// for.
     pub fn named(&self, name: &str) -> Self {
         if name == self.name || self.name.is_empty() {
             return Self { name: name.to_owned(), ..self.clone() };
@@ -274,7 +165,40 @@ impl Model {
     }
 
     /// The key, if it is the user's while the address is the project's.
-    pub fn redirected_key(&self) -> Option<&super::Key> {
+    pub fn redirected_key(&self) -> Option<&Key> {
         self.endpoint.key.as_ref().filter(|_| self.endpoint.redirects_key)
     }
+}
+
+/// The name of a role's model. The chat model's is empty if only its provider is known.
+fn chosen_name(layers: &Layers, role: Role, prefix: &str) -> Result<Option<String>> {
+    let written = layers.text(&format!("{prefix}_MODEL"))?;
+    if role != Role::Chat {
+        return Ok(written);
+    }
+    if let Some(name) = layers.flags.model.clone().or(written) {
+        return Ok(Some(name));
+    }
+    let has_provider = has_place(layers, prefix) || !Endpoint::keyed_vendors(layers)?.is_empty();
+    Ok(has_provider.then(String::new))
+}
+
+/// Fails if the prefix's `MODEL_TYPE` does not fit the role.
+fn check_type(layers: &Layers, role: Role, prefix: &str) -> Result<()> {
+    let kind = match role {
+        Role::Chat | Role::Tool => "chat",
+        Role::Embedding => "embedding",
+    };
+    let fits = |given: &str| given.eq_ignore_ascii_case(kind).then_some(());
+    layers.parsed(&format!("{prefix}_MODEL_TYPE"), || kind.to_owned(), fits)?;
+    Ok(())
+}
+
+/// Whether the variables under a prefix say where its model is served.
+fn has_place(layers: &Layers, prefix: &str) -> bool {
+    is_set(layers, prefix, "BASE_URL") || is_set(layers, prefix, "MODEL_PROVIDER")
+}
+
+fn is_set(layers: &Layers, prefix: &str, suffix: &str) -> bool {
+    layers.source(&format!("{prefix}_{suffix}")).is_some()
 }

@@ -7,8 +7,10 @@
 use std::path::{Path, PathBuf};
 
 use super::files;
-use super::layers::{Layers, Source, expand_home};
+use super::layers::Layers;
 use super::repository::repository_root;
+use super::source::Source;
+use super::values::expand_home;
 use crate::protocol::{Effect, Failure, Result, Word};
 use crate::text::t;
 

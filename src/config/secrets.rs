@@ -1,75 +1,99 @@
 //! elpis's own API keys, which reach no child, log, store, export or prompt.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::fmt;
 
 use memchr::memmem;
 
-use super::{Layers, Role};
+use super::layers::Layers;
+use super::role::Role;
 use crate::protocol::Hash;
 
 /// What local servers take in place of a key.
 const PLACEHOLDERS: [&str; 5] =
     ["lm-studio", "not-needed", "not-required", "no-key-required", "sk-no-key-required"];
 
-/// Hiding a placeholder or a plain word would garble ordinary text.
-fn is_key(value: &str) -> bool {
-    let is_word = value.len() < 14 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-    value.len() >= 8 && !is_word && !PLACEHOLDERS.contains(&value)
-}
+/// The prefixes whose `API_KEY` is hidden whether or not it is in use.
+const USUAL_PREFIXES: [&str; 6] = ["CHAT", "TOOL", "EMBEDDING", "OPENAI", "ANTHROPIC", "GEMINI"];
 
+/// The keys that are set, and the means to hide them.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// The variables that hold them.
     pub variables: Vec<String>,
-    /// Each key, and the text that stands in for it.
-    masks: Vec<(String, String)>,
+    /// The longest key first, since one key may contain another.
+    masks: Vec<Mask>,
+}
+
+/// A key, and the text that stands in for it.
+#[derive(Clone)]
+struct Mask {
+    key: String,
+    stand_in: String,
+}
+
+impl Mask {
+    fn new(key: &str) -> Self {
+        Self { key: key.to_owned(), stand_in: format!("[hidden key {}]", &Hash::of(key).0[..6]) }
+    }
 }
 
 impl Secrets {
+    /// The keys in every layer, also those that a higher layer overrides.
     pub fn find(layers: &Layers) -> Self {
         let mut prefixes = layers.prefixes();
         prefixes.extend(Role::ALL.map(|role| role.prefix(layers)));
-        let prefixes = prefixes.iter().map(String::as_str).chain([
-            "CHAT",
-            "TOOL",
-            "EMBEDDING",
-            "OPENAI",
-            "ANTHROPIC",
-            "GEMINI",
-        ]);
+        let prefixes = prefixes.iter().map(String::as_str).chain(USUAL_PREFIXES);
         let variables: Vec<String> = prefixes.map(|prefix| format!("{prefix}_API_KEY")).collect();
-        let values = variables
-            .iter()
-            .flat_map(|name| layers.all(name))
-            .filter_map(|(value, _)| value.as_deref().ok());
-        let mut keys: Vec<&str> = values.map(str::trim).filter(|value| is_key(value)).collect();
-        keys.sort_by_key(|key| (std::cmp::Reverse(key.len()), *key));
+
+        let mut keys = Vec::new();
+        for name in &variables {
+            for (value, _) in layers.all(name) {
+                if let Ok(value) = value
+                    && is_key(value.trim())
+                {
+                    keys.push(value.trim());
+                }
+            }
+        }
+        keys.sort_by_key(|key| (Reverse(key.len()), *key));
         keys.dedup();
-        let masks = keys
-            .iter()
-            .map(|key| ((*key).to_owned(), format!("[hidden key {}]", &Hash::of(key).0[..6])))
-            .collect();
+        let masks = keys.into_iter().map(Mask::new).collect();
         Self { variables, masks }
     }
 
+    /// The text with a stand-in for each key. It is borrowed if it held none.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.masks.iter().fold(Cow::Borrowed(text), |text, (key, mask)| {
-            if text.contains(key) { text.replace(key, mask).into() } else { text }
-        })
+        let mut text = Cow::Borrowed(text);
+        for mask in &self.masks {
+            if text.contains(&mask.key) {
+                text = Cow::Owned(text.replace(&mask.key, &mask.stand_in));
+            }
+        }
+        text
     }
 
     pub fn hide_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.masks.iter().fold(Cow::Borrowed(bytes), |bytes, (key, mask)| replace(bytes, key, mask))
+        let mut bytes = Cow::Borrowed(bytes);
+        for mask in &self.masks {
+            bytes = replace(bytes, &mask.key, &mask.stand_in);
+        }
+        bytes
     }
 
     /// Undoes `hide_bytes`, so that a file which held a key can be restored.
     pub fn reveal_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.masks.iter().fold(Cow::Borrowed(bytes), |bytes, (key, mask)| replace(bytes, mask, key))
+        let mut bytes = Cow::Borrowed(bytes);
+        for mask in &self.masks {
+            bytes = replace(bytes, &mask.stand_in, &mask.key);
+        }
+        bytes
     }
 
+    /// Whether the text holds the stand-in for a key.
     pub fn has_mask(&self, text: &str) -> bool {
-        self.masks.iter().any(|(_, mask)| text.contains(mask))
+        self.masks.iter().any(|mask| text.contains(&mask.stand_in))
     }
 }
 
@@ -79,8 +103,16 @@ impl fmt::Debug for Secrets {
     }
 }
 
+/// Whether a value looks like a key. Hiding a placeholder or a plain word would garble ordinary
+/// text.
+fn is_key(value: &str) -> bool {
+    let is_word = value.len() < 14 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    value.len() >= 8 && !is_word && !PLACEHOLDERS.contains(&value)
+}
+
 fn replace<'a>(bytes: Cow<'a, [u8]>, from: &str, to: &str) -> Cow<'a, [u8]> {
-    let (mut replaced, mut copied) = (Vec::new(), 0);
+    let mut replaced = Vec::new();
+    let mut copied = 0;
     for at in memmem::find_iter(&bytes, from) {
         replaced.extend_from_slice(&bytes[copied..at]);
         replaced.extend_from_slice(to.as_bytes());

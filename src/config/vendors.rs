@@ -4,16 +4,18 @@ use reqwest::Url;
 
 use crate::protocol::Wire;
 
+/// A company that serves models at a well-known address.
 pub struct Vendor {
     pub name: &'static str,
     pub wire: Wire,
     pub base_url: &'static str,
     /// The variable in which its own tools look for a key, where elpis does too.
     pub key_variable: Option<&'static str>,
-    /// In the names of its models that suit coding best at a fair price.
+    /// A part of the names of those of its models that suit coding best at a fair price.
     pub favourite: &'static str,
 }
 
+/// A vendor that speaks OpenAI's Chat Completions.
 const fn compatible(name: &'static str, base_url: &'static str, favourite: &'static str) -> Vendor {
     Vendor { name, wire: Wire::Chat, base_url, key_variable: None, favourite }
 }
@@ -56,7 +58,7 @@ impl Vendor {
         VENDORS.iter().find(is_own)
     }
 
-    /// The vendor whose protocol this is.
+    /// The vendor whose protocol this is. Both of OpenAI's, and any other, give OpenAI.
     pub fn of(wire: Wire) -> &'static Self {
         let native =
             VENDORS.iter().find(|vendor| vendor.wire == wire && vendor.key_variable.is_some());

@@ -1,0 +1,83 @@
+//! How much a model should reason before it answers.
+
+use super::values::{parse_count, parse_switch};
+
+/// An amount of reasoning. Providers take an effort level or a budget of tokens, and the user may
+/// give either, so this holds both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Thinking {
+    Off,
+    On { effort: &'static str, budget: u64 },
+}
+
+const LOW_BUDGET: u64 = 2048;
+const MEDIUM_BUDGET: u64 = 8192;
+
+/// Each effort level, with the budget that stands for it.
+const EFFORTS: [(&str, u64); 6] = [
+    ("minimal", 1024),
+    ("low", LOW_BUDGET),
+    ("medium", MEDIUM_BUDGET),
+    ("high", 16_384),
+    ("xhigh", 24_576),
+    ("max", 30_000),
+];
+
+impl Thinking {
+    /// Reads a switch, an effort level or a budget.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        match parse_switch(text) {
+            Some(true) => Self::of_effort("medium"),
+            Some(false) => Some(Self::Off),
+            None if text.eq_ignore_ascii_case("none") => Some(Self::Off),
+            None => Self::of_effort(text).or_else(|| parse_count(text).map(Self::of_budget)),
+        }
+    }
+
+    fn of_effort(level: &str) -> Option<Self> {
+        let &(effort, budget) =
+            EFFORTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(level))?;
+        Some(Self::On { effort, budget })
+    }
+
+    /// A budget gets one of the three levels that every provider has.
+    fn of_budget(budget: u64) -> Self {
+        let effort = if budget <= LOW_BUDGET {
+            "low"
+        } else if budget <= MEDIUM_BUDGET {
+            "medium"
+        } else {
+            "high"
+        };
+        Self::On { effort, budget }
+    }
+
+    pub fn effort(self) -> &'static str {
+        match self {
+            Self::On { effort, .. } => effort,
+            Self::Off => "none",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_level_and_a_budget_each_give_the_other() {
+        let on = |effort, budget| Some(Thinking::On { effort, budget });
+        for (text, expected) in [
+            ("off", Some(Thinking::Off)),
+            ("None", Some(Thinking::Off)),
+            ("on", on("medium", 8192)),
+            ("HIGH", on("high", 16_384)),
+            ("500", on("low", 500)),
+            ("8192", on("medium", 8192)),
+            ("50k", on("high", 50_000)),
+            ("hard", None),
+        ] {
+            assert_eq!(Thinking::parse(text), expected, "{text}");
+        }
+    }
+}
