@@ -99,7 +99,8 @@ pub(super) fn locate(settings: &Settings) -> Result<Location> {
     let mut unmerged = Vec::new();
     for root in linked_worktrees(&repository) {
         let own = database_of(&root);
-        if is_separate_file(&own, &database) {
+        // In a worktree that elpis has never run in, such a file came with the branch.
+        if is_separate_file(&own, &database) && folder_for(&settings.home, &root).exists() {
             unmerged.push(Project { root, database: own });
         }
     }

@@ -319,8 +319,18 @@ fn a_database_in_a_worktrees_workspace_is_merged() {
     let mut site = repository();
     site.set("ELPIS_STORE", "workspace");
     put_format_1(&site.root.join("linked/.elpis/memory.db"));
+    enter(&mut site, "linked");
     assert_eq!(session_names(&site), ["kept"]);
     assert!(!site.exists("../linked/.elpis/memory.db"));
+}
+
+#[test]
+fn a_database_in_a_worktree_that_elpis_never_ran_in_is_left_alone() {
+    let mut site = repository();
+    site.set("ELPIS_STORE", "workspace");
+    put_format_1(&site.root.join("linked/.elpis/memory.db"));
+    assert!(sessions(&site).is_empty());
+    assert!(site.exists("../linked/.elpis/memory.db"));
 }
 
 #[test]
@@ -329,6 +339,7 @@ fn a_worktrees_link_to_the_repositorys_database_is_left_alone() {
     site.set("ELPIS_STORE", "workspace");
     put_format_1(&site.work.join(".elpis/memory.db"));
     site.sh("ln -s ../work/.elpis ../linked/.elpis");
+    enter(&mut site, "linked");
     assert_eq!(site.ok(&["sessions", "list"]).err, "");
     assert_eq!(session_names(&site), ["kept"]);
 }
