@@ -1,6 +1,7 @@
 //! What a release promises: stored data opens whole, and the small things around the binary.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -8,7 +9,8 @@ use crate::support::*;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
-/// A later version may add fields, and may not change or drop one.
+/// Whether `new` has all that `old` has. A later version may add fields, and may not change or
+/// drop one.
 pub fn holds(new: &Value, old: &Value) -> bool {
     match (new, old) {
         (Value::Object(_), Value::Object(old)) => {
@@ -21,6 +23,7 @@ pub fn holds(new: &Value, old: &Value) -> bool {
     }
 }
 
+/// What the commands print of all that is stored.
 fn contents(site: &Site) -> Value {
     json!({
         "sessions": site.ok(&["sessions", "list", "--json"]).lines(),
@@ -37,7 +40,8 @@ const PLACES: [(&str, &str); 4] = [
     ("settings", "../home/.elpis/.env"),
 ];
 
-/// Run with `ELPIS_TEST_RECORD=1` when the format changes. The older folders stay as they are.
+/// Makes a fixture of a session that has every kind of entry. Run with `ELPIS_TEST_RECORD=1` when
+/// the format changes. The older folders stay as they are.
 fn record(folder: &Path) {
     let site = Site::under("/tmp".as_ref());
     site.write("../home/.elpis/.env", "ELPIS_STORE=workspace\nELPIS_OUTPUT_LIMIT=2000\n");
@@ -49,62 +53,74 @@ fn record(folder: &Path) {
         "update_plan",
         json!({"goal": "a sound add", "steps": [{"text": "mend it", "status": "completed"}]}),
     );
-    site.server.play(
-        [plan.thinking("Hm.")]
-            .into_iter()
-            .chain((1..9).map(|first| shell(&format!("seq {first} 2000"))))
-            .chain([create("gone", "x")]),
-    );
+    let mut steps = vec![plan.thinking("Hm.")];
+    for first in 1..9 {
+        steps.push(shell(&format!("seq {first} 2000")));
+    }
+    steps.push(create("gone", "x"));
+    site.server.play(steps);
     let say = |arguments: &[&str]| {
         site.run(&[&["exec", "-s", "kept", "--approve", "all"], arguments].concat())
     };
     say(&["Look at @calc.py and @shot.png"]);
     site.ok(&["undo", "--yes"]);
-    ["/compact", "/model other", "/runtime codex", "/runtime native"]
-        .iter()
-        .for_each(|command| _ = say(&[command]));
+    for command in ["/compact", "/model other", "/runtime codex", "/runtime native"] {
+        say(&[command]);
+    }
     site.server.play([fail(401, "no"), edit("calc.py", "a - b", "a + b")]);
     say(&["--mode", "plan", "fail"]);
     say(&["--mode", "auto", "--max-steps", "1", "mend it"]);
     std::fs::create_dir_all(folder).unwrap();
     std::fs::write(folder.join("contents.json"), contents(&site).to_string()).unwrap();
-    PLACES.iter().for_each(|(name, place)| {
-        _ = std::fs::copy(site.work.join(place), folder.join(name)).unwrap()
+    for (name, place) in PLACES {
+        std::fs::copy(site.work.join(place), folder.join(name)).unwrap();
+    }
+}
+
+/// The folder of each format, after recording the present one if that was asked for.
+fn fixtures() -> &'static [PathBuf] {
+    static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let present = Path::new(FIXTURES).join("format-2");
+        if std::env::var_os("ELPIS_TEST_RECORD").is_some() && !present.exists() {
+            record(&present);
+        }
+        std::fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect()
     });
+    &FOLDERS
+}
+
+fn site_with(fixture: &Path) -> Site {
+    let site = Site::new();
+    for (name, place) in PLACES {
+        site.write(place, std::fs::read(fixture.join(name)).unwrap());
+    }
+    site
 }
 
 #[test]
 fn what_each_released_format_stored_opens_whole() {
-    let present = Path::new(FIXTURES).join("format-2");
-    if std::env::var_os("ELPIS_TEST_RECORD").is_some() && !present.exists() {
-        record(&present);
+    for fixture in fixtures() {
+        let site = site_with(fixture);
+        let recorded = serde_json::from_str(&site.read(fixture.join("contents.json"))).unwrap();
+        assert!(holds(&contents(&site), &recorded), "{fixture:?}");
     }
-    for folder in std::fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()) {
-        let site = Site::new();
-        PLACES
-            .iter()
-            .for_each(|(name, place)| site.write(place, std::fs::read(folder.join(name)).unwrap()));
-        assert!(
-            holds(
-                &contents(&site),
-                &serde_json::from_str(&site.read(folder.join("contents.json"))).unwrap()
-            ),
-            "{folder:?}"
-        );
+}
 
+#[test]
+fn a_session_of_each_released_format_can_be_undone_and_continued() {
+    for fixture in fixtures() {
+        let site = site_with(fixture);
         site.write("calc.py", "def add(a, b):\n    return a + b\n");
         site.ok(&["undo", "--yes"]);
         has(site.read("calc.py"), "a - b");
+
         let results =
             site.act([call("recall", json!({"query": "Look at"})), shell("git push origin")]);
-        assert!(results[0].contains("shot.png") && results[1].contains("deny"), "{results:?}");
-        assert!(
-            ["a sound add", "回答要简短", "mend it"].iter().all(|part| site
-                .server
-                .last()
-                .text()
-                .contains(part))
-        );
+        has(&results[0], "shot.png");
+        has(&results[1], "deny");
+        for part in ["a sound add", "回答要简短", "mend it"] {
+            has(site.server.last().text(), part);
+        }
     }
 }
 
@@ -121,22 +137,27 @@ fn the_debug_log_tells_what_happened_and_holds_no_secret() {
 }
 
 #[test]
-fn completions_work_in_bash_and_the_version_is_printed() {
+fn completions_work_in_bash() {
     let site = Site::new();
-    site.write(
-        "complete.sh",
-        site.ok(&["completions", "bash"]).out
-            + "COMP_WORDS=(elpis sess); COMP_CWORD=1; _elpis elpis sess elpis; echo $COMPREPLY",
-    );
+    let completions = site.ok(&["completions", "bash"]).out;
+    let press_tab = "COMP_WORDS=(elpis sess); COMP_CWORD=1; _elpis elpis sess elpis";
+    site.write("complete.sh", format!("{completions}{press_tab}; echo $COMPREPLY"));
     assert_eq!(site.sh("bash complete.sh"), "sessions\n");
-    assert_eq!(site.ok(&["--version"]).out, concat!("elpis ", env!("CARGO_PKG_VERSION"), "\n"));
+}
+
+#[test]
+fn the_version_is_printed() {
+    let printed = Site::new().ok(&["--version"]).out;
+    assert_eq!(printed, concat!("elpis ", env!("CARGO_PKG_VERSION"), "\n"));
 }
 
 #[test]
 fn the_settings_of_the_python_elpis_agent_work() {
     let mut site = Site::new().without_model();
-    let lines = "CHAT_MODEL_KEY_PREFIX=DEEPSEEK\nDEEPSEEK_MODEL=old\nDEEPSEEK_MODEL_PROVIDER=openai\nDEEPSEEK_MODEL_TYPE=chat\nDEEPSEEK_TEMPERATURE=0.3\n\
-        LANGGRAPH_API_URL=http://127.0.0.1:1\nCHECKPOINTER=sqlite\nMCP_FILE_PATH=mcp.json\nMAX_MEMORY_MESSAGES=20\nLANG=zh\n";
+    let lines = "CHAT_MODEL_KEY_PREFIX=DEEPSEEK\nDEEPSEEK_MODEL=old\n\
+        DEEPSEEK_MODEL_PROVIDER=openai\nDEEPSEEK_MODEL_TYPE=chat\nDEEPSEEK_TEMPERATURE=0.3\n\
+        LANGGRAPH_API_URL=http://127.0.0.1:1\nCHECKPOINTER=sqlite\nMCP_FILE_PATH=mcp.json\n\
+        MAX_MEMORY_MESSAGES=20\nLANG=zh\n";
     site.write("old.env", format!("{lines}DEEPSEEK_BASE_URL={}/v1\n", site.server.url));
     site.set("LANG", "C");
     assert_eq!(
