@@ -4,17 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Store;
 use crate::protocol::{Label, Result, Scope};
+use crate::sys::LogErr;
 use crate::text;
 
-/// A file format, and what `memory list --json` prints.
+/// A sentence that is kept for later sessions. This is a file format, and what
+/// `memory list --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub id: String,
     pub text: String,
     pub label: Label,
     pub scope: Scope,
-    /// `user`, `model`, `rules` or `mcp`.
+    /// Who wrote it: `user`, `model`, `rules` or `mcp`.
     pub source: String,
+    /// From 0 to 1.
     pub confidence: f64,
     /// Milliseconds since 1970.
     pub updated: i64,
@@ -36,16 +39,18 @@ impl Memory {
 }
 
 impl Store {
+    /// Every memory that this version can read.
     pub fn memories(&self) -> Result<Vec<Memory>> {
         let bodies: Vec<String> = self.read(|db| {
             db.prepare_cached("SELECT body FROM memories")?
                 .query_map([], |row| row.get(0))?
                 .collect()
         })?;
-        Ok(bodies.iter().filter_map(|body| serde_json::from_str(body).ok()).collect())
+        Ok(bodies.iter().filter_map(|body| serde_json::from_str(body).log_err()).collect())
     }
 
-    /// `None` removes it. No copy of the old text stays in the file.
+    /// Stores the memory with this id, or removes it if given `None`.
+    /// No copy of the old text stays in the file.
     pub fn set_memory(&self, id: &str, memory: Option<&Memory>) -> Result<()> {
         self.write(|db| match memory {
             Some(memory) => db.execute(
