@@ -19,7 +19,7 @@ use rank::{Candidate, Query};
 use crate::config::{Settings, files};
 use crate::policy::Policy;
 use crate::protocol::{Chunking, Hash, Result};
-use crate::store::{Trouble, projects};
+use crate::store::{StoreError, projects};
 use crate::text::t;
 use crate::text::terms;
 
@@ -66,9 +66,9 @@ pub struct Updated {
 }
 
 /// Search goes on without vectors, and says so.
-fn optional<T>(outcome: Result<T, Trouble>) -> Result<Result<T, String>, Trouble> {
+fn optional<T>(outcome: Result<T, StoreError>) -> Result<Result<T, String>, StoreError> {
     match outcome {
-        Err(Trouble::Other(failure)) => Ok(Err(t!("index.no_vectors", cause = failure))),
+        Err(StoreError::Other(failure)) => Ok(Err(t!("index.no_vectors", cause = failure))),
         outcome => outcome.map(Ok),
     }
 }
@@ -125,9 +125,9 @@ impl Index {
     }
 
     /// Runs `work`, and once more on a new index if the old one is damaged.
-    fn with_database<T>(&self, work: impl Fn(&Connection) -> Result<T, Trouble>) -> Result<T> {
-        let outcome = match self.open().map_err(Trouble::from).and_then(|db| work(&db)) {
-            Err(Trouble::Sqlite(error))
+    fn with_database<T>(&self, work: impl Fn(&Connection) -> Result<T, StoreError>) -> Result<T> {
+        let outcome = match self.open().map_err(StoreError::from).and_then(|db| work(&db)) {
+            Err(StoreError::Sqlite(error))
                 if !matches!(
                     error.sqlite_error_code(),
                     Some(ErrorCode::DiskFull | ErrorCode::DatabaseBusy)
@@ -136,15 +136,17 @@ impl Index {
                 ["db", "db-wal", "db-shm"]
                     .iter()
                     .for_each(|ending| _ = std::fs::remove_file(self.file.with_extension(ending)));
-                self.open().map_err(Trouble::from).and_then(|db| {
-                    self.update_words(&db, &|_| {}).map_err(Trouble::from).and_then(|_| work(&db))
+                self.open().map_err(StoreError::from).and_then(|db| {
+                    self.update_words(&db, &|_| {})
+                        .map_err(StoreError::from)
+                        .and_then(|_| work(&db))
                 })
             }
             outcome => outcome,
         };
-        outcome.map_err(|trouble| match trouble {
-            Trouble::Sqlite(error) => files::cannot_write(&self.file, error),
-            Trouble::Other(failure) => failure,
+        outcome.map_err(|error| match error {
+            StoreError::Sqlite(error) => files::cannot_write(&self.file, error),
+            StoreError::Other(failure) => failure,
         })
     }
 

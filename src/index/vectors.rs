@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, params};
 
-use super::{Index, Progress, Trouble};
+use super::{Index, Progress, StoreError};
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
 use crate::provider::{Embedder, Kind};
@@ -46,7 +46,7 @@ impl Index {
         db: &Connection,
         model: &Model,
         progress: &impl Fn(Progress),
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), StoreError> {
         db.execute(
             "DELETE FROM vectors WHERE model != ? OR digest NOT IN (SELECT digest FROM chunks)",
             [&model.name],
@@ -113,7 +113,7 @@ impl Index {
         model: &Model,
         query: &str,
         most: usize,
-    ) -> Result<Vec<i64>, Trouble> {
+    ) -> Result<Vec<i64>, StoreError> {
         let texts = [self.settings.secrets.hide(text::head(query, LONGEST_TEXT)).into_owned()];
         let asked =
             runtime()?.block_on(Embedder::new(model).embed(&texts, Duration::from_secs(20)));

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use super::error::{Trouble, cannot_read, is_damage};
+use super::error::{StoreError, cannot_read, is_damage};
 use super::{projects, salvage, schema};
 use crate::config::{Secrets, Settings, files};
 use crate::protocol::{Failure, Notice, Result};
@@ -129,13 +129,13 @@ impl Store {
         describe: fn(&Path, rusqlite::Error) -> Failure,
     ) -> Result<T> {
         let mut outcome = self.attempt(&mut work);
-        if matches!(&outcome, Err(Trouble::Sqlite(error)) if is_damage(error)) {
+        if matches!(&outcome, Err(StoreError::Sqlite(error)) if is_damage(error)) {
             self.repair()?;
             outcome = self.attempt(&mut work);
         }
-        outcome.map_err(|trouble| match trouble {
-            Trouble::Sqlite(error) => describe(&self.path, error),
-            Trouble::Other(failure) => failure,
+        outcome.map_err(|error| match error {
+            StoreError::Sqlite(error) => describe(&self.path, error),
+            StoreError::Other(failure) => failure,
         })
     }
 
@@ -143,7 +143,7 @@ impl Store {
     fn attempt<T>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, StoreError> {
         let mut open = self.open.locked();
         if let Some(file) = open.as_ref()
             && file.inode.is_some()
@@ -155,9 +155,9 @@ impl Store {
         *open = None;
         let connection = match schema::open(&self.path) {
             Ok(connection) => connection,
-            Err(Trouble::Sqlite(error)) if is_damage(&error) => return Err(error.into()),
+            Err(StoreError::Sqlite(error)) if is_damage(&error) => return Err(error.into()),
             // Opening writes, even for a reader: the side files, and any migration.
-            Err(trouble) => return Err(trouble.into_write_failure(&self.path).into()),
+            Err(error) => return Err(error.into_write_failure(&self.path).into()),
         };
         let file = open.insert(OpenFile { connection, inode: self.inode() });
         drop(file_lock);

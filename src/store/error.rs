@@ -9,12 +9,12 @@ use crate::protocol::{Failure, FailureKind};
 use crate::text::t;
 
 /// An error of a database. SQLite's own are kept apart, since some call for a repair.
-pub enum Trouble {
+pub enum StoreError {
     Sqlite(rusqlite::Error),
     Other(Failure),
 }
 
-impl Trouble {
+impl StoreError {
     pub(super) fn into_write_failure(self, database: &Path) -> Failure {
         match self {
             Self::Sqlite(error) => files::cannot_write(database, error),
@@ -23,13 +23,13 @@ impl Trouble {
     }
 }
 
-impl From<rusqlite::Error> for Trouble {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error)
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for StoreError {
     fn from(failure: Failure) -> Self {
         Self::Other(failure)
     }

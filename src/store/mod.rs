@@ -19,6 +19,6 @@ mod schema;
 mod sessions;
 
 pub use database::Store;
-pub use error::Trouble;
+pub use error::StoreError;
 pub use memories::Memory;
 pub use sessions::{Lock, SessionInfo};

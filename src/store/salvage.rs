@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
-use super::error::{Trouble, damage};
+use super::error::{StoreError, damage};
 use super::schema;
 use crate::config::files;
 use crate::protocol::Result;
@@ -32,7 +32,7 @@ pub fn rebuild(path: &Path) -> Result<Option<PathBuf>> {
     if fresh.exists() {
         fs::remove_file(&fresh).log_err();
     }
-    carry_over(path, &fresh).map_err(|trouble| trouble.into_write_failure(&fresh))?;
+    carry_over(path, &fresh).map_err(|error| error.into_write_failure(&fresh))?;
 
     let kept = with_suffix(path, &format!(".damaged-{}", text::now()));
     for suffix in ["-wal", "-shm", "-journal"] {
@@ -63,7 +63,7 @@ fn with_suffix(file: &Path, suffix: &str) -> PathBuf {
 
 /// Builds a database at `fresh` from the readable rows of `damaged`, which may be of an older
 /// format.
-fn carry_over(damaged: &Path, fresh: &Path) -> Result<(), Trouble> {
+fn carry_over(damaged: &Path, fresh: &Path) -> Result<(), StoreError> {
     let mut new = schema::open(fresh)?;
     let old = Connection::open(damaged)?;
     let new = new.transaction()?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::error::Trouble;
+use super::error::StoreError;
 use crate::config::files;
 use crate::protocol::{Failure, FailureKind};
 use crate::text::t;
@@ -62,7 +62,7 @@ const CONNECTION_SETTINGS: &str = "
 
 /// Opens a database in the present format, creating or migrating it. One of a later format is
 /// refused before anything is written.
-pub fn open(path: &Path) -> Result<Connection, Trouble> {
+pub fn open(path: &Path) -> Result<Connection, StoreError> {
     if !path.exists() {
         // SQLite gives its side files the mode of this one.
         let created = File::options().append(true).create(true).mode(0o600).open(path);
