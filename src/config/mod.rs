@@ -42,4 +42,4 @@ pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
 pub use trust::Trust;
 pub use values::expand_home;
-pub use vendors::{VENDORS, Vendor};
+pub use vendors::VENDORS;
