@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::error::{StoreError, cannot_read, is_damage};
+use super::notices::Notices;
 use super::{projects, salvage, schema};
 use crate::config::{Secrets, Settings, files};
 use crate::protocol::{Failure, Notice, Result};
@@ -26,7 +27,7 @@ pub struct Store {
     /// The keys to hide in all that is stored.
     pub secrets: Secrets,
     open: Mutex<Option<OpenFile>>,
-    notices: Mutex<Vec<Notice>>,
+    notices: Mutex<Notices>,
 }
 
 struct OpenFile {
@@ -70,13 +71,17 @@ impl Store {
         &self.path
     }
 
-    /// What the user should hear about, such as a repair.
+    /// What the user should hear about, such as a repair or an entry that cannot be read.
     pub fn take_notices(&self) -> Vec<Notice> {
-        std::mem::take(&mut self.notices.locked())
+        self.notices().take()
     }
 
     pub(super) fn notify(&self, notice: Notice) {
-        self.notices.locked().push(notice);
+        self.notices().add(notice);
+    }
+
+    pub(super) fn notices(&self) -> MutexGuard<'_, Notices> {
+        self.notices.locked()
     }
 
     /// Makes everything so far survive a power cut. Commits alone survive a crash of elpis.

@@ -38,15 +38,31 @@ impl Memory {
     }
 }
 
+/// A row of `memories`, whose body has not been parsed.
+pub(super) struct MemoryRow {
+    pub id: String,
+    pub body: String,
+}
+
 impl Store {
-    /// Every memory that this version can read.
+    /// Every memory that this version can read. Any other is named in a notice.
     pub fn memories(&self) -> Result<Vec<Memory>> {
-        let bodies: Vec<String> = self.read(|db| {
-            db.prepare_cached("SELECT body FROM memories")?
-                .query_map([], |row| row.get(0))?
+        let mut memories = Vec::new();
+        for row in self.memory_rows()? {
+            match serde_json::from_str(&row.body).log_err() {
+                Some(memory) => memories.push(memory),
+                None => self.notices().add_unreadable_memory(&row.id),
+            }
+        }
+        Ok(memories)
+    }
+
+    pub(super) fn memory_rows(&self) -> Result<Vec<MemoryRow>> {
+        self.read(|db| {
+            db.prepare_cached("SELECT id, body FROM memories")?
+                .query_map([], |row| Ok(MemoryRow { id: row.get(0)?, body: row.get(1)? }))?
                 .collect()
-        })?;
-        Ok(bodies.iter().filter_map(|body| serde_json::from_str(body).log_err()).collect())
+        })
     }
 
     /// Stores the memory with this id, or removes it if given `None`.

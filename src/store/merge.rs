@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction};
 
 use super::copy::{Origin, copy, read_session};
 use super::database::Store;
+use super::memories::MemoryRow;
 use super::projects::Project;
 use super::sessions::{SessionInfo, find};
 use crate::protocol::{Notice, Result};
@@ -17,12 +18,6 @@ use crate::text::t;
 
 /// How many sessions are moved in one transaction. Each holds a lock file open meanwhile.
 const BATCH: usize = 64;
-
-/// A row of `memories`, unparsed so that none is dropped.
-struct MemoryRow {
-    id: String,
-    body: String,
-}
 
 impl Store {
     /// Takes in a worktree's database. A failure becomes a notice, since this one is still usable.
@@ -61,11 +56,8 @@ impl Store {
     }
 
     fn move_memories(&self, old: &Store) -> Result<()> {
-        let memories: Vec<MemoryRow> = old.read(|db| {
-            db.prepare("SELECT id, body FROM memories")?
-                .query_map([], |row| Ok(MemoryRow { id: row.get(0)?, body: row.get(1)? }))?
-                .collect()
-        })?;
+        // They stay unparsed, so that none is dropped.
+        let memories = old.memory_rows()?;
         self.write_durably(old, |db| {
             for memory in &memories {
                 copy_memory(db, memory)?;

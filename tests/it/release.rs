@@ -124,6 +124,41 @@ fn a_session_of_each_released_format_can_be_undone_and_continued() {
     }
 }
 
+/// The session `kept`, whose answer is of a type that this version does not know.
+fn with_entry_of_a_later_version() -> Site {
+    let site = Site::new();
+    site.ok(&["exec", "-s", "kept", "an early prompt"]);
+    let sql = r#"UPDATE entries SET type = 'later', body = '{"type":"later"}'
+                 WHERE type = 'assistant'"#;
+    let database = rusqlite::Connection::open(site.database()).unwrap();
+    assert_eq!(database.execute(sql, []).unwrap(), 1);
+    site
+}
+
+#[test]
+fn an_export_names_an_entry_that_it_cannot_read() {
+    let shown = with_entry_of_a_later_version().ok(&["sessions", "show", "kept"]);
+    has(shown.out, "an early prompt");
+    has(shown.err, "cannot read these entries of the session kept, and leaves them out: #");
+}
+
+#[test]
+fn a_resumed_session_names_an_entry_that_it_cannot_read_once() {
+    let site = with_entry_of_a_later_version();
+    let resumed = site.ok(&["exec", "-s", "kept", "go on"]);
+    assert_eq!(resumed.err.matches("cannot read these entries").count(), 1, "{}", resumed.err);
+    has(site.server.last().text(), "an early prompt");
+}
+
+#[test]
+fn a_session_names_a_memory_that_it_cannot_read() {
+    let site = Site::new();
+    site.ok(&["exec", "hi"]);
+    let database = rusqlite::Connection::open(site.database()).unwrap();
+    database.execute("INSERT INTO memories VALUES ('abc123', '{}')", []).unwrap();
+    has(site.ok(&["exec", "hi again"]).err, "cannot read the memory abc123");
+}
+
 #[test]
 fn the_debug_log_tells_what_happened_and_holds_no_secret() {
     let mut site = Site::new();
