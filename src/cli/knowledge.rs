@@ -70,7 +70,15 @@ pub async fn search(settings: Settings, query: String, limit: usize, json: bool)
 }
 
 pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
-    let memories = open_memories(settings)?;
+    let store = Rc::new(Store::open(settings)?);
+    let done = run_memory_command(command, &Memories::new(store.clone(), settings));
+    for notice in store.take_notices() {
+        report(&notice.message);
+    }
+    done
+}
+
+fn run_memory_command(command: MemoryCommand, memories: &Memories) -> Result<()> {
     let is_new = matches!(command, MemoryCommand::Add { .. });
     let (listed, json) = match command {
         MemoryCommand::List { json } => (memories.all()?, json),

@@ -151,12 +151,13 @@ fn a_resumed_session_names_an_entry_that_it_cannot_read_once() {
 }
 
 #[test]
-fn a_session_names_a_memory_that_it_cannot_read() {
+fn a_memory_that_cannot_be_read_is_named() {
     let site = Site::new();
     site.ok(&["exec", "hi"]);
     let database = rusqlite::Connection::open(site.database()).unwrap();
     database.execute("INSERT INTO memories VALUES ('abc123', '{}')", []).unwrap();
     has(site.ok(&["exec", "hi again"]).err, "cannot read the memory abc123");
+    has(site.ok(&["memory", "list"]).err, "cannot read the memory abc123");
 }
 
 #[test]
