@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::dialect::list;
+use super::fault::{Fault, Kind};
 use super::http::Http;
-use super::{Fault, Kind};
+use super::json::list;
 use crate::config::Model;
 use crate::protocol::Wire;
 use crate::text::t;
 
+/// One embedding model at one endpoint.
 pub struct Embedder {
     http: Http,
     name: String,
@@ -21,33 +22,31 @@ impl Embedder {
         Self { http: Http::new(model.endpoint.clone()), name: model.name.clone() }
     }
 
-    pub async fn embed(
-        &self,
-        texts: &[String],
-        patience: Duration,
-    ) -> Result<Vec<Vec<f32>>, Fault> {
-        let (path, body) = match self.http.endpoint.wire {
-            Wire::Ollama => ("api/embed", json!({"model": self.name, "input": texts})),
-            _ => (
-                "embeddings",
-                json!({"model": self.name, "input": texts, "encoding_format": "float"}),
-            ),
-        };
-        let answer = self.http.json_within(patience, path, Some(body)).await?;
-        let mut rows: Vec<&Value> = list(&answer["data"]).iter().collect();
-        rows.sort_by_key(|row| row["index"].as_u64());
-        let rows = rows.into_iter().map(|row| &row["embedding"]).chain(list(&answer["embeddings"]));
-        let vectors: Vec<Vec<f32>> = rows
-            .map(|row| {
-                list(row).iter().filter_map(|number| Some(number.as_f64()? as f32)).collect()
-            })
-            .collect();
-        let is_whole =
-            vectors.len() == texts.len() && vectors.iter().all(|vector| !vector.is_empty());
-        if is_whole {
-            Ok(vectors)
+    /// A vector for each text, in the same order.
+    pub async fn embed(&self, texts: &[String], timeout: Duration) -> Result<Vec<Vec<f32>>, Fault> {
+        let mut body = json!({"model": self.name, "input": texts});
+        let path = if self.http.endpoint.wire == Wire::Ollama {
+            "api/embed"
         } else {
-            Err(Fault::new(Kind::Refused, t!("provider.no_vectors")))
+            body["encoding_format"] = json!("float");
+            "embeddings"
+        };
+        let vectors = vectors(&self.http.json_within(timeout, path, Some(body)).await?);
+        if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
+            return Err(Fault::new(Kind::Refused, t!("provider.no_vectors")));
         }
+        Ok(vectors)
     }
+}
+
+/// OpenAI gives numbered rows under `data`, and Ollama a plain list under `embeddings`.
+fn vectors(answer: &Value) -> Vec<Vec<f32>> {
+    let mut rows: Vec<&Value> = list(&answer["data"]).iter().collect();
+    rows.sort_by_key(|row| row["index"].as_u64());
+    let numbered = rows.into_iter().map(|row| &row["embedding"]);
+    numbered.chain(list(&answer["embeddings"])).map(vector).collect()
+}
+
+fn vector(numbers: &Value) -> Vec<f32> {
+    list(numbers).iter().filter_map(Value::as_f64).map(|number| number as f32).collect()
 }

@@ -6,13 +6,15 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::dialect::string;
+use super::json::{list, string};
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
 use crate::text::{self, t};
 
+/// A server that asks for a longer pause is not waited for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
+// What error bodies say, in lower case, where their status does not tell the kind.
 const OVERFLOW: [&str; 13] = [
     "exceeds the available context",
     "context_length_exceeded",
@@ -35,24 +37,44 @@ const BILLING: [&str; 4] = [
     "insufficient balance",
 ];
 const BAD_KEY: [&str; 3] = ["api_key_invalid", "invalid_api_key", "authentication_error"];
+const BAD_CALL: [&str; 2] = ["tool_use_failed", "error parsing tool call"];
 
+/// What comes before the size of the window in an overflow error, once commas are taken out.
+const BEFORE_WINDOW: [&str; 6] = [
+    "maximum context length is ",
+    "context size (",
+    "tokens > ",
+    "tokens allowed (",
+    "should be [1 ",
+    "context length of ",
+];
+
+/// The kinds of fault, told apart by what can be done about them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// It may pass, after this long if the server said.
     Passing(Option<Duration>),
+    /// No connection could be made.
     Unreachable,
+    /// The key is missing, wrong or not allowed to do this.
     Key,
+    /// The account is out of credit or over its limit.
     Billing,
+    /// There is no such model or path.
     NotFound,
+    /// The request does not fit the context window.
     Overflow,
     /// The server would not pass on a call that the model wrote.
     BadCall,
+    /// The same request would be refused again, for any other reason.
     Refused,
 }
 
+/// A request to a provider that failed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub kind: Kind,
+    /// The cause, in the server's own words where it gave any.
     pub message: String,
 }
 
@@ -61,37 +83,38 @@ impl Fault {
         Self { kind, message }
     }
 
+    /// A fault that another try may not meet.
     pub fn passing(message: String) -> Self {
         Self::new(Kind::Passing(None), message)
     }
 
+    /// The stream ended before the reply did.
     pub(super) fn cut() -> Self {
         Self::passing(t!("provider.cut"))
     }
 
+    /// The server has been silent for too long.
+    pub(super) fn stalled() -> Self {
+        Self::passing(t!("provider.stalled"))
+    }
+
+    /// A response whose status is not one of success.
     pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let parsed =
             serde_json::from_str(body).unwrap_or_else(|_| Value::String(text::one_line(body, 200)));
-        let mut fault = Self::classify(
-            status,
-            if let Value::Array(list) = &parsed {
-                list.first().unwrap_or(&parsed)
-            } else {
-                &parsed
-            },
-        );
-        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        fault.kind = match (fault.kind, header("x-should-retry")) {
+        // Gemini wraps its error in a list.
+        let mut fault = Self::classify(status, list(&parsed).first().unwrap_or(&parsed));
+        fault.kind = match (fault.kind, header(headers, "x-should-retry")) {
             (Kind::Passing(_), Some("false")) => Kind::Refused,
-            (Kind::Passing(delay), _) => Kind::Passing(
-                asked_delay(header("retry-after-ms"), header("retry-after")).or(delay),
-            ),
+            (Kind::Passing(delay), _) => Kind::Passing(delay_in_headers(headers).or(delay)),
             (Kind::Refused, Some("true")) => Kind::Passing(None),
             (kind, _) => kind,
         };
         if fault.message.is_empty() {
-            fault.message = header("location")
-                .map_or(format!("HTTP {status}"), |to| format!("HTTP {status} → {to}"));
+            fault.message = match header(headers, "location") {
+                Some(location) => format!("HTTP {status} → {location}"),
+                None => format!("HTTP {status}"),
+            };
         }
         fault
     }
@@ -99,79 +122,72 @@ impl Fault {
     /// An error in the middle of a stream, which has no status of its own.
     pub(super) fn from_event(event: &Value) -> Self {
         let error = if event["error"].is_object() { &event["error"] } else { event };
-        let status = ["status_code", "code", "status"]
-            .iter()
-            .find_map(|field| error[field].as_u64())
-            .filter(|status| (400..600).contains(status));
-        let invalid = string(&error["type"]) == "invalid_request_error";
-        Self::classify(status.unwrap_or(if invalid { 400 } else { 500 }) as u16, event)
+        let code = ["status_code", "code", "status"].iter().find_map(|field| error[field].as_u64());
+        let status = match code {
+            Some(status @ 400..600) => status as u16,
+            _ if error["type"] == "invalid_request_error" => 400,
+            _ => 500,
+        };
+        Self::classify(status, event)
     }
 
     fn classify(status: u16, body: &Value) -> Self {
-        let all = body.to_string().to_lowercase();
-        let says = |marks: &[&str]| marks.iter().any(|mark| all.contains(mark));
-        let details = body["error"]["details"].as_array().into_iter().flatten();
-        let delay = details
-            .filter_map(|detail| seconds(string(&detail["retryDelay"]).trim_end_matches('s')))
-            .next();
-        let kind = match status {
-            _ if status == 402 || says(&BILLING) => Kind::Billing,
-            _ if matches!(status, 401 | 403) || says(&BAD_KEY) => Kind::Key,
-            _ if status == 413 || (delay.is_none() && says(&OVERFLOW)) => Kind::Overflow,
-            _ if says(&["tool_use_failed", "error parsing tool call"]) => Kind::BadCall,
-            404 => Kind::NotFound,
-            408 | 409 | 429 | 500.. => Kind::Passing(delay),
-            _ => Kind::Refused,
+        let said = body.to_string().to_lowercase();
+        let says = |marks: &[&str]| marks.iter().any(|mark| said.contains(mark));
+        let delay = delay_in_body(body);
+        let kind = if status == 402 || says(&BILLING) {
+            Kind::Billing
+        } else if matches!(status, 401 | 403) || says(&BAD_KEY) {
+            Kind::Key
+        } else if status == 413 || (delay.is_none() && says(&OVERFLOW)) {
+            Kind::Overflow
+        } else if says(&BAD_CALL) {
+            Kind::BadCall
+        } else if status == 404 {
+            Kind::NotFound
+        } else if matches!(status, 408 | 409 | 429 | 500..) {
+            Kind::Passing(delay)
+        } else {
+            Kind::Refused
         };
-        let places =
-            [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
-        let message = places
-            .iter()
-            .find_map(|place| place.as_str())
-            .map_or_else(|| body.to_string(), str::to_owned);
-        Self::new(kind, text::head(&message, 2000).to_owned())
+        Self::new(kind, text::head(&message_in(body), 2000).to_owned())
     }
 
     /// How long to wait after this many failures, or `None` to give up.
     pub fn pause_after(&self, failures: u32) -> Option<Duration> {
-        let backoff =
-            Duration::from_millis(250 << failures.min(7)).mul_f64(0.75 + fastrand::f64() / 4.0);
+        let jitter = 0.75 + fastrand::f64() / 4.0;
+        let backoff = Duration::from_millis(250 << failures.min(7)).mul_f64(jitter);
         match self.kind {
-            Kind::Passing(asked) if failures < 6 => {
-                Some(asked.unwrap_or(backoff)).filter(|pause| *pause <= LONGEST_PAUSE)
+            Kind::Passing(asked) => {
+                let pause = asked.unwrap_or(backoff);
+                (failures < 6 && pause <= LONGEST_PAUSE).then_some(pause)
             }
-            Kind::Unreachable if failures < 3 => Some(backoff),
-            _ => None,
+            Kind::Unreachable => (failures < 3).then_some(backoff),
+            Kind::Key
+            | Kind::Billing
+            | Kind::NotFound
+            | Kind::Overflow
+            | Kind::BadCall
+            | Kind::Refused => None,
         }
     }
 
     /// The window that an overflow error names.
     pub fn window(&self) -> Option<u64> {
         let plain = self.message.replace(',', "");
-        let marks = [
-            "maximum context length is ",
-            "context size (",
-            "tokens > ",
-            "tokens allowed (",
-            "should be [1 ",
-            "context length of ",
-        ];
-        let after = marks.iter().find_map(|mark| plain.split_once(mark))?.1;
-        after
-            .split(|c: char| !c.is_ascii_digit())
-            .next()?
-            .parse()
-            .ok()
-            .filter(|window| *window >= 1000)
+        let (_, after) = BEFORE_WINDOW.iter().find_map(|mark| plain.split_once(mark))?;
+        let digits = after.split(|c: char| !c.is_ascii_digit()).next()?;
+        let window = digits.parse().ok()?;
+        (window >= 1000).then_some(window)
     }
 
+    /// The fault as the user is told of it, with the setting to look at.
     pub fn explain(&self, model: &Model) -> Failure {
-        let key = model
-            .endpoint
-            .key
-            .as_ref()
-            .map_or(format!("{}_API_KEY", model.prefix), |key| key.variable.clone());
-        let (code, message) = match self.kind {
+        let key = match &model.endpoint.key {
+            Some(key) => key.variable.clone(),
+            None => format!("{}_API_KEY", model.prefix),
+        };
+        let (kind, template) = match self.kind {
             Kind::Passing(_) => (FailureKind::Server, "fault.server"),
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
             Kind::Key => (FailureKind::Key, "fault.key"),
@@ -181,46 +197,64 @@ impl Fault {
             Kind::BadCall => (FailureKind::BadCall, "fault.bad_call"),
             Kind::Refused => (FailureKind::Refused, "fault.refused"),
         };
-        let cause = self.message.trim_end_matches('.');
-        Failure::new(
-            code,
-            t!(
-                message,
-                cause = cause,
-                address = model.endpoint.address(),
-                prefix = model.prefix,
-                key = key,
-                model = model.name
-            ),
-        )
+        let message = t!(
+            template,
+            cause = self.message.trim_end_matches('.'),
+            address = model.endpoint.address(),
+            prefix = model.prefix,
+            key = key,
+            model = model.name
+        );
+        Failure::new(kind, message)
     }
 }
 
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        let kind = if error.is_connect() || error.is_builder() {
-            Kind::Unreachable
-        } else {
-            Kind::Passing(None)
-        };
-        let error = error.without_url();
-        let root =
-            std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
-        Self::new(kind, root.map(ToString::to_string).unwrap_or_default())
+        let never_connected = error.is_connect() || error.is_builder();
+        let kind = if never_connected { Kind::Unreachable } else { Kind::Passing(None) };
+        // The address may hold a key.
+        let mut root: &dyn Error = &error.without_url();
+        while let Some(source) = root.source() {
+            root = source;
+        }
+        Self::new(kind, root.to_string())
     }
+}
+
+/// The message of an error body, wherever this server puts it, or else the whole body.
+fn message_in(body: &Value) -> String {
+    let places =
+        [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    match places.into_iter().find_map(Value::as_str) {
+        Some(message) => message.to_owned(),
+        None => body.to_string(),
+    }
+}
+
+/// The pause that Gemini asks for.
+fn delay_in_body(body: &Value) -> Option<Duration> {
+    let mut details = list(&body["error"]["details"]).iter();
+    details.find_map(|detail| seconds(string(&detail["retryDelay"]).trim_end_matches('s')))
+}
+
+/// The pause that the headers ask for, in milliseconds, in seconds or up to a date.
+fn delay_in_headers(headers: &HeaderMap) -> Option<Duration> {
+    if let Some(millis) = header(headers, "retry-after-ms").and_then(seconds) {
+        return Some(millis / 1000);
+    }
+    let after = header(headers, "retry-after")?;
+    if let Some(delay) = seconds(after) {
+        return Some(delay);
+    }
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(after).ok()?;
+    Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or(Duration::ZERO))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
-}
-
-fn asked_delay(millis: Option<&str>, after: Option<&str>) -> Option<Duration> {
-    let until = |date: &str| {
-        let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok()?;
-        Some(then.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
-    };
-    millis
-        .and_then(seconds)
-        .map(|delay| delay / 1000)
-        .or_else(|| after.and_then(|after| seconds(after).or_else(|| until(after))))
 }

@@ -3,14 +3,17 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Fault, Kind};
+use super::fault::{Fault, Kind};
 use crate::protocol::MAX_INPUT_BYTES;
 use crate::text::t;
 
+/// Takes each document as soon as it is whole.
 type Sink<'a> = dyn FnMut(&str) -> Result<(), Fault> + 'a;
 
+/// Holds the part of a body that does not make a whole document yet.
 #[derive(Default)]
 pub struct Framer {
+    /// The line that has not ended yet.
     line: Vec<u8>,
     /// The lines of a document that is not complete yet.
     data: String,
@@ -30,6 +33,7 @@ impl Framer {
         Ok(())
     }
 
+    /// Passes on what is left when the body ends.
     pub fn finish(&mut self, sink: &mut Sink) -> Result<(), Fault> {
         self.end_line(sink)?;
         self.dispatch(sink)

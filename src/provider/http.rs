@@ -1,4 +1,4 @@
-//! The HTTP client, made at the first request because loading TLS roots is slow.
+//! HTTP to a provider: its key, certificates, redirects and error responses.
 
 use std::cell::OnceCell;
 use std::time::Duration;
@@ -6,18 +6,24 @@ use std::time::Duration;
 use reqwest::{Certificate, Client, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 
-use super::Fault;
+use super::fault::{Fault, Kind};
 use crate::config::Endpoint;
 use crate::protocol::{MAX_INPUT_BYTES, Wire};
+use crate::sys::LogErr;
 use crate::text::{self, t};
 
+/// The most that is read of an error response, and the longest wait for each piece of it.
 const LONGEST_ERROR: usize = 1 << 16;
-const DISCOVERY_PATIENCE: Duration = Duration::from_secs(5);
-/// Beside `SSL_CERT_FILE` and `SSL_CERT_DIR`, which the TLS library reads by itself.
+const ERROR_TIMEOUT: Duration = Duration::from_secs(5);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
+/// Variables that name a file of further root certificates.
+/// They count beside `SSL_CERT_FILE` and `SSL_CERT_DIR`, which the TLS library reads by itself.
 const MORE_ROOTS: [&str; 3] = ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 
+/// The connection to one endpoint.
 pub struct Http {
     pub endpoint: Endpoint,
+    /// Made at the first request, because loading TLS roots is slow.
     client: OnceCell<Client>,
 }
 
@@ -26,13 +32,9 @@ impl Http {
         Self { endpoint, client: OnceCell::new() }
     }
 
-    /// A POST if there is a body. The response has a status of success.
+    /// Sends a POST if there is a body, and else a GET. Any status but success is a fault.
     pub async fn send(&self, path: &str, body: Option<String>) -> Result<Response, Fault> {
-        let client = match self.client.get() {
-            Some(client) => client,
-            None => client_for(&self.endpoint.base_url)
-                .map(|client| self.client.get_or_init(|| client))?,
-        };
+        let client = self.client()?;
         let url = self.endpoint.url(path);
         let request = match body {
             Some(body) => client.post(url).header("content-type", "application/json").body(body),
@@ -42,39 +44,38 @@ impl Http {
         tracing::debug!("{host}: sending {:?} {path}", self.endpoint.wire);
         let response = self.authorize(request).send().await;
         tracing::debug!("{host}: status {:?}", response.as_ref().ok().map(Response::status));
-        succeeded(response?).await
+        check_status(response?).await
     }
 
-    /// For quick questions about the provider.
+    /// The answer to a quick question about the provider.
     pub async fn json(&self, path: &str, body: Option<Value>) -> Result<Value, Fault> {
-        self.json_within(DISCOVERY_PATIENCE, path, body).await
+        self.json_within(DISCOVERY_TIMEOUT, path, body).await
     }
 
+    /// An answer that is one JSON document.
     pub async fn json_within(
         &self,
-        patience: Duration,
+        timeout: Duration,
         path: &str,
         body: Option<Value>,
     ) -> Result<Value, Fault> {
-        let exchange = async {
-            let (mut response, mut bytes) =
-                (self.send(path, body.map(|body| body.to_string())).await?, Vec::new());
-            while bytes.len() < MAX_INPUT_BYTES
-                && let Some(chunk) = response.chunk().await?
-            {
-                bytes.extend_from_slice(&chunk);
-            }
-            let start =
-                || text::one_line(&String::from_utf8_lossy(&bytes[..bytes.len().min(300)]), 80);
-            serde_json::from_slice(&bytes).map_err(|_| {
-                Fault::new(super::Kind::Refused, t!("provider.garbled", start = start()))
-            })
-        };
-        tokio::time::timeout(patience, exchange)
-            .await
-            .map_err(|_| Fault::passing(t!("provider.silent")))?
+        let body = body.map(|body| body.to_string());
+        let exchange = async { read_json(self.send(path, body).await?).await };
+        match tokio::time::timeout(timeout, exchange).await {
+            Ok(answer) => answer,
+            Err(_) => Err(Fault::passing(t!("provider.silent"))),
+        }
     }
 
+    fn client(&self) -> reqwest::Result<&Client> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let client = client_for(&self.endpoint.base_url)?;
+        Ok(self.client.get_or_init(|| client))
+    }
+
+    /// Adds the key, in the header where this provider looks for it.
     fn authorize(&self, mut request: RequestBuilder) -> RequestBuilder {
         if self.endpoint.wire == Wire::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
@@ -86,12 +87,18 @@ impl Http {
             Wire::Anthropic if self.endpoint.vendor().is_none() => {
                 request.header("x-api-key", key).bearer_auth(key)
             }
-            _ if self.endpoint.host_has(".azure.com") => request.header("api-key", key),
-            _ => request.bearer_auth(key),
+            Wire::Anthropic | Wire::Chat | Wire::Responses | Wire::Ollama => {
+                if self.endpoint.host_has(".azure.com") {
+                    request.header("api-key", key)
+                } else {
+                    request.bearer_auth(key)
+                }
+            }
         }
     }
 }
 
+/// An HTTP client for this address. One on this machine is reached with no proxy.
 pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("elpis/", env!("CARGO_PKG_VERSION")))
@@ -103,15 +110,21 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
             return builder.tls_certs_only([]).build();
         }
     }
-    let bundles = MORE_ROOTS.iter().filter_map(|name| std::fs::read(std::env::var_os(name)?).ok());
-    builder
-        .tls_certs_merge(
-            bundles.flat_map(|bundle| Certificate::from_pem_bundle(&bundle).unwrap_or_default()),
-        )
-        .build()
+    builder.tls_certs_merge(more_roots()).build()
 }
 
-/// Any other could carry the key to another host, or turn the request into a GET.
+fn more_roots() -> Vec<Certificate> {
+    let mut roots = Vec::new();
+    for path in MORE_ROOTS.iter().filter_map(std::env::var_os) {
+        if let Some(bundle) = std::fs::read(path).log_err() {
+            roots.extend(Certificate::from_pem_bundle(&bundle).log_err().unwrap_or_default());
+        }
+    }
+    roots
+}
+
+/// Follows a 307 or 308 within one origin. Any other redirect could carry the key to another host,
+/// or turn the request into a GET.
 fn redirection(attempt: redirect::Attempt) -> redirect::Action {
     let earlier = attempt.previous();
     let is_harmless = matches!(attempt.status().as_u16(), 307 | 308)
@@ -120,6 +133,7 @@ fn redirection(attempt: redirect::Attempt) -> redirect::Action {
     if is_harmless { attempt.follow() } else { attempt.stop() }
 }
 
+/// Whether the address is on this machine.
 pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost"
@@ -128,20 +142,30 @@ pub fn is_local(url: &Url) -> bool {
             .is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-async fn succeeded(mut response: Response) -> Result<Response, Fault> {
+async fn read_json(mut response: Response) -> Result<Value, Fault> {
+    let mut bytes = Vec::new();
+    while bytes.len() < MAX_INPUT_BYTES
+        && let Some(chunk) = response.chunk().await?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    serde_json::from_slice(&bytes).map_err(|_| {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(300)]);
+        Fault::new(Kind::Refused, t!("provider.garbled", start = text::one_line(&start, 80)))
+    })
+}
+
+/// The response if it is a success, and else the fault that its body describes.
+async fn check_status(mut response: Response) -> Result<Response, Fault> {
     if response.status().is_success() {
         return Ok(response);
     }
     let mut body = Vec::new();
     while body.len() < LONGEST_ERROR
-        && let Ok(Ok(Some(chunk))) =
-            tokio::time::timeout(Duration::from_secs(5), response.chunk()).await
+        && let Ok(Ok(Some(chunk))) = tokio::time::timeout(ERROR_TIMEOUT, response.chunk()).await
     {
         body.extend_from_slice(&chunk);
     }
-    Err(Fault::from_response(
-        response.status().as_u16(),
-        response.headers(),
-        &String::from_utf8_lossy(&body),
-    ))
+    let body = String::from_utf8_lossy(&body);
+    Err(Fault::from_response(response.status().as_u16(), response.headers(), &body))
 }

@@ -1,7 +1,10 @@
-//! Reading a very fast stream in batches. Waking for an event costs several times more than decoding it.
+//! Reading a very fast stream in batches.
+//!
+//! Reading an event by itself and passing it on costs several times more than decoding it. So a
+//! reader that keeps catching up with a fast stream rests, and then takes all that has gathered.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A shorter wait means that the event was there already, and a longer one that the stream is slow.
 const BRIEF: Range<Duration> = Duration::from_micros(100)..Duration::from_millis(3);
@@ -10,22 +13,21 @@ const BRIEF_WAITS_BEFORE_RESTING: u32 = 100;
 /// Well within one frame of the screen.
 const REST: Duration = Duration::from_millis(8);
 
+/// Decides when the reader of one stream rests.
 #[derive(Default)]
-pub struct Pace {
+pub struct Pacer {
     brief_waits: u32,
 }
 
-impl Pace {
-    pub async fn next<T>(&mut self, event: impl Future<Output = T>) -> T {
-        let asked = Instant::now();
-        let event = event.await;
-        if BRIEF.contains(&asked.elapsed()) {
-            self.brief_waits += 1;
-            if self.brief_waits > BRIEF_WAITS_BEFORE_RESTING {
-                // A timer would not do: each arriving packet would still wake the thread.
-                std::thread::sleep(REST);
-            }
+impl Pacer {
+    /// Rests if the time that the reader waited for its last chunk shows a very fast stream.
+    pub async fn rest_after(&mut self, waited: Duration) {
+        if !BRIEF.contains(&waited) {
+            return;
         }
-        event
+        self.brief_waits += 1;
+        if self.brief_waits > BRIEF_WAITS_BEFORE_RESTING {
+            std::thread::sleep(REST);
+        }
     }
 }

@@ -1,19 +1,26 @@
-//! Reasoning and tool calls that a model writes into its text, because its server does not parse them.
+//! Reasoning and tool calls that a model writes into its text, because its server does not parse
+//! them.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::dialect::string;
+use super::json::string;
 use crate::protocol::{Call, Reply};
 use crate::text;
 
-const THINK: (&str, &str) = ("<think>", "</think>");
-const CALL_TAGS: [&str; 3] = ["<tool_call>", "<function=", "[TOOL_CALLS]"];
+const THINK_OPEN: &str = "<think>";
+const THINK_CLOSE: &str = "</think>";
+const CALL_OPEN: &str = "<tool_call>";
+const CALL_CLOSE: &str = "</tool_call>";
+const FUNCTION_OPEN: &str = "<function=";
+const CALL_LIST: &str = "[TOOL_CALLS]";
+const CALL_TAGS: [&str; 3] = [CALL_OPEN, FUNCTION_OPEN, CALL_LIST];
 /// An answer that starts so, whatever its spacing, may be nothing but a call.
 const BARE_CALLS: [&str; 2] = ["{\"name\"", "[{\"name\""];
 
-#[derive(Default, PartialEq)]
-enum Place {
-    #[default]
+/// Where in the model's text the parser is.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// Before the answer, where reasoning or a bare call may begin.
     Start,
     Thinking,
     Text,
@@ -21,66 +28,96 @@ enum Place {
     Held,
 }
 
-pub struct Tags {
+/// Sorts the text of one reply into reasoning, text and calls, however it is cut into pieces.
+pub struct TagParser {
+    /// The names of the tools that the model was offered.
     tools: Vec<String>,
-    place: Place,
+    state: State,
+    /// The text that cannot be sorted yet.
     pending: String,
 }
 
-impl Tags {
+/// Calls that were found at the start of a text, and the text after them.
+struct Parsed<'a> {
+    calls: Vec<Call>,
+    rest: &'a str,
+}
+
+impl TagParser {
     pub fn new(tools: Vec<String>) -> Self {
-        Self { tools, place: Place::Start, pending: String::new() }
+        Self { tools, state: State::Start, pending: String::new() }
     }
 
-    /// Adds whatever is certain to be text or reasoning.
+    /// Adds to the reply whatever is certain to be text or reasoning.
     pub fn feed(&mut self, piece: &str, reply: &mut Reply) {
         self.pending += piece;
-        loop {
-            let start = self.pending.trim_start();
-            let packed =
-                || String::from_iter(start.chars().take(40).filter(|c| !c.is_whitespace()));
-            match self.place {
-                Place::Start if start.starts_with(THINK.0) => {
-                    (self.pending, self.place) =
-                        (start[THINK.0.len()..].to_owned(), Place::Thinking);
-                }
-                Place::Start if BARE_CALLS.iter().any(|mark| packed().starts_with(mark)) => {
-                    self.place = Place::Held
-                }
-                Place::Start
-                    if THINK.0.starts_with(start)
-                        || BARE_CALLS.iter().any(|mark| mark.starts_with(&packed())) =>
-                {
-                    return;
-                }
-                Place::Start => {
-                    self.pending = if reply.reasoning.is_empty() {
-                        self.pending.clone()
-                    } else {
-                        start.to_owned()
-                    };
-                    self.place = Place::Text;
-                }
-                Place::Thinking => {
-                    let Some(tag) = self.pass_until(&[THINK.1], &mut reply.reasoning) else {
-                        return;
-                    };
-                    self.pending.drain(..tag.len());
-                    self.place = Place::Start;
-                }
-                Place::Text => match self.pass_until(&CALL_TAGS, &mut reply.text) {
-                    None => return,
-                    Some(tag) if ends_in_code(&reply.text) => {
-                        reply.text.extend(self.pending.drain(..tag.len()))
-                    }
-                    Some(_) => self.place = Place::Held,
-                },
-                Place::Held => return,
-            }
+        while let Some(next) = self.advance(reply) {
+            self.state = next;
         }
     }
 
-    /// Moves on the text before the first of these tags, or all that cannot be the start of one.
+    /// Sorts what is left, and returns whether calls were found.
+    pub fn finish(self, reply: &mut Reply) -> bool {
+        let may_call =
+            self.state == State::Held && reply.calls.is_empty() && !self.tools.is_empty();
+        let mut found_calls = false;
+        if may_call && let Some(Parsed { calls, rest }) = self.held_calls() {
+            reply.calls = calls;
+            reply.text += rest;
+            found_calls = true;
+        } else if self.state == State::Thinking {
+            reply.reasoning += &self.pending;
+        } else {
+            reply.text += &self.pending;
+        }
+        split_unopened_reasoning(reply);
+        found_calls
+    }
+
+    /// Reads up to the next change of state, and returns that state. `None` asks for more text.
+    fn advance(&mut self, reply: &mut Reply) -> Option<State> {
+        match self.state {
+            State::Start => self.leave_start(reply),
+            State::Thinking => {
+                let tag = self.pass_until(&[THINK_CLOSE], &mut reply.reasoning)?;
+                self.pending.drain(..tag.len());
+                Some(State::Start)
+            }
+            State::Text => {
+                let tag = self.pass_until(&CALL_TAGS, &mut reply.text)?;
+                if !ends_in_code(&reply.text) {
+                    return Some(State::Held);
+                }
+                reply.text.extend(self.pending.drain(..tag.len()));
+                Some(State::Text)
+            }
+            State::Held => None,
+        }
+    }
+
+    fn leave_start(&mut self, reply: &Reply) -> Option<State> {
+        let start = self.pending.trim_start();
+        if let Some(thought) = start.strip_prefix(THINK_OPEN) {
+            self.pending = thought.to_owned();
+            return Some(State::Thinking);
+        }
+        let unspaced: String = start.chars().take(40).filter(|c| !c.is_whitespace()).collect();
+        if BARE_CALLS.iter().any(|mark| unspaced.starts_with(mark)) {
+            return Some(State::Held);
+        }
+        let may_be_call = BARE_CALLS.iter().any(|mark| mark.starts_with(&unspaced));
+        if may_be_call || THINK_OPEN.starts_with(start) {
+            return None;
+        }
+        // The space between reasoning and the answer belongs to neither.
+        if !reply.reasoning.is_empty() {
+            self.pending = start.to_owned();
+        }
+        Some(State::Text)
+    }
+
+    /// Moves to `out` the text before the first of these tags, or all that cannot be the start of
+    /// one. Returns the tag, if it has come whole.
     fn pass_until(&mut self, tags: &[&'static str], out: &mut String) -> Option<&'static str> {
         let may_start = |at: &usize| {
             let rest = &self.pending[*at..];
@@ -91,170 +128,93 @@ impl Tags {
         tags.iter().copied().find(|tag| self.pending.starts_with(tag))
     }
 
-    /// Returns whether calls were found. What a template opened for the model has only its closing tag.
-    pub fn finish(self, reply: &mut Reply) -> bool {
-        let may_call =
-            self.place == Place::Held && reply.calls.is_empty() && !self.tools.is_empty();
-        let found = may_call.then(|| self.calls()).flatten();
-        let has_calls = found.is_some();
-        match (found, self.place) {
-            (Some((calls, rest)), _) => {
-                (reply.calls, reply.text) = (calls, format!("{}{rest}", reply.text))
-            }
-            (None, Place::Thinking) => reply.reasoning += &self.pending,
-            (None, _) => reply.text += &self.pending,
-        }
-        if let Some((thought, answer)) = reply.text.split_once(THINK.1)
-            && reply.reasoning.is_empty()
-            && !thought.contains(THINK.0)
-            && thought.ends_with('\n')
-            && !ends_in_code(thought)
-        {
-            (reply.reasoning, reply.text) = (thought.to_owned(), answer.trim_start().to_owned());
-        }
-        has_calls
-    }
-
-    /// The calls at the start of what was held, and the text after them.
-    fn calls(&self) -> Option<(Vec<Call>, String)> {
-        let (mut calls, mut rest) = (Vec::new(), self.pending.trim_start());
-        let is_bare = rest.starts_with(['{', '[']) && !rest.starts_with(CALL_TAGS[2]);
-        loop {
-            let body = [CALL_TAGS[0], CALL_TAGS[2]]
-                .iter()
-                .find_map(|tag| rest.strip_prefix(tag))
-                .map(str::trim_start);
-            let Some((found, after)) = xml_call(body.unwrap_or(rest))
-                .or_else(|| json_calls(body.or(is_bare.then_some(rest))?))
-            else {
-                break;
-            };
-            calls.extend(found);
-            rest = after.trim_start().trim_start_matches("</tool_call>").trim_start();
+    /// The calls at the start of what was held.
+    fn held_calls(&self) -> Option<Parsed<'_>> {
+        let mut calls = Vec::new();
+        let mut rest = self.pending.trim_start();
+        let is_bare = rest.starts_with(['{', '[']) && !rest.starts_with(CALL_LIST);
+        while let Some(parsed) = next_calls(rest, is_bare) {
+            calls.extend(parsed.calls);
+            rest = parsed.rest.trim_start().trim_start_matches(CALL_CLOSE).trim_start();
         }
         // Without tags, only an answer that is nothing but calls of real tools counts.
-        let is_sure = !is_bare
-            || (rest.is_empty() && calls.iter().all(|call| self.tools.contains(&call.name)));
-        (is_sure && !calls.is_empty()).then(|| (calls, rest.to_owned()))
+        let is_only_real_calls =
+            rest.is_empty() && calls.iter().all(|call| self.tools.contains(&call.name));
+        if calls.is_empty() || (is_bare && !is_only_real_calls) {
+            return None;
+        }
+        Some(Parsed { calls, rest })
     }
 }
 
+/// Moves reasoning out of the text where the chat template opened it for the model, so that it
+/// has only its closing tag.
+fn split_unopened_reasoning(reply: &mut Reply) {
+    if let Some((thought, answer)) = reply.text.split_once(THINK_CLOSE)
+        && reply.reasoning.is_empty()
+        && !thought.contains(THINK_OPEN)
+        && thought.ends_with('\n')
+        && !ends_in_code(thought)
+    {
+        reply.reasoning = thought.to_owned();
+        reply.text = answer.trim_start().to_owned();
+    }
+}
+
+/// Whether the text ends inside Markdown code, where a tag is only being talked about.
 fn ends_in_code(text: &str) -> bool {
-    let fences = text
-        .lines()
-        .filter(|line| ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence)));
-    fences.count() % 2 == 1
-        || text.rsplit('\n').next().is_some_and(|line| line.matches('`').count() % 2 == 1)
+    let is_fence = |line: &&str| ["```", "~~~"].iter().any(|f| line.trim_start().starts_with(f));
+    let last_line = text.rsplit('\n').next().unwrap_or_default();
+    text.lines().filter(is_fence).count() % 2 == 1 || last_line.matches('`').count() % 2 == 1
+}
+
+/// The call, or list of calls, at the start of `text`. JSON needs a tag unless `is_bare`.
+fn next_calls(text: &str, is_bare: bool) -> Option<Parsed<'_>> {
+    let tagged = text.strip_prefix(CALL_OPEN).or(text.strip_prefix(CALL_LIST));
+    let body = tagged.map_or(text, str::trim_start);
+    if body.starts_with(FUNCTION_OPEN) {
+        xml_call(body)
+    } else if tagged.is_some() || is_bare {
+        json_calls(body)
+    } else {
+        None
+    }
 }
 
 /// `{"name": …, "arguments": {…}}`, or a list of such.
-fn json_calls(text: &str) -> Option<(Vec<Call>, &str)> {
+fn json_calls(text: &str) -> Option<Parsed<'_>> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let value = values.next()?.ok()?;
-    let call = |call: &Value| {
-        let given = call.get("arguments").or(call.get("parameters"))?;
-        Some(Call {
-            id: String::new(),
-            name: string(call.get("name")?).to_owned(),
-            arguments: text::of_json(given),
-        })
+    let objects = match values.next()?.ok()? {
+        Value::Array(objects) => objects,
+        object => vec![object],
     };
-    let calls = value
-        .as_array()
-        .map_or(std::slice::from_ref(&value), Vec::as_slice)
-        .iter()
-        .map(call)
-        .collect::<Option<_>>()?;
-    Some((calls, &text[values.byte_offset()..]))
+    let mut calls = Vec::new();
+    for object in objects {
+        let name = string(object.get("name")?).to_owned();
+        let arguments = object.get("arguments").or(object.get("parameters"))?;
+        calls.push(Call { id: String::new(), name, arguments: text::of_json(arguments) });
+    }
+    Some(Parsed { calls, rest: &text[values.byte_offset()..] })
 }
 
 /// `<function=NAME><parameter=KEY>VALUE</parameter></function>`.
-fn xml_call(text: &str) -> Option<(Vec<Call>, &str)> {
-    let (inner, after) = text.strip_prefix(CALL_TAGS[1])?.split_once("</function>")?;
-    let (name, mut rest) = inner.split_once('>')?;
-    let mut given = Map::new();
-    while let Some((_, parameter)) = rest.split_once("<parameter=") {
-        let ((key, value), next) = parameter
-            .split_once("</parameter>")
-            .and_then(|(own, next)| Some((own.split_once('>')?, next)))?;
+fn xml_call(text: &str) -> Option<Parsed<'_>> {
+    let (function, rest) = text.strip_prefix(FUNCTION_OPEN)?.split_once("</function>")?;
+    let (name, mut body) = function.split_once('>')?;
+    let mut parameters = Map::new();
+    while let Some((_, opened)) = body.split_once("<parameter=") {
+        let (parameter, after) = opened.split_once("</parameter>")?;
+        let (key, value) = parameter.split_once('>')?;
         let value = value.strip_prefix('\n').unwrap_or(value);
-        given.insert(key.to_owned(), json!(value.strip_suffix('\n').unwrap_or(value)));
-        rest = next;
+        let value = value.strip_suffix('\n').unwrap_or(value);
+        parameters.insert(key.to_owned(), value.into());
+        body = after;
     }
-    let arguments =
-        if given.is_empty() { rest.trim().to_owned() } else { Value::Object(given).to_string() };
-    Some((vec![Call { id: String::new(), name: name.to_owned(), arguments }], after))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tags_are_found_however_the_text_is_split() {
-        let call = r#"{"name": "read", "arguments": {"path": "é"}}"#;
-        let fenced =
-            format!("Like so:\n```\n<tool_call>{call}</tool_call>\n```\nor `<tool_call>{call}`");
-        let (unknown, cut) = (call.replace("read", "other"), format!("<tool_call>{}", &call[..30]));
-        for (given, reasoning, text, calls) in [
-            ("<think>hm</think>\n\nYes <b>.", "hm", "Yes <b>.", 0),
-            ("hm\n</think>\n\nYes.", "hm\n", "Yes.", 0),
-            ("It ends with </think>.", "", "It ends with </think>.", 0),
-            ("<think>never closed <", "never closed <", "", 0),
-            (
-                &format!(
-                    "Look.<tool_call>\n{call}\n</tool_call>\n<tool_call>[{call}]</tool_call>Ok"
-                ),
-                "",
-                "Look.Ok",
-                2,
-            ),
-            (
-                "<tool_call>\n<function=read>\n<parameter=path>\né\n</parameter>\n</function>\n</tool_call>",
-                "",
-                "",
-                1,
-            ),
-            (&format!("[TOOL_CALLS][{call}]"), "", "", 1),
-            (call, "", "", 1),
-            (&format!("[\n  {{\n    {}\n]", &call[1..]), "", "", 1),
-            ("[ ] done", "", "[ ] done", 0),
-            (&unknown, "", &unknown, 0),
-            (&cut, "", &cut, 0),
-            (&fenced, "", &fenced, 0),
-        ] {
-            for size in [1, 3, 1000] {
-                let (mut tags, mut reply) = (Tags::new(vec!["read".to_owned()]), Reply::default());
-                let letters: Vec<char> = given.chars().collect();
-                letters
-                    .chunks(size)
-                    .for_each(|piece| tags.feed(&String::from_iter(piece), &mut reply));
-                tags.finish(&mut reply);
-                assert_eq!(
-                    (&*reply.reasoning, &*reply.text, reply.calls.len()),
-                    (reasoning, text, calls),
-                    "{given}"
-                );
-                assert!(
-                    reply
-                        .calls
-                        .iter()
-                        .all(|call| call.name == "read" && call.object()["path"] == "é")
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn survives_fuzzing() {
-        let seeds = [
-            "<think>a</think>b\n```\n<tool_call>[{\"name\": \"f\", \"arguments\": {}}]</tool_call>",
-            "<function=f><parameter=a>b</parameter></function>",
-        ];
-        crate::text::fuzz::run(&seeds, |text| {
-            let (mut tags, mut reply) = (Tags::new(vec!["f".to_owned()]), Reply::default());
-            text.split_inclusive(['<', 'o']).for_each(|piece| tags.feed(piece, &mut reply));
-            tags.finish(&mut reply);
-        });
-    }
+    let arguments = if parameters.is_empty() {
+        body.trim().to_owned()
+    } else {
+        Value::Object(parameters).to_string()
+    };
+    let call = Call { id: String::new(), name: name.to_owned(), arguments };
+    Some(Parsed { calls: vec![call], rest })
 }

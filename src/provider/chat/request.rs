@@ -1,0 +1,189 @@
+//! The body of a Chat Completions request, in the variant that each server wants.
+
+use serde_json::{Value, json};
+
+use crate::config::Thinking;
+use crate::protocol::{Call, Hash, Message, Opaque, Request};
+use crate::provider::call_id::portable_id;
+use crate::provider::history::{self, InlineImage};
+use crate::provider::json::{list, object, without_nulls};
+use crate::provider::profile::Profile;
+use crate::provider::quirk::Quirk;
+
+pub fn body(profile: &Profile, request: &Request) -> Value {
+    let model = &profile.model;
+    let is_at = |host| model.endpoint.host_has(host);
+    let mut body = json!({"model": model.name, "stream": true});
+    if !profile.has(Quirk::NoUsageOption) {
+        body["stream_options"] = json!({"include_usage": true});
+    }
+    body["temperature"] = json!(profile.temperature());
+    let is_openai = is_at("api.openai.com") || is_at(".azure.com");
+    let has_newer_cap = is_openai != profile.has(Quirk::OtherCap);
+    let cap = if has_newer_cap { "max_completion_tokens" } else { "max_tokens" };
+    body[cap] = json!(model.max_output);
+    if !profile.has(Quirk::NoCacheHints) {
+        if is_at("api.openai.com") {
+            body["prompt_cache_key"] = json!(request.cache_key);
+        }
+        if is_at("openrouter.ai") && model.name.contains("claude") {
+            body["cache_control"] = json!({"type": "ephemeral"});
+        }
+    }
+    if let Some(thinking) = profile.thinking() {
+        add_thinking(&mut body, profile, thinking);
+    }
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
+        body["tools"] = tools.collect();
+    }
+    body["messages"] = messages(profile, request).into();
+    without_nulls(body)
+}
+
+fn add_thinking(body: &mut Value, profile: &Profile, thinking: Thinking) {
+    let endpoint = &profile.model.endpoint;
+    let effort = thinking.effort();
+    let is_on = thinking != Thinking::Off;
+    if endpoint.host_has("openrouter.ai") {
+        body["reasoning"] = json!({"effort": effort});
+    } else if endpoint.host_has("deepseek.com") {
+        body["thinking"] = json!({"type": if is_on { "enabled" } else { "disabled" }});
+        body["reasoning_effort"] = json!(is_on.then_some(effort));
+    } else if endpoint.host_has("aliyuncs.com") {
+        body["enable_thinking"] = json!(is_on);
+        if let Thinking::On { budget, .. } = thinking {
+            body["thinking_budget"] = json!(budget);
+        }
+    } else {
+        body["reasoning_effort"] = json!(effort);
+        // On the user's own server, the chat template decides.
+        if endpoint.base_url.scheme() == "http" {
+            body["chat_template_kwargs"] = json!({"enable_thinking": is_on});
+        }
+    }
+}
+
+fn messages(profile: &Profile, request: &Request) -> Vec<Value> {
+    let mut writer = MessageWriter {
+        profile,
+        origin: profile.origin(),
+        is_strict: profile.has(Quirk::StrictTurns) || profile.model.endpoint.host_has("mistral.ai"),
+        messages: vec![json!({"role": "system", "content": request.system})],
+    };
+    for group in history::group_results(&history::outgoing(profile, request)) {
+        // A result can hold only text here, so its images follow in a message from the user.
+        let mut result_images = Vec::new();
+        for outgoing in group {
+            match outgoing.message {
+                Message::User { text, .. } => writer.add_user(text, &outgoing.images),
+                Message::Tool { call, text, .. } => {
+                    writer.add_result(call, text);
+                    result_images.extend(&outgoing.images);
+                }
+                Message::Assistant { text, reasoning, calls, opaque } => {
+                    let mut message = writer.assistant(text, calls, outgoing.echo);
+                    writer.add_reasoning(&mut message, reasoning, opaque.as_ref(), outgoing.echo);
+                    writer.messages.push(message);
+                }
+            }
+        }
+        if !result_images.is_empty() {
+            writer.add_user("<elpis>The images of those results.</elpis>", &result_images);
+        }
+    }
+    writer.messages
+}
+
+/// Builds the `messages` of one request.
+struct MessageWriter<'a> {
+    profile: &'a Profile,
+    origin: String,
+    /// Whether the server has the rules of [`Quirk::StrictTurns`].
+    is_strict: bool,
+    messages: Vec<Value>,
+}
+
+impl MessageWriter<'_> {
+    fn call_id(&self, id: &str) -> String {
+        if self.is_strict { Hash::of(id).0[..9].to_owned() } else { portable_id(id) }
+    }
+
+    fn add_user(&mut self, text: &str, images: &[InlineImage]) {
+        if self.is_strict && self.messages.last().is_some_and(|last| last["role"] == "tool") {
+            self.messages.push(json!({"role": "assistant", "content": "…"}));
+        }
+        let content = if images.is_empty() {
+            json!(text)
+        } else {
+            let mut parts = vec![json!({"type": "text", "text": text})];
+            for image in images {
+                parts.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+            }
+            parts.into()
+        };
+        self.messages.push(object([("role", "user".into()), ("content", content)]));
+    }
+
+    fn add_result(&mut self, call: &str, text: &str) {
+        let id = self.call_id(call);
+        self.messages.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
+    }
+
+    /// An earlier reply, without its reasoning.
+    fn assistant(&self, text: &str, calls: &[Call], echo: Option<&Value>) -> Value {
+        let extras = &echo.unwrap_or(&Value::Null)["extra"];
+        let mut tool_calls = Vec::new();
+        for (at, call) in calls.iter().enumerate() {
+            let function = object([
+                ("name", call.name.as_str().into()),
+                ("arguments", call.object().to_string().into()),
+            ]);
+            tool_calls.push(without_nulls(object([
+                ("id", self.call_id(&call.id).into()),
+                ("type", "function".into()),
+                ("function", function),
+                ("extra_content", extras[at].clone()),
+            ])));
+        }
+        let mut message = json!({"role": "assistant", "content": text});
+        if !tool_calls.is_empty() {
+            message["tool_calls"] = tool_calls.into();
+        }
+        message
+    }
+
+    /// Puts a reply's reasoning where this server wants it, which is mostly where it came from.
+    fn add_reasoning(
+        &self,
+        message: &mut Value,
+        reasoning: &str,
+        opaque: Option<&Opaque>,
+        echo: Option<&Value>,
+    ) {
+        let endpoint = &self.profile.model.endpoint;
+        if endpoint.host_has("deepseek.com") || self.profile.has(Quirk::AlwaysEcho) {
+            let is_own = opaque.is_some_and(|opaque| opaque.origin == self.origin);
+            message["reasoning_content"] = json!(if is_own { reasoning } else { "" });
+            return;
+        }
+        let Some(echo) = echo else { return };
+        if !list(&echo["details"]).is_empty() {
+            message["reasoning_details"] = echo["details"].clone();
+        } else if echo["field"] == "content" {
+            let thought = json!([{"type": "text", "text": reasoning}]);
+            let mut parts = vec![json!({"type": "thinking", "thinking": thought})];
+            if message["content"] != "" {
+                parts.push(object([("type", "text".into()), ("text", message["content"].take())]));
+            }
+            message["content"] = parts.into();
+        } else if let Some(field) = echo["field"].as_str() {
+            // Groq refuses the field that it sends.
+            if !endpoint.host_has("groq.com") {
+                message[field] = json!(reasoning);
+            }
+        } else if echo.is_null() && endpoint.vendor().is_none() {
+            message["reasoning_content"] = json!(reasoning);
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Getting a reply from one model: the request, its rewording if it is refused, and the retries.
+
+use std::cell::{Ref, RefCell};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use reqwest::Response;
+use tokio::time::timeout;
+
+use super::cache::ModelCache;
+use super::discovery;
+use super::fault::{Fault, Kind};
+use super::http::Http;
+use super::pace::Pacer;
+use super::profile::{Facts, Profile};
+use super::quirk::{Quirk, Quirks};
+use super::registry::dialect_for;
+use super::stream::{Delta, Stream};
+use super::tags::TagParser;
+use crate::config::Model;
+use crate::protocol::{Message, Reply, Request, Result, Wire};
+use crate::text::t;
+
+/// The silence after which a stream is given up. Before its first token it has twice as long.
+const STALL: Duration = Duration::from_secs(300);
+/// A model on a laptop may take this long to read a prompt, or to write a call that its server
+/// holds back.
+const LOCAL_STALL: Duration = Duration::from_secs(3600);
+/// The wait for the end of the body once the reply is whole. A body that is read to its end leaves
+/// the connection fit for the next request.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// One model at one endpoint. Several agents on a thread may use it at once.
+pub struct Client {
+    /// Only its quirks ever change, and it is never borrowed across an `await`.
+    profile: RefCell<Profile>,
+    http: Http,
+    cache: Option<ModelCache>,
+}
+
+/// A request in its wire form.
+#[derive(PartialEq)]
+pub struct Body {
+    pub json: String,
+    /// The names of the tools that it offers.
+    tools: Vec<String>,
+}
+
+impl Client {
+    /// A client that knows only what the settings say.
+    pub fn new(model: Model) -> Self {
+        Self {
+            http: Http::new(model.endpoint.clone()),
+            profile: RefCell::new(Profile { model, facts: Facts::default() }),
+            cache: None,
+        }
+    }
+
+    /// A client that knows what the model can do. A model with no name is given one.
+    pub async fn discover(mut model: Model, home: &Path) -> Result<Self> {
+        if model.name.is_empty() {
+            model.name = discovery::default_model(&model, home).await?;
+        }
+        let http = Http::new(model.endpoint.clone());
+        let cache = ModelCache::new(home, &model);
+        let facts = discovery::facts(&http, &model, &cache).await;
+        Ok(Self { profile: RefCell::new(Profile { model, facts }), http, cache: Some(cache) })
+    }
+
+    pub fn model(&self) -> Ref<'_, Model> {
+        Ref::map(self.profile.borrow(), |profile| &profile.model)
+    }
+
+    /// The context window, in tokens.
+    pub fn window(&self) -> u64 {
+        self.profile.borrow().window()
+    }
+
+    /// Whether the server would cut a prompt that is too long, and say nothing.
+    pub fn truncates(&self) -> bool {
+        self.profile.borrow().facts.truncates
+    }
+
+    /// Whether the provider says that the model takes no images.
+    pub fn is_blind(&self) -> bool {
+        self.profile.borrow().facts.vision == Some(false)
+    }
+
+    /// Words a request for this model.
+    pub fn body(&self, request: &Request) -> Body {
+        Body {
+            json: dialect_for(self.http.endpoint.wire).body(&self.profile.borrow(), request),
+            tools: request.tools.iter().map(|tool| tool.name.clone()).collect(),
+        }
+    }
+
+    /// Streams a reply, and tries again after a fault that may pass.
+    ///
+    /// `render` gives the request through [`Self::body`], and is called again where the server asks
+    /// for another wording. Dropping the future drops the connection.
+    pub async fn complete(
+        &self,
+        render: impl Fn() -> Body,
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<Reply, Fault> {
+        let mut failures = 0;
+        loop {
+            let fault = match self.attempt(&render, on_delta).await {
+                Ok((reply, quirks)) => {
+                    self.keep_quirks(&quirks, on_delta);
+                    return Ok(reply);
+                }
+                Err(fault) => fault,
+            };
+            failures += 1;
+            let Some(pause) = fault.pause_after(failures) else { return Err(fault) };
+            let message = t!("provider.retry", cause = fault.message, attempt = failures + 1);
+            on_delta(Delta::Retry(message, pause));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// One question with no tools and no history, and no waiting to try again.
+    pub async fn ask(&self, system: &str, question: String) -> Result<Reply, Fault> {
+        let message = Message::user(question);
+        let request = Request { system, messages: vec![&message], ..Request::default() };
+        // Nobody would be told of a quirk, so it is left for a turn to find.
+        let (reply, _) = self.attempt(&|| self.body(&request), &mut |_| {}).await?;
+        Ok(reply)
+    }
+
+    /// Checks that the endpoint, the key and the name work together.
+    pub async fn probe(&self) -> Result<()> {
+        match self.ask("Answer in one word.", "Say OK.".to_owned()).await {
+            Ok(_) => Ok(()),
+            Err(fault) => Err(fault.explain(&self.model())),
+        }
+    }
+
+    /// Sends the request, and rewords it for as long as a refusal suggests how.
+    /// Returns the reply, and the quirks with which the request was accepted.
+    ///
+    /// The quirks on trial belong to this attempt alone. No other request sees them, and an attempt
+    /// that fails or is dropped leaves none behind.
+    async fn attempt(
+        &self,
+        render: &impl Fn() -> Body,
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<(Reply, Quirks), Fault> {
+        let mut quirks = self.profile.borrow().facts.quirks.clone();
+        loop {
+            let fault = match self.exchange(self.render_with(&quirks, render), on_delta).await {
+                Ok(reply) => return Ok((reply, quirks)),
+                Err(fault) => fault,
+            };
+            let Some(quirk) = self.next_quirk(&fault, &quirks, render) else { return Err(fault) };
+            quirks.insert(quirk);
+        }
+    }
+
+    /// Renders the request as if the model had just these quirks. There is no `await` between
+    /// putting them in and taking them out, so only `render` can see them.
+    fn render_with(&self, quirks: &Quirks, render: &impl Fn() -> Body) -> Body {
+        let known = std::mem::replace(&mut self.profile.borrow_mut().facts.quirks, quirks.clone());
+        let body = render();
+        self.profile.borrow_mut().facts.quirks = known;
+        body
+    }
+
+    /// The first quirk that a refusal hints at and that changes the request.
+    fn next_quirk(
+        &self,
+        fault: &Fault,
+        tried: &Quirks,
+        render: &impl Fn() -> Body,
+    ) -> Option<Quirk> {
+        if !matches!(fault.kind, Kind::Refused | Kind::NotFound) {
+            return None;
+        }
+        let refused = self.render_with(tried, render);
+        for quirk in Quirk::hinted_by(&fault.message) {
+            let mut quirks = tried.clone();
+            if quirks.insert(quirk) && self.render_with(&quirks, render) != refused {
+                return Some(quirk);
+            }
+        }
+        None
+    }
+
+    /// Keeps the quirks that worked for later requests, and tells the user what the new ones cost.
+    fn keep_quirks(&self, quirks: &Quirks, on_delta: &mut impl FnMut(Delta)) {
+        let new = quirks - &self.profile.borrow().facts.quirks;
+        if new.is_empty() {
+            return;
+        }
+        self.profile.borrow_mut().facts.quirks.extend(&new);
+        let Profile { model, facts } = &*self.profile.borrow();
+        for what in new.iter().filter_map(|quirk| quirk.loss(model)) {
+            on_delta(Delta::Notice(t!("provider.dropped", model = model.name, what = what)));
+        }
+        if let Some(cache) = &self.cache {
+            let mut lasting = facts.clone();
+            lasting.quirks.retain(|quirk| quirk.is_lasting());
+            cache.write(&lasting);
+        }
+    }
+
+    /// One HTTP request and its response.
+    async fn exchange(&self, body: Body, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
+        let started = Instant::now();
+        let endpoint = &self.http.endpoint;
+        let dialect = dialect_for(endpoint.wire);
+        // The vendors with a protocol of their own parse their models' output themselves.
+        let is_native = endpoint.vendor().is_some_and(|vendor| vendor.wire != Wire::Chat);
+        let tags = (!is_native).then(|| TagParser::new(body.tools));
+        let mut stream = Stream::new(dialect, tags);
+
+        let path = dialect.path(&self.model().name);
+        let sending = timeout(self.silence_limit(&stream), self.http.send(&path, Some(body.json)));
+        let response = sending.await.map_err(|_| Fault::stalled())??;
+        self.receive(response, &mut stream, on_delta).await?;
+
+        let mut reply = stream.finish(on_delta)?;
+        let profile = self.profile.borrow();
+        reply.model = profile.model.name.clone();
+        reply.millis = started.elapsed().as_millis() as u64;
+        if let Some(opaque) = &mut reply.opaque {
+            opaque.origin = profile.origin();
+        }
+        if let Some(price) = profile.model.price
+            && let Some(usage) = reply.usage
+        {
+            reply.cost = Some(price.of(usage));
+        }
+        Ok(reply)
+    }
+
+    /// Feeds the whole response to `stream`.
+    async fn receive(
+        &self,
+        mut response: Response,
+        stream: &mut Stream,
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<(), Fault> {
+        let mut pacer = Pacer::default();
+        loop {
+            let asked = Instant::now();
+            let chunk = match timeout(self.silence_limit(stream), response.chunk()).await {
+                Ok(Ok(Some(chunk))) => chunk,
+                Ok(Ok(None)) => return Ok(()),
+                _ if stream.is_closed() => return Ok(()),
+                Ok(Err(error)) => return Err(error.into()),
+                Err(_) => return Err(Fault::stalled()),
+            };
+            let waited = asked.elapsed();
+            stream.feed(&chunk, on_delta)?;
+            pacer.rest_after(waited).await;
+        }
+    }
+
+    /// How long to wait for more of this stream.
+    fn silence_limit(&self, stream: &Stream) -> Duration {
+        let is_own_server = self.http.endpoint.base_url.scheme() == "http";
+        let usual = if is_own_server { LOCAL_STALL } else { STALL };
+        if stream.is_closed() {
+            LINGER
+        } else if stream.has_begun() {
+            self.model().stall.unwrap_or(usual)
+        } else {
+            2 * usual
+        }
+    }
+}
