@@ -2,6 +2,7 @@
 //!
 //! Reading an event by itself and passing it on costs several times more than decoding it. So a
 //! reader that keeps catching up with a fast stream rests, and then takes all that has gathered.
+//! It rests on a timer, which leaves the thread to other streams and to an interrupt.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -27,7 +28,7 @@ impl Pacer {
         }
         self.brief_waits += 1;
         if self.brief_waits > BRIEF_WAITS_BEFORE_RESTING {
-            std::thread::sleep(REST);
+            tokio::time::sleep(REST).await;
         }
     }
 }
