@@ -98,7 +98,7 @@ impl Index {
                 Err(fault) => {
                     failures += 1;
                     std::thread::sleep(
-                        fault.pause_after(2 * failures).ok_or_else(|| fault.explain(model))?,
+                        fault.retry_delay(2 * failures).ok_or_else(|| fault.explain(model))?,
                     );
                 }
             }

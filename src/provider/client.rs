@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::cache::ModelCache;
 use super::discovery;
-use super::fault::{Fault, Kind};
+use super::error::{Kind, ProviderError};
 use super::http::Http;
 use super::pace::Pacer;
 use super::profile::{Facts, Profile};
@@ -22,13 +22,13 @@ use crate::protocol::{Message, Reply, Request, Result, Wire};
 use crate::text::t;
 
 /// The silence after which a stream is given up. Before its first token it has twice as long.
-const STALL: Duration = Duration::from_secs(300);
+const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 /// A model on a laptop may take this long to read a prompt, or to write a call that its server
 /// holds back.
-const LOCAL_STALL: Duration = Duration::from_secs(3600);
+const LOCAL_STALL_TIMEOUT: Duration = Duration::from_secs(3600);
 /// The wait for the end of the body once the reply is whole. A body that is read to its end leaves
 /// the connection fit for the next request.
-const LINGER: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One model at one endpoint. Several agents on a thread may use it at once.
 pub struct Client {
@@ -94,7 +94,7 @@ impl Client {
         }
     }
 
-    /// Streams a reply, and tries again after a fault that may pass.
+    /// Streams a reply, and tries again after an error that may pass.
     ///
     /// `render` gives the request through [`Self::body`], and is called again where the server asks
     /// for another wording. Dropping the future drops the connection.
@@ -102,26 +102,26 @@ impl Client {
         &self,
         render: impl Fn() -> Body,
         on_delta: &mut impl FnMut(Delta),
-    ) -> Result<Reply, Fault> {
+    ) -> Result<Reply, ProviderError> {
         let mut failures = 0;
         loop {
-            let fault = match self.attempt(&render, on_delta).await {
+            let error = match self.attempt(&render, on_delta).await {
                 Ok((reply, quirks)) => {
                     self.keep_quirks(&quirks, on_delta);
                     return Ok(reply);
                 }
-                Err(fault) => fault,
+                Err(error) => error,
             };
             failures += 1;
-            let Some(pause) = fault.pause_after(failures) else { return Err(fault) };
-            let message = t!("provider.retry", cause = fault.message, attempt = failures + 1);
+            let Some(pause) = error.retry_delay(failures) else { return Err(error) };
+            let message = t!("provider.retry", cause = error.message, attempt = failures + 1);
             on_delta(Delta::Retry(message, pause));
             tokio::time::sleep(pause).await;
         }
     }
 
     /// One question with no tools and no history, and no waiting to try again.
-    pub async fn ask(&self, system: &str, question: String) -> Result<Reply, Fault> {
+    pub async fn ask(&self, system: &str, question: String) -> Result<Reply, ProviderError> {
         let message = Message::user(question);
         let request = Request { system, messages: vec![&message], ..Request::default() };
         // Nobody would be told of a quirk, so it is left for a turn to find.
@@ -133,7 +133,7 @@ impl Client {
     pub async fn probe(&self) -> Result<()> {
         match self.ask("Answer in one word.", "Say OK.".to_owned()).await {
             Ok(_) => Ok(()),
-            Err(fault) => Err(fault.explain(&self.model())),
+            Err(error) => Err(error.explain(&self.model())),
         }
     }
 
@@ -146,14 +146,14 @@ impl Client {
         &self,
         render: &impl Fn() -> Body,
         on_delta: &mut impl FnMut(Delta),
-    ) -> Result<(Reply, Quirks), Fault> {
+    ) -> Result<(Reply, Quirks), ProviderError> {
         let mut quirks = self.profile.borrow().facts.quirks.clone();
         loop {
-            let fault = match self.exchange(self.render_with(&quirks, render), on_delta).await {
+            let error = match self.exchange(self.render_with(&quirks, render), on_delta).await {
                 Ok(reply) => return Ok((reply, quirks)),
-                Err(fault) => fault,
+                Err(error) => error,
             };
-            let Some(quirk) = self.next_quirk(&fault, &quirks, render) else { return Err(fault) };
+            let Some(quirk) = self.next_quirk(&error, &quirks, render) else { return Err(error) };
             quirks.insert(quirk);
         }
     }
@@ -170,15 +170,15 @@ impl Client {
     /// The first quirk that a refusal hints at and that changes the request.
     fn next_quirk(
         &self,
-        fault: &Fault,
+        error: &ProviderError,
         tried: &Quirks,
         render: &impl Fn() -> Body,
     ) -> Option<Quirk> {
-        if !matches!(fault.kind, Kind::Refused | Kind::NotFound) {
+        if !matches!(error.kind, Kind::Refused | Kind::NotFound) {
             return None;
         }
         let refused = self.render_with(tried, render);
-        for quirk in Quirk::hinted_by(&fault.message) {
+        for quirk in Quirk::hinted_by(&error.message) {
             let mut quirks = tried.clone();
             if quirks.insert(quirk) && self.render_with(&quirks, render) != refused {
                 return Some(quirk);
@@ -206,7 +206,11 @@ impl Client {
     }
 
     /// One HTTP request and its response.
-    async fn exchange(&self, body: Body, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
+    async fn exchange(
+        &self,
+        body: Body,
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<Reply, ProviderError> {
         let started = Instant::now();
         let endpoint = &self.http.endpoint;
         let dialect = dialect_for(endpoint.wire);
@@ -217,7 +221,7 @@ impl Client {
 
         let path = dialect.path(&self.model().name);
         let sending = timeout(self.silence_limit(&stream), self.http.send(&path, Some(body.json)));
-        let response = sending.await.map_err(|_| Fault::stalled())??;
+        let response = sending.await.map_err(|_| ProviderError::stalled())??;
         self.receive(response, &mut stream, on_delta).await?;
 
         let mut reply = stream.finish(on_delta)?;
@@ -241,7 +245,7 @@ impl Client {
         mut response: Response,
         stream: &mut Stream,
         on_delta: &mut impl FnMut(Delta),
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ProviderError> {
         let mut pacer = Pacer::default();
         loop {
             let asked = Instant::now();
@@ -250,20 +254,20 @@ impl Client {
                 Ok(Ok(None)) => return Ok(()),
                 _ if stream.is_closed() => return Ok(()),
                 Ok(Err(error)) => return Err(error.into()),
-                Err(_) => return Err(Fault::stalled()),
+                Err(_) => return Err(ProviderError::stalled()),
             };
             let waited = asked.elapsed();
             stream.feed(&chunk, on_delta)?;
-            pacer.rest_after(waited).await;
+            pacer.pause_if_fast(waited).await;
         }
     }
 
     /// How long to wait for more of this stream.
     fn silence_limit(&self, stream: &Stream) -> Duration {
         let is_own_server = self.http.endpoint.base_url.scheme() == "http";
-        let usual = if is_own_server { LOCAL_STALL } else { STALL };
+        let usual = if is_own_server { LOCAL_STALL_TIMEOUT } else { STALL_TIMEOUT };
         if stream.is_closed() {
-            LINGER
+            DRAIN_TIMEOUT
         } else if stream.has_begun() {
             self.model().stall.unwrap_or(usual)
         } else {

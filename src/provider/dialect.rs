@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::error::ProviderError;
 use super::profile::Profile;
 use crate::protocol::{Opaque, Reply, Request};
 
@@ -19,7 +19,7 @@ pub trait Dialect {
 /// Builds a reply from the events of one stream. Text and reasoning are only ever appended to.
 pub trait Decoder {
     /// Adds one event to the reply. An event that is not understood is ignored.
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault>;
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError>;
 
     /// Whether an event has come after which the protocol has no other.
     fn is_closed(&self) -> bool {
@@ -28,7 +28,7 @@ pub trait Decoder {
 
     /// Completes the reply, and fails if the stream ended without saying so.
     /// `saw_done` is whether `[DONE]` came.
-    fn finish(&mut self, reply: &mut Reply, saw_done: bool) -> Result<(), Fault>;
+    fn finish(&mut self, reply: &mut Reply, saw_done: bool) -> Result<(), ProviderError>;
 }
 
 /// Data that goes back to the model with its reply. The client fills in the origin.

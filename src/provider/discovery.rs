@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::cache::ModelCache;
-use super::fault::Fault;
+use super::error::ProviderError;
 use super::http::{self, Http};
 use super::json::{list, string};
 use super::profile::Facts;
@@ -44,7 +44,7 @@ pub struct ListedModel {
 }
 
 /// The provider's chat models, the most suitable first.
-pub async fn list_models(endpoint: &Endpoint) -> Result<Vec<ListedModel>, Fault> {
+pub async fn list_models(endpoint: &Endpoint) -> Result<Vec<ListedModel>, ProviderError> {
     let mut models = fetch_models(&Http::new(endpoint.clone())).await?;
     models.retain(|model| ranking::is_for_chat(&model.name));
     Ok(models)
@@ -56,7 +56,7 @@ pub async fn default_model(model: &Model, home: &Path) -> Result<String> {
     if let Some(name) = cache.as_ref().and_then(ModelCache::read) {
         return Ok(name);
     }
-    let listed = list_models(&model.endpoint).await.map_err(|fault| fault.explain(model))?;
+    let listed = list_models(&model.endpoint).await.map_err(|error| error.explain(model))?;
     let Some(best) = listed.into_iter().next() else {
         let address = model.endpoint.address();
         let message = t!("model.none_listed", address = address, prefix = model.prefix);
@@ -92,7 +92,7 @@ fn is_worth_caching(endpoint: &Endpoint) -> bool {
 }
 
 /// All of the provider's models, the most suitable first.
-async fn fetch_models(http: &Http) -> Result<Vec<ListedModel>, Fault> {
+async fn fetch_models(http: &Http) -> Result<Vec<ListedModel>, ProviderError> {
     let path = match http.endpoint.wire {
         Wire::Anthropic => "models?limit=1000",
         Wire::Gemini => "models?pageSize=1000",
@@ -137,7 +137,7 @@ fn listed_model(row: &Value) -> ListedModel {
     }
 }
 
-async fn fetch_facts(http: &Http, name: &str) -> Result<Facts, Fault> {
+async fn fetch_facts(http: &Http, name: &str) -> Result<Facts, ProviderError> {
     if http.endpoint.wire == Wire::Ollama {
         let shown = http.json("api/show", Some(json!({"model": name}))).await?;
         return Ok(ollama_facts(&shown));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::fault::{Fault, Kind};
+use super::error::{Kind, ProviderError};
 use super::http::Http;
 use super::json::list;
 use crate::config::Model;
@@ -23,7 +23,11 @@ impl Embedder {
     }
 
     /// A vector for each text, in the same order.
-    pub async fn embed(&self, texts: &[String], timeout: Duration) -> Result<Vec<Vec<f32>>, Fault> {
+    pub async fn embed(
+        &self,
+        texts: &[String],
+        timeout: Duration,
+    ) -> Result<Vec<Vec<f32>>, ProviderError> {
         let mut body = json!({"model": self.name, "input": texts});
         let path = if self.http.endpoint.wire == Wire::Ollama {
             "api/embed"
@@ -33,7 +37,7 @@ impl Embedder {
         };
         let vectors = vectors(&self.http.json_within(timeout, path, Some(body)).await?);
         if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
-            return Err(Fault::new(Kind::Refused, t!("provider.no_vectors")));
+            return Err(ProviderError::new(Kind::Refused, t!("provider.no_vectors")));
         }
         Ok(vectors)
     }

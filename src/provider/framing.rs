@@ -3,12 +3,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::fault::{Fault, Kind};
+use super::error::{Kind, ProviderError};
 use crate::protocol::MAX_INPUT_BYTES;
 use crate::text::t;
 
 /// Takes each document as soon as it is whole.
-type Sink<'a> = dyn FnMut(&str) -> Result<(), Fault> + 'a;
+type Sink<'a> = dyn FnMut(&str) -> Result<(), ProviderError> + 'a;
 
 /// Holds the part of a body that does not make a whole document yet.
 #[derive(Default)]
@@ -20,10 +20,10 @@ pub struct Framer {
 }
 
 impl Framer {
-    pub fn feed(&mut self, bytes: &[u8], sink: &mut Sink) -> Result<(), Fault> {
+    pub fn feed(&mut self, bytes: &[u8], sink: &mut Sink) -> Result<(), ProviderError> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             if self.line.len() + self.data.len() + piece.len() > MAX_INPUT_BYTES {
-                return Err(Fault::new(Kind::Refused, t!("provider.event_too_large")));
+                return Err(ProviderError::new(Kind::Refused, t!("provider.event_too_large")));
             }
             self.line.extend_from_slice(piece);
             if piece.ends_with(b"\n") {
@@ -34,12 +34,12 @@ impl Framer {
     }
 
     /// Passes on what is left when the body ends.
-    pub fn finish(&mut self, sink: &mut Sink) -> Result<(), Fault> {
+    pub fn finish(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         self.end_line(sink)?;
         self.dispatch(sink)
     }
 
-    fn end_line(&mut self, sink: &mut Sink) -> Result<(), Fault> {
+    fn end_line(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         let bytes = std::mem::take(&mut self.line);
         let text = String::from_utf8_lossy(&bytes);
         let line = text.trim_start_matches('\u{feff}').trim();
@@ -60,7 +60,7 @@ impl Framer {
         Ok(())
     }
 
-    fn dispatch(&mut self, sink: &mut Sink) -> Result<(), Fault> {
+    fn dispatch(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         let data = std::mem::take(&mut self.data);
         if data.trim().is_empty() { Ok(()) } else { sink(&data) }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::{Certificate, Client, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 
-use super::fault::{Fault, Kind};
+use super::error::{Kind, ProviderError};
 use crate::config::Endpoint;
 use crate::protocol::{MAX_INPUT_BYTES, Wire};
 use crate::sys::LogErr;
@@ -32,8 +32,8 @@ impl Http {
         Self { endpoint, client: OnceCell::new() }
     }
 
-    /// Sends a POST if there is a body, and else a GET. Any status but success is a fault.
-    pub async fn send(&self, path: &str, body: Option<String>) -> Result<Response, Fault> {
+    /// Sends a POST if there is a body, and else a GET. Any status but success is an error.
+    pub async fn send(&self, path: &str, body: Option<String>) -> Result<Response, ProviderError> {
         let client = self.client()?;
         let url = self.endpoint.url(path);
         let request = match body {
@@ -48,7 +48,7 @@ impl Http {
     }
 
     /// The answer to a quick question about the provider.
-    pub async fn json(&self, path: &str, body: Option<Value>) -> Result<Value, Fault> {
+    pub async fn json(&self, path: &str, body: Option<Value>) -> Result<Value, ProviderError> {
         self.json_within(DISCOVERY_TIMEOUT, path, body).await
     }
 
@@ -58,12 +58,12 @@ impl Http {
         timeout: Duration,
         path: &str,
         body: Option<Value>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, ProviderError> {
         let body = body.map(|body| body.to_string());
         let exchange = async { read_json(self.send(path, body).await?).await };
         match tokio::time::timeout(timeout, exchange).await {
             Ok(answer) => answer,
-            Err(_) => Err(Fault::passing(t!("provider.silent"))),
+            Err(_) => Err(ProviderError::transient(t!("provider.silent"))),
         }
     }
 
@@ -142,7 +142,7 @@ pub fn is_local(url: &Url) -> bool {
             .is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-async fn read_json(mut response: Response) -> Result<Value, Fault> {
+async fn read_json(mut response: Response) -> Result<Value, ProviderError> {
     let mut bytes = Vec::new();
     while bytes.len() < MAX_INPUT_BYTES
         && let Some(chunk) = response.chunk().await?
@@ -151,12 +151,15 @@ async fn read_json(mut response: Response) -> Result<Value, Fault> {
     }
     serde_json::from_slice(&bytes).map_err(|_| {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(300)]);
-        Fault::new(Kind::Refused, t!("provider.garbled", start = text::one_line(&start, 80)))
+        ProviderError::new(
+            Kind::Refused,
+            t!("provider.garbled", start = text::one_line(&start, 80)),
+        )
     })
 }
 
-/// The response if it is a success, and else the fault that its body describes.
-async fn check_status(mut response: Response) -> Result<Response, Fault> {
+/// The response if it is a success, and else the error that its body describes.
+async fn check_status(mut response: Response) -> Result<Response, ProviderError> {
     if response.status().is_success() {
         return Ok(response);
     }
@@ -167,5 +170,5 @@ async fn check_status(mut response: Response) -> Result<Response, Fault> {
         body.extend_from_slice(&chunk);
     }
     let body = String::from_utf8_lossy(&body);
-    Err(Fault::from_response(response.status().as_u16(), response.headers(), &body))
+    Err(ProviderError::from_response(response.status().as_u16(), response.headers(), &body))
 }

@@ -5,8 +5,8 @@
 //! `Dialect` of the model's wire protocol (`anthropic`, `chat`, `gemini`, `ollama` or `responses`)
 //! writes the request, and `http` sends it. A `Stream` turns the response into [`Delta`]s and then
 //! a reply: `framing` cuts it into events, the dialect's `Decoder` reads those, and `tags` finds
-//! the reasoning and the calls that a model wrote as text. A [`Fault`] says what went wrong and
-//! whether another try could help. An [`Embedder`] asks for vectors rather than a reply.
+//! the reasoning and the calls that a model wrote as text. A [`ProviderError`] says what went wrong
+//! and whether another try could help. An [`Embedder`] asks for vectors rather than a reply.
 
 mod anthropic;
 mod cache;
@@ -16,7 +16,7 @@ mod client;
 mod dialect;
 mod discovery;
 mod embedding;
-mod fault;
+mod error;
 mod framing;
 mod gemini;
 mod history;
@@ -38,6 +38,6 @@ pub use call_id::new_call_id;
 pub use client::Client;
 pub use discovery::list_models;
 pub use embedding::Embedder;
-pub use fault::{Fault, Kind};
+pub use error::{Kind, ProviderError};
 pub use http::client_for;
 pub use stream::Delta;

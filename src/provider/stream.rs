@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::call_id::new_call_id;
 use super::dialect::{Decoder, Dialect};
-use super::fault::{Fault, Kind};
+use super::error::{Kind, ProviderError};
 use super::framing::Framer;
 use super::tags::TagParser;
 use crate::protocol::{Call, MAX_INPUT_BYTES, Reply, Stop};
@@ -67,8 +67,12 @@ impl Stream {
         self.saw_done || self.decoder.is_closed()
     }
 
-    /// Takes the next bytes. What came before a fault in them is still passed on.
-    pub fn feed(&mut self, bytes: &[u8], on_delta: &mut impl FnMut(Delta)) -> Result<(), Fault> {
+    /// Takes the next bytes. What came before an error in them is still passed on.
+    pub fn feed(
+        &mut self,
+        bytes: &[u8],
+        on_delta: &mut impl FnMut(Delta),
+    ) -> Result<(), ProviderError> {
         let mut framer = std::mem::take(&mut self.framer);
         let fed = framer.feed(bytes, &mut |data| self.decode(data));
         self.framer = framer;
@@ -77,13 +81,13 @@ impl Stream {
         let arguments: usize = self.reply.calls.iter().map(|call| call.arguments.len()).sum();
         let written = self.text_emitted + self.reasoning_emitted + arguments;
         if written > LONGEST_REPLY || self.bytes_received > LONGEST_BODY {
-            return Err(Fault::new(Kind::Refused, t!("provider.endless")));
+            return Err(ProviderError::new(Kind::Refused, t!("provider.endless")));
         }
         fed
     }
 
     /// The reply, once the body has ended.
-    pub fn finish(&mut self, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, Fault> {
+    pub fn finish(&mut self, on_delta: &mut impl FnMut(Delta)) -> Result<Reply, ProviderError> {
         std::mem::take(&mut self.framer).finish(&mut |data| self.decode(data))?;
         self.decoder.finish(&mut self.reply, self.saw_done)?;
         if let Some(tags) = self.tags.take() {
@@ -106,7 +110,7 @@ impl Stream {
         Ok(std::mem::take(&mut self.reply))
     }
 
-    fn decode(&mut self, data: &str) -> Result<(), Fault> {
+    fn decode(&mut self, data: &str) -> Result<(), ProviderError> {
         if data == "[DONE]" {
             self.saw_done = true;
             return Ok(());
@@ -136,13 +140,16 @@ impl Stream {
     }
 }
 
-/// An event as JSON. Error events look alike in every protocol, so they become faults here.
-fn parse_event(data: &str) -> Result<Value, Fault> {
+/// An event as JSON. Error events look alike in every protocol, so they are handled here.
+fn parse_event(data: &str) -> Result<Value, ProviderError> {
     let Ok(event) = serde_json::from_str::<Value>(data) else {
-        return Err(Fault::passing(t!("provider.garbled", start = text::one_line(data, 80))));
+        return Err(ProviderError::transient(t!(
+            "provider.garbled",
+            start = text::one_line(data, 80)
+        )));
     };
     if !event["error"].is_null() || event["type"] == "error" {
-        return Err(Fault::from_event(&event));
+        return Err(ProviderError::from_event(&event));
     }
     Ok(event)
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::json::{self, Count, Lenient, Text};
 
 /// The events, in the order in which they come.
@@ -149,7 +149,7 @@ pub struct AnthropicDecoder {
 }
 
 impl Decoder for AnthropicDecoder {
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         match json::read(event) {
             Event::MessageStart { message } => self.usage.update(&message.usage),
             Event::ContentBlockStart { index, content_block } => {
@@ -166,7 +166,7 @@ impl Decoder for AnthropicDecoder {
                     "max_tokens" | "model_context_window_exceeded" => reply.stop = Stop::Length,
                     "refusal" => reply.stop = Stop::Refusal,
                     reason @ "schema_enforcement_failed" => {
-                        return Err(Fault::passing(reason.to_owned()));
+                        return Err(ProviderError::transient(reason.to_owned()));
                     }
                     _ => {}
                 }
@@ -181,7 +181,7 @@ impl Decoder for AnthropicDecoder {
         self.ended
     }
 
-    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), Fault> {
+    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), ProviderError> {
         reply.usage = Some(self.usage.total());
         let mut layout: Vec<&Block> =
             self.blocks.values().filter(|block| !block.is_blank()).collect();
@@ -192,7 +192,7 @@ impl Decoder for AnthropicDecoder {
         if layout.iter().any(|block| block.is_thinking()) {
             reply.opaque = Some(opaque(json!(layout)));
         }
-        if self.ended { Ok(()) } else { Err(Fault::cut()) }
+        if self.ended { Ok(()) } else { Err(ProviderError::cut_short()) }
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::json::{append, list, number, string};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ struct CallSlot {
 }
 
 impl Decoder for ChatDecoder {
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         let usage =
             if event["usage"].is_object() { &event["usage"] } else { &event["x_groq"]["usage"] };
         if usage.is_object() {
@@ -45,14 +45,14 @@ impl Decoder for ChatDecoder {
             "" => return Ok(()),
             "length" | "model_length" => reply.stop = Stop::Length,
             "content_filter" => reply.stop = Stop::Refusal,
-            "error" | "insufficient_system_resource" => return Err(Fault::cut()),
+            "error" | "insufficient_system_resource" => return Err(ProviderError::cut_short()),
             _ => {}
         }
         self.ended = true;
         Ok(())
     }
 
-    fn finish(&mut self, reply: &mut Reply, saw_done: bool) -> Result<(), Fault> {
+    fn finish(&mut self, reply: &mut Reply, saw_done: bool) -> Result<(), ProviderError> {
         let field = self.reasoning_field;
         let details = &self.reasoning_details;
         let extra: Vec<&Value> = self.slots.iter().map(|slot| &slot.extra_content).collect();
@@ -60,7 +60,7 @@ impl Decoder for ChatDecoder {
             let echo = json!({"field": field, "details": details, "extra": extra});
             reply.opaque = Some(opaque(echo));
         }
-        if self.ended || saw_done { Ok(()) } else { Err(Fault::cut()) }
+        if self.ended || saw_done { Ok(()) } else { Err(ProviderError::cut_short()) }
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::json::{self, Count, Lenient, Text};
 use crate::text;
 
@@ -73,7 +73,7 @@ pub struct GeminiDecoder {
 }
 
 impl Decoder for GeminiDecoder {
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         let event: Event = json::read(event);
         let candidate = event.candidates.0.into_iter().next().unwrap_or_default();
         for part in candidate.content.0.parts.0 {
@@ -97,11 +97,11 @@ impl Decoder for GeminiDecoder {
         Ok(())
     }
 
-    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), Fault> {
+    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), ProviderError> {
         if self.layout.iter().any(is_signed) {
             reply.opaque = Some(opaque(std::mem::take(&mut self.layout).into()));
         }
-        if self.ended { Ok(()) } else { Err(Fault::cut()) }
+        if self.ended { Ok(()) } else { Err(ProviderError::cut_short()) }
     }
 }
 
@@ -138,14 +138,14 @@ fn is_signed(part: &Value) -> bool {
     part["thoughtSignature"].is_string()
 }
 
-fn stop_for(finish_reason: &str) -> Result<Stop, Fault> {
+fn stop_for(finish_reason: &str) -> Result<Stop, ProviderError> {
     match finish_reason {
         "STOP" => Ok(Stop::End),
         "MAX_TOKENS" | "CONTINUATION" => Ok(Stop::Length),
         "MALFORMED_FUNCTION_CALL"
         | "UNEXPECTED_TOOL_CALL"
         | "MISSING_THOUGHT_SIGNATURE"
-        | "OTHER" => Err(Fault::passing(finish_reason.to_owned())),
+        | "OTHER" => Err(ProviderError::transient(finish_reason.to_owned())),
         // The rest name the filter that stopped the reply.
         _ => Ok(Stop::Refusal),
     }

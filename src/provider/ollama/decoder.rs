@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::json::{list, number, string};
 use crate::text;
 
@@ -14,7 +14,7 @@ pub struct OllamaDecoder {
 }
 
 impl Decoder for OllamaDecoder {
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         let message = &event["message"];
         reply.text += string(&message["content"]);
         if let Some(thinking) = message["thinking"].as_str() {
@@ -43,7 +43,7 @@ impl Decoder for OllamaDecoder {
         self.ended
     }
 
-    fn finish(&mut self, _: &mut Reply, _: bool) -> Result<(), Fault> {
-        if self.ended { Ok(()) } else { Err(Fault::cut()) }
+    fn finish(&mut self, _: &mut Reply, _: bool) -> Result<(), ProviderError> {
+        if self.ended { Ok(()) } else { Err(ProviderError::cut_short()) }
     }
 }

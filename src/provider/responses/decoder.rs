@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::json::{self, Count, Lenient, Text};
 
 #[derive(Default, Deserialize)]
@@ -92,7 +92,7 @@ pub struct ResponsesDecoder {
 }
 
 impl Decoder for ResponsesDecoder {
-    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         match json::read(event) {
             Event::TextDelta { delta } => {
                 reply.text += &delta;
@@ -106,7 +106,7 @@ impl Decoder for ResponsesDecoder {
                 reply.stop = if is_filtered { Stop::Refusal } else { Stop::Length };
                 self.end(response.0, reply);
             }
-            Event::Failed { response } => return Err(Fault::from_event(&response)),
+            Event::Failed { response } => return Err(ProviderError::from_event(&response)),
             Event::Unknown => {}
         }
         Ok(())
@@ -116,7 +116,7 @@ impl Decoder for ResponsesDecoder {
         self.ended
     }
 
-    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), Fault> {
+    fn finish(&mut self, reply: &mut Reply, _: bool) -> Result<(), ProviderError> {
         let is_reasoning = |item: &Value| item["type"] == "reasoning";
         // Reasoning is refused without the item that followed it.
         while self.layout.last().is_some_and(is_reasoning) {
@@ -125,7 +125,7 @@ impl Decoder for ResponsesDecoder {
         if self.layout.iter().any(|item| is_reasoning(item) || item["phase"].is_string()) {
             reply.opaque = Some(opaque(std::mem::take(&mut self.layout).into()));
         }
-        if self.ended { Ok(()) } else { Err(Fault::cut()) }
+        if self.ended { Ok(()) } else { Err(ProviderError::cut_short()) }
     }
 }
 

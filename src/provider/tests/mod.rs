@@ -1,7 +1,7 @@
 //! Tests of the provider module, a file for each subject. `support` and `samples` are shared.
 
 mod echo;
-mod faults;
+mod errors;
 mod fuzzing;
 mod quirks;
 mod recorded;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::support::decode;
 use crate::protocol::{Call, Reply, Stop, Wire, Word};
-use crate::provider::fault::{Fault, Kind};
+use crate::provider::error::{Kind, ProviderError};
 
 fn recordings(folder: &str) -> Vec<PathBuf> {
     let root = Path::new(&std::env::var_os("ELPIS_TEST_DATA").unwrap()).join(folder);
@@ -19,19 +19,19 @@ fn recordings(folder: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-fn error_response(status: u16, body: &[u8]) -> Fault {
-    Fault::from_response(status, &Default::default(), &String::from_utf8_lossy(body))
+fn error_response(status: u16, body: &[u8]) -> ProviderError {
+    ProviderError::from_response(status, &Default::default(), &String::from_utf8_lossy(body))
 }
 
 /// A reply in the form of a recording's `.expected.json`.
-fn summary(reply: Reply, fault: Option<Fault>) -> Value {
+fn summary(reply: Reply, error: Option<ProviderError>) -> Value {
     let call = |call: &Call| match serde_json::from_str::<Value>(&call.arguments) {
         Ok(arguments) => json!({"name": call.name, "arguments": arguments}),
         Err(_) => {
             json!({"name": call.name, "arguments": null, "raw_arguments": call.arguments})
         }
     };
-    let stop = match (&fault, reply.stop, reply.calls.is_empty()) {
+    let stop = match (&error, reply.stop, reply.calls.is_empty()) {
         (Some(_), ..) => "error",
         (_, Stop::Length, _) => "length",
         (_, _, false) => "tool_calls",
@@ -42,7 +42,7 @@ fn summary(reply: Reply, fault: Option<Fault>) -> Value {
         "reasoning": reply.reasoning,
         "tool_calls": Vec::from_iter(reply.calls.iter().map(call)),
         "stop": stop,
-        "error": fault.map(|fault| fault.message),
+        "error": error.map(|error| error.message),
     })
 }
 
@@ -57,11 +57,11 @@ fn every_recorded_stream_gives_its_expected_result() {
         let wire = Wire::from_word(expected["protocol"].as_str().unwrap()).unwrap();
         let body = std::fs::read(&path).unwrap();
         for piece in [1, 7, usize::MAX] {
-            let (reply, fault) = match expected["http_status"].as_u64() {
+            let (reply, error) = match expected["http_status"].as_u64() {
                 Some(status) => (Reply::default(), Some(error_response(status as u16, &body))),
                 None => decode(wire, &body, piece),
             };
-            for (field, value) in summary(reply, fault).as_object().unwrap() {
+            for (field, value) in summary(reply, error).as_object().unwrap() {
                 assert_eq!(*value, expected[field], "{field} of {path:?}");
             }
         }
@@ -80,12 +80,12 @@ fn every_capture_of_a_local_server_gives_what_was_asked_for() {
             [("chat", Wire::Chat), ("messages", Wire::Anthropic), ("responses", Wire::Responses)];
         let wire = wire.iter().find(|(start, _)| name.starts_with(start)).unwrap().1;
         if name.ends_with(".400.json") {
-            let fault = error_response(400, &body);
-            assert_eq!((fault.window(), fault.kind), (Some(4096), Kind::Overflow), "{path:?}");
+            let error = error_response(400, &body);
+            assert_eq!((error.window(), error.kind), (Some(4096), Kind::Overflow), "{path:?}");
             continue;
         }
-        let (reply, fault) = decode(wire, &body, usize::MAX);
-        assert_eq!((decode(wire, &body, 1), fault), ((reply.clone(), None), None), "{path:?}");
+        let (reply, error) = decode(wire, &body, usize::MAX);
+        assert_eq!((decode(wire, &body, 1), error), ((reply.clone(), None), None), "{path:?}");
         let holds = match name.split(['_', '.']).nth(1).unwrap() {
             "tool" => {
                 reply.calls[0].name == "read_file"

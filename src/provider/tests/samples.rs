@@ -98,7 +98,7 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             "an error after the finish",
             chat,
             vec![chunk(json!({}), "stop"), json!({"error": {"code": 502}})],
-            "|||Passing(None)",
+            "|||Transient(None)",
         ),
         (
             "reasoning sent twice",
@@ -118,7 +118,7 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             vec![chunk(json!({"content": "t"}), ""), json!("[DONE]")],
             "|t||End",
         ),
-        ("no end at all", chat, vec![chunk(json!({"content": "t"}), "")], "|t||Passing(None)"),
+        ("no end at all", chat, vec![chunk(json!({"content": "t"}), "")], "|t||Transient(None)"),
         (
             "a nested error",
             responses,
@@ -145,13 +145,13 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             "closed before message_stop",
             Wire::Anthropic,
             vec![block(0, json!({"type": "text", "text": "t"}))],
-            "|t||Passing(None)",
+            "|t||Transient(None)",
         ),
         (
             "overloaded after 200",
             Wire::Anthropic,
             vec![json!({"type": "error", "error": {"type": "overloaded_error"}})],
-            "|||Passing(None)",
+            "|||Transient(None)",
         ),
         (
             "no argument deltas",
@@ -197,7 +197,7 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             "a malformed call",
             Wire::Gemini,
             vec![parts(json!([]), "MALFORMED_FUNCTION_CALL")],
-            "|||Passing(None)",
+            "|||Transient(None)",
         ),
         (
             "a blocked prompt",

@@ -8,11 +8,11 @@ use crate::protocol::Wire;
 
 /// The reply in a line: reasoning, text, each call's id and arguments, and the ending.
 fn outcome(wire: Wire, events: &[Value]) -> String {
-    let (reply, fault) = decode(wire, &sse(events), 1);
+    let (reply, error) = decode(wire, &sse(events), 1);
     let calls: String =
         reply.calls.iter().map(|call| format!("{}{}", call.id, call.arguments)).collect();
-    let ending = match fault {
-        Some(fault) => format!("{:?}", fault.kind),
+    let ending = match error {
+        Some(error) => format!("{:?}", error.kind),
         None => format!("{:?}", reply.stop),
     };
     format!("{}|{}|{calls}|{ending}", reply.reasoning, reply.text)

@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 use crate::config::{Endpoint, Model};
 use crate::protocol::{Message, Reply, Request, Wire};
 use crate::provider::client::Client;
-use crate::provider::fault::Fault;
+use crate::provider::error::ProviderError;
 use crate::provider::profile::{Facts, Profile};
 use crate::provider::registry::dialect_for;
 use crate::provider::stream::Stream;
 use crate::text;
 
-/// Decodes a body in pieces of this size. Returns what had come, and the fault that ended it.
-pub fn decode(wire: Wire, body: &[u8], piece: usize) -> (Reply, Option<Fault>) {
+/// Decodes a body in pieces of this size. Returns what had come, and the error that ended it.
+pub fn decode(wire: Wire, body: &[u8], piece: usize) -> (Reply, Option<ProviderError>) {
     let mut stream = Stream::new(dialect_for(wire), None);
     let fed = body.chunks(piece).try_for_each(|bytes| stream.feed(bytes, &mut |_| {}));
     match fed.and_then(|()| stream.finish(&mut |_| {})) {
         Ok(reply) => (reply, None),
-        Err(fault) => (stream.reply, Some(fault)),
+        Err(error) => (stream.reply, Some(error)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Caps, window};
 use crate::protocol::{Entry, Failure, Message, Mode, Notice, Reply, Result, Usage};
-use crate::provider::{Client, Delta, Fault, Kind, new_call_id};
+use crate::provider::{Client, Delta, Kind, ProviderError, new_call_id};
 use crate::runtime::Host;
 use crate::runtime::draft::Draft;
 use crate::text::{self, t};
@@ -63,7 +63,7 @@ async fn stream(
     host: &Host,
     client: &Client,
     sent: u64,
-) -> Result<Option<Result<Reply, Fault>>, Failure> {
+) -> Result<Option<Result<Reply, ProviderError>>, Failure> {
     let (draft, cancel) = (Draft::new(&host.journal), host.desk.cancel());
     if client.is_blind()
         && host.journal.set().items.iter().any(|item| !item.message.images().is_empty())
@@ -86,10 +86,10 @@ async fn stream(
             t!("model.truncated", window = window, sent = sent, prefix = client.model().prefix);
         host.journal.notice("truncated", message.clone())?;
         host.toolbox.window.set(window.min(host.window()));
-        ended = Ok(Some(Err(Fault::new(Kind::Overflow, message))));
+        ended = Ok(Some(Err(ProviderError::new(Kind::Overflow, message))));
     }
     match &ended {
-        Ok(Some(Err(Fault { kind: Kind::Overflow | Kind::BadCall, message })))
+        Ok(Some(Err(ProviderError { kind: Kind::Overflow | Kind::BadCall, message })))
             if draft.has_begun() =>
         {
             draft.add(Delta::Retry(message.clone(), std::time::Duration::ZERO));

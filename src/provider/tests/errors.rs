@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::provider::fault::{Fault, Kind};
+use crate::provider::error::{Kind, ProviderError};
 
 #[test]
 fn error_bodies_that_deviate_are_understood() {
@@ -32,14 +32,20 @@ fn error_bodies_that_deviate_are_understood() {
         (
             429,
             r#"{"error":{"message":"m","details":[{"retryDelay":"48s"}]}}"#,
-            Kind::Passing(Some(Duration::from_secs(48))),
+            Kind::Transient(Some(Duration::from_secs(48))),
             "m",
             6,
         ),
-        (500, r#"{"error":{"message":"needs --jinja"}}"#, Kind::Passing(None), "needs --jinja", 6),
+        (
+            500,
+            r#"{"error":{"message":"needs --jinja"}}"#,
+            Kind::Transient(None),
+            "needs --jinja",
+            6,
+        ),
     ] {
-        let fault = Fault::from_response(status, &Default::default(), body);
-        assert_eq!((1..).find(|failures| fault.pause_after(*failures).is_none()), Some(tries));
-        assert_eq!(fault, Fault::new(kind, message.to_owned()));
+        let error = ProviderError::from_response(status, &Default::default(), body);
+        assert_eq!((1..).find(|failures| error.retry_delay(*failures).is_none()), Some(tries));
+        assert_eq!(error, ProviderError::new(kind, message.to_owned()));
     }
 }

@@ -49,11 +49,11 @@ const BEFORE_WINDOW: [&str; 6] = [
     "context length of ",
 ];
 
-/// The kinds of fault, told apart by what can be done about them.
+/// The kinds of error, told apart by what can be done about them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// It may pass, after this long if the server said.
-    Passing(Option<Duration>),
+    Transient(Option<Duration>),
     /// No connection could be made.
     Unreachable,
     /// The key is missing, wrong or not allowed to do this.
@@ -72,30 +72,30 @@ pub enum Kind {
 
 /// A request to a provider that failed.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
+pub struct ProviderError {
     pub kind: Kind,
     /// The cause, in the server's own words where it gave any.
     pub message: String,
 }
 
-impl Fault {
+impl ProviderError {
     pub fn new(kind: Kind, message: String) -> Self {
         Self { kind, message }
     }
 
-    /// A fault that another try may not meet.
-    pub fn passing(message: String) -> Self {
-        Self::new(Kind::Passing(None), message)
+    /// An error that another try may not meet.
+    pub fn transient(message: String) -> Self {
+        Self::new(Kind::Transient(None), message)
     }
 
     /// The stream ended before the reply did.
-    pub(super) fn cut() -> Self {
-        Self::passing(t!("provider.cut"))
+    pub(super) fn cut_short() -> Self {
+        Self::transient(t!("provider.cut"))
     }
 
     /// The server has been silent for too long.
     pub(super) fn stalled() -> Self {
-        Self::passing(t!("provider.stalled"))
+        Self::transient(t!("provider.stalled"))
     }
 
     /// A response whose status is not one of success.
@@ -103,20 +103,20 @@ impl Fault {
         let parsed =
             serde_json::from_str(body).unwrap_or_else(|_| Value::String(text::one_line(body, 200)));
         // Gemini wraps its error in a list.
-        let mut fault = Self::classify(status, list(&parsed).first().unwrap_or(&parsed));
-        fault.kind = match (fault.kind, header(headers, "x-should-retry")) {
-            (Kind::Passing(_), Some("false")) => Kind::Refused,
-            (Kind::Passing(delay), _) => Kind::Passing(delay_in_headers(headers).or(delay)),
-            (Kind::Refused, Some("true")) => Kind::Passing(None),
+        let mut error = Self::classify(status, list(&parsed).first().unwrap_or(&parsed));
+        error.kind = match (error.kind, header(headers, "x-should-retry")) {
+            (Kind::Transient(_), Some("false")) => Kind::Refused,
+            (Kind::Transient(delay), _) => Kind::Transient(delay_in_headers(headers).or(delay)),
+            (Kind::Refused, Some("true")) => Kind::Transient(None),
             (kind, _) => kind,
         };
-        if fault.message.is_empty() {
-            fault.message = match header(headers, "location") {
+        if error.message.is_empty() {
+            error.message = match header(headers, "location") {
                 Some(location) => format!("HTTP {status} → {location}"),
                 None => format!("HTTP {status}"),
             };
         }
-        fault
+        error
     }
 
     /// An error in the middle of a stream, which has no status of its own.
@@ -146,7 +146,7 @@ impl Fault {
         } else if status == 404 {
             Kind::NotFound
         } else if matches!(status, 408 | 409 | 429 | 500..) {
-            Kind::Passing(delay)
+            Kind::Transient(delay)
         } else {
             Kind::Refused
         };
@@ -154,11 +154,11 @@ impl Fault {
     }
 
     /// How long to wait after this many failures, or `None` to give up.
-    pub fn pause_after(&self, failures: u32) -> Option<Duration> {
+    pub fn retry_delay(&self, failures: u32) -> Option<Duration> {
         let jitter = 0.75 + fastrand::f64() / 4.0;
         let backoff = Duration::from_millis(250 << failures.min(7)).mul_f64(jitter);
         match self.kind {
-            Kind::Passing(asked) => {
+            Kind::Transient(asked) => {
                 let pause = asked.unwrap_or(backoff);
                 (failures < 6 && pause <= LONGEST_PAUSE).then_some(pause)
             }
@@ -181,14 +181,14 @@ impl Fault {
         (window >= 1000).then_some(window)
     }
 
-    /// The fault as the user is told of it, with the setting to look at.
+    /// The error as the user is told of it, with the setting to look at.
     pub fn explain(&self, model: &Model) -> Failure {
         let key = match &model.endpoint.key {
             Some(key) => key.variable.clone(),
             None => format!("{}_API_KEY", model.prefix),
         };
         let (kind, template) = match self.kind {
-            Kind::Passing(_) => (FailureKind::Server, "fault.server"),
+            Kind::Transient(_) => (FailureKind::Server, "fault.server"),
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
             Kind::Key => (FailureKind::Key, "fault.key"),
             Kind::Billing => (FailureKind::Billing, "fault.billing"),
@@ -209,10 +209,10 @@ impl Fault {
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for ProviderError {
     fn from(error: reqwest::Error) -> Self {
         let never_connected = error.is_connect() || error.is_builder();
-        let kind = if never_connected { Kind::Unreachable } else { Kind::Passing(None) };
+        let kind = if never_connected { Kind::Unreachable } else { Kind::Transient(None) };
         // The address may hold a key.
         let mut root: &dyn Error = &error.without_url();
         while let Some(source) = root.source() {
