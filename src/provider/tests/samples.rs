@@ -19,6 +19,11 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             "type": "content_block_start", "index": index, "content_block": block
         })
     };
+    let block_delta = |index: u8, delta: Value| {
+        json!({
+            "type": "content_block_delta", "index": index, "delta": delta
+        })
+    };
     let parts = |parts: Value, finish: &str| {
         json!({
             "candidates": [{"content": {"parts": parts}, "finishReason": finish}]
@@ -161,6 +166,20 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
                 json!({"type": "message_stop"}),
             ],
             "||a{}|End",
+        ),
+        (
+            "deltas without a type",
+            Wire::Anthropic,
+            vec![
+                block(0, json!({"type": "thinking"})),
+                block_delta(0, json!({"thinking": "r"})),
+                block(1, json!({"type": "text"})),
+                block_delta(1, json!({"text": "t"})),
+                block(2, json!({"type": "tool_use", "id": "a", "name": "f"})),
+                block_delta(2, json!({"partial_json": "{\"x\":1}"})),
+                json!({"type": "message_stop"}),
+            ],
+            "r|t|a{\"x\":1}|End",
         ),
         (
             "unknown events, blocks and deltas, and fields that are null",
