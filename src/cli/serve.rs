@@ -98,7 +98,7 @@ fn call(settings: &Settings, tool: &str, arguments: &Value) -> Result<String> {
             let path = settings.workspace.join(given("path"));
             let under = path.strip_prefix(&settings.workspace).unwrap_or(&path).to_string_lossy();
             let (hits, warning) = open_index(settings)?.search_soon(given("query"), &under, 6)?;
-            Ok(index::describe(&hits, warning.as_deref()))
+            Ok(index::describe(&hits, warning.as_ref()))
         }
         "memory_search" => {
             let found = if settings.memory.retrieves {

@@ -1,132 +1,226 @@
-//! Vectors for the chunks, kept by content, so that nothing is embedded twice.
+//! The half of the index that searches by meaning. Vectors are kept by the digest of their text,
+//! so that nothing is embedded twice.
 
 use std::time::Duration;
 
 use rusqlite::{Connection, params};
+use tokio::runtime::{Builder, Runtime};
 
-use super::{Index, Progress, StoreError};
+use super::database::load_chunk;
+use super::rank::Match;
+use super::report::{Progress, Stage, Warning};
+use super::sources::Sources;
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
-use crate::provider::{Embedder, Kind};
+use crate::provider::{Embedder, Kind, ProviderError};
 use crate::text;
 
-/// With `LONGEST_TEXT`, well inside what OpenAI takes. A server that refuses a batch gets smaller ones.
-const BATCH: usize = 64;
+/// Together these are well inside what OpenAI takes.
+const MOST_TEXTS: usize = 64;
 const LONGEST_TEXT: usize = 6000;
+/// A text of this many bytes is not shortened any further.
+const SHORT_TEXT: usize = 400;
+const BATCH_LIMIT: Duration = Duration::from_secs(600);
+const QUERY_LIMIT: Duration = Duration::from_secs(20);
 
-/// A byte for each number: a quarter of the size, at no loss that shows in a ranking.
-fn quantize(vector: &[f32]) -> Vec<u8> {
-    let largest =
-        vector.iter().fold(f32::MIN_POSITIVE, |largest, number| number.abs().max(largest));
-    vector.iter().map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned()).collect()
+/// Why there are no vectors. Search goes on without the model, but not without the database.
+pub enum VectorError {
+    Database(rusqlite::Error),
+    Model(Warning),
 }
 
-fn similarity(a: &[u8], b: &[u8]) -> f64 {
-    let dot = |a: &[u8], b: &[u8]| {
-        f64::from(
-            a.iter()
-                .zip(b)
-                .map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()))
-                .sum::<i32>(),
-        )
-    };
-    dot(a, b) / dot(b, b).sqrt().max(1.0)
+impl From<rusqlite::Error> for VectorError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error)
+    }
 }
 
-fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))
+impl VectorError {
+    fn from_provider(error: ProviderError, model: &Model) -> Self {
+        Self::Model(Warning::NoVectors { failure: error.explain(model), cause: error.message })
+    }
+
+    pub fn into_warning(self) -> rusqlite::Result<Warning> {
+        match self {
+            Self::Database(error) => Err(error),
+            Self::Model(warning) => Ok(warning),
+        }
+    }
 }
 
-impl Index {
-    pub(super) fn update_vectors(
-        &self,
+/// How much one request carries.
+struct BatchSize {
+    texts: usize,
+    bytes_per_text: usize,
+}
+
+impl BatchSize {
+    /// Makes requests smaller if that may mend the error, and returns whether it did.
+    fn shrink_for(&mut self, error: &ProviderError) -> bool {
+        let is_too_large = error.kind == Kind::Overflow || error.message.contains("too large");
+        if is_too_large && self.bytes_per_text > SHORT_TEXT {
+            self.texts = self.texts.div_ceil(2);
+            self.bytes_per_text = self.bytes_per_text * 2 / 3;
+            true
+        } else if error.kind == Kind::Refused && self.texts > 1 {
+            self.texts /= 2;
+            true
+        } else {
+            false
+        }
+    }
+}
+
+/// The texts of one request, and the digest of each.
+#[derive(Default)]
+struct Batch {
+    texts: Vec<String>,
+    digests: Vec<i64>,
+}
+
+impl Batch {
+    /// A chunk whose file has changed meanwhile is left for the next update.
+    fn read(
         db: &Connection,
-        model: &Model,
-        progress: &impl Fn(Progress),
-    ) -> Result<(), StoreError> {
-        db.execute(
-            "DELETE FROM vectors WHERE model != ? OR digest NOT IN (SELECT digest FROM chunks)",
-            [&model.name],
-        )?;
-        let missing = "SELECT min(id) FROM chunks WHERE digest NOT IN (SELECT digest FROM vectors) GROUP BY digest ORDER BY 1";
-        let missing: Vec<i64> =
-            db.prepare(missing)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        let (runtime, embedder) = (runtime()?, Embedder::new(model));
-        let (mut done, mut batch, mut longest, mut failures) = (0, BATCH, LONGEST_TEXT, 0);
-        while done < missing.len() && !self.cancel.is_cancelled() {
-            let ids = &missing[done..missing.len().min(done + batch)];
-            // A chunk whose file has changed meanwhile waits for the next update.
-            let with_text = |chunk: super::Candidate| {
-                Some((
-                    text::head(&format!("{}\n{}", chunk.path, self.text(&chunk)?), longest)
-                        .to_owned(),
-                    chunk,
-                ))
-            };
-            let (texts, chunks): (Vec<String>, Vec<_>) =
-                super::candidates(db, ids.iter().map(|id| (*id, 0.0)))?
-                    .into_iter()
-                    .filter_map(with_text)
-                    .unzip();
-            if texts.is_empty() {
-                done += ids.len();
-                continue;
+        sources: &Sources,
+        chunk_ids: &[i64],
+        bytes_per_text: usize,
+    ) -> rusqlite::Result<Self> {
+        let mut batch = Self::default();
+        for id in chunk_ids {
+            if let Some(chunk) = load_chunk(db, *id)?
+                && let Some(body) = sources.text(&chunk)
+            {
+                let whole = format!("{}\n{body}", chunk.path);
+                batch.texts.push(text::head(&whole, bytes_per_text).to_owned());
+                batch.digests.push(chunk.digest);
             }
-            let request =
-                self.cancel.run_until_cancelled(embedder.embed(&texts, Duration::from_secs(600)));
-            match runtime.block_on(request).transpose() {
-                Ok(vectors) => {
-                    let transaction = db.unchecked_transaction()?;
-                    for (chunk, vector) in chunks.iter().zip(vectors.unwrap_or_default()) {
-                        db.prepare_cached("REPLACE INTO vectors VALUES (?, ?, ?)")?
-                            .execute(params![chunk.digest, model.name, quantize(&vector)])?;
-                    }
-                    transaction.commit()?;
-                    (done, failures) = (done + ids.len(), 0);
-                    progress(Progress { embedding: true, done, total: missing.len() });
+        }
+        Ok(batch)
+    }
+
+    fn store(&self, db: &Connection, model: &Model, vectors: &[Vec<f32>]) -> rusqlite::Result<()> {
+        let transaction = db.unchecked_transaction()?;
+        let mut replace = db.prepare_cached("REPLACE INTO vectors VALUES (?, ?, ?)")?;
+        for (digest, vector) in self.digests.iter().zip(vectors) {
+            replace.execute(params![digest, model.name, quantize(vector)])?;
+        }
+        transaction.commit()
+    }
+}
+
+/// Drops the vectors that are of no use, and embeds the chunks that have none.
+pub fn update(
+    db: &Connection,
+    sources: &Sources,
+    model: &Model,
+    progress: &impl Fn(Progress),
+) -> Result<(), VectorError> {
+    db.execute(
+        "DELETE FROM vectors WHERE model != ? OR digest NOT IN (SELECT digest FROM chunks)",
+        [&model.name],
+    )?;
+    let missing = chunks_without_vectors(db)?;
+    let runtime = runtime()?;
+    let embedder = Embedder::new(model);
+    let mut size = BatchSize { texts: MOST_TEXTS, bytes_per_text: LONGEST_TEXT };
+    let mut done = 0;
+    let mut failures = 0;
+    while done < missing.len() && !sources.cancel.is_cancelled() {
+        let end = missing.len().min(done + size.texts);
+        let batch = Batch::read(db, sources, &missing[done..end], size.bytes_per_text)?;
+        if batch.texts.is_empty() {
+            done = end;
+            continue;
+        }
+        let request = embedder.embed(&batch.texts, BATCH_LIMIT);
+        match runtime.block_on(sources.cancel.run_until_cancelled(request)) {
+            None => break,
+            Some(Ok(vectors)) => {
+                batch.store(db, model, &vectors)?;
+                done = end;
+                failures = 0;
+                progress(Progress { stage: Stage::Vectors, done, total: missing.len() });
+            }
+            Some(Err(error)) => {
+                if size.shrink_for(&error) {
+                    continue;
                 }
-                Err(fault)
-                    if (fault.kind == Kind::Overflow || fault.message.contains("too large"))
-                        && longest > 400 =>
-                {
-                    (batch, longest) = (batch.div_ceil(2), longest * 2 / 3)
-                }
-                Err(fault) if fault.kind == Kind::Refused && batch > 1 => batch /= 2,
-                Err(fault) => {
-                    failures += 1;
-                    std::thread::sleep(
-                        fault.retry_delay(2 * failures).ok_or_else(|| fault.explain(model))?,
-                    );
+                failures += 1;
+                // Each failure counts twice, so that an update gives up sooner than a turn does.
+                match error.retry_delay(2 * failures) {
+                    Some(pause) => std::thread::sleep(pause),
+                    None => return Err(VectorError::from_provider(error, model)),
                 }
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Chunk ids, the nearest first.
-    pub(super) fn nearest(
-        &self,
-        db: &Connection,
-        model: &Model,
-        query: &str,
-        most: usize,
-    ) -> Result<Vec<i64>, StoreError> {
-        let texts = [self.settings.secrets.hide(text::head(query, LONGEST_TEXT)).into_owned()];
-        let asked =
-            runtime()?.block_on(Embedder::new(model).embed(&texts, Duration::from_secs(20)));
-        let wanted = quantize(&asked.map_err(|fault| fault.explain(model))?.concat());
-        let mut select = db.prepare("SELECT id, vector FROM vectors JOIN chunks USING (digest) WHERE model = ? AND length(vector) = ?")?;
-        let scored = select.query_map(params![model.name, wanted.len() as i64], |row| {
-            Ok((row.get(0)?, similarity(&wanted, row.get_ref(1)?.as_blob()?)))
-        })?;
-        let mut scored: Vec<(i64, f64)> = scored.collect::<Result<_, _>>()?;
-        // In a small project every chunk is among the nearest, however far it is.
-        let mean = scored.iter().map(|(_, score)| score).sum::<f64>() / scored.len() as f64;
-        scored.retain(|(_, score)| *score >= mean);
-        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(scored.into_iter().take(most).map(|(id, _)| id).collect())
+/// The id of one chunk for each text that has no vector.
+fn chunks_without_vectors(db: &Connection) -> rusqlite::Result<Vec<i64>> {
+    let mut select = db.prepare(
+        "SELECT min(id) FROM chunks WHERE digest NOT IN (SELECT digest FROM vectors)
+         GROUP BY digest ORDER BY 1",
+    )?;
+    select.query_map([], |row| row.get(0))?.collect()
+}
+
+/// The chunks that are nearest to the query in meaning, the nearest first.
+pub fn nearest(
+    db: &Connection,
+    sources: &Sources,
+    model: &Model,
+    query: &str,
+    most: usize,
+) -> Result<Vec<Match>, VectorError> {
+    let texts = [sources.settings.secrets.hide(text::head(query, LONGEST_TEXT)).into_owned()];
+    let vectors = runtime()?
+        .block_on(Embedder::new(model).embed(&texts, QUERY_LIMIT))
+        .map_err(|error| VectorError::from_provider(error, model))?;
+    let wanted = quantize(&vectors.concat());
+    let mut select = db.prepare(
+        "SELECT id, vector FROM vectors JOIN chunks USING (digest)
+         WHERE model = ? AND length(vector) = ?",
+    )?;
+    let rows = select.query_map(params![model.name, wanted.len() as i64], |row| {
+        let score = similarity(&wanted, row.get_ref(1)?.as_blob()?);
+        Ok(Match { chunk_id: row.get(0)?, score })
+    })?;
+    let mut matches: Vec<Match> = rows.collect::<Result<_, _>>()?;
+    // In a small project every chunk is among the nearest, however far it is.
+    let mean = matches.iter().map(|found| found.score).sum::<f64>() / matches.len() as f64;
+    matches.retain(|found| found.score >= mean);
+    matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+    matches.truncate(most);
+    Ok(matches)
+}
+
+/// The index works on plain threads, so its requests need a runtime of their own.
+fn runtime() -> Result<Runtime, VectorError> {
+    Builder::new_current_thread().enable_all().build().map_err(|error| {
+        let cause = error.to_string();
+        let failure = Failure::new(FailureKind::Io, cause.clone());
+        VectorError::Model(Warning::NoVectors { failure, cause })
+    })
+}
+
+/// A byte for each number: a quarter of the size, at no loss that shows in a ranking.
+fn quantize(vector: &[f32]) -> Vec<u8> {
+    let largest = vector.iter().map(|number| number.abs()).fold(f32::MIN_POSITIVE, f32::max);
+    vector.iter().map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned()).collect()
+}
+
+/// The cosine times the query's length, which is the same for every chunk.
+fn similarity(query: &[u8], chunk: &[u8]) -> f64 {
+    dot_product(query, chunk) / dot_product(chunk, chunk).sqrt().max(1.0)
+}
+
+fn dot_product(a: &[u8], b: &[u8]) -> f64 {
+    let mut sum = 0;
+    for (a, b) in a.iter().zip(b) {
+        sum += i32::from(a.cast_signed()) * i32::from(b.cast_signed());
     }
+    f64::from(sum)
 }

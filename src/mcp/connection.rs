@@ -1,202 +1,135 @@
-//! One live connection to a server, over stdio or HTTP. rmcp's types stay in here and in `oauth`.
+//! One live connection to a server, over stdio or HTTP. Dropping the future of a request tells the
+//! server to stop working on it.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::io;
 use std::rc::Rc;
 
 use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::RoleClient;
 use rmcp::model::{
-    CallToolRequestParams, ClientConfig, ElicitRequestParams, ElicitResult, GetPromptRequestParams,
-    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
+    CallToolRequestParams, GetPromptRequestParams, ProtocolVersion, ReadResourceRequestParams,
 };
-use rmcp::service::{
-    ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService,
-};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
 };
-use rmcp::{ClientHandler, ErrorData, RoleClient};
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
-use tokio::sync::{mpsc, oneshot};
+use serde_json::{Map, Value};
 
 use super::catalog::Catalog;
 use super::config::{Config, Launch};
 use super::content::{CallResult, Content};
 use super::error::McpError;
+use super::handler::Handler;
 use super::oauth;
 use crate::config::Settings;
 use crate::process::{Child, Piped, Program};
 use crate::protocol::MAX_INPUT_BYTES;
 use crate::sys::LogErr;
 
+/// A server could hand out pages of a list for ever.
 const MOST_PAGES: usize = 200;
 
-/// What a server says without being asked.
-pub enum Unasked {
-    Progress(String),
-    ListChanged,
-    Elicit(Value, oneshot::Sender<Value>),
-}
-
+/// A server that has answered the handshake.
 pub struct Connection {
     service: RunningService<RoleClient, Handler>,
+    /// The server's process, if elpis started one and has not stopped it yet.
     child: RefCell<Option<Child>>,
 }
 
-struct Handler(mpsc::Sender<Unasked>);
-
-/// rmcp's types cannot be built field by field, and the protocol is JSON anyway.
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, McpError> {
-    Ok(serde_json::from_value(value)?)
+/// What it takes to open a `Connection`.
+pub struct Connector<'a> {
+    pub config: &'a Config,
+    pub settings: &'a Settings,
+    pub handler: Handler,
+    /// Receives what the server's process writes to standard error.
+    pub stderr: &'a Rc<RefCell<String>>,
 }
 
-impl ClientHandler for Handler {
-    fn get_info(&self) -> ClientConfig {
-        let (version, info) = (
-            ProtocolVersion::LATEST_WITH_INITIALIZE,
-            json!({"name": "elpis", "version": env!("CARGO_PKG_VERSION")}),
-        );
-        typed(json!({"protocolVersion": version, "capabilities": {"elicitation": {"form": {}}}, "clientInfo": info})).unwrap_or_default()
-    }
-
-    async fn create_elicitation(
-        &self,
-        request: ElicitRequestParams,
-        _: RequestContext<RoleClient>,
-    ) -> Result<ElicitResult, ErrorData> {
-        let (sender, answer) = oneshot::channel();
-        _ = self.0.send(Unasked::Elicit(json!(request), sender)).await;
-        typed(answer.await.unwrap_or_else(|_| json!({"action": "cancel"})))
-            .map_err(|trouble| ErrorData::internal_error(trouble.for_model(), None))
-    }
-
-    async fn on_progress(
-        &self,
-        progress: ProgressNotificationParam,
-        _: NotificationContext<RoleClient>,
-    ) {
-        let total = progress.total.map(|total| format!("/{total}")).unwrap_or_default();
-        _ = self.0.try_send(Unasked::Progress(format!(
-            "{}{total} {}",
-            progress.progress,
-            progress.message.unwrap_or_default()
-        )));
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        _ = self.0.try_send(Unasked::ListChanged);
-    }
-
-    async fn on_prompt_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.on_tool_list_changed(context).await;
-    }
-
-    async fn on_resource_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.on_tool_list_changed(context).await;
-    }
-}
-
-impl Connection {
-    pub async fn open(
-        server: &Config,
-        settings: &Settings,
-        unasked: mpsc::Sender<Unasked>,
-        stderr: &Rc<RefCell<String>>,
-    ) -> Result<Self, McpError> {
-        let legacy_version = Some(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let either = ClientLifecycleMode::Auto {
+impl Connector<'_> {
+    pub async fn open(&self) -> Result<Connection, McpError> {
+        let negotiate = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version,
+            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
-        match Self::open_as(either, server, settings, Handler(unasked.clone()), stderr).await {
+        match self.open_as(negotiate).await {
             // Some older servers do not survive being asked which protocol they speak.
-            Err(McpError::Failed(_)) => {
-                Self::open_as(
-                    ClientLifecycleMode::Initialize,
-                    server,
-                    settings,
-                    Handler(unasked),
-                    stderr,
-                )
-                .await
-            }
+            Err(McpError::Failed(_)) => self.open_as(ClientLifecycleMode::Initialize).await,
             opened => opened,
         }
     }
 
-    async fn open_as(
-        mode: ClientLifecycleMode,
-        server: &Config,
-        settings: &Settings,
-        handler: Handler,
-        stderr: &Rc<RefCell<String>>,
-    ) -> Result<Self, McpError> {
-        match &server.launch {
+    async fn open_as(&self, mode: ClientLifecycleMode) -> Result<Connection, McpError> {
+        match &self.config.launch {
             Launch::Command { arguments, env, folder } => {
-                stderr.take();
-                let unset = settings.secrets.variables.clone();
                 let program = Program {
                     arguments: arguments.clone(),
                     env: env.clone(),
                     folder: folder.clone(),
-                    unset,
+                    unset: self.settings.secrets.variables.clone(),
                     sandbox: None,
                 };
-                let Piped { mut child, input, output } =
-                    program.spawn_piped(stderr.clone()).await?;
-                let transport = AsyncRwTransport::new_client(output, input)
-                    .with_max_line_length(MAX_INPUT_BYTES);
-                match handler.serve_with_lifecycle(transport, mode).await {
-                    Ok(service) => Ok(Self { service, child: Some(child).into() }),
-                    Err(error) => Err(child
-                        .last_words(&arguments[0])
-                        .await
-                        .map_or(error.into(), |cause| io::Error::other(cause).into())),
-                }
+                self.over_stdio(program, mode).await
             }
-            Launch::Http { url, headers, .. } => {
-                let mut custom = HashMap::new();
-                for (name, value) in headers {
-                    custom.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
-                }
-                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                    .custom_headers(custom);
-                let config = config
-                    .max_sse_event_size(MAX_INPUT_BYTES)
-                    .max_json_response_size(MAX_INPUT_BYTES);
-                let client = crate::provider::client_for(&url.parse()?)?;
-                let service = match oauth::logged_in(&settings.home, url).await? {
-                    Some(manager) => {
-                        handler
-                            .serve_with_lifecycle(
-                                StreamableHttpClientTransport::with_client(
-                                    AuthClient::new(client, manager),
-                                    config,
-                                ),
-                                mode,
-                            )
-                            .await
-                    }
-                    None => {
-                        handler
-                            .serve_with_lifecycle(
-                                StreamableHttpClientTransport::with_client(client, config),
-                                mode,
-                            )
-                            .await
-                    }
-                };
-                let service =
-                    service.map_err(|error| McpError::from_handshake(&server.name, error))?;
-                Ok(Self { service, child: RefCell::default() })
-            }
+            Launch::Http { url, headers, .. } => self.over_http(url, headers, mode).await,
         }
     }
 
+    async fn over_stdio(
+        &self,
+        program: Program,
+        mode: ClientLifecycleMode,
+    ) -> Result<Connection, McpError> {
+        let name = program.arguments[0].clone();
+        self.stderr.borrow_mut().clear();
+        let Piped { mut child, input, output } = program.spawn_piped(self.stderr.clone()).await?;
+        let transport =
+            AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_INPUT_BYTES);
+        match self.handler.clone().serve_with_lifecycle(transport, mode).await {
+            Ok(service) => Ok(Connection { service, child: RefCell::new(Some(child)) }),
+            // How the process ended says more than the closed pipe does.
+            Err(error) => match child.last_words(&name).await {
+                Some(cause) => Err(McpError::Failed(cause)),
+                None => Err(error.into()),
+            },
+        }
+    }
+
+    async fn over_http(
+        &self,
+        url: &str,
+        headers: &[(String, String)],
+        mode: ClientLifecycleMode,
+    ) -> Result<Connection, McpError> {
+        let mut custom_headers = HashMap::new();
+        for (name, value) in headers {
+            custom_headers.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
+        }
+        let options = StreamableHttpClientTransportConfig::with_uri(url)
+            .custom_headers(custom_headers)
+            .max_sse_event_size(MAX_INPUT_BYTES)
+            .max_json_response_size(MAX_INPUT_BYTES);
+        let client = crate::provider::client_for(&url.parse()?)?;
+        let handler = self.handler.clone();
+        let served = match oauth::logged_in(&self.settings.home, url).await? {
+            Some(manager) => {
+                let client = AuthClient::new(client, manager);
+                let transport = StreamableHttpClientTransport::with_client(client, options);
+                handler.serve_with_lifecycle(transport, mode).await
+            }
+            None => {
+                let transport = StreamableHttpClientTransport::with_client(client, options);
+                handler.serve_with_lifecycle(transport, mode).await
+            }
+        };
+        let service = served.map_err(|error| McpError::from_handshake(&self.config.name, error))?;
+        Ok(Connection { service, child: RefCell::new(None) })
+    }
+}
+
+impl Connection {
     pub fn is_closed(&self) -> bool {
         self.service.is_transport_closed()
     }

@@ -8,37 +8,42 @@ use rmcp::transport::auth::{
     OAuthClientConfig, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
 
+use super::config::OAuthClient;
 use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
-use crate::sys::console;
+use crate::sys::{LogErr, console};
 use crate::text::t;
 
-/// Kept by address, so that no file can have a token sent elsewhere.
-struct Tokens {
+/// Where rmcp keeps the tokens of one server.
+struct TokenStore {
     file: PathBuf,
     client_secret: Option<String>,
 }
 
+/// The contents of a token file. The secret is needed again to refresh a token.
 #[derive(Serialize, Deserialize)]
 struct Saved {
     credentials: StoredCredentials,
     client_secret: Option<String>,
 }
 
-fn file(home: &Path, url: &str) -> PathBuf {
+/// Tokens are kept by address and not by name, so that no file can have one sent elsewhere.
+fn token_file(home: &Path, url: &str) -> PathBuf {
     home.join("tokens").join(Hash::of(url).0)
 }
 
-fn saved(file: &Path) -> Option<Saved> {
-    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
+fn read_saved(file: &Path) -> Option<Saved> {
+    let bytes = std::fs::read(file).ok()?;
+    serde_json::from_slice(&bytes).log_err()
 }
 
 #[async_trait::async_trait]
-impl CredentialStore for Tokens {
+impl CredentialStore for TokenStore {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(saved(&self.file).map(|saved| saved.credentials))
+        Ok(read_saved(&self.file).map(|saved| saved.credentials))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
@@ -49,82 +54,85 @@ impl CredentialStore for Tokens {
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
-        _ = std::fs::remove_file(&self.file);
+        std::fs::remove_file(&self.file).log_err();
         Ok(())
     }
 }
 
-/// The tokens come back afterwards, so a login that fails does not log the user out.
+/// Does `work` as if the user had never logged in. The tokens come back afterwards, so a login
+/// that fails does not log the user out.
 pub async fn logged_out(home: &Path, url: &str, work: impl Future<Output = ()>) {
-    let (own, aside) = (file(home, url), file(home, url).with_extension("aside"));
-    _ = std::fs::rename(&own, &aside);
+    let file = token_file(home, url);
+    let aside = file.with_extension("aside");
+    std::fs::rename(&file, &aside).log_err();
     work.await;
-    _ = std::fs::rename(aside, own);
+    std::fs::rename(&aside, &file).log_err();
 }
 
-pub async fn logged_in(home: &Path, url: &str) -> Result<Option<AuthorizationManager>, McpError> {
-    let Some(Saved { credentials, client_secret }) = saved(&file(home, url)) else {
-        return Ok(None);
-    };
+/// What authorizes requests to this server, if the user has logged in to it.
+pub(super) async fn logged_in(
+    home: &Path,
+    url: &str,
+) -> Result<Option<AuthorizationManager>, McpError> {
+    let file = token_file(home, url);
+    let Some(saved) = read_saved(&file) else { return Ok(None) };
     let mut manager = AuthorizationManager::new(url).await?;
-    manager.set_credential_store(Tokens {
-        file: file(home, url),
-        client_secret: client_secret.clone(),
-    });
+    manager.set_credential_store(TokenStore { file, client_secret: saved.client_secret.clone() });
     if !manager.initialize_from_store().await? {
         return Ok(None);
     }
-    if let Some(secret) = client_secret {
-        manager.configure_client(
-            OAuthClientConfig::new(credentials.client_id, url).with_client_secret(secret),
-        )?;
+    if let Some(secret) = saved.client_secret {
+        let client = OAuthClientConfig::new(saved.credentials.client_id, url);
+        manager.configure_client(client.with_client_secret(secret))?;
     }
     Ok(Some(manager))
 }
 
-/// The authorization-code flow, in the user's browser. `client` is an id and a secret that were registered beforehand.
+/// Runs the authorization-code flow in the user's browser. If no `client` was registered
+/// beforehand, one is registered now.
 pub async fn log_in(
     home: &Path,
     url: &str,
     challenge: Option<&str>,
-    client: Option<(String, Option<String>)>,
+    client: Option<OAuthClient>,
 ) -> Result<(), McpError> {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
     let redirect = format!("http://{}/callback", listener.local_addr()?);
     let mut manager = AuthorizationManager::new(url).await?;
-    manager.set_metadata(manager.resolve_metadata_from_challenge(challenge).await?.metadata);
-    let (id, secret) = match client {
+    let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
+    manager.set_metadata(resolved.metadata);
+    let client = match client {
         Some(client) => client,
-        None => {
-            let scopes = manager.select_scopes(None, &[]);
-            let registered = manager
-                .register_client(
-                    "elpis",
-                    &redirect,
-                    &Vec::from_iter(scopes.iter().map(String::as_str)),
-                )
-                .await?;
-            (registered.client_id, registered.client_secret)
-        }
+        None => register(&mut manager, &redirect).await?,
     };
-    manager.set_credential_store(Tokens { file: file(home, url), client_secret: secret.clone() });
-    let mut request = AuthorizationRequest::new(&redirect).with_preregistered_client(id);
-    request.client_secret = secret;
+    let store = TokenStore { file: token_file(home, url), client_secret: client.secret.clone() };
+    manager.set_credential_store(store);
+    let mut request = AuthorizationRequest::new(&redirect).with_preregistered_client(client.id);
+    request.client_secret = client.secret;
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
 
     let (sender, mut queries) = tokio::sync::mpsc::channel(1);
     let callback = async move |RawQuery(query): RawQuery| {
-        _ = sender.send(query.unwrap_or_default()).await;
+        sender.send(query.unwrap_or_default()).await.log_err();
         t!("mcp.login_page")
     };
-    let server = tokio::spawn(
-        axum::serve(listener, axum::Router::new().route("/callback", axum::routing::get(callback)))
-            .into_future(),
-    );
+    let router = axum::Router::new().route("/callback", axum::routing::get(callback));
+    let callback_server = tokio::spawn(axum::serve(listener, router).into_future());
     console::report(&t!("mcp.login_at", url = session.get_authorization_url()));
     console::open_browser(session.get_authorization_url());
     let query = queries.recv().await.unwrap_or_default();
     let exchanged = session.handle_callback_url(&format!("{redirect}?{query}")).await;
-    server.abort();
-    Ok(exchanged.map(drop)?)
+    callback_server.abort();
+    exchanged?;
+    Ok(())
+}
+
+async fn register(
+    manager: &mut AuthorizationManager,
+    redirect: &str,
+) -> Result<OAuthClient, McpError> {
+    let scopes = manager.select_scopes(None, &[]);
+    let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
+    let registered = manager.register_client("elpis", redirect, &scopes).await?;
+    Ok(OAuthClient { id: registered.client_id, secret: registered.client_secret })
 }

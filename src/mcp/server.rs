@@ -5,66 +5,89 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use tokio::sync::{Mutex, Notify, mpsc};
+use tokio::sync::{Mutex, Notify, mpsc, watch};
 
 use super::catalog::{Prompt, Resource, Tool};
 use super::config::Config;
-use super::connection::{Connection, Unasked};
+use super::connection::{Connection, Connector};
 use super::content::{CallResult, Content};
 use super::error::McpError;
-use super::{Context, form};
+use super::form_dialog;
+use super::handler::{Handler, ServerMessage};
+use crate::config::Settings;
+use crate::journal::Desk;
+use crate::sys::LogErr;
 use crate::text::{self, t};
 
 /// `npx` may have to download the server first.
-const STARTING: Duration = Duration::from_secs(120);
+const START_LIMIT: Duration = Duration::from_secs(120);
+const MOST_QUEUED_MESSAGES: usize = 64;
 
+/// Whether a server can be used, and if not, why.
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
     Starting,
     Ready,
+    /// Holds the cause, for the user. The next request tries again.
     Failed(String),
+    /// Holds the server's `WWW-Authenticate` header, which says where to log in.
     NeedsLogin(String),
     Disabled,
+    /// It is a project's, and the user has not agreed to it.
     Untrusted,
 }
 
+/// What the servers of a hub share.
+pub(super) struct Context {
+    pub desk: Rc<Desk>,
+    pub settings: Settings,
+    /// Ticks whenever a server's state or lists change.
+    pub changed: watch::Sender<()>,
+}
+
+/// A configured server, running or not. It keeps its lists while it is down.
 pub struct Server {
     pub config: Config,
     pub state: RefCell<State>,
+    /// What its process has written to standard error.
     pub stderr: Rc<RefCell<String>>,
     pub tools: RefCell<Vec<Tool>>,
     pub prompts: RefCell<Vec<Prompt>>,
     pub resources: RefCell<Vec<Resource>>,
     context: Rc<Context>,
+    /// Locked while it is opened, so that two requests do not start two servers.
     connection: Mutex<Option<Rc<Connection>>>,
-    progress: (RefCell<String>, Notify),
+    /// The latest line of progress that no request has taken yet.
+    progress: RefCell<String>,
+    /// Wakes the waiting requests after a line of progress or an answered form.
+    activity: Notify,
+    /// Whether the user has one of its forms open.
     is_asking: Cell<bool>,
 }
 
 impl Server {
     pub(super) fn new(config: Config, state: State, context: Rc<Context>) -> Rc<Self> {
-        let (stderr, tools, prompts, resources, connection, progress, is_asking) =
-            Default::default();
         Rc::new(Self {
             config,
-            state: state.into(),
+            state: RefCell::new(state),
+            stderr: Rc::default(),
+            tools: RefCell::default(),
+            prompts: RefCell::default(),
+            resources: RefCell::default(),
             context,
-            stderr,
-            tools,
-            prompts,
-            resources,
-            connection,
-            progress,
-            is_asking,
+            connection: Mutex::default(),
+            progress: RefCell::default(),
+            activity: Notify::new(),
+            is_asking: Cell::new(false),
         })
     }
 
-    /// A project's disabled server has not been trusted either.
+    /// Whether it must not be started. A project's disabled server has not been trusted either.
     pub fn is_off(&self) -> bool {
         matches!(*self.state.borrow(), State::Disabled | State::Untrusted)
     }
 
-    /// Returns at once.
+    /// Starts or restarts it in the background, and tells the user if that fails.
     pub fn start(self: &Rc<Self>) {
         if self.is_off() {
             return;
@@ -72,19 +95,16 @@ impl Server {
         let is_restart = self.state.replace(State::Starting) != State::Starting;
         let server = self.clone();
         tokio::task::spawn_local(async move {
-            let restart = async {
+            let connect = async {
                 if is_restart {
                     server.stop().await;
                 }
-                server.connected().await.err()
+                server.connected().await
             };
-            if let Some(Some(cause)) =
-                server.context.desk.closing.run_until_cancelled(restart).await
-            {
-                server.context.desk.tell(
-                    "mcp_failed",
-                    t!("mcp.failed", server = server.config.name, cause = cause.for_user()),
-                );
+            let desk = &server.context.desk;
+            if let Some(Err(error)) = desk.closing.run_until_cancelled(connect).await {
+                let name = &server.config.name;
+                desk.tell("mcp_failed", t!("mcp.failed", server = name, cause = error.for_user()));
             }
         });
     }
@@ -96,30 +116,42 @@ impl Server {
         }
     }
 
+    /// The live connection, which is opened first if there is none.
     async fn connected(self: &Rc<Self>) -> Result<Rc<Connection>, McpError> {
         let mut slot = self.connection.lock().await;
-        if let Some(live) = slot.take().filter(|connection| !connection.is_closed()) {
-            return Ok(slot.insert(live).clone());
+        if let Some(connection) = slot.as_ref()
+            && !connection.is_closed()
+        {
+            return Ok(connection.clone());
         }
-        let (sender, unasked) = mpsc::channel(64);
-        tokio::task::spawn_local(Self::listen(Rc::downgrade(self), unasked));
-        let open = async {
-            let connection =
-                Connection::open(&self.config, &self.context.settings, sender, &self.stderr)
-                    .await?;
-            self.refresh(&connection).await.map(|()| Rc::new(connection))
-        };
-        let opened = match tokio::time::timeout(STARTING, open).await {
-            Ok(opened) => opened.map_err(|error| self.explain(error)),
-            Err(_) => Err(self.explain(McpError::StartTimedOut)),
-        };
+        *slot = None;
+        let opened = tokio::time::timeout(START_LIMIT, self.open())
+            .await
+            .unwrap_or(Err(McpError::StartTimedOut))
+            .map_err(|error| self.explain(error));
         self.state.replace(match &opened {
             Ok(_) => State::Ready,
             Err(McpError::NeedsLogin { challenge, .. }) => State::NeedsLogin(challenge.clone()),
             Err(error) => State::Failed(error.for_user()),
         });
         self.context.changed.send_replace(());
-        Ok(slot.insert(opened?).clone())
+        let connection = Rc::new(opened?);
+        *slot = Some(connection.clone());
+        Ok(connection)
+    }
+
+    async fn open(self: &Rc<Self>) -> Result<Connection, McpError> {
+        let (sender, messages) = mpsc::channel(MOST_QUEUED_MESSAGES);
+        tokio::task::spawn_local(Self::listen(Rc::downgrade(self), messages));
+        let connector = Connector {
+            config: &self.config,
+            settings: &self.context.settings,
+            handler: Handler { messages: sender },
+            stderr: &self.stderr,
+        };
+        let connection = connector.open().await?;
+        self.refresh(&connection).await?;
+        Ok(connection)
     }
 
     /// Makes a failure to start fit to be shown: one line, with no secret in it.
@@ -145,30 +177,35 @@ impl Server {
         Ok(())
     }
 
-    async fn listen(server: Weak<Self>, mut unasked: mpsc::Receiver<Unasked>) {
-        while let Some(message) = unasked.recv().await
+    /// Ends with the connection, and does not keep the server alive.
+    async fn listen(server: Weak<Self>, mut messages: mpsc::Receiver<ServerMessage>) {
+        while let Some(message) = messages.recv().await
             && let Some(server) = server.upgrade()
         {
-            match message {
-                Unasked::Progress(line) => {
-                    server.progress.0.replace(line);
-                    server.progress.1.notify_waiters();
+            server.handle(message).await;
+        }
+    }
+
+    async fn handle(&self, message: ServerMessage) {
+        match message {
+            ServerMessage::Progress(line) => {
+                self.progress.replace(line);
+                self.activity.notify_waiters();
+            }
+            ServerMessage::ListChanged => {
+                let Some(connection) = self.connection.lock().await.clone() else { return };
+                let refresh = tokio::time::timeout(START_LIMIT, self.refresh(&connection));
+                if let Some(refreshed) = refresh.await.log_err() {
+                    refreshed.log_err();
                 }
-                Unasked::ListChanged => {
-                    let connection = server.connection.lock().await.clone();
-                    if let Some(connection) = connection {
-                        _ = tokio::time::timeout(STARTING, server.refresh(&connection)).await;
-                        server.context.changed.send_replace(());
-                    }
-                }
-                Unasked::Elicit(request, answer) => {
-                    server.is_asking.set(true);
-                    _ = answer.send(
-                        form::elicit(&server.context.desk, &server.config.name, &request).await,
-                    );
-                    server.is_asking.set(false);
-                    server.progress.1.notify_waiters();
-                }
+                self.context.changed.send_replace(());
+            }
+            ServerMessage::Ask(form, reply_to) => {
+                self.is_asking.set(true);
+                let reply = form_dialog::ask(&self.context.desk, &self.config.name, &form).await;
+                reply_to.send(reply).log_err();
+                self.is_asking.set(false);
+                self.activity.notify_waiters();
             }
         }
     }
@@ -211,7 +248,7 @@ impl Server {
         let answer = loop {
             tokio::select! {
                 answer = &mut request => break answer,
-                () = self.progress.1.notified() => on_progress(&self.progress.0.take()),
+                () = self.activity.notified() => on_progress(&self.progress.take()),
                 () = tokio::time::sleep(limit) => if !self.is_asking.get() {
                     return Err(McpError::TimedOut(limit));
                 },

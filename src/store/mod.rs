@@ -27,6 +27,5 @@ mod search;
 mod sessions;
 
 pub use database::Store;
-pub use error::StoreError;
 pub use memories::Memory;
 pub use sessions::{Lock, SessionInfo};

@@ -50,7 +50,7 @@ pub fn search(toolbox: &Toolbox, given: CodebaseSearch) -> Prepared<Plan> {
             index.search_soon(&given.query, &under, HITS).map_err(|failure| failure.message)?;
         Ok(ToolResult {
             count: Some(hits.len() as u64),
-            ..ToolResult::ok(index::describe(&hits, warning.as_deref()))
+            ..ToolResult::ok(index::describe(&hits, warning.as_ref()))
         }
         .into())
     }))

@@ -1,0 +1,114 @@
+//! All the servers of a session: which are used, and starting and stopping them together.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::sync::watch;
+
+use super::config::{self, Config, ConfigFile};
+use super::server::{Context, Server, State};
+use crate::config::{Layers, Settings};
+use crate::journal::Desk;
+use crate::protocol::{Detail, Question, Result};
+use crate::text::t;
+
+/// The servers that are configured, sorted by name, including those that are off.
+pub struct Hub {
+    pub servers: Vec<Rc<Server>>,
+    context: Rc<Context>,
+}
+
+impl Hub {
+    /// Asks about a project's servers, and starts none. `given` come from the front end.
+    pub async fn load(
+        layers: &Layers,
+        settings: &Settings,
+        desk: &Rc<Desk>,
+        given: Vec<Config>,
+    ) -> Result<Self> {
+        let mut hub = Self::none(settings, desk);
+        for config in given {
+            hub.add(config, State::Starting);
+        }
+        for file in config::load(layers) {
+            for problem in &file.problems {
+                desk.tell("mcp_config", problem.message.clone());
+            }
+            let is_trusted = layers.flags.trust || ask_trust(&file, desk).await?;
+            for config in file.servers {
+                let state = if config.disabled {
+                    State::Disabled
+                } else if is_trusted {
+                    State::Starting
+                } else {
+                    State::Untrusted
+                };
+                hub.add(config, state);
+            }
+        }
+        // Of two with one name the first stands, unless it is disabled or not trusted.
+        hub.servers.sort_by_key(|server| (server.config.name.clone(), server.is_off()));
+        hub.servers.dedup_by(|later, first| later.config.name == first.config.name);
+        Ok(hub)
+    }
+
+    /// A hub with no servers.
+    pub fn none(settings: &Settings, desk: &Rc<Desk>) -> Self {
+        let context = Context {
+            desk: desk.clone(),
+            settings: settings.clone(),
+            changed: watch::Sender::new(()),
+        };
+        Self { servers: Vec::new(), context: Rc::new(context) }
+    }
+
+    fn add(&mut self, config: Config, state: State) {
+        self.servers.push(Server::new(config, state, self.context.clone()));
+    }
+
+    /// Starts the servers in the background.
+    pub fn start(&self) {
+        for server in self.starting() {
+            server.start();
+        }
+    }
+
+    pub fn starting(&self) -> impl Iterator<Item = &Rc<Server>> {
+        self.servers.iter().filter(|server| *server.state.borrow() == State::Starting)
+    }
+
+    /// Ticks whenever a server's state or lists change.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.context.changed.subscribe()
+    }
+
+    /// Waits until no server is starting, the time is up or the user interrupts.
+    pub async fn settle(&self, patience: Duration) {
+        let mut changes = self.changes();
+        let settled = changes.wait_for(|()| self.starting().next().is_none());
+        let settled_or_late = tokio::time::timeout(patience, settled);
+        self.context.desk.cancel().run_until_cancelled(settled_or_late).await;
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Rc<Server>> {
+        self.servers.iter().find(|server| server.config.name == name)
+    }
+
+    pub async fn stop(&self) {
+        join_all(self.servers.iter().map(|server| server.stop())).await;
+    }
+}
+
+/// Whether the file's servers may start. Only a project's file needs the user's agreement.
+async fn ask_trust(file: &ConfigFile, desk: &Desk) -> Result<bool> {
+    let Some(request) = &file.trust else { return Ok(true) };
+    let question = Question::new(t!("trust.mcp_title"))
+        .detail(Detail::Text(t!("trust.mcp", path = file.path.display())))
+        .detail(Detail::Command(request.servers.clone()));
+    let agreed = desk.agree(&request.trust, question).await?;
+    if !agreed {
+        desk.tell("untrusted", t!("trust.mcp_unused", path = file.path.display()));
+    }
+    Ok(agreed)
+}
