@@ -47,7 +47,9 @@ fn update(index: &Index) -> Result<Updated> {
 
 pub async fn index(settings: Settings) -> Result<()> {
     let updated = off_thread(move || update(&open_index(&settings)?)).await?;
-    updated.warning.iter().for_each(|warning| report(&warning.for_user()));
+    if let Some(warning) = updated.warning {
+        report(&warning.for_user());
+    }
     print_line(&t!("index.done", files = updated.files, read = updated.read))
 }
 
@@ -58,7 +60,9 @@ pub async fn search(settings: Settings, query: String, limit: usize, json: bool)
         index.search(&query, "", limit).map(|(hits, warning)| (hits, warning.or(updated.warning)))
     })
     .await?;
-    warning.iter().for_each(|warning| report(&warning.for_user()));
+    if let Some(warning) = warning {
+        report(&warning.for_user());
+    }
     if json {
         print_line(&serde_json::json!(hits).to_string())
     } else if hits.is_empty() {

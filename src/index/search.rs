@@ -16,6 +16,7 @@ use super::{vectors, words};
 use crate::config::{Model, Settings};
 use crate::policy::Policy;
 use crate::protocol::Result;
+use crate::sys::LogErr;
 
 /// As many chunks are ranked as hits are asked for, within these bounds.
 const FEWEST_CANDIDATES: usize = 200;
@@ -64,7 +65,7 @@ impl Index {
     ) -> Result<(Vec<Hit>, Option<Warning>)> {
         let (sender, outcome) = mpsc::channel();
         let index = self.clone();
-        std::thread::spawn(move || _ = sender.send(index.update(|_| {})));
+        std::thread::spawn(move || sender.send(index.update(|_| {})).log_err());
         let update_warning = match outcome.recv_timeout(UPDATE_LIMIT) {
             Ok(updated) => updated?.warning,
             Err(_) => Some(Warning::Unfinished),

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use super::context::Context;
 use super::form::{Choice, Field, FieldKind, Form, Reply};
-use crate::journal::Desk;
 use crate::protocol::{Detail, ENTER, Needs, Question, Row};
 use crate::text::{self, t};
 
@@ -19,11 +19,12 @@ enum FieldAnswer {
 }
 
 /// Shows the form until the user decides. It is declined if nobody is there to ask.
-pub async fn ask(desk: &Desk, server: &str, form: &Form) -> Reply {
+pub async fn ask(context: &Context, server: &str, form: &Form) -> Reply {
     let fields = match &form.fields {
-        Some(fields) if desk.attended => fields,
+        Some(fields) if context.is_attended() => fields,
         _ => {
-            desk.tell("mcp_declined", t!("mcp.declined", server = server, message = form.message));
+            let notice = t!("mcp.declined", server = server, message = form.message);
+            context.notify("mcp_declined", notice);
             return Reply::Decline;
         }
     };
@@ -34,10 +35,10 @@ pub async fn ask(desk: &Desk, server: &str, form: &Form) -> Reply {
         }
     }
     loop {
-        match desk.ask(overview(server, &form.message, fields, &values)).await.key {
+        match context.ask(overview(server, &form.message, fields, &values)).await.key {
             Some(SEND) => return Reply::Accept(values),
             Some(DECLINE) => return Reply::Decline,
-            Some(_) => fill_in(desk, fields, &mut values).await,
+            Some(_) => fill_in(context, fields, &mut values).await,
             None => return Reply::Cancel,
         }
     }
@@ -65,9 +66,9 @@ fn overview(
     question.choice(FILL_IN, t!("choice.fill_in")).choice(DECLINE, t!("choice.decline"))
 }
 
-async fn fill_in(desk: &Desk, fields: &[Field], values: &mut Map<String, Value>) {
+async fn fill_in(context: &Context, fields: &[Field], values: &mut Map<String, Value>) {
     for field in fields {
-        match ask_field(desk, field).await {
+        match ask_field(context, field).await {
             FieldAnswer::Set(value) => {
                 values.insert(field.name.clone(), value);
             }
@@ -77,7 +78,7 @@ async fn fill_in(desk: &Desk, fields: &[Field], values: &mut Map<String, Value>)
     }
 }
 
-async fn ask_field(desk: &Desk, field: &Field) -> FieldAnswer {
+async fn ask_field(context: &Context, field: &Field) -> FieldAnswer {
     let title = field.title.as_ref().unwrap_or(&field.name);
     let mut question = Question::expected(title.clone());
     if let Some(description) = &field.description {
@@ -85,14 +86,14 @@ async fn ask_field(desk: &Desk, field: &Field) -> FieldAnswer {
     }
     match &field.kind {
         FieldKind::OneOf(choices) | FieldKind::SeveralOf(choices) if !choices.is_empty() => {
-            ask_to_pick(desk, question, field, choices).await
+            ask_to_pick(context, question, field, choices).await
         }
-        _ => ask_to_type(desk, question, field).await,
+        _ => ask_to_type(context, question, field).await,
     }
 }
 
 async fn ask_to_pick(
-    desk: &Desk,
+    context: &Context,
     question: Question,
     field: &Field,
     choices: &[Choice],
@@ -100,7 +101,7 @@ async fn ask_to_pick(
     let takes_several = matches!(field.kind, FieldKind::SeveralOf(_));
     let ticked = if takes_several { Some(false) } else { None };
     let rows = choices.iter().map(|choice| Row { ticked, ..Row::new(&choice.label, "") });
-    let answer = desk.ask(question.rows(rows).choice(ENTER, t!("choice.choose"))).await;
+    let answer = context.ask(question.rows(rows).choice(ENTER, t!("choice.choose"))).await;
     if answer.key.is_none() {
         return FieldAnswer::BackedOut;
     }
@@ -112,11 +113,11 @@ async fn ask_to_pick(
     }
 }
 
-async fn ask_to_type(desk: &Desk, question: Question, field: &Field) -> FieldAnswer {
+async fn ask_to_type(context: &Context, question: Question, field: &Field) -> FieldAnswer {
     let question = question.choice_with(ENTER, t!("choice.go_on"), Needs::line(field.name.clone()));
     let mut shown = question.clone();
     loop {
-        let answer = desk.ask(shown).await;
+        let answer = context.ask(shown).await;
         if answer.key.is_none() {
             return FieldAnswer::BackedOut;
         }

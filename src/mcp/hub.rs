@@ -7,10 +7,12 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 
 use super::config::{self, Config, ConfigFile};
-use super::server::{Context, Server, State};
+use super::context::Context;
+use super::server::{Server, State};
 use crate::config::{Layers, Settings};
 use crate::journal::Desk;
 use crate::protocol::{Detail, Question, Result};
+use crate::sys::off_thread;
 use crate::text::t;
 
 /// The servers that are configured, sorted by name, including those that are off.
@@ -31,11 +33,12 @@ impl Hub {
         for config in given {
             hub.add(config, State::Starting);
         }
-        for file in config::load(layers) {
+        let own_layers = layers.clone();
+        for file in off_thread(move || config::load(&own_layers)).await {
             for problem in &file.problems {
-                desk.tell("mcp_config", problem.message.clone());
+                hub.context.notify("mcp_config", problem.message.clone());
             }
-            let is_trusted = layers.flags.trust || ask_trust(&file, desk).await?;
+            let is_trusted = layers.flags.trust || ask_trust(&file, &hub.context).await?;
             for config in file.servers {
                 let state = if config.disabled {
                     State::Disabled
@@ -55,12 +58,7 @@ impl Hub {
 
     /// A hub with no servers.
     pub fn none(settings: &Settings, desk: &Rc<Desk>) -> Self {
-        let context = Context {
-            desk: desk.clone(),
-            settings: settings.clone(),
-            changed: watch::Sender::new(()),
-        };
-        Self { servers: Vec::new(), context: Rc::new(context) }
+        Self { servers: Vec::new(), context: Rc::new(Context::new(settings, desk.clone())) }
     }
 
     fn add(&mut self, config: Config, state: State) {
@@ -88,7 +86,7 @@ impl Hub {
         let mut changes = self.changes();
         let settled = changes.wait_for(|()| self.starting().next().is_none());
         let settled_or_late = tokio::time::timeout(patience, settled);
-        self.context.desk.cancel().run_until_cancelled(settled_or_late).await;
+        self.context.until_interrupted(settled_or_late).await;
     }
 
     pub fn named(&self, name: &str) -> Option<&Rc<Server>> {
@@ -101,14 +99,14 @@ impl Hub {
 }
 
 /// Whether the file's servers may start. Only a project's file needs the user's agreement.
-async fn ask_trust(file: &ConfigFile, desk: &Desk) -> Result<bool> {
+async fn ask_trust(file: &ConfigFile, context: &Context) -> Result<bool> {
     let Some(request) = &file.trust else { return Ok(true) };
     let question = Question::new(t!("trust.mcp_title"))
         .detail(Detail::Text(t!("trust.mcp", path = file.path.display())))
         .detail(Detail::Command(request.servers.clone()));
-    let agreed = desk.agree(&request.trust, question).await?;
+    let agreed = context.ask_trust(&request.trust, question).await?;
     if !agreed {
-        desk.tell("untrusted", t!("trust.mcp_unused", path = file.path.display()));
+        context.notify("untrusted", t!("trust.mcp_unused", path = file.path.display()));
     }
     Ok(agreed)
 }

@@ -4,11 +4,13 @@
 //! them side by side behind the first frame. A `Server` outlives its `Connection`, which is opened
 //! again after a crash. It offers `Tool`s, `Prompt`s and `Resource`s, and answers with `Content` or
 //! an `McpError`. rmcp's types do not leave this module, and JSON does only as a schema.
+//! The servers reach the user through the `Context` that they share.
 
 mod catalog;
 pub mod config;
 mod connection;
 mod content;
+mod context;
 mod error;
 mod form;
 mod form_dialog;

@@ -14,7 +14,7 @@ use super::config::OAuthClient;
 use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
-use crate::sys::{LogErr, console};
+use crate::sys::{LogErr, console, off_thread};
 use crate::text::t;
 
 /// Where rmcp keeps the tokens of one server.
@@ -35,21 +35,24 @@ fn token_file(home: &Path, url: &str) -> PathBuf {
     home.join("tokens").join(Hash::of(url).0)
 }
 
-fn read_saved(file: &Path) -> Option<Saved> {
-    let bytes = std::fs::read(file).ok()?;
+async fn read_saved(file: &Path) -> Option<Saved> {
+    let file = file.to_owned();
+    let bytes = off_thread(move || std::fs::read(file)).await.ok()?;
     serde_json::from_slice(&bytes).log_err()
 }
 
 #[async_trait::async_trait]
 impl CredentialStore for TokenStore {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(read_saved(&self.file).map(|saved| saved.credentials))
+        Ok(read_saved(&self.file).await.map(|saved| saved.credentials))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         let saved =
             serde_json::json!(Saved { credentials, client_secret: self.client_secret.clone() });
-        files::write_private(&self.file, saved.to_string())
+        let file = self.file.clone();
+        off_thread(move || files::write_private(&file, saved.to_string()))
+            .await
             .map_err(|failure| AuthError::InternalError(failure.message))
     }
 
@@ -75,7 +78,7 @@ pub(super) async fn logged_in(
     url: &str,
 ) -> Result<Option<AuthorizationManager>, McpError> {
     let file = token_file(home, url);
-    let Some(saved) = read_saved(&file) else { return Ok(None) };
+    let Some(saved) = read_saved(&file).await else { return Ok(None) };
     let mut manager = AuthorizationManager::new(url).await?;
     manager.set_credential_store(TokenStore { file, client_secret: saved.client_secret.clone() });
     if !manager.initialize_from_store().await? {

@@ -5,17 +5,16 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::sync::{Mutex, Notify, mpsc};
 
 use super::catalog::{Prompt, Resource, Tool};
 use super::config::Config;
 use super::connection::{Connection, Connector};
 use super::content::{CallResult, Content};
+use super::context::Context;
 use super::error::McpError;
 use super::form_dialog;
 use super::handler::{Handler, ServerMessage};
-use crate::config::Settings;
-use crate::journal::Desk;
 use crate::sys::LogErr;
 use crate::text::{self, t};
 
@@ -35,14 +34,6 @@ pub enum State {
     Disabled,
     /// It is a project's, and the user has not agreed to it.
     Untrusted,
-}
-
-/// What the servers of a hub share.
-pub(super) struct Context {
-    pub desk: Rc<Desk>,
-    pub settings: Settings,
-    /// Ticks whenever a server's state or lists change.
-    pub changed: watch::Sender<()>,
 }
 
 /// A configured server, running or not. It keeps its lists while it is down.
@@ -101,10 +92,10 @@ impl Server {
                 }
                 server.connected().await
             };
-            let desk = &server.context.desk;
-            if let Some(Err(error)) = desk.closing.run_until_cancelled(connect).await {
+            if let Some(Err(error)) = server.context.until_closed(connect).await {
                 let name = &server.config.name;
-                desk.tell("mcp_failed", t!("mcp.failed", server = name, cause = error.for_user()));
+                let notice = t!("mcp.failed", server = name, cause = error.for_user());
+                server.context.notify("mcp_failed", notice);
             }
         });
     }
@@ -202,7 +193,7 @@ impl Server {
             }
             ServerMessage::Ask(form, reply_to) => {
                 self.is_asking.set(true);
-                let reply = form_dialog::ask(&self.context.desk, &self.config.name, &form).await;
+                let reply = form_dialog::ask(&self.context, &self.config.name, &form).await;
                 reply_to.send(reply).log_err();
                 self.is_asking.set(false);
                 self.activity.notify_waiters();

@@ -21,10 +21,9 @@ pub async fn index(session: &Session, _: &str) -> Result<()> {
     }
     let updated =
         update.await.map_err(|error| Failure::new(FailureKind::Io, error.to_string()))??;
-    updated
-        .warning
-        .into_iter()
-        .for_each(|warning| session.desk.tell("no_vectors", warning.for_user()));
+    if let Some(warning) = updated.warning {
+        session.desk.tell("no_vectors", warning.for_user());
+    }
     if !session.desk.cancel().is_cancelled() {
         session.desk.tell("indexed", t!("index.done", files = updated.files, read = updated.read));
     }
