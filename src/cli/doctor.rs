@@ -1,7 +1,11 @@
 //! `elpis doctor`: each setting with its source, and whether things work.
 
-use crate::config::{Layers, Model, Settings};
-use crate::protocol::{Result, Word};
+use std::time::Duration;
+
+use reqwest::Url;
+
+use crate::config::{self, Layers, Model, Secrets, Settings};
+use crate::protocol::{Result, Runtime, Word};
 use crate::provider::{Client, Embedder};
 use crate::runtime::Rules;
 use crate::store::Store;
@@ -9,84 +13,139 @@ use crate::sys::console::print_line;
 use crate::text::{self, t};
 use crate::tools::Confiner;
 
-/// It lists every variable.
-const MANUAL: &str = include_str!("../../docs/settings.md");
+const MASK: &str = "••••";
+const LONGEST_VALUE: usize = 80;
+const EMBEDDING_LIMIT: Duration = Duration::from_secs(60);
+
+/// A sentence that says what works, or else the failure.
+type Check = Result<String>;
 
 /// Returns the exit status. A weaker sandbox is reported, but is no failure.
 pub async fn run(layers: &Layers) -> Result<u8> {
+    let secrets = Secrets::find(layers);
     print_line(&format!("elpis {}\n\n{}", env!("CARGO_PKG_VERSION"), t!("doctor.settings")))?;
-    let secrets = crate::config::Secrets::find(layers);
-    for (name, value, source) in layers.listing() {
-        let password =
-            reqwest::Url::parse(&value).ok().and_then(|url| url.password().map(str::to_owned));
-        let value = if name.ends_with("_API_KEY") {
-            "••••".to_owned()
-        } else {
-            password.map_or(value.clone(), |password| value.replace(&password, "••••"))
-        };
-        print_line(&format!("  {name}={}  ({source})", text::one_line(&secrets.hide(&value), 80)))?;
-        if !MANUAL.contains(&format!("`{name}`")) && name.starts_with("ELPIS_") {
-            print_line(&format!("  ! {}", t!("doctor.unknown", name = name)))?;
-        }
-    }
-    if let Some(project) = &layers.untrusted {
-        print_line(&format!("  ! {}", t!("trust.env_unused", path = project.path.display())))?;
-    }
+    print_settings(layers, &secrets)?;
+
     let settings = Settings::resolve(layers)?;
     print_line(&format!("\n{}", t!("doctor.checks")))?;
     let store = Store::open(&settings);
-    let mut checks = vec![
-        store.as_ref().map_err(Clone::clone).and_then(|store| {
-            store.check().map(|()| t!("doctor.store", path = store.path().display()))
-        }),
-        Rules::new(&settings).read(&settings).map(|rules| t!("doctor.rules", count = rules.len())),
-    ];
-    if settings.runtime.unwrap_or_default() == crate::protocol::Runtime::Native {
-        checks.extend(settings.required_chat().err().map(Err));
+    let mut checks = vec![check_store(&store), check_rules(&settings)];
+    checks.extend(check_models(&settings).await);
+    for check in &checks {
+        let line = match check {
+            Ok(sentence) => format!("  ✓ {sentence}"),
+            Err(failure) => format!("  ✗ {failure}"),
+        };
+        print_line(&secrets.hide(&line))?;
+    }
+    print_warnings(&settings, store.as_ref().ok()).await?;
+    Ok(if checks.iter().all(Result::is_ok) { 0 } else { 1 })
+}
+
+fn print_settings(layers: &Layers, secrets: &Secrets) -> Result<()> {
+    for (name, value, source) in layers.listing() {
+        let shown = text::one_line(&secrets.hide(&mask(&name, &value)), LONGEST_VALUE);
+        print_line(&format!("  {name}={shown}  ({source})"))?;
+        if config::is_unknown_variable(&name) {
+            print_warning(&t!("doctor.unknown", name = name))?;
+        }
+    }
+    if let Some(project) = &layers.untrusted {
+        print_warning(&t!("trust.env_unused", path = project.path.display()))?;
+    }
+    Ok(())
+}
+
+/// Hides a key however short it is, and the password in an address.
+fn mask(name: &str, value: &str) -> String {
+    if name.ends_with("_API_KEY") {
+        return MASK.to_owned();
+    }
+    if let Ok(url) = Url::parse(value)
+        && let Some(password) = url.password()
+    {
+        return value.replace(password, MASK);
+    }
+    value.to_owned()
+}
+
+/// What the store has to say, and what the sandbox cannot promise on this system.
+async fn print_warnings(settings: &Settings, store: Option<&Store>) -> Result<()> {
+    let store_path = store.map_or(settings.home.as_path(), Store::path);
+    let shortcomings = Confiner::new(settings, store_path).shortcomings().await;
+    if shortcomings.is_empty() {
+        print_line(&format!("  ✓ {}", t!("doctor.sandbox")))?;
+    }
+    if let Some(store) = store {
+        for notice in store.take_notices() {
+            print_warning(&notice.message)?;
+        }
+    }
+    for shortcoming in &shortcomings {
+        print_warning(shortcoming)?;
+    }
+    Ok(())
+}
+
+fn print_warning(warning: &str) -> Result<()> {
+    print_line(&format!("  ! {warning}"))
+}
+
+fn check_store(opened: &Result<Store>) -> Check {
+    let store = opened.as_ref().map_err(Clone::clone)?;
+    store.check()?;
+    Ok(t!("doctor.store", path = store.path().display()))
+}
+
+fn check_rules(settings: &Settings) -> Check {
+    let rules = Rules::new(settings).read(settings)?;
+    Ok(t!("doctor.rules", count = rules.len()))
+}
+
+/// Sends each model one short request. An external agent needs no chat model.
+async fn check_models(settings: &Settings) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if settings.runtime.unwrap_or_default() == Runtime::Native
+        && let Err(failure) = settings.required_chat()
+    {
+        checks.push(Err(failure));
     }
     for model in settings.chat.iter().chain(&settings.tool) {
-        checks.push(check_model(model, &settings).await);
+        checks.push(check_model(model, settings).await);
     }
     if let Some(model) = &settings.search.embedding {
         checks.push(check_embedding(model).await);
     }
-    for check in &checks {
-        print_line(&secrets.hide(
-            &check.as_ref().map_or_else(
-                |failure| format!("  ✗ {failure}"),
-                |message| format!("  ✓ {message}"),
-            ),
-        ))?;
-    }
-    let mut warnings: Vec<String> =
-        store.iter().flat_map(Store::take_notices).map(|notice| notice.message).collect();
-    let shortcomings = Confiner::new(&settings, store.as_ref().map_or(&settings.home, Store::path))
-        .shortcomings()
-        .await;
-    if shortcomings.is_empty() {
-        print_line(&format!("  ✓ {}", t!("doctor.sandbox")))?;
-    }
-    warnings.extend(shortcomings);
-    warnings.iter().try_for_each(|warning| print_line(&format!("  ! {warning}")))?;
-    Ok(u8::from(checks.iter().any(Result::is_err)))
+    checks
 }
 
-async fn check_embedding(model: &Model) -> Result<String> {
-    let asked =
-        Embedder::new(model).embed(&["elpis".to_owned()], std::time::Duration::from_secs(60)).await;
-    asked.map_err(|fault| fault.explain(model))?;
+async fn check_model(model: &Model, settings: &Settings) -> Check {
+    let client = Client::discover(model.clone(), &settings.home).await?;
+    client.probe().await?;
+    Ok(t!(
+        "doctor.model",
+        model = client.model().name,
+        address = model.endpoint.address(),
+        wire = model.endpoint.wire.word(),
+        window = text::count(client.window())
+    ))
+}
+
+async fn check_embedding(model: &Model) -> Check {
+    let texts = ["elpis".to_owned()];
+    let vectors = Embedder::new(model).embed(&texts, EMBEDDING_LIMIT).await;
+    vectors.map_err(|error| error.explain(model))?;
     Ok(t!("doctor.embedding", model = model.name, address = model.endpoint.address()))
 }
 
-async fn check_model(model: &Model, settings: &Settings) -> Result<String> {
-    let client = Client::discover(model.clone(), &settings.home).await?;
-    client.probe().await?;
-    let (name, wire) = (client.model().name.clone(), model.endpoint.wire.word());
-    Ok(t!(
-        "doctor.model",
-        model = name,
-        address = model.endpoint.address(),
-        wire = wire,
-        window = text::count(client.window())
-    ))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_and_passwords_are_masked() {
+        assert_eq!(mask("CHAT_API_KEY", "k"), MASK);
+        assert_eq!(mask("CHAT_BASE_URL", "http://me:pw@host/v1"), "http://me:••••@host/v1");
+        assert_eq!(mask("CHAT_BASE_URL", "http://host/v1"), "http://host/v1");
+    }
 }

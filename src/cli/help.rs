@@ -1,140 +1,65 @@
-//! Help and usage errors in the user's language.
+//! Help and completions in the user's language. A command's text is in `locales/` under a key such
+//! as `about.sessions_list`, and a flag's under one such as `flag.json`.
 
-use std::error::Error as _;
-
-use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, Parser};
+use clap::{Arg, ArgAction, Command, CommandFactory};
+use clap_complete::Shell;
 
 use super::arguments::Arguments;
-use crate::config::{Flags, Layers};
-use crate::protocol::{Failure, Result};
+use crate::protocol::Result;
 use crate::sys::console;
-use crate::text::{i18n, t};
+use crate::text::t;
 
-/// `None` if all that was asked for, such as help, has been printed.
-pub fn parse() -> Result<Option<Arguments>> {
-    if let Ok(mut arguments) = Arguments::try_parse() {
-        arguments.shared.add_rules_before_subcommand();
-        // Until the files have been read, and for errors in them.
-        let locale = arguments
-            .shared
-            .flags()
-            .values
-            .into_iter()
-            .find(|(name, _)| *name == "LANG")
-            .map(|(_, value)| value);
-        locale
-            .or(std::env::var("LANG").ok())
-            .and_then(|locale| i18n::language_of(&locale))
-            .inspect(|language| i18n::set_language(language));
-        return Ok(Some(arguments));
-    }
-    i18n::set_language(&language());
-    match command().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches)) {
-        Ok(arguments) => Ok(Some(arguments)),
-        Err(error) if !error.use_stderr() => console::print(&error.to_string()).map(|()| None),
-        Err(error) => Err(Failure::usage(explain(&error))),
-    }
-}
-
-/// The language to use for a command line that did not parse.
-fn language() -> String {
-    let words: Vec<String> = std::env::args_os()
-        .flat_map(|word| {
-            word.to_string_lossy().splitn(2, '=').map(str::to_owned).collect::<Vec<_>>()
-        })
-        .collect();
-    let after = |names: &[&str]| {
-        words.windows(2).find(|pair| names.contains(&pair[0].as_str())).map(|pair| pair[1].clone())
-    };
-    let values = after(&["--lang"]).map(|language| ("LANG", language)).into_iter().collect();
-    let flags = Flags {
-        env_file: after(&["--env-file", "--env_file"]).map(Into::into),
-        values,
-        ..Flags::default()
-    };
-    Layers::load(flags).map_or("en".to_owned(), |layers| layers.language())
-}
-
+/// The whole command line, with its help.
 pub fn command() -> Command {
-    let switch =
-        |name: &'static str, short, action| Arg::new(name).long(name).short(short).action(action);
-    let own = [
-        switch("help", 'h', ArgAction::Help).global(true),
-        switch("version", 'V', ArgAction::Version),
-    ];
-    translate(
-        Arguments::command().disable_help_flag(true).disable_version_flag(true).args(own),
-        "elpis",
-    )
+    // clap adds its own two flags too late for them to be translated.
+    let help = Arg::new("help").long("help").short('h').action(ArgAction::Help).global(true);
+    let version = Arg::new("version").long("version").short('V').action(ArgAction::Version);
+    let command = Arguments::command().disable_help_flag(true).disable_version_flag(true);
+    translate(command.args([help, version]), "elpis")
+}
+
+pub fn print_completions(shell: Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "elpis", &mut script);
+    console::print(&String::from_utf8_lossy(&script))
 }
 
 fn translate(command: Command, key: &str) -> Command {
     let template = format!("{{about}}\n\n{} {{usage}}\n\n{{all-args}}", t!("help.usage"));
-    let command = command
+    let prefix = if key == "elpis" { String::new() } else { format!("{key}_") };
+    command
         .about(t!(&format!("about.{key}")))
         .help_template(template)
         .disable_help_subcommand(true)
-        .subcommand_help_heading(t!("help.commands"));
-    let command = command.mut_args(|argument| {
-        let mut help = t!(&format!("flag.{}", argument.get_id()));
-        let values: Vec<String> = argument
-            .get_possible_values()
-            .iter()
-            .map(|value| value.get_name().to_owned())
-            .collect();
-        let takes_values = argument.get_action().takes_values();
-        if takes_values && !values.is_empty() {
-            help += &format!(" [{}]", values.join(", "));
-        }
-        let heading = match argument.is_positional() {
-            true => t!("help.arguments"),
-            false if argument.is_global_set() => t!("help.shared"),
-            false => t!("help.options"),
-        };
-        argument
-            .help(help)
-            .help_heading(heading)
-            .hide_possible_values(takes_values)
-            .hide_default_value(takes_values)
-    });
-    command.mut_subcommands(|child| {
-        let key = format!("{}_{}", key, child.get_name()).replace("elpis_", "");
-        translate(child, &key)
-    })
+        .subcommand_help_heading(t!("help.commands"))
+        .mut_args(translate_argument)
+        .mut_subcommands(|child| {
+            let key = format!("{prefix}{}", child.get_name());
+            translate(child, &key)
+        })
 }
 
-fn explain(error: &clap::Error) -> String {
-    let part = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-    let (argument, value) = (part(ContextKind::InvalidArg), part(ContextKind::InvalidValue));
-    let cause = match error.kind() {
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            return format!("{}\n\n{error}", t!("usage.incomplete"));
-        }
-        ErrorKind::MissingSubcommand => t!("usage.incomplete"),
-        ErrorKind::UnknownArgument => t!("usage.unknown", word = argument),
-        ErrorKind::InvalidSubcommand => {
-            t!("usage.unknown", word = part(ContextKind::InvalidSubcommand))
-        }
-        ErrorKind::MissingRequiredArgument => t!("usage.missing", argument = argument),
-        ErrorKind::ArgumentConflict => {
-            t!("usage.conflict", argument = argument, other = part(ContextKind::PriorArg))
-        }
-        ErrorKind::InvalidUtf8 => t!("usage.not_utf8"),
-        _ if value.is_empty() => t!("usage.needs_value", argument = argument),
-        _ => t!("usage.bad_value", argument = argument, value = value),
+/// clap's own lists of values and defaults are hidden, since they have English labels.
+fn translate_argument(argument: Arg) -> Arg {
+    let mut help = t!(&format!("flag.{}", argument.get_id()));
+    let takes_values = argument.get_action().takes_values();
+    let values = argument.get_possible_values();
+    if takes_values && !values.is_empty() {
+        let names: Vec<&str> = values.iter().map(|value| value.get_name()).collect();
+        help += &format!(" [{}]", names.join(", "));
+    }
+    let heading = if argument.is_positional() {
+        t!("help.arguments")
+    } else if argument.is_global_set() {
+        t!("help.shared")
+    } else {
+        t!("help.options")
     };
-    let valid = [ContextKind::ValidValue, ContextKind::ValidSubcommand].map(part).concat();
-    let similar = [ContextKind::SuggestedArg, ContextKind::SuggestedSubcommand].map(part).concat();
-    let sentences = [
-        Some(cause),
-        // Only our own parser speaks the user's language.
-        error.source().filter(|_| argument.starts_with("--lang")).map(ToString::to_string),
-        (!valid.is_empty()).then(|| t!("slash.expected", values = valid)),
-        (!similar.is_empty()).then(|| t!("usage.similar", word = similar)),
-        Some(t!("usage.see_help")),
-    ];
-    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    argument
+        .help(help)
+        .help_heading(heading)
+        .hide_possible_values(takes_values)
+        .hide_default_value(takes_values)
 }
 
 #[cfg(test)]
@@ -142,18 +67,15 @@ mod tests {
     use super::*;
 
     fn check(command: &Command) {
-        let texts = command
-            .get_arguments()
-            .filter(|argument| !argument.is_hide_set())
-            .map(Arg::get_help)
-            .chain([command.get_about()]);
-        for text in texts.map(|text| text.unwrap().to_string()) {
-            assert!(
-                !text.contains("flag.") && !text.contains("about."),
-                "{text} is not in locales/"
-            );
+        let about = command.get_about().unwrap().to_string();
+        assert!(!about.contains("about."), "{about} is not in locales/");
+        for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
+            let help = argument.get_help().unwrap().to_string();
+            assert!(!help.contains("flag."), "{help} is not in locales/");
         }
-        command.get_subcommands().for_each(check);
+        for subcommand in command.get_subcommands() {
+            check(subcommand);
+        }
     }
 
     #[test]

@@ -3,15 +3,16 @@
 use std::io::{self, IsTerminal, Write};
 use std::rc::Rc;
 
-use super::arguments::MemoryCommand;
+use super::subcommand::MemoryCommand;
 use crate::config::Settings;
 use crate::index::{self, Index, Updated};
 use crate::memory::Memories;
 use crate::policy::Policy;
-use crate::protocol::{Failure, FailureKind, Result, Word};
+use crate::protocol::{Result, Word};
 use crate::runtime::Rules;
 use crate::store::{Memory, Store};
 use crate::sys::console::{print_line, report};
+use crate::sys::{LogErr, off_thread};
 use crate::text::t;
 
 pub fn open_index(settings: &Settings) -> Result<Index> {
@@ -29,20 +30,21 @@ pub fn open_memories(settings: &Settings) -> Result<Memories> {
     Ok(Memories::new(Rc::new(Store::open(settings)?), settings))
 }
 
-pub async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))?
+/// Updates the index, with a progress bar if there is a terminal to draw it on.
+fn update(index: &Index) -> Result<Updated> {
+    let updated = index.update(|progress| {
+        if let Some(bar) = progress.bar() {
+            redraw_line(&bar);
+        }
+    });
+    redraw_line("");
+    updated
 }
 
-fn update(index: &Index) -> Result<Updated> {
-    let draw =
-        |line: &str| _ = io::stderr().is_terminal().then(|| write!(io::stderr(), "\r\x1b[K{line}"));
-    let updated = index.update(|progress| progress.bar().iter().for_each(|bar| draw(bar)));
-    draw("");
-    updated
+fn redraw_line(line: &str) {
+    if io::stderr().is_terminal() {
+        write!(io::stderr(), "\r\x1b[K{line}").log_err();
+    }
 }
 
 pub async fn index(settings: Settings) -> Result<()> {

@@ -1,5 +1,7 @@
-//! `elpis context replay`: a recording, run through the code that builds real requests.
+//! `elpis context replay`: a recording, run through the code that builds real requests. It prints
+//! the body of each request on a line, and sends nothing.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -8,67 +10,79 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Role, Settings};
-use crate::context::{self, WorkingSet, system};
+use crate::context::{self, Fit, Fitting, WorkingSet, system};
 use crate::protocol::{
-    Call, Entry, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult, Wire,
+    Call, Entry, EntryId, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult,
+    Wire,
 };
 use crate::provider::Client;
 use crate::sys::console::print_line;
 use crate::text::t;
 use crate::tools::{self, Output, specs};
 
+/// A wrong step number must not make the output endless.
+const MOST_SKIPPED_STEPS: u64 = 1000;
+
+/// One line of a recording. A step is a request and its reply, and steps count from 1.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Recorded {
     User { text: String },
     Assistant { step: u64, text: String },
-    Tool { step: u64, kind: String, target: String, args: Value, ok: bool, output: String },
+    Tool(RecordedCall),
+}
+
+/// A call and its result, as any agent may have made it.
+#[derive(Deserialize)]
+struct RecordedCall {
+    step: u64,
+    /// What the tool does, such as `read` or `shell`.
+    kind: String,
+    /// What it acts on or, for a kind that elpis has no tool for, the tool's name.
+    target: String,
+    args: Value,
+    ok: bool,
+    output: String,
 }
 
 impl Recorded {
     fn step(&self) -> Option<u64> {
         match self {
             Self::User { .. } => None,
-            Self::Assistant { step, .. } | Self::Tool { step, .. } => Some(*step),
+            Self::Assistant { step, .. } | Self::Tool(RecordedCall { step, .. }) => Some(*step),
         }
     }
 }
 
-struct Replay<'a> {
-    set: WorkingSet,
-    entries: i64,
-    window: u64,
-    settings: &'a Settings,
+impl RecordedCall {
+    fn tool_name(&self) -> &str {
+        match self.kind.as_str() {
+            "read" => "read_file",
+            "edit" => "edit_file",
+            "write" => "create_file",
+            "shell" => "run_terminal_cmd",
+            "search" => "grep_search",
+            "list" => "list_dir",
+            _ => &self.target,
+        }
+    }
 }
 
 pub fn run(file: &Path, layers: &Layers) -> Result<()> {
-    let settings = &Settings::resolve(layers)?;
+    let settings = Settings::resolve(layers)?;
     let events = read(file)?;
-    let window = layers
-        .count(&format!("{}_CONTEXT_WINDOW", Role::Chat.prefix(layers)))?
-        .unwrap_or(DEFAULT_WINDOW);
-    let (mut replay, client) = (
-        Replay { set: WorkingSet::default(), entries: 0, window, settings },
-        Client::new(Model::new("", "replay", Endpoint::new(Wire::Chat, "http://localhost")?)),
-    );
-    let system = system::prompt(
-        settings.system_prompt.as_deref(),
-        Mode::Auto,
-        Path::new("/repo"),
-        std::iter::empty(),
-    );
-    replay.apply(Entry::Setup(Setup {
-        system,
-        tools: specs::offered(Mode::Auto, window, false),
-        mode: Mode::Auto,
-    }));
+    let window_variable = format!("{}_CONTEXT_WINDOW", Role::Chat.prefix(layers));
+    let window = layers.count(&window_variable)?.unwrap_or(DEFAULT_WINDOW);
+    let endpoint = Endpoint::new(Wire::Chat, "http://localhost")?;
+    let client = Client::new(Model::new("", "replay", endpoint));
+    let mut replay = Replay::new(&settings, window);
     let mut printed = 0;
     for group in events.chunk_by(|a, b| a.step().is_some() && a.step() == b.step()) {
         // A step that left no event was a request all the same.
-        let last = group[0].step().unwrap_or(0).min(printed + 1000);
-        while printed < last {
+        let step = group[0].step().unwrap_or(0).min(printed + MOST_SKIPPED_STEPS);
+        while printed < step {
             replay.make_room();
-            print_line(&client.body(&replay.set.request()).json)?;
+            print_line(&client.body(&replay.working_set.request()).json)?;
             printed += 1;
         }
         replay.add(group);
@@ -76,97 +90,109 @@ pub fn run(file: &Path, layers: &Layers) -> Result<()> {
     Ok(())
 }
 
-fn read(file: &Path) -> Result<Vec<Recorded>> {
-    let lines = BufReader::new(
-        File::open(file).map_err(|error| Failure::usage(Failure::io(file, error).message))?,
-    )
-    .lines();
+fn read(path: &Path) -> Result<Vec<Recorded>> {
+    let file =
+        File::open(path).map_err(|error| Failure::usage(Failure::io(path, error).message))?;
     let mut events = Vec::new();
-    for (line, number) in lines.zip(1..) {
-        let bad = |error: &dyn std::fmt::Display| {
-            Failure::usage(t!(
-                "replay.bad_line",
-                path = file.display(),
-                line = number,
-                error = error
-            ))
-        };
-        let line = line.map_err(|error| bad(&error))?;
+    for (line, number) in BufReader::new(file).lines().zip(1..) {
+        let line = line.map_err(|error| bad_line(path, number, error))?;
         let line = line.trim_start_matches('\u{feff}').trim();
-        events.extend(
-            (!line.is_empty())
-                .then(|| serde_json::from_str(line))
-                .transpose()
-                .map_err(|error| bad(&error))?,
-        );
+        if !line.is_empty() {
+            events.push(serde_json::from_str(line).map_err(|error| bad_line(path, number, error))?);
+        }
     }
     Ok(events)
 }
 
-impl Replay<'_> {
+fn bad_line(path: &Path, number: usize, error: impl Display) -> Failure {
+    Failure::usage(t!("replay.bad_line", path = path.display(), line = number, error = error))
+}
+
+/// A session that is rebuilt from a recording, with no log behind it.
+struct Replay<'a> {
+    working_set: WorkingSet,
+    last_id: EntryId,
+    window: u64,
+    settings: &'a Settings,
+}
+
+impl<'a> Replay<'a> {
+    fn new(settings: &'a Settings, window: u64) -> Self {
+        let mode = Mode::Auto;
+        let custom_prompt = settings.system_prompt.as_deref();
+        let system = system::prompt(custom_prompt, mode, Path::new("/repo"), std::iter::empty());
+        let tools = specs::offered(mode, window, false);
+        let mut replay = Self { working_set: WorkingSet::default(), last_id: 0, window, settings };
+        replay.apply(Entry::Setup(Setup { system, tools, mode }));
+        replay
+    }
+
     fn apply(&mut self, entry: Entry) {
         // Nothing refers to a prune, so it takes no id, and ids are the same with pruning off.
-        self.entries += i64::from(!matches!(entry, Entry::Prune(_)));
-        self.set.apply(&Record { id: self.entries, time: 0, entry });
+        if !matches!(entry, Entry::Prune(_)) {
+            self.last_id += 1;
+        }
+        self.working_set.apply(&Record { id: self.last_id, time: 0, entry });
     }
 
     /// As in a real run, but a checkpoint has no narrative.
     fn make_room(&mut self) {
-        let mut fitting = context::Fitting::new(
-            context::room(self.window, None),
-            self.settings.pruning == Pruning::Auto,
-            false,
-            self.settings.tail_messages,
-        );
-        while let Ok(Some(step)) = fitting.next(&self.set) {
-            self.apply(match step {
-                context::Fit::Prune(prune) => Entry::Prune(prune),
-                context::Fit::Checkpoint(draft) => {
-                    Entry::Checkpoint(Box::new(draft.finish(&self.set, "").0))
+        let room = context::room(self.window, None);
+        let may_prune = self.settings.pruning == Pruning::Auto;
+        let mut fitting = Fitting::new(room, may_prune, false, self.settings.tail_messages);
+        while let Ok(Some(fit)) = fitting.next(&self.working_set) {
+            let entry = match fit {
+                Fit::Prune(prune) => Entry::Prune(prune),
+                Fit::Checkpoint(draft) => {
+                    let (checkpoint, _) = draft.finish(&self.working_set, "");
+                    Entry::Checkpoint(Box::new(checkpoint))
                 }
-            });
+            };
+            self.apply(entry);
         }
     }
 
+    /// `group` is one prompt, or all the events of one step.
     fn add(&mut self, group: &[Recorded]) {
-        let (mut reply, mut results) = (Reply::default(), Vec::new());
+        let mut reply = Reply::default();
+        let mut results = Vec::new();
         for event in group {
             match event {
                 Recorded::User { text } => {
-                    return self
-                        .apply(Entry::User(Prompt { text: text.clone(), ..Prompt::default() }));
+                    self.apply(Entry::User(Prompt { text: text.clone(), ..Prompt::default() }));
+                    return;
                 }
                 Recorded::Assistant { text, .. } => {
-                    reply.text.extend([if reply.text.is_empty() { "" } else { "\n\n" }, text])
+                    if !reply.text.is_empty() {
+                        reply.text += "\n\n";
+                    }
+                    reply.text += text;
                 }
-                Recorded::Tool { step, kind, target, args, ok, output } => {
+                Recorded::Tool(recorded) => {
                     let call = Call {
-                        id: format!("call_{step}_{}", results.len()),
-                        name: tool_for(kind, target).to_owned(),
-                        arguments: args.to_string(),
+                        id: format!("call_{}_{}", recorded.step, results.len()),
+                        name: recorded.tool_name().to_owned(),
+                        arguments: recorded.args.to_string(),
                     };
-                    let count = (kind == "read").then(|| output.lines().count() as u64);
-                    let mut shown = Output::from(
-                        ToolResult { ok: *ok, count, ..ToolResult::ok(output) }.answering(&call),
-                    );
-                    tools::cap(&mut shown, self.settings.result_limit(self.window));
+                    results.push(self.result(recorded, &call));
                     reply.calls.push(call);
-                    results.push(Entry::ToolResult(shown.result));
                 }
             }
         }
-        [Entry::Assistant(reply)].into_iter().chain(results).for_each(|entry| self.apply(entry));
+        self.apply(Entry::Assistant(reply));
+        for result in results {
+            self.apply(Entry::ToolResult(result));
+        }
     }
-}
 
-fn tool_for<'a>(kind: &str, target: &'a str) -> &'a str {
-    match kind {
-        "read" => "read_file",
-        "edit" => "edit_file",
-        "write" => "create_file",
-        "shell" => "run_terminal_cmd",
-        "search" => "grep_search",
-        "list" => "list_dir",
-        _ => target,
+    /// The recorded result, cut to the length that a real one would have.
+    fn result(&self, recorded: &RecordedCall, call: &Call) -> ToolResult {
+        let mut result = ToolResult { ok: recorded.ok, ..ToolResult::ok(&recorded.output) };
+        if recorded.kind == "read" {
+            result.count = Some(recorded.output.lines().count() as u64);
+        }
+        let mut output = Output::from(result.answering(call));
+        tools::cap(&mut output, self.settings.result_limit(self.window));
+        output.result
     }
 }

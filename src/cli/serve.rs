@@ -9,7 +9,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use super::knowledge::{off_thread, open_index, open_memories};
+use super::knowledge::{open_index, open_memories};
 use crate::config::Settings;
 use crate::index;
 use crate::protocol::{
@@ -51,7 +51,14 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tool = |name: &str, description: &str, schema: Value| json!({"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": name != "remember"}});
+        let tool = |name: &str, description: &str, schema: Value| {
+            json!({
+                "name": name,
+                "description": description,
+                "inputSchema": schema,
+                "annotations": {"readOnlyHint": name != "remember"},
+            })
+        };
         let mut tools = vec![
             tool(
                 "codebase_search",
@@ -81,9 +88,13 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let settings = self.0.clone();
-        let answer =
-            off_thread(move || call(&settings, &request.name, &json!(request.arguments))).await;
-        let (is_error, text) = (answer.is_err(), answer.unwrap_or_else(|failure| failure.message));
+        let work = move || call(&settings, &request.name, &json!(request.arguments));
+        // Not `off_thread`, since the client is owed an answer even after a panic.
+        let (is_error, text) = match tokio::task::spawn_blocking(work).await {
+            Ok(Ok(text)) => (false, text),
+            Ok(Err(failure)) => (true, failure.message),
+            Err(panic) => (true, panic.to_string()),
+        };
         typed::<CallToolResult>(
             json!({"content": [{"type": "text", "text": text}], "isError": is_error}),
         )

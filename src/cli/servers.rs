@@ -1,11 +1,11 @@
-//! `elpis mcp`.
+//! `elpis mcp`: adding, removing and trying servers, and logging in to them.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::arguments::Mcp;
+use super::subcommand::McpCommand;
 use crate::config::{Layers, Settings};
 use crate::journal::Desk;
 use crate::mcp::config::{self, Launch};
@@ -16,7 +16,7 @@ use crate::text::t;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
+pub async fn run(command: McpCommand, layers: &Layers) -> Result<()> {
     let file = |scope| {
         if scope == Scope::User {
             layers.home.join("mcp.json")
@@ -25,12 +25,14 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
         }
     };
     match command {
-        Mcp::Add { server, scope, env, header, target } => {
-            let is_url = matches!(&target[..], [url] if url.starts_with("http://") || url.starts_with("https://"));
+        McpCommand::Add { server, scope, env, header, target } => {
+            let is_url = target.len() == 1
+                && (target[0].starts_with("http://") || target[0].starts_with("https://"));
             let entry = if is_url && env.is_empty() {
                 json!({"type": "http", "url": target[0], "headers": pairs(&header, ':')?})
             } else if !is_url && header.is_empty() {
-                json!({"command": target.first(), "args": target.get(1..), "env": pairs(&env, '=')?})
+                let env = pairs(&env, '=')?;
+                json!({"command": target.first(), "args": target.get(1..), "env": env})
             } else {
                 return Err(Failure::usage(t!("mcp.wrong_option")));
             };
@@ -43,7 +45,7 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
             }
             print_line(&t!("mcp.added", name = server, path = file(scope).display()))
         }
-        Mcp::Remove { server } => {
+        McpCommand::Remove { server } => {
             for file in config::load(layers) {
                 match config::edit(&file.path, &server, None) {
                     Ok(true) => {
@@ -61,8 +63,8 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
             }
             Err(unknown(&server))
         }
-        Mcp::Serve => super::serve::run(Settings::resolve(layers)?).await,
-        Mcp::List => {
+        McpCommand::Serve => super::serve::run(Settings::resolve(layers)?).await,
+        McpCommand::List => {
             if config::load(layers)
                 .iter()
                 .all(|file| file.servers.is_empty() && file.problems.is_empty())
@@ -71,7 +73,7 @@ pub async fn run(command: Mcp, layers: &Layers) -> Result<()> {
             }
             with_hub(layers, list).await
         }
-        Mcp::Login { server } => {
+        McpCommand::Login { server } => {
             with_hub(layers, async |hub| log_in(hub, &server, layers).await).await
         }
     }

@@ -1,50 +1,49 @@
-//! `elpis sessions`.
+//! `elpis sessions`: the stored sessions, without opening one.
+
+use std::io::{self, IsTerminal};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::arguments::Sessions;
+use super::subcommand::SessionsCommand;
 use crate::config::Settings;
 use crate::protocol::{ExportFormat, Result};
 use crate::session::export::export;
 use crate::store::Store;
-use crate::sys::console::{print, print_line, report};
+use crate::sys::console::{confirm, print, print_line, report};
 use crate::text::{self, t};
 
-const HITS_A_SESSION: usize = 5;
+const HITS_PER_SESSION: usize = 5;
 
-pub fn run(command: Sessions, settings: &Settings) -> Result<()> {
+pub fn run(command: SessionsCommand, settings: &Settings) -> Result<()> {
     let store = Store::open(settings)?;
-    let done = dispatch(command, &store);
-    store.take_notices().iter().for_each(|notice| report(&notice.message));
-    done
+    let outcome = dispatch(command, &store);
+    for notice in store.take_notices() {
+        report(&notice.message);
+    }
+    outcome
 }
 
-fn dispatch(command: Sessions, store: &Store) -> Result<()> {
+fn dispatch(command: SessionsCommand, store: &Store) -> Result<()> {
     match command {
-        Sessions::List { json: true } => {
+        SessionsCommand::List { json: true } => {
             print_line(&serde_json::json!(store.sessions()?).to_string())
         }
-        Sessions::List { json: false } => list(store),
-        Sessions::Show { name } => {
+        SessionsCommand::List { json: false } => list(store),
+        SessionsCommand::Show { name } => {
             export(store, &store.session(&name)?, ExportFormat::Markdown, print)
         }
-        Sessions::Export { name, format } => export(store, &store.session(&name)?, format, print),
-        Sessions::Search { query } => search(store, &query.join(" ")),
-        Sessions::Rename { name, new_name } => store.rename(&store.session(&name)?, &new_name),
-        Sessions::Fork { name, new_name } => {
-            print_line(&store.fork(&store.session(&name)?, new_name.as_deref())?.name)
+        SessionsCommand::Export { name, format } => {
+            export(store, &store.session(&name)?, format, print)
         }
-        Sessions::Delete { name, yes } => {
-            let session = store.session(&name)?;
-            if yes
-                || !std::io::IsTerminal::is_terminal(&std::io::stdin())
-                || crate::sys::console::confirm(&t!("session.confirm_delete", name = name))?
-            {
-                store.delete(&session)?;
-                report(&t!("session.deleted", name = name));
-            }
-            Ok(())
+        SessionsCommand::Search { query } => search(store, &query.join(" ")),
+        SessionsCommand::Rename { name, new_name } => {
+            store.rename(&store.session(&name)?, &new_name)
         }
+        SessionsCommand::Fork { name, new_name } => {
+            let fork = store.fork(&store.session(&name)?, new_name.as_deref())?;
+            print_line(&fork.name)
+        }
+        SessionsCommand::Delete { name, yes } => delete(store, &name, yes),
     }
 }
 
@@ -54,21 +53,19 @@ fn list(store: &Store) -> Result<()> {
         report(&t!("session.none"));
         return Ok(());
     };
-    sessions.iter().try_for_each(|session| {
+    for session in &sessions {
+        // `format!` pads by characters, and some are two columns wide.
         let padding = " ".repeat(widest - session.name.width());
-        print_line(&format!(
-            "{}{padding}  {}  {}",
-            session.name,
-            text::local_time(session.updated),
-            session.title
-        ))
-    })
+        let updated = text::local_time(session.updated);
+        print_line(&format!("{}{padding}  {updated}  {}", session.name, session.title))?;
+    }
+    Ok(())
 }
 
 fn search(store: &Store, query: &str) -> Result<()> {
     let mut found = false;
     for session in store.sessions()? {
-        for hit in store.search(&session, query, HITS_A_SESSION)? {
+        for hit in store.search(&session, query, HITS_PER_SESSION)? {
             found = true;
             print_line(&format!("{}  #{} {}  {}", session.name, hit.id, hit.kind, hit.snippet))?;
         }
@@ -76,5 +73,17 @@ fn search(store: &Store, query: &str) -> Result<()> {
     if !found {
         report(&t!("search.nothing"));
     }
+    Ok(())
+}
+
+/// Only someone at a terminal is asked first.
+fn delete(store: &Store, name: &str, yes: bool) -> Result<()> {
+    let session = store.session(name)?;
+    let must_ask = !yes && io::stdin().is_terminal();
+    if must_ask && !confirm(&t!("session.confirm_delete", name = name))? {
+        return Ok(());
+    }
+    store.delete(&session)?;
+    report(&t!("session.deleted", name = name));
     Ok(())
 }

@@ -42,4 +42,5 @@ pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
 pub use trust::Trust;
 pub use values::expand_home;
+pub use variables::is_unknown_variable;
 pub use vendors::VENDORS;

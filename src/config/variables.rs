@@ -33,6 +33,46 @@ const UNPREFIXED: [&str; 8] = [
     "OLLAMA_HOST",
 ];
 
+/// Those that start with `ELPIS_`.
+const PREFIXED: [&str; 31] = [
+    "ELPIS_ALLOW",
+    "ELPIS_APPROVE",
+    "ELPIS_ASK",
+    "ELPIS_BELL",
+    "ELPIS_CHUNKING",
+    "ELPIS_CHUNK_LINES",
+    "ELPIS_COMMAND_TIMEOUT",
+    "ELPIS_DEBUG",
+    "ELPIS_DENY",
+    "ELPIS_HOME",
+    "ELPIS_MAX_COST",
+    "ELPIS_MAX_STEPS",
+    "ELPIS_MEMORY",
+    "ELPIS_MEMORY_BUDGET",
+    "ELPIS_MEMORY_EXTRACTOR",
+    "ELPIS_MEMORY_LABELS",
+    "ELPIS_MEMORY_WRITE",
+    "ELPIS_MODE",
+    "ELPIS_MOUSE",
+    "ELPIS_MULTI_MODE",
+    "ELPIS_NETWORK",
+    "ELPIS_OUTPUT_LIMIT",
+    "ELPIS_PRUNE",
+    "ELPIS_RUNTIME",
+    "ELPIS_RUNTIME_COMMAND",
+    "ELPIS_SANDBOX",
+    "ELPIS_STALL_TIMEOUT",
+    "ELPIS_STORE",
+    "ELPIS_TOKEN_BUDGET",
+    "ELPIS_VERBOSE",
+    "ELPIS_WRITABLE",
+];
+
+/// Whether it starts with `ELPIS_` and is no setting, and so is probably misspelt.
+pub fn is_unknown_variable(name: &str) -> bool {
+    name.starts_with("ELPIS_") && !PREFIXED.contains(&name)
+}
+
 /// A set of variable names: all that start with `ELPIS_`, and some more.
 pub struct Names(Vec<String>);
 
@@ -83,5 +123,26 @@ impl Layers {
             }
         }
         listing
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MANUAL: &str = include_str!("../../docs/settings.md");
+
+    #[test]
+    fn the_manual_names_each_known_variable() {
+        for name in PREFIXED {
+            assert!(MANUAL.contains(&format!("`{name}`")), "{name} is not in docs/settings.md");
+        }
+    }
+
+    #[test]
+    fn each_variable_in_the_manual_is_known() {
+        for quoted in MANUAL.split('`').filter(|quoted| *quoted != "ELPIS_") {
+            assert!(!is_unknown_variable(quoted), "{quoted} is not in PREFIXED");
+        }
     }
 }
