@@ -1,31 +1,60 @@
-//! The UI's state, and what the session's events do to it.
+//! The UI's state, and the changes to it that keys and events share.
 
 use std::time::{Duration, Instant};
+
+use crossterm::event::KeyEvent;
 
 use super::composer::Composer;
 use super::dialog::Dialog;
 use super::history::History;
 use super::popup::Popup;
-use super::search::Search;
 use super::transcript::{Transcript, Viewport};
 use crate::config::Layers;
-use crate::protocol::{
-    Answer, Command, Entry, Event, Failure, Outcome, Question, Result, SlashCommand, Status,
-};
-use crate::text::{self, t};
+use crate::protocol::{Answer, Command, Failure, Page, Result, SlashCommand, Status};
 
-/// The user may have looked away by now, and is told when they are needed.
-const LONG_WAIT: Duration = Duration::from_secs(15);
-/// Nobody answers a dialog faster than this, so a key before it was meant for something else.
-const REACTION: Duration = Duration::from_millis(200);
+/// How often the spinner turns.
 pub const TICK: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_KEY: Duration = Duration::from_millis(500);
+const PAUSE_IN_SENTENCE: Duration = Duration::from_millis(1500);
+
+/// Everything that the screen shows, and that decides what the next key does.
+pub struct App {
+    /// What the loop has yet to do.
+    pub effects: Vec<Effect>,
+    pub switches: Switches,
+    pub status: Status,
+    pub transcript: Transcript,
+    pub viewport: Viewport,
+    pub composer: Composer,
+    pub history: History,
+    pub popup: Popup,
+    /// The session's slash commands.
+    pub commands: Vec<SlashCommand>,
+    pub dialog: Option<Dialog>,
+    pub held_key: Option<HeldKey>,
+    /// The dialog's answer with the text as it was, which waits for the editor to close.
+    pub answer_in_editor: Option<Answer>,
+    pub search: Option<Search>,
+    pub work: Option<Work>,
+    /// Shown in the status line until the next key.
+    pub flash: Option<String>,
+    pub shows_keys: bool,
+    /// The last key that went to the composer or was meant for it.
+    pub last_key: Option<KeyPress>,
+    /// Set while a page of older history is on its way.
+    pub loading: Option<Loading>,
+}
 
 /// What the loop is asked to do in the world.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Send(Command),
     Quit(Option<Failure>),
-    Edit { text: String, file_name: String },
+    /// Open the user's editor, and pass what comes of it to `App::edited`.
+    Edit {
+        text: String,
+        file_name: String,
+    },
     Suspend,
     Copy(String),
     Alert(String),
@@ -33,191 +62,135 @@ pub enum Effect {
     Repaint,
 }
 
+/// The user's settings for the UI.
+#[derive(Default)]
+pub struct Switches {
+    /// Blocks start unfolded.
+    pub verbose: bool,
+    pub mouse: bool,
+    pub bell: bool,
+}
+
+/// A key, and when it came.
+pub struct KeyPress {
+    pub key: KeyEvent,
+    pub at: Instant,
+}
+
+/// A letter that answers the dialog, unless more typing shows it to be part of a word.
+pub struct HeldKey {
+    pub key: KeyEvent,
+    pub until: Instant,
+}
+
+/// How much older history is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loading {
+    OnePage,
+    Everything,
+}
+
+/// A search in progress, which takes the keys from the composer.
+pub struct Search {
+    pub scope: SearchScope,
+    pub query: Composer,
+    /// How many matching prompts have been passed over.
+    pub skipped: usize,
+    pub failed: bool,
+}
+
+/// What a search looks through.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SearchScope {
+    /// The prompts of the past.
+    History,
+    Transcript,
+}
+
 /// A turn in progress.
 pub struct Work {
     pub since: Instant,
-    /// Tokens of the answer in flight, times four.
-    pub streamed: u64,
+    /// The size of the answer in flight, in quarters of a token.
+    pub quarter_tokens: u64,
     pub running_calls: usize,
-    pub retry: Option<(String, Instant)>,
+    pub retry: Option<Retry>,
+    /// How far a long command has got.
     pub activity: Option<String>,
 }
 
-pub struct App {
-    pub effects: Vec<Effect>,
-    pub status: Status,
-    pub transcript: Transcript,
-    pub viewport: Viewport,
-    pub composer: Composer,
-    pub history: History,
-    pub popup: Popup,
-    pub commands: Vec<SlashCommand>,
-    pub dialog: Option<Dialog>,
-    /// A letter that answers the dialog at this time, unless more typing shows it to be part of a word.
-    pub held: Option<(crossterm::event::KeyEvent, Instant)>,
-    /// The dialog's answer with the text as it was, which waits for the editor to close.
-    pub editing: Option<Answer>,
-    pub search: Option<Search>,
-    pub work: Option<Work>,
-    /// Shown in the status line until the next key.
-    pub flash: Option<String>,
-    pub shows_keys: bool,
-    pub mouse: bool,
-    /// The last key that went to the composer or was meant for it, and when.
-    pub last_key: Option<(crossterm::event::KeyEvent, Instant)>,
-    /// A page of history has been asked for; `true` if all the rest is wanted too.
-    pub loading: Option<bool>,
-    bell: bool,
+/// Why a request failed, and when it is sent again.
+pub struct Retry {
+    pub message: String,
+    pub at: Instant,
+}
+
+impl Switches {
+    pub fn read(layers: &Layers) -> Result<Self> {
+        Ok(Self {
+            verbose: layers.switch("ELPIS_VERBOSE")?.unwrap_or(false),
+            mouse: layers.switch("ELPIS_MOUSE")?.unwrap_or(true),
+            bell: layers.switch("ELPIS_BELL")?.unwrap_or(true),
+        })
+    }
+}
+
+impl Work {
+    pub fn new(since: Instant) -> Self {
+        Self { since, quarter_tokens: 0, running_calls: 0, retry: None, activity: None }
+    }
+
+    pub fn streamed_tokens(&self) -> u64 {
+        self.quarter_tokens / 4
+    }
 }
 
 impl App {
-    pub fn new(layers: &Layers) -> Result<Self> {
-        Ok(Self {
+    pub fn new(switches: Switches, history: History) -> Self {
+        Self {
             effects: Vec::new(),
+            transcript: Transcript::from_page(Page::default(), switches.verbose),
+            switches,
             status: Status::default(),
-            transcript: Transcript::from_page(
-                Default::default(),
-                layers.switch("ELPIS_VERBOSE")?.unwrap_or(false),
-            ),
             viewport: Viewport::default(),
             composer: Composer::default(),
-            history: History::new(layers),
+            history,
             popup: Popup::default(),
             commands: Vec::new(),
             dialog: None,
-            held: None,
-            editing: None,
+            held_key: None,
+            answer_in_editor: None,
             search: None,
             work: None,
             flash: None,
             shows_keys: false,
-            mouse: layers.switch("ELPIS_MOUSE")?.unwrap_or(true),
             last_key: None,
             loading: None,
-            bell: layers.switch("ELPIS_BELL")?.unwrap_or(true),
-        })
+        }
     }
 
     pub fn send(&mut self, command: Command) {
         self.effects.push(Effect::Send(command));
     }
 
-    pub fn event(&mut self, event: Event, now: Instant) {
-        match event {
-            Event::History(page) => {
-                (self.transcript, self.viewport, self.loading) = (
-                    Transcript::from_page(page, self.transcript.is_unfolded()),
-                    Viewport::default(),
-                    None,
-                )
-            }
-            Event::Older(page) => {
-                self.viewport.shift(self.transcript.prepend(page));
-                if self.search.as_ref().is_some_and(|search| search.failed) {
-                    self.find(None);
-                }
-                if self.loading.take() == Some(true) {
-                    self.load_older(true);
-                }
-            }
-            Event::Status(status) => self.status = status,
-            Event::Commands(commands) => self.commands = commands,
-            Event::Completions { query, paths } => self.popup.offer_files(&query, paths),
-            Event::Started => {
-                self.work = Some(Work {
-                    since: now,
-                    streamed: 0,
-                    running_calls: 0,
-                    retry: None,
-                    activity: None,
-                })
-            }
-            Event::Text(delta) => {
-                self.count(&delta);
-                self.transcript.text(&delta);
-            }
-            Event::Reasoning(delta) => {
-                self.count(&delta);
-                self.transcript.reasoning(&delta);
-            }
-            Event::Retry { message, millis } => {
-                self.transcript.void_stream();
-                self.work.iter_mut().for_each(|work| {
-                    (work.streamed, work.retry) =
-                        (0, Some((message.clone(), now + Duration::from_millis(millis))))
-                });
-            }
-            Event::Logged(record) => self.logged(record.entry),
-            Event::Progress { call, tail } => self.transcript.progress(&call, tail),
-            Event::Activity(line) => self.work.iter_mut().for_each(|work| {
-                work.activity = Some(line.clone()).filter(|line| !line.is_empty())
-            }),
-            Event::Ask(question) => self.ask(question, now),
-            Event::Answered(id) => _ = self.dialog.take_if(|dialog| dialog.question.id == id),
-            Event::Notice(notice) => self.transcript.notice(notice.message),
-            Event::Error(failure) => self.transcript.error(failure.message),
-            Event::Returned(text) => {
-                let joint = if self.composer.text().is_empty() { "" } else { "\n" };
-                self.set_draft(&format!("{}{joint}{text}", self.composer.expanded()));
-            }
-            Event::Finished(outcome) => {
-                self.work = None;
-                if outcome == Outcome::Interrupted {
-                    self.flash = Some(t!("turn.interrupted"));
-                }
-                self.alert(t!("turn.ended"), now);
-            }
-            Event::Closed(failure) => self.effects.push(Effect::Quit(failure)),
-        }
-    }
-
-    fn count(&mut self, delta: &str) {
-        if let Some(work) = &mut self.work {
-            work.streamed +=
-                if delta.is_ascii() { delta.len() as u64 } else { 4 * text::tokens(delta) };
-            work.retry = None;
-        }
-    }
-
-    fn logged(&mut self, entry: Entry) {
-        match (&mut self.work, &entry) {
-            (Some(work), Entry::Assistant(reply)) => {
-                (work.streamed, work.running_calls, work.retry) = (0, reply.calls.len(), None)
-            }
-            (Some(work), Entry::ToolResult(_)) => {
-                work.running_calls = work.running_calls.saturating_sub(1)
-            }
-            _ => {}
-        }
-        self.transcript.add(entry);
-    }
-
-    fn ask(&mut self, question: Question, now: Instant) {
-        self.alert(question.title.clone(), now);
-        let after_typing = self.last_key.map_or(now, |(_, at)| at + self.typing_pause());
-        let armed_at = if question.expected { now } else { after_typing.max(now + REACTION) };
-        (self.dialog, self.search, self.held) = (Some(Dialog::new(question, armed_at)), None, None);
-    }
-
-    /// How long the keyboard must rest before a dialog may have it. In mid-sentence, people pause longer.
+    /// How long the keyboard must rest before a dialog may have it.
     pub fn typing_pause(&self) -> Duration {
-        Duration::from_millis(if self.composer.text().is_empty() { 500 } else { 1500 })
+        if self.composer.is_empty() { PAUSE_AFTER_KEY } else { PAUSE_IN_SENTENCE }
     }
 
-    fn alert(&mut self, message: String, now: Instant) {
-        if self.bell && self.last_key.is_some_and(|(_, at)| now > at + LONG_WAIT) {
-            self.effects.push(Effect::Alert(message));
+    /// Asks for the next page of older history, unless one is on its way.
+    pub fn load_older(&mut self, wanted: Loading) {
+        if !self.transcript.has_older {
+            return;
         }
-    }
-
-    pub fn load_older(&mut self, all: bool) {
-        if self.transcript.has_older && self.loading.replace(all).is_none() {
+        if self.loading.is_none() {
             self.send(Command::Older);
         }
+        self.loading = Some(wanted);
     }
 
+    /// Takes the text that the editor saved, or the message that says why there is none.
     pub fn edited(&mut self, outcome: Result<String, String>) {
-        match (outcome, self.editing.take()) {
+        match (outcome, self.answer_in_editor.take()) {
             // Leaving the editor without a change approves nothing.
             (Ok(text), Some(answer)) if text.trim_end() == answer.text.trim_end() => {}
             (Ok(text), Some(answer)) => self.answer(Answer { text, ..answer }),
@@ -226,10 +199,15 @@ impl App {
         }
     }
 
-    /// With no suggestions, which would be for other text or take the arrow keys away.
+    /// Fills the composer. It offers no suggestions, which would take the arrow keys away.
     pub fn set_draft(&mut self, text: &str) {
         self.composer.set(text);
         self.popup = Popup::dismissed(text);
+    }
+
+    /// Empties the composer. The draft is one press of Up away, in the next run too.
+    pub fn shelve_draft(&mut self) {
+        self.history.add(&self.composer.take());
     }
 
     pub fn answer(&mut self, answer: Answer) {
@@ -238,19 +216,13 @@ impl App {
         }
     }
 
-    /// An unsent draft is one press of Up away in the next run.
-    pub fn keep_draft(&mut self) {
-        self.history.add(&self.composer.take());
-    }
-
-    /// When the screen changes by itself. Never, while nothing is going on.
-    pub fn next_change(&self, drawn: Instant) -> Option<Instant> {
-        match &self.dialog {
-            Some(dialog) => self
-                .held
-                .map(|(_, until)| until)
-                .or(Some(dialog.armed_at).filter(|armed| *armed > drawn)),
-            None => self.work.as_ref().map(|_| drawn + TICK),
+    /// When the screen next changes by itself, which is never while nothing is going on.
+    pub fn next_change(&self, drawn_at: Instant) -> Option<Instant> {
+        match (&self.dialog, &self.held_key) {
+            (Some(_), Some(held)) => Some(held.until),
+            (Some(dialog), None) if !dialog.is_armed(drawn_at) => Some(dialog.armed_at),
+            (None, _) if self.work.is_some() => Some(drawn_at + TICK),
+            _ => None,
         }
     }
 }

@@ -1,82 +1,92 @@
 //! Earlier prompts, which last from one run to the next.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::direction::Direction;
 use crate::config::{Layers, Secrets, files};
+use crate::sys::LogErr;
 
-const KEPT: usize = 1000;
-const LONGEST: usize = 1 << 20;
+const KEPT_PROMPTS: usize = 1000;
+const LONGEST_PROMPT: usize = 1 << 20;
 
-/// One JSON string a line, read when it is first needed.
+/// The user's prompts, in a file of one JSON string a line that is read when it is first needed.
 pub struct History {
     path: PathBuf,
+    /// These are masked in the file.
     secrets: Secrets,
     entries: Option<Vec<String>>,
-    /// How far back the user has stepped, and the draft that they left.
-    browsing: Option<(usize, String)>,
+    /// How many prompts back the user has stepped.
+    depth: usize,
+    /// What the composer held before the first step back.
+    draft: String,
 }
 
 impl History {
-    pub fn new(layers: &Layers) -> Self {
-        Self {
-            path: layers.home.join("history.jsonl"),
-            secrets: Secrets::find(layers),
-            entries: None,
-            browsing: None,
-        }
+    pub fn open(layers: &Layers) -> Self {
+        Self::new(&layers.home, Secrets::find(layers))
     }
 
-    /// Oldest first.
+    pub fn new(home: &Path, secrets: Secrets) -> Self {
+        let path = home.join("history.jsonl");
+        Self { path, secrets, entries: None, depth: 0, draft: String::new() }
+    }
+
+    /// The prompts, oldest first.
     pub fn entries(&mut self) -> &[String] {
-        self.entries.get_or_insert_with(|| {
-            let saved = fs::read_to_string(&self.path).unwrap_or_default();
-            let mut entries: Vec<String> = saved
-                .lines()
-                .rev()
-                .take(KEPT)
-                .filter_map(|line| serde_json::from_str(line).ok())
-                .collect();
-            entries.reverse();
-            entries.dedup();
-            entries
-        })
+        self.entries.get_or_insert_with(|| load(&self.path))
     }
 
     pub fn add(&mut self, prompt: &str) {
-        self.browsing = None;
-        if prompt.trim().is_empty() || prompt.len() > LONGEST {
+        self.depth = 0;
+        if prompt.trim().is_empty() || prompt.len() > LONGEST_PROMPT {
             return;
         }
-        self.entries
-            .iter_mut()
-            .filter(|entries| entries.last().is_none_or(|last| last != prompt))
-            .for_each(|entries| entries.push(prompt.to_owned()));
-        // A convenience: the session's log is what keeps a prompt safe.
-        _ = self.path.parent().map(files::create_private_dir);
-        let line = format!("{}\n", serde_json::json!(self.secrets.hide(prompt)));
-        _ = File::options()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(&self.path)
-            .and_then(|mut file| file.write_all(line.as_bytes()));
+        if let Some(entries) = &mut self.entries
+            && entries.last().is_none_or(|last| last != prompt)
+        {
+            entries.push(prompt.to_owned());
+        }
+        // The file is a convenience: the session's log is what keeps a prompt safe.
+        self.append_to_file(prompt).log_err();
     }
 
-    /// What the composer should hold after one step back or forward.
-    pub fn step(&mut self, back: bool, current: &str) -> Option<String> {
-        let count = self.entries().len();
-        let (depth, draft) = self.browsing.get_or_insert_with(|| (0, String::new()));
-        let wanted = if back {
-            Some(*depth + 1).filter(|depth| *depth <= count)
-        } else {
-            depth.checked_sub(1)
-        }?;
-        if std::mem::replace(depth, wanted) == 0 {
-            current.clone_into(draft);
+    fn append_to_file(&self, prompt: &str) -> io::Result<()> {
+        if let Some(folder) = self.path.parent() {
+            files::create_private_dir(folder).log_err();
         }
-        if wanted == 0 { Some(draft.clone()) } else { self.entries().get(count - wanted).cloned() }
+        let line = format!("{}\n", serde_json::json!(self.secrets.hide(prompt)));
+        let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+        file.write_all(line.as_bytes())
     }
+
+    /// What the composer should hold in place of `current` after one step, if there is one to take.
+    pub fn step(&mut self, direction: Direction, current: &str) -> Option<String> {
+        let count = self.entries().len();
+        let depth = match direction {
+            Direction::Back if self.depth < count => self.depth + 1,
+            Direction::Back => return None,
+            Direction::Forward => self.depth.checked_sub(1)?,
+        };
+        if self.depth == 0 {
+            current.clone_into(&mut self.draft);
+        }
+        self.depth = depth;
+        if depth == 0 {
+            return Some(self.draft.clone());
+        }
+        self.entries().get(count - depth).cloned()
+    }
+}
+
+fn load(path: &Path) -> Vec<String> {
+    let saved = fs::read_to_string(path).log_err().unwrap_or_default();
+    let latest = saved.lines().rev().take(KEPT_PROMPTS);
+    let mut entries: Vec<String> =
+        latest.filter_map(|line| serde_json::from_str(line).log_err()).collect();
+    entries.reverse();
+    entries.dedup();
+    entries
 }

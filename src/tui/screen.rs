@@ -7,15 +7,25 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Color;
 
+/// The terminal shows what is between these at once, so a frame never flickers.
+const BEGIN_UPDATE: &str = "\x1b[?2026h";
+const END_UPDATE: &str = "\x1b[?2026l";
+const CLEAR: &str = "\x1b[2J";
+/// The fingerprint of a blank row.
+const BLANK: u64 = 0;
+
+/// What there is to know about a frame besides its cells.
 pub struct Frame {
     pub cursor: Position,
     /// The rows at the top that hold the transcript, and so tend to move up together.
     pub scrolling_rows: u16,
 }
 
+/// What the terminal shows now.
 #[derive(Default)]
 pub struct Screen {
     shown: Buffer,
+    /// The frame before, whose memory the next one uses.
     spare: Buffer,
     cursor: Position,
 }
@@ -34,47 +44,68 @@ impl Screen {
         next.reset();
         let frame = paint(&mut next);
         if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-            next.content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+            for cell in &mut next.content {
+                cell.fg = Color::Reset;
+            }
         }
         let mut bytes = Vec::new();
         if next != self.shown || frame.cursor != self.cursor {
-            bytes.extend_from_slice(b"\x1b[?2026h");
-            if self.shown.area != area {
-                self.shown = Buffer::empty(area);
-                bytes.extend_from_slice(b"\x1b[2J");
-            }
-            self.scroll(&next, usize::from(frame.scrolling_rows.min(height)), &mut bytes)?;
-            CrosstermBackend::new(&mut bytes).draw(self.shown.diff(&next).into_iter())?;
-            write!(bytes, "\x1b[{};{}H\x1b[?2026l", frame.cursor.y + 1, frame.cursor.x + 1)?;
+            self.write_changes(&next, &frame, &mut bytes)?;
         }
-        (self.spare, self.cursor) = (std::mem::replace(&mut self.shown, next), frame.cursor);
+        self.spare = std::mem::replace(&mut self.shown, next);
+        self.cursor = frame.cursor;
         Ok(bytes)
     }
 
-    /// Lets the terminal move rows up itself, where that saves writing them again.
-    fn scroll(&mut self, next: &Buffer, rows: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let width = usize::from(next.area.width).max(1);
-        let prints = |buffer: &Buffer| -> Vec<u64> {
-            buffer.content.chunks(width).take(rows).map(fingerprint).collect()
-        };
-        let (old, new) = (prints(&self.shown), prints(next));
-        let kept = |by: &usize| {
-            old[*by..].iter().zip(&new).filter(|(old, new)| old == new && **old != 0).count()
-        };
-        let by = (0..old.len()).rev().max_by_key(kept).unwrap_or(0);
-        if by > 0 {
-            write!(bytes, "\x1b[1;{rows}r\x1b[{rows};1H{}\x1b[r", "\n".repeat(by))?;
-            let region = &mut self.shown.content[..rows * width];
-            region.rotate_left(by * width);
-            region[(rows - by) * width..].fill(Cell::EMPTY);
+    fn write_changes(
+        &mut self,
+        next: &Buffer,
+        frame: &Frame,
+        bytes: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        write!(bytes, "{BEGIN_UPDATE}")?;
+        if self.shown.area != next.area {
+            self.shown = Buffer::empty(next.area);
+            write!(bytes, "{CLEAR}")?;
         }
+        self.scroll(next, usize::from(frame.scrolling_rows.min(next.area.height)), bytes)?;
+        CrosstermBackend::new(&mut *bytes).draw(self.shown.diff(next).into_iter())?;
+        write!(bytes, "\x1b[{};{}H{END_UPDATE}", frame.cursor.y + 1, frame.cursor.x + 1)
+    }
+
+    /// Lets the terminal move the top rows up itself, where that saves writing them again.
+    fn scroll(&mut self, next: &Buffer, rows: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let by = best_shift(&fingerprints(&self.shown, rows), &fingerprints(next, rows));
+        if by == 0 {
+            return Ok(());
+        }
+        // This limits scrolling to those rows, feeds lines at their bottom, and lifts the limit.
+        write!(bytes, "\x1b[1;{rows}r\x1b[{rows};1H{}\x1b[r", "\n".repeat(by))?;
+        let width = usize::from(next.area.width);
+        let region = &mut self.shown.content[..rows * width];
+        region.rotate_left(by * width);
+        region[(rows - by) * width..].fill(Cell::EMPTY);
         Ok(())
     }
 }
 
-/// Zero for a blank row.
+/// The smallest move up that puts the most old rows where the new frame has them.
+fn best_shift(old: &[u64], new: &[u64]) -> usize {
+    let rows_kept = |by: &usize| {
+        old[*by..].iter().zip(new).filter(|(old, new)| old == new && **old != BLANK).count()
+    };
+    (0..old.len()).rev().max_by_key(rows_kept).unwrap_or(0)
+}
+
+fn fingerprints(buffer: &Buffer, rows: usize) -> Vec<u64> {
+    let width = usize::from(buffer.area.width).max(1);
+    buffer.content.chunks(width).take(rows).map(fingerprint).collect()
+}
+
 fn fingerprint(row: &[Cell]) -> u64 {
-    row.iter()
-        .flat_map(|cell| cell.symbol().bytes())
-        .fold(0, |sum: u64, byte| sum.wrapping_mul(31).wrapping_add(u64::from(byte ^ b' ')))
+    let mut sum = BLANK;
+    for byte in row.iter().flat_map(|cell| cell.symbol().bytes()) {
+        sum = sum.wrapping_mul(31).wrapping_add(u64::from(byte ^ b' '));
+    }
+    sum
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::mpsc as blocking;
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use crossterm::event::{self, Event};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use ratatui::buffer::Buffer;
@@ -11,96 +12,107 @@ use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
 use super::screen::{Frame, Screen};
+use crate::sys::LogErr;
 use crate::text;
 
 /// The other screen, no wrapping, bracketed paste, and keys such as Shift+Enter told apart.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[>1u";
 const LEAVE: &str = "\x1b[?2026l\x1b[<u\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h";
 /// tmux only reports Shift+Enter when asked in xterm's way.
-const TMUX_KEYS: [&str; 2] = ["\x1b[>4;1m", "\x1b[>4m"];
+const TMUX_KEYS_ON: &str = "\x1b[>4;1m";
+const TMUX_KEYS_OFF: &str = "\x1b[>4m";
 /// Buttons, the wheel and drags, but not every movement.
-const MOUSE: [&str; 2] = ["\x1b[?1002h\x1b[?1006h", "\x1b[?1006l\x1b[?1002l"];
+const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 
+/// The terminal, in raw mode and on its other screen until this is dropped.
 pub struct Terminal {
     screen: Screen,
     mouse: bool,
     events: mpsc::UnboundedReceiver<io::Result<Event>>,
     /// The reader takes one event for each permit, so it is idle while an editor has the terminal.
     permits: blocking::Sender<()>,
+    /// The reader has a permit that it has not used yet.
     reading: bool,
 }
 
 impl Terminal {
     pub fn enter(mouse: bool) -> io::Result<Self> {
-        let report = std::panic::take_hook();
-        let main = std::thread::current().id();
-        std::panic::set_hook(Box::new(move |panic| {
-            if std::thread::current().id() == main {
-                restore();
-            }
-            report(panic);
-        }));
-        let ((sender, events), (permits, permitted)) =
-            (mpsc::unbounded_channel(), blocking::channel());
+        restore_on_panic();
+        let (sender, events) = mpsc::unbounded_channel();
+        let (permits, permitted) = blocking::channel();
         let terminal = Self { screen: Screen::default(), mouse, events, permits, reading: false };
         terminal.claim()?;
-        std::thread::spawn(move || permitted.iter().try_for_each(|()| sender.send(event::read())));
+        std::thread::spawn(move || {
+            for () in permitted {
+                if sender.send(event::read()).is_err() {
+                    return;
+                }
+            }
+        });
         Ok(terminal)
     }
 
     fn claim(&self) -> io::Result<()> {
         enable_raw_mode()?;
-        send(&[ENTER, tmux_keys(0), if self.mouse { MOUSE[0] } else { "" }].concat())
+        let mut codes = ENTER.to_owned();
+        if in_tmux() {
+            codes += TMUX_KEYS_ON;
+        }
+        if self.mouse {
+            codes += MOUSE_ON;
+        }
+        send(codes)
     }
 
+    /// The next key, paste, click or resize. None is lost if the wait is given up.
     pub async fn input(&mut self) -> io::Result<Event> {
-        if !std::mem::replace(&mut self.reading, true) {
-            _ = self.permits.send(());
+        if !self.reading {
+            self.reading = true;
+            self.permits.send(()).log_err();
         }
-        let event =
-            self.events.recv().await.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
+        let event = self.events.recv().await;
         self.reading = false;
-        event
+        event.ok_or(io::ErrorKind::UnexpectedEof)?
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer) -> Frame) -> io::Result<()> {
         let (width, height) = crossterm::terminal::size()?;
-        let bytes = self.screen.update(width, height, paint)?;
-        let mut out = io::stdout().lock();
-        out.write_all(&bytes).and_then(|()| out.flush())
+        send(self.screen.update(width, height, paint)?)
     }
 
     /// The next frame is drawn whole.
-    pub fn forget(&mut self) {
+    pub fn forget_frame(&mut self) {
         self.screen = Screen::default();
     }
 
+    /// Gives the terminal back as it was found while `borrower` runs.
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         restore();
         let done = borrower();
-        self.forget();
-        self.claim().map(|()| done)
+        self.forget_frame();
+        self.claim()?;
+        Ok(done)
     }
 
     pub fn suspend(&mut self) -> io::Result<()> {
-        Ok(self.lend(|| kill_current_process_group(Signal::TSTP))??)
+        let stopped = self.lend(|| kill_current_process_group(Signal::TSTP))?;
+        Ok(stopped?)
     }
 
     pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
         self.mouse = on;
-        send(MOUSE[usize::from(!on)])
+        send(if on { MOUSE_ON } else { MOUSE_OFF })
     }
 
+    /// Asks the terminal to put this on the clipboard, which also works over SSH.
     pub fn copy(&self, content: &str) -> io::Result<()> {
-        send(&format!(
-            "\x1b]52;c;{}\x07",
-            base64::engine::general_purpose::STANDARD.encode(content)
-        ))
+        send(format!("\x1b]52;c;{}\x07", BASE64.encode(content)))
     }
 
     /// A notification where the terminal has them, and the bell.
     pub fn alert(&self, message: &str) -> io::Result<()> {
-        send(&format!("\x1b]9;elpis: {}\x1b\\\x07", text::visible(&text::one_line(message, 100))))
+        send(format!("\x1b]9;elpis: {}\x1b\\\x07", text::visible(&text::one_line(message, 100))))
     }
 }
 
@@ -113,18 +125,32 @@ impl Drop for Terminal {
     }
 }
 
-fn tmux_keys(which: usize) -> &'static str {
-    if std::env::var_os("TMUX").is_some() { TMUX_KEYS[which] } else { "" }
+/// Restores the terminal before a panic of this thread is printed, so that it can be read.
+fn restore_on_panic() {
+    let report = std::panic::take_hook();
+    let ui_thread = std::thread::current().id();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().id() == ui_thread {
+            restore();
+        }
+        report(panic);
+    }));
+}
+
+fn in_tmux() -> bool {
+    std::env::var_os("TMUX").is_some()
 }
 
 fn restore() {
-    _ = send(&[MOUSE[1], tmux_keys(1), LEAVE].concat());
-    _ = disable_raw_mode();
+    let tmux_keys = if in_tmux() { TMUX_KEYS_OFF } else { "" };
+    send([MOUSE_OFF, tmux_keys, LEAVE].concat()).log_err();
+    disable_raw_mode().log_err();
 }
 
-fn send(codes: &str) -> io::Result<()> {
+fn send(codes: impl AsRef<[u8]>) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(codes.as_bytes()).and_then(|()| out.flush())
+    out.write_all(codes.as_ref())?;
+    out.flush()
 }
 
 #[cfg(test)]

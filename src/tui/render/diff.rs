@@ -4,103 +4,152 @@ use std::time::Duration;
 
 use ratatui::style::Style;
 use similar::{ChangeTag, TextDiff};
+use unicode_segmentation::UnicodeSegmentation;
 
-use super::{BAD, DIM, GOOD, Line, MARKED, PLAIN, Row, wrap};
+use super::line::Line;
+use super::row::{Row, wrap};
+use super::style::{BAD, BOLD, DIM, GOOD, MARKED, PLAIN};
 use crate::protocol::FileDiff;
 use crate::text::highlight::Highlighter;
 
 /// Lines after these are plain, so that a huge diff opens at once.
 const DECORATED_LINES: usize = 1000;
+/// Two lines that have this many bytes together are not compared word by word.
+const LONGEST_PAIR: usize = 2000;
+const WORD_DIFF_TIMEOUT: Duration = Duration::from_millis(20);
 
-/// At most the first `most` lines.
-pub fn render(diff: &FileDiff, most: usize, width: usize) -> Vec<Row> {
-    let lines: Vec<&str> = diff.hunks.split_terminator('\n').take(most).collect();
-    let digits = lines
-        .iter()
-        .rev()
-        .find_map(|line| hunk_start(line))
-        .map_or(1, |(old, new)| (old.max(new) + lines.len()).to_string().len())
-        .max(2);
-    let (mut rows, mut numbers, mut highlighter) =
-        (Vec::new(), (0, 0), Highlighter::new(&diff.path));
+/// A line's number in the file as it was, and as it is.
+#[derive(Default)]
+struct LineNumbers {
+    old: usize,
+    new: usize,
+}
+
+/// The file's path, and how many lines it gains and loses.
+pub fn heading(diff: &FileDiff) -> Line {
+    let stat = FileDiff::stat(std::slice::from_ref(diff));
+    Line::of(BOLD, &diff.path).and(DIM, &format!("  {stat}"))
+}
+
+/// The rows for the first `most_lines` lines of the hunks.
+pub fn render(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Row> {
+    let lines: Vec<&str> = diff.hunks.split_terminator('\n').take(most_lines).collect();
+    let digits = number_width(&lines);
+    let mut highlighter = Highlighter::new(&diff.path);
+    let mut numbers = LineNumbers::default();
+    let mut rows = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         if let Some(start) = hunk_start(line) {
             numbers = start;
-            rows.extend((at > 0).then(|| Row::from(Line::of(DIM, &format!("{:>digits$}", "⋮")))));
+            if at > 0 {
+                rows.push(Line::of(DIM, &format!("{:>digits$}", "⋮")).into());
+            }
             continue;
         }
+        let is_decorated = at < DECORATED_LINES;
+        let partner = if is_decorated { partner(&lines, at) } else { None };
         let (sign, body) = line.split_at_checked(1).unwrap_or_default();
-        let partner = (at < DECORATED_LINES).then(|| partner(&lines, at)).flatten();
-        // A carriage return is shown only where it is what changed.
-        let body = if partner.is_some_and(|other| other.ends_with('\r') != body.ends_with('\r')) {
-            body
-        } else {
-            body.strip_suffix('\r').unwrap_or(body)
-        };
-        let (number, mark, text) = match sign {
-            "-" => (numbers.0, Line::of(BAD, "− "), words(body, partner, BAD)),
-            "+" => (numbers.1, Line::of(GOOD, "+ "), words(body, partner, GOOD)),
-            " " if at < DECORATED_LINES => {
-                (numbers.1, Line::of(PLAIN, "  "), Line::highlighted(&mut highlighter, body))
+        let body = without_unchanged_return(body, partner);
+        let numbered = |number: usize| Line::of(DIM, &format!("{number:>digits$} "));
+        let gutter;
+        let text;
+        match sign {
+            "-" => {
+                gutter = numbered(numbers.old).and(BAD, "− ");
+                text = mark_changed_words(body, partner, BAD);
+                numbers.old += 1;
             }
-            " " => (numbers.1, Line::of(PLAIN, "  "), Line::of(PLAIN, body)),
+            "+" => {
+                gutter = numbered(numbers.new).and(GOOD, "+ ");
+                text = mark_changed_words(body, partner, GOOD);
+                numbers.new += 1;
+            }
+            " " => {
+                gutter = numbered(numbers.new).and(PLAIN, "  ");
+                text = if is_decorated {
+                    Line::highlighted(&mut highlighter, body)
+                } else {
+                    Line::of(PLAIN, body)
+                };
+                numbers.old += 1;
+                numbers.new += 1;
+            }
+            // A remark, such as that the file has no last line end.
             _ => {
-                rows.extend(wrap(
-                    Line::of(DIM, &" ".repeat(digits + 3)),
-                    &Line::of(DIM, body.trim()),
-                    width,
-                ));
-                continue;
+                gutter = Line::of(DIM, &" ".repeat(digits + 3));
+                text = Line::of(DIM, body.trim());
             }
-        };
-        numbers = (numbers.0 + usize::from(sign != "+"), numbers.1 + usize::from(sign != "-"));
-        rows.extend(wrap(Line::of(DIM, &format!("{number:>digits$} ")).join(&mark), &text, width));
+        }
+        rows.extend(wrap(gutter, &text, width));
     }
     rows
 }
 
-fn hunk_start(line: &str) -> Option<(usize, usize)> {
-    let mut starts = line
-        .strip_prefix("@@ ")?
-        .split(' ')
-        .map(|range| range.get(1..)?.split(',').next()?.parse::<u32>().ok());
-    Some((starts.next()?? as usize, starts.next()?? as usize))
+/// Enough digits for any line number among these lines.
+fn number_width(lines: &[&str]) -> usize {
+    let last_start = lines.iter().rev().find_map(|line| hunk_start(line));
+    let highest = last_start.map_or(0, |start| start.old.max(start.new) + lines.len());
+    highest.to_string().len().max(2)
+}
+
+/// Reads a header such as `@@ -3,7 +3,8 @@`.
+fn hunk_start(line: &str) -> Option<LineNumbers> {
+    let mut ranges = line.strip_prefix("@@ ")?.split(' ');
+    let old = range_start(ranges.next()?)?;
+    let new = range_start(ranges.next()?)?;
+    Some(LineNumbers { old, new })
+}
+
+fn range_start(range: &str) -> Option<usize> {
+    let start: u32 = range.get(1..)?.split(',').next()?.parse().ok()?;
+    Some(start as usize)
+}
+
+/// A carriage return is shown only where it is what changed.
+fn without_unchanged_return<'a>(body: &'a str, partner: Option<&str>) -> &'a str {
+    if partner.is_some_and(|partner| partner.ends_with('\r') != body.ends_with('\r')) {
+        return body;
+    }
+    body.strip_suffix('\r').unwrap_or(body)
 }
 
 /// The line that this one replaces or is replaced by: the one as far into the other run.
 fn partner<'a>(lines: &[&'a str], at: usize) -> Option<&'a str> {
-    let before = |end: usize, sign| {
+    let run_before = |end: usize, sign: char| {
         lines[..end].iter().rev().take_while(|line| line.starts_with(sign)).count()
     };
     if lines[at].starts_with('-') {
-        let added = at + lines[at..].iter().take_while(|line| line.starts_with('-')).count();
-        lines[added..].iter().map_while(|line| line.strip_prefix('+')).nth(before(at, '-'))
-    } else {
-        let depth = before(at, '+');
-        let removed = before(at - depth, '-');
-        (lines[at].starts_with('+') && depth < removed).then(|| &lines[at - removed][1..])
+        let after_removed = lines[at..].iter().skip_while(|line| line.starts_with('-'));
+        return after_removed.map_while(|line| line.strip_prefix('+')).nth(run_before(at, '-'));
     }
+    if !lines[at].starts_with('+') {
+        return None;
+    }
+    let depth = run_before(at, '+');
+    let removed = run_before(at - depth, '-');
+    if depth < removed { Some(&lines[at - removed][1..]) } else { None }
 }
 
-fn words(own: &str, partner: Option<&str>, style: Style) -> Line {
-    let Some(partner) = partner.filter(|partner| partner.len() + own.len() < 2000) else {
-        return Line::of(style, own);
+/// Marks the words that the partner lacks, unless the two lines have little in common.
+fn mark_changed_words(own: &str, partner: Option<&str>, style: Style) -> Line {
+    let partner = match partner {
+        Some(partner) if partner.len() + own.len() < LONGEST_PAIR => partner,
+        _ => return Line::of(style, own),
     };
-    let split = |text| {
-        unicode_segmentation::UnicodeSegmentation::split_word_bounds(text).collect::<Vec<&str>>()
-    };
-    let (own_words, other_words) = (split(own), split(partner));
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(20))
-        .diff_slices(&own_words, &other_words);
+    let own_words: Vec<&str> = own.split_word_bounds().collect();
+    let partner_words: Vec<&str> = partner.split_word_bounds().collect();
+    let diff =
+        TextDiff::configure().timeout(WORD_DIFF_TIMEOUT).diff_slices(&own_words, &partner_words);
     if diff.ratio() < 0.5 {
         return Line::of(style, own);
     }
-    let kept = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Insert);
-    kept.fold(Line::default(), |line, change| {
-        line.and(
-            if change.tag() == ChangeTag::Equal { style } else { style.patch(MARKED) },
-            change.value(),
-        )
-    })
+    let mut line = Line::default();
+    for change in diff.iter_all_changes() {
+        match change.tag() {
+            ChangeTag::Equal => line.push(style, change.value()),
+            ChangeTag::Delete => line.push(style.patch(MARKED), change.value()),
+            ChangeTag::Insert => {}
+        }
+    }
+    line
 }

@@ -1,11 +1,16 @@
-//! Markdown as rows.
+//! Markdown as rows. A `Writer` takes the parser's events and keeps track of what is open.
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use ratatui::style::{Modifier, Style};
 
-use super::{ACCENT, BOLD, DIM, Line, PLAIN, Row, table, wrap};
+use super::line::Line;
+use super::row::{Row, wrap};
+use super::style::{ACCENT, BOLD, DIM, PLAIN};
+use super::table;
 use crate::text::highlight::Highlighter;
 use crate::text::markdown::{language, parse};
+
+const LONGEST_RULE: usize = 40;
 
 pub fn render(source: &str, width: usize) -> Vec<Row> {
     let mut writer = Writer { width, ..Writer::default() };
@@ -18,17 +23,29 @@ pub fn render(source: &str, width: usize) -> Vec<Row> {
 struct Writer {
     width: usize,
     rows: Vec<Row>,
+    /// The line in progress.
     line: Line,
     styles: Vec<Style>,
     /// What stands before the next row, one piece for each open quote or list item.
     margins: Vec<String>,
-    /// The next number of each open list.
+    /// The next number of each open list, or `None` for one with bullets.
     lists: Vec<Option<u64>>,
-    /// Each open link's address, and where in the line its text starts.
-    links: Vec<(String, usize)>,
-    code: Option<(Highlighter, String)>,
+    links: Vec<OpenLink>,
+    code: Option<OpenCode>,
     table: Vec<Vec<Line>>,
+    /// A blank row goes before the next line.
     wants_gap: bool,
+}
+
+struct OpenLink {
+    address: String,
+    /// Where in the line its text starts.
+    start: usize,
+}
+
+struct OpenCode {
+    highlighter: Highlighter,
+    text: String,
 }
 
 impl Writer {
@@ -38,14 +55,18 @@ impl Writer {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(text) => match &mut self.code {
-                Some((_, code)) => code.push_str(&text),
+                Some(code) => code.text.push_str(&text),
                 None => self.line.push(style, &text),
             },
             Event::Code(code) => self.line.push(style.patch(ACCENT), &code),
-            Event::Html(text) => text.lines().for_each(|line| self.put(&Line::of(style, line))),
+            Event::Html(text) => {
+                for line in text.lines() {
+                    self.put(&Line::of(style, line));
+                }
+            }
             Event::InlineHtml(text) => self.line.push(style, &text.replace('\n', " ")),
             Event::SoftBreak | Event::HardBreak => self.end_line(),
-            Event::Rule => self.put(&Line::of(DIM, &"─".repeat(self.width.min(40)))),
+            Event::Rule => self.put(&Line::of(DIM, &"─".repeat(self.width.min(LONGEST_RULE)))),
             Event::TaskListMarker(done) => {
                 self.line.push(style, if done { "[x] " } else { "[ ] " })
             }
@@ -54,16 +75,7 @@ impl Writer {
     }
 
     fn start(&mut self, tag: Tag) {
-        if matches!(
-            tag,
-            Tag::Paragraph
-                | Tag::Heading { .. }
-                | Tag::BlockQuote(_)
-                | Tag::CodeBlock(_)
-                | Tag::List(_)
-                | Tag::Item
-                | Tag::Table(_)
-        ) {
+        if starts_block(&tag) {
             self.end_line();
         }
         match tag {
@@ -72,22 +84,14 @@ impl Writer {
             Tag::Emphasis => self.styles.push(PLAIN.add_modifier(Modifier::ITALIC)),
             Tag::Strikethrough => self.styles.push(PLAIN.add_modifier(Modifier::CROSSED_OUT)),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                self.links.push((dest_url.to_string(), self.line.text().len()))
+                let start = self.line.text().len();
+                self.links.push(OpenLink { address: dest_url.to_string(), start });
             }
             Tag::BlockQuote(_) => self.margins.push("│ ".to_owned()),
             Tag::List(first) => self.lists.push(first),
-            Tag::Item => self.margins.push(match self.lists.last_mut() {
-                Some(Some(number)) => {
-                    format!("{}. ", std::mem::replace(number, number.saturating_add(1)))
-                }
-                _ => "• ".to_owned(),
-            }),
-            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
-                self.code = Some((Highlighter::new(language(&info)), String::new()))
-            }
-            Tag::CodeBlock(CodeBlockKind::Indented) => {
-                self.code = Some((Highlighter::new(""), String::new()))
-            }
+            Tag::Item => self.start_item(),
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => self.start_code(language(&info)),
+            Tag::CodeBlock(CodeBlockKind::Indented) => self.start_code(""),
             Tag::Table(_) => self.table = vec![Vec::new()],
             Tag::TableRow => self.table.push(Vec::new()),
             _ => {}
@@ -101,71 +105,110 @@ impl Writer {
             | TagEnd::TableHead
             | TagEnd::Emphasis
             | TagEnd::Strikethrough => _ = self.styles.pop(),
-            TagEnd::Link | TagEnd::Image => {
-                let shown = self
-                    .links
-                    .pop()
-                    .filter(|(address, start)| self.line.text().get(*start..) != Some(address));
-                shown
-                    .into_iter()
-                    .for_each(|(address, _)| self.line.push(DIM, &format!(" ({address})")));
-            }
+            TagEnd::Link | TagEnd::Image => self.end_link(),
             TagEnd::BlockQuote(_) | TagEnd::Item => {
                 self.end_line();
                 self.margins.pop();
             }
             TagEnd::List(_) => _ = self.lists.pop(),
-            TagEnd::CodeBlock => {
-                if let Some((mut highlighter, code)) = self.code.take() {
-                    code.lines()
-                        .for_each(|line| self.put(&Line::highlighted(&mut highlighter, line)));
-                }
-            }
-            TagEnd::TableCell => self
-                .table
-                .last_mut()
-                .into_iter()
-                .for_each(|row| row.push(std::mem::take(&mut self.line))),
-            TagEnd::Table => {
-                let room = self.width.saturating_sub(self.margins.concat().chars().count());
-                table::render(&std::mem::take(&mut self.table), room)
-                    .iter()
-                    .for_each(|line| self.put(line));
-            }
+            TagEnd::CodeBlock => self.end_code(),
+            TagEnd::TableCell => self.end_cell(),
+            TagEnd::Table => self.end_table(),
             _ => {}
         }
-        if matches!(
-            tag,
-            TagEnd::Paragraph
-                | TagEnd::Heading(_)
-                | TagEnd::CodeBlock
-                | TagEnd::List(_)
-                | TagEnd::Table
-                | TagEnd::HtmlBlock
-        ) {
+        if ends_block(tag) {
             self.end_line();
             self.wants_gap = self.lists.is_empty();
         }
     }
 
-    fn end_line(&mut self) {
-        let line = std::mem::take(&mut self.line);
-        if !line.0.is_empty() {
+    fn start_item(&mut self) {
+        if let Some(Some(number)) = self.lists.last_mut() {
+            self.margins.push(format!("{number}. "));
+            *number = number.saturating_add(1);
+        } else {
+            self.margins.push("• ".to_owned());
+        }
+    }
+
+    fn start_code(&mut self, language: &str) {
+        self.code = Some(OpenCode { highlighter: Highlighter::new(language), text: String::new() });
+    }
+
+    fn end_code(&mut self) {
+        let Some(mut code) = self.code.take() else { return };
+        for line in code.text.lines() {
+            self.put(&Line::highlighted(&mut code.highlighter, line));
+        }
+    }
+
+    /// The address follows the link's text, unless it is that text.
+    fn end_link(&mut self) {
+        let Some(link) = self.links.pop() else { return };
+        if self.line.text().get(link.start..) != Some(&link.address) {
+            self.line.push(DIM, &format!(" ({})", link.address));
+        }
+    }
+
+    fn end_cell(&mut self) {
+        if let Some(row) = self.table.last_mut() {
+            row.push(std::mem::take(&mut self.line));
+        }
+    }
+
+    fn end_table(&mut self) {
+        let room = self.width.saturating_sub(self.margins.concat().chars().count());
+        for line in table::render(&std::mem::take(&mut self.table), room) {
             self.put(&line);
         }
     }
 
+    fn end_line(&mut self) {
+        let line = std::mem::take(&mut self.line);
+        if !line.is_empty() {
+            self.put(&line);
+        }
+    }
+
+    /// Adds the rows of a line, behind the open margins.
     fn put(&mut self, line: &Line) {
-        if std::mem::take(&mut self.wants_gap) {
+        if self.wants_gap {
             self.rows.push(Row::default());
+            self.wants_gap = false;
         }
         let margin: String =
             self.margins.iter().flat_map(|margin| margin.chars()).take(self.width / 2).collect();
         self.rows.extend(wrap(Line::of(DIM, &margin), line, self.width));
         // A bullet is shown once.
-        self.margins
-            .iter_mut()
-            .filter(|margin| !margin.starts_with('│'))
-            .for_each(|margin| *margin = " ".repeat(margin.chars().count()));
+        for margin in &mut self.margins {
+            if !margin.starts_with('│') {
+                *margin = " ".repeat(margin.chars().count());
+            }
+        }
     }
+}
+
+fn starts_block(tag: &Tag) -> bool {
+    matches!(
+        tag,
+        Tag::Paragraph
+            | Tag::Heading { .. }
+            | Tag::BlockQuote(_)
+            | Tag::CodeBlock(_)
+            | Tag::List(_)
+            | Tag::Item
+            | Tag::Table(_)
+    )
+}
+
+fn ends_block(tag: TagEnd) -> bool {
+    matches!(
+        tag,
+        TagEnd::Paragraph
+            | TagEnd::Heading(_)
+            | TagEnd::CodeBlock
+            | TagEnd::List(_)
+            | TagEnd::Table
+            | TagEnd::HtmlBlock
+    )
 }

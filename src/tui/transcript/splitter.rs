@@ -1,6 +1,6 @@
 //! Cutting a streamed answer into blocks, so that only the last one is ever rendered again.
 
-use super::block::Content;
+use super::content::Content;
 use crate::text::markdown::language;
 
 /// Past this size a block may end at any line, so that the work for a token stays bounded.
@@ -8,97 +8,144 @@ const LONG_BLOCK: usize = 4000;
 
 /// What to do to the transcript.
 pub enum Cut<'a> {
-    /// Start a block, with or without a blank row before it.
-    Start(Content, bool),
+    /// Start a block, which is `spaced` if a blank row stands before it.
+    Start { content: Content, spaced: bool },
+    /// Add this text to the last block.
     Append(&'a str),
 }
 
+/// Turns pieces of Markdown into `Cut`s, a block for each paragraph and each fenced piece of code.
 #[derive(Default)]
 pub struct Splitter {
-    /// The line in progress. It is held back until it is clear that it is no fence.
-    line: String,
+    /// The start of the line in progress. It is held back until it is clear that it is no fence.
+    held: String,
+    /// The line in progress has its block, so the rest of it follows at once.
     placed: bool,
-    /// The open fence, and whether its code is a block of its own rather than part of a list.
-    fence: Option<(String, bool)>,
-    /// The size of the open block of prose.
-    prose: Option<usize>,
+    fence: Option<OpenFence>,
+    /// The size of the open block of prose, if there is one.
+    prose_bytes: Option<usize>,
     after_blank: bool,
+}
+
+struct OpenFence {
+    marks: String,
+    /// Its code is a block of its own rather than part of a list.
+    is_own_block: bool,
+}
+
+/// A line that opens or closes code.
+struct FenceLine<'a> {
+    marks: &'a str,
+    info: &'a str,
 }
 
 impl Splitter {
     pub fn feed(&mut self, text: &str, apply: &mut impl FnMut(Cut)) {
         for piece in text.split_inclusive('\n') {
-            let ends = piece.ends_with('\n');
+            let ends_line = piece.ends_with('\n');
             if self.placed {
                 self.append(piece, apply);
             } else {
-                self.line += piece;
-                let start = self.line.trim_start();
-                if ends
-                    || (!start.is_empty() && !start.starts_with(['`', '~']))
-                    || (start.len() > 3 && fence_of(start).is_none())
-                {
-                    self.place(apply);
+                self.held += piece;
+                if ends_line || !may_become_fence(&self.held) {
+                    self.place_held(apply);
                 }
             }
-            self.placed &= !ends;
+            if ends_line {
+                self.placed = false;
+            }
         }
     }
 
     pub fn finish(&mut self, apply: &mut impl FnMut(Cut)) {
-        self.place(apply);
+        self.place_held(apply);
         *self = Self::default();
     }
 
     fn append(&mut self, text: &str, apply: &mut impl FnMut(Cut)) {
-        self.prose = self.prose.map(|size| size + text.len());
+        if let Some(bytes) = &mut self.prose_bytes {
+            *bytes += text.len();
+        }
         apply(Cut::Append(text));
     }
 
-    fn place(&mut self, apply: &mut impl FnMut(Cut)) {
-        let line = std::mem::take(&mut self.line);
-        let (trimmed, indented) = (line.trim(), line.starts_with([' ', '\t']));
+    /// Finds the held line its block. The fences of a block of code are not part of it.
+    fn place_held(&mut self, apply: &mut impl FnMut(Cut)) {
+        let line = std::mem::take(&mut self.held);
+        let is_blank = line.trim().is_empty();
+        let in_prose = self.prose_bytes.is_some();
         self.placed = true;
-        match (&self.fence, fence_of(trimmed)) {
-            (Some((open, own_block)), Some((marks, "")))
-                if marks.starts_with(open.as_str())
-                    && !(*own_block && line.starts_with("    ")) =>
-            {
-                if self.fence.take().is_some_and(|(_, own_block)| own_block) {
+        if let Some(open) = &self.fence {
+            if open.is_closed_by(&line) {
+                let was_own_block = open.is_own_block;
+                self.fence = None;
+                if was_own_block {
                     return;
                 }
             }
-            (Some(_), _) => {}
-            (None, Some((marks, info))) if !indented || self.prose.is_none() => {
-                (self.fence, self.prose) = (Some((marks.to_owned(), true)), None);
-                return apply(Cut::Start(
-                    Content::Code { language: language(info).to_owned(), text: String::new() },
-                    true,
-                ));
+        } else if let Some(fence) = FenceLine::parse(line.trim()) {
+            let is_own_block = !is_indented(&line) || !in_prose;
+            self.fence = Some(OpenFence { marks: fence.marks.to_owned(), is_own_block });
+            if is_own_block {
+                self.prose_bytes = None;
+                let language = language(fence.info).to_owned();
+                let content = Content::Code { language, text: String::new() };
+                apply(Cut::Start { content, spaced: true });
+                return;
             }
-            (None, Some((marks, _))) => self.fence = Some((marks.to_owned(), false)),
-            (None, None) if trimmed.is_empty() && self.prose.is_none() => return,
-            (None, None) if trimmed.is_empty() => {}
-            (None, None) => {
-                let spaced = self.prose.is_none() || self.after_blank;
-                let is_long =
-                    self.prose.is_some_and(|size| size > LONG_BLOCK) && !trimmed.starts_with('|');
-                if self.prose.is_none() || (!indented && (self.after_blank || is_long)) {
-                    self.prose = Some(0);
-                    apply(Cut::Start(Content::Prose(String::new()), spaced));
-                }
+        } else if is_blank {
+            if !in_prose {
+                return;
             }
+        } else if self.starts_prose(&line) {
+            self.prose_bytes = Some(0);
+            let spaced = !in_prose || self.after_blank;
+            apply(Cut::Start { content: Content::Prose(String::new()), spaced });
         }
-        self.after_blank = trimmed.is_empty();
+        self.after_blank = is_blank;
         self.append(&line, apply);
+    }
+
+    /// Whether a line of prose starts a new block. Lists and tables are kept whole.
+    fn starts_prose(&self, line: &str) -> bool {
+        let Some(bytes) = self.prose_bytes else { return true };
+        let is_table_row = line.trim().starts_with('|');
+        !is_indented(line) && (self.after_blank || (bytes > LONG_BLOCK && !is_table_row))
     }
 }
 
-/// A fence's marks, and what follows them.
-fn fence_of(line: &str) -> Option<(&str, &str)> {
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-    let (marks, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    (marks.len() >= 3 && !info.contains('`')).then_some((marks, info.trim()))
+impl OpenFence {
+    fn is_closed_by(&self, line: &str) -> bool {
+        if self.is_own_block && line.starts_with("    ") {
+            return false;
+        }
+        let Some(fence) = FenceLine::parse(line.trim()) else { return false };
+        fence.info.is_empty() && fence.marks.starts_with(&self.marks)
+    }
+}
+
+impl<'a> FenceLine<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let mark = ['`', '~'].into_iter().find(|mark| line.starts_with(*mark))?;
+        let info = line.trim_start_matches(mark);
+        let marks = &line[..line.len() - info.len()];
+        if marks.len() < 3 || info.contains('`') {
+            return None;
+        }
+        Some(Self { marks, info: info.trim() })
+    }
+}
+
+fn may_become_fence(unfinished_line: &str) -> bool {
+    let start = unfinished_line.trim_start();
+    if start.is_empty() {
+        return true;
+    }
+    start.starts_with(['`', '~']) && (start.len() <= 3 || FenceLine::parse(start).is_some())
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with([' ', '\t'])
 }
 
 #[cfg(test)]
@@ -112,16 +159,16 @@ mod tests {
         for size in 1..text.len() {
             let mut blocks: Vec<String> = Vec::new();
             let mut apply = |cut: Cut| match cut {
-                Cut::Start(Content::Code { language, .. }, _) => {
+                Cut::Start { content: Content::Code { language, .. }, .. } => {
                     blocks.push(format!("<{language}>"))
                 }
-                Cut::Start(..) => blocks.push(String::new()),
+                Cut::Start { .. } => blocks.push(String::new()),
                 Cut::Append(text) => blocks.last_mut().unwrap().push_str(text),
             };
             let mut splitter = Splitter::default();
-            text.as_bytes()
-                .chunks(size)
-                .for_each(|chunk| splitter.feed(str::from_utf8(chunk).unwrap(), &mut apply));
+            for chunk in text.as_bytes().chunks(size) {
+                splitter.feed(str::from_utf8(chunk).unwrap(), &mut apply);
+            }
             splitter.finish(&mut apply);
             assert_eq!(
                 blocks,
@@ -139,17 +186,15 @@ mod tests {
 
     #[test]
     fn survives_fuzzing() {
-        crate::text::fuzz::run(
-            &[
-                "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n",
-            ],
-            |text| {
-                let mut splitter = Splitter::default();
-                text.split_inclusive([' ', '`'])
-                    .for_each(|piece| splitter.feed(piece, &mut |_| {}));
-                splitter.finish(&mut |_| {});
-                crate::tui::render::markdown::render(text, text.len() % 40);
-            },
-        );
+        let seed = "# T\n\n|a|中|\n|-|:-:|\n|`b`|**c**|\n\n\
+            1. [x] [l](http://h)\n   > q\n\n```rs\nlet a;\n```\n";
+        crate::text::fuzz::run(&[seed], |text| {
+            let mut splitter = Splitter::default();
+            for piece in text.split_inclusive([' ', '`']) {
+                splitter.feed(piece, &mut |_| {});
+            }
+            splitter.finish(&mut |_| {});
+            crate::tui::render::markdown::render(text, text.len() % 40);
+        });
     }
 }

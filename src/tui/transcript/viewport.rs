@@ -1,28 +1,32 @@
 //! Which rows of the transcript are in view, and what is selected or found among them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::Transcript;
-use crate::tui::render::{MARKED, Row, cell_width};
+use super::conversation::Transcript;
+use super::selection::{Place, Point, Selection};
+use crate::tui::direction::Direction;
+use crate::tui::render::{Line, MARKED, PLAIN, Row};
 
 /// Blocks further than this from the view give up their rows.
 const KEPT_BLOCKS: usize = 100;
+/// Within this many blocks of the start, older history is worth loading.
+const NEAR_START: usize = 20;
 
-/// A block, and a row of it. The view hangs on to one, so it stays put whatever else changes.
-type Place = (usize, usize);
-
+/// The window onto the transcript. Its work depends on its height, not on the transcript's length.
 #[derive(Default)]
 pub struct Viewport {
-    /// `None` follows the end.
+    /// The first row in view. `None` follows the end.
     top: Option<Place>,
     area: Rect,
+    /// What each row of the screen had in the last frame.
     shown: Vec<Place>,
+    /// The blocks that hold rows.
     rendered: BTreeSet<usize>,
-    /// Where a drag began and where it is now, each with its column.
-    selection: Option<[(Place, u16); 2]>,
+    selection: Option<Selection>,
     /// What is searched for, in lower case.
     pub needle: String,
     found: Option<Place>,
@@ -30,7 +34,9 @@ pub struct Viewport {
 
 impl Viewport {
     pub fn follow(&mut self) {
-        (self.top, self.selection, self.found) = (None, None, None);
+        self.top = None;
+        self.selection = None;
+        self.found = None;
     }
 
     pub fn is_following(&self) -> bool {
@@ -38,208 +44,229 @@ impl Viewport {
     }
 
     pub fn is_near_start(&self) -> bool {
-        self.shown.first().is_none_or(|(block, _)| *block < 20)
+        self.shown.first().is_none_or(|place| place.block < NEAR_START)
     }
 
     pub fn bottom(&self) -> u16 {
         self.area.bottom()
     }
 
+    /// How many rows Page Up and Page Down move.
     pub fn page(&self) -> isize {
         self.area.height.saturating_sub(2).max(1) as isize
     }
 
-    /// Blocks were added before all the others.
-    pub fn shift(&mut self, by: usize) {
-        self.top
-            .iter_mut()
-            .chain(&mut self.found)
-            .chain(&mut self.shown)
-            .for_each(|(block, _)| *block += by);
-        self.rendered = self.rendered.iter().map(|block| block + by).collect();
+    /// Keeps the view in place after blocks were added before all the others.
+    pub fn shift(&mut self, added_blocks: usize) {
+        for place in self.top.iter_mut().chain(&mut self.found).chain(&mut self.shown) {
+            place.block += added_blocks;
+        }
+        self.rendered = self.rendered.iter().map(|block| block + added_blocks).collect();
         self.selection = None;
+    }
+
+    pub fn scroll(&mut self, transcript: &mut Transcript, by: isize) {
+        let last_page = self.last_page(transcript);
+        let top = self.walk(transcript, self.top.unwrap_or(last_page), by);
+        self.top = if top < last_page { Some(top) } else { None };
+    }
+
+    pub fn scroll_to_start(&mut self) {
+        self.top = Some(Place::start_of(0));
     }
 
     fn rows<'a>(&mut self, transcript: &'a mut Transcript, block: usize) -> &'a [Row] {
         self.rendered.insert(block);
-        transcript
-            .blocks
-            .get_mut(block)
-            .map_or(&[], |block| block.rows(usize::from(self.area.width)))
+        match transcript.blocks.get_mut(block) {
+            Some(block) => block.rows(usize::from(self.area.width)),
+            None => &[],
+        }
     }
 
     /// The place this many rows further down or up, or as far as there are rows.
-    fn walk(&mut self, transcript: &mut Transcript, (mut block, row): Place, by: isize) -> Place {
-        let mut row = row as isize + by;
+    fn walk(&mut self, transcript: &mut Transcript, from: Place, by: isize) -> Place {
+        let mut block = from.block;
+        let mut row = from.row as isize + by;
         while row < 0 && block > 0 {
             block -= 1;
             row += self.rows(transcript, block).len() as isize;
         }
-        while block < transcript.blocks.len() && row >= self.rows(transcript, block).len() as isize
-        {
-            row -= self.rows(transcript, block).len() as isize;
+        while block < transcript.blocks.len() {
+            let height = self.rows(transcript, block).len() as isize;
+            if row < height {
+                break;
+            }
+            row -= height;
             block += 1;
         }
-        (block, row.max(0) as usize)
+        Place { block, row: row.max(0) as usize }
     }
 
+    /// The top of the view while it follows the end.
     fn last_page(&mut self, transcript: &mut Transcript) -> Place {
-        self.walk(transcript, (transcript.blocks.len(), 0), -(self.area.height as isize))
-    }
-
-    pub fn scroll(&mut self, transcript: &mut Transcript, by: isize) {
-        let end = self.last_page(transcript);
-        let top = self.walk(transcript, self.top.unwrap_or(end), by);
-        self.top = (top < end).then_some(top);
-    }
-
-    pub fn scroll_to_start(&mut self) {
-        self.top = Some((0, 0));
+        let end = Place::start_of(transcript.blocks.len());
+        self.walk(transcript, end, -(self.area.height as isize))
     }
 
     pub fn paint(&mut self, transcript: &mut Transcript, buffer: &mut Buffer, area: Rect) {
         self.area = area;
-        self.top = self.top.filter(|(block, _)| *block < transcript.blocks.len());
-        let (first, mut skip) = self.top.unwrap_or_else(|| self.last_page(transcript));
+        if self.top.is_some_and(|top| top.block >= transcript.blocks.len()) {
+            self.top = None;
+        }
+        let top = self.top.unwrap_or_else(|| self.last_page(transcript));
         self.shown.clear();
-        let mut lines = area.rows();
-        for block in first..transcript.blocks.len() {
+        let mut screen_rows = area.rows();
+        for block in top.block..transcript.blocks.len() {
             if self.shown.len() == usize::from(area.height) {
                 break;
             }
             let rows = self.rows(transcript, block);
-            for ((number, row), line) in rows
-                .iter()
-                .enumerate()
-                .skip(std::mem::take(&mut skip).min(rows.len().saturating_sub(1)))
-                .zip(&mut lines)
-            {
-                row.paint(buffer, line);
-                self.mark((block, number), row, buffer, line);
-                self.shown.push((block, number));
+            // The top block may have shrunk since the view came to it.
+            let last_row = rows.len().saturating_sub(1);
+            let skipped = if block == top.block { top.row.min(last_row) } else { 0 };
+            for (number, row) in rows.iter().enumerate().skip(skipped) {
+                let Some(screen_row) = screen_rows.next() else { break };
+                let place = Place { block, row: number };
+                row.paint(buffer, screen_row);
+                self.mark(place, row, buffer, screen_row);
+                self.shown.push(place);
             }
         }
-        let near =
-            first.saturating_sub(KEPT_BLOCKS)..first + usize::from(area.height) + KEPT_BLOCKS;
+        self.forget_far_blocks(transcript, top.block);
+    }
+
+    fn forget_far_blocks(&mut self, transcript: &mut Transcript, top_block: usize) {
+        let height = usize::from(self.area.height);
+        let near = top_block.saturating_sub(KEPT_BLOCKS)..top_block + height + KEPT_BLOCKS;
         for far in self.rendered.extract_if(.., |block| !near.contains(block)) {
-            transcript.blocks.get_mut(far).into_iter().for_each(super::Block::forget_rows);
+            if let Some(block) = transcript.blocks.get_mut(far) {
+                block.forget_rows();
+            }
         }
     }
 
-    fn mark(&self, place: Place, row: &Row, buffer: &mut Buffer, line: Rect) {
-        let mut mark = |from: usize, to: usize| {
-            let (from, to) =
-                (from.min(usize::from(line.width)) as u16, to.min(usize::from(line.width)) as u16);
-            buffer.set_style(
-                Rect { x: line.x + from, width: to.saturating_sub(from), ..line },
-                MARKED,
-            );
-        };
-        if let Some((from, to)) = self.selected_columns(place) {
-            mark(from.max(row.gutter.width()), to.min(row.gutter.width() + row.line.width()));
+    /// Marks what is selected or found in a row that has been painted.
+    fn mark(&self, place: Place, row: &Row, buffer: &mut Buffer, screen_row: Rect) {
+        if let Some(selection) = &self.selection
+            && let Some(columns) = selection.columns(place)
+        {
+            let start = columns.start.max(row.gutter.width());
+            let end = columns.end.min(row.gutter.width() + row.line.width());
+            mark_columns(buffer, screen_row, start..end);
         }
         if !self.needle.is_empty() {
             let text = row.line.text().to_lowercase();
-            let column = |at: usize| {
-                row.gutter.width() + crate::tui::render::Line::of(MARKED, &text[..at]).width()
-            };
-            text.match_indices(&self.needle)
-                .for_each(|(at, found)| mark(column(at), column(at + found.len())));
+            let column = |at: usize| row.gutter.width() + Line::of(PLAIN, &text[..at]).width();
+            for (at, found) in text.match_indices(&self.needle) {
+                mark_columns(buffer, screen_row, column(at)..column(at + found.len()));
+            }
         }
     }
 
-    fn selected_columns(&self, place: Place) -> Option<(usize, usize)> {
-        let [a, b] = self.selection.filter(|[a, b]| a != b)?;
-        let ((first, from), (last, to)) = (a.min(b), a.max(b));
-        (first..=last).contains(&place).then(|| {
-            (
-                if place == first { usize::from(from) } else { 0 },
-                if place == last { usize::from(to) + 1 } else { usize::MAX },
-            )
-        })
-    }
-
-    fn locate(&self, at: Position) -> Option<(Place, u16)> {
-        let place =
-            self.shown.get(usize::from(at.y.saturating_sub(self.area.y))).or(self.shown.last())?;
-        Some((*place, at.x.saturating_sub(self.area.x)))
+    /// The cell under the mouse, which counts as in the last row while it is below that.
+    fn locate(&self, at: Position) -> Option<Point> {
+        let row = usize::from(at.y.saturating_sub(self.area.y));
+        let place = *self.shown.get(row).or(self.shown.last())?;
+        Some(Point { place, column: usize::from(at.x.saturating_sub(self.area.x)) })
     }
 
     pub fn press(&mut self, at: Position) {
-        self.selection = self
-            .locate(at)
-            .filter(|_| usize::from(at.y) < self.shown.len())
-            .map(|start| [start; 2]);
-    }
-
-    pub fn drag(&mut self, transcript: &mut Transcript, at: Position) {
-        if let (Some(now), Some([_, end])) = (self.locate(at), &mut self.selection) {
-            *end = now;
-            self.scroll(
-                transcript,
-                isize::from(at.y >= self.area.bottom()) - isize::from(at.y == self.area.y),
-            );
+        self.selection = None;
+        if usize::from(at.y) < self.shown.len()
+            && let Some(point) = self.locate(at)
+        {
+            self.selection = Some(Selection { anchor: point, head: point });
         }
     }
 
-    /// A click folds or unfolds a block. A drag gives the text under it, as its source had it.
+    /// Extends the selection, and scrolls at the edges of the view.
+    pub fn drag(&mut self, transcript: &mut Transcript, at: Position) {
+        let Some(point) = self.locate(at) else { return };
+        let Some(selection) = &mut self.selection else { return };
+        selection.head = point;
+        let down = isize::from(at.y >= self.area.bottom());
+        let up = isize::from(at.y == self.area.y);
+        self.scroll(transcript, down - up);
+    }
+
+    /// A click folds or unfolds a block. A drag gives the text under it.
     pub fn release(&mut self, transcript: &mut Transcript) -> Option<String> {
-        let [(a, _), (b, _)] = self.selection?;
-        if self.selected_columns(a).is_none() {
-            transcript.blocks.get_mut(a.0)?.unfold(None);
+        let selection = self.selection?;
+        if selection.is_click() {
+            transcript.blocks.get_mut(selection.anchor.place.block)?.toggle_fold();
             return None;
         }
         let mut copied = String::new();
-        for block in a.0.min(b.0)..=a.0.max(b.0) {
+        for block in selection.blocks() {
             for (number, row) in self.rows(transcript, block).iter().enumerate() {
-                let Some((from, to)) = self.selected_columns((block, number)) else { continue };
-                let mut column = row.gutter.width();
-                for (_, grapheme) in row.line.graphemes() {
-                    if column + cell_width(grapheme) > from && column < to {
-                        copied += grapheme;
-                    }
-                    column += cell_width(grapheme);
-                }
-                if !row.continues && to == usize::MAX {
-                    copied.push('\n');
-                }
+                selection.copy_row(Place { block, row: number }, row, &mut copied);
             }
         }
         Some(copied)
     }
 
-    /// Moves to the next row that has the needle. Returns whether there was one.
-    pub fn find(&mut self, transcript: &mut Transcript, backwards: bool, again: bool) -> bool {
-        let from = self.found.filter(|_| again).unwrap_or((transcript.blocks.len(), 0));
-        let order: Vec<usize> = if backwards {
-            (0..transcript.blocks.len().min(from.0 + 1)).rev().collect()
-        } else {
-            (from.0..transcript.blocks.len()).collect()
+    /// Moves to the last row that has the needle. Returns whether there was one.
+    pub fn find_last(&mut self, transcript: &mut Transcript) -> bool {
+        let end = Place::start_of(transcript.blocks.len());
+        self.find_from(transcript, end, Direction::Back)
+    }
+
+    /// Goes on from the last match. Returns whether there was another.
+    pub fn find_next(&mut self, transcript: &mut Transcript, direction: Direction) -> bool {
+        let end = Place::start_of(transcript.blocks.len());
+        self.find_from(transcript, self.found.unwrap_or(end), direction)
+    }
+
+    fn find_from(
+        &mut self,
+        transcript: &mut Transcript,
+        from: Place,
+        direction: Direction,
+    ) -> bool {
+        let count = transcript.blocks.len();
+        let blocks: Vec<usize> = match direction {
+            Direction::Back => (0..count.min(from.block + 1)).rev().collect(),
+            Direction::Forward => (from.block..count).collect(),
         };
-        let needle = self.needle.clone();
-        for block in order {
-            if needle.is_empty() || !transcript.blocks[block].contains(&needle) {
-                continue;
-            }
-            transcript.blocks[block].unfold(Some(true));
-            let rows = self.rows(transcript, block).iter().enumerate();
-            let mut places: Vec<Place> = rows
-                .filter(|(_, row)| row.line.text().to_lowercase().contains(&needle))
-                .map(|(row, _)| (block, row))
-                .collect();
-            // The match may be split over two rows.
-            places.extend(places.is_empty().then_some((block, 0)));
-            let next = if backwards {
-                places.into_iter().rfind(|place| *place < from)
-            } else {
-                places.into_iter().find(|place| *place > from)
+        for block in blocks {
+            let mut matches = self.unfold_matches(transcript, block).into_iter();
+            let next = match direction {
+                Direction::Back => matches.rfind(|place| *place < from),
+                Direction::Forward => matches.find(|place| *place > from),
             };
             if let Some(place) = next {
-                (self.found, self.top) =
-                    (Some(place), Some(self.walk(transcript, place, -self.page() / 2)));
+                self.found = Some(place);
+                self.top = Some(self.walk(transcript, place, -self.page() / 2));
                 return true;
             }
         }
         false
     }
+
+    /// The rows of a block that have the needle. A block that has it is unfolded first.
+    fn unfold_matches(&mut self, transcript: &mut Transcript, block: usize) -> Vec<Place> {
+        let mut places = Vec::new();
+        if self.needle.is_empty() || !transcript.blocks[block].content().contains(&self.needle) {
+            return places;
+        }
+        transcript.blocks[block].set_unfolded(true);
+        for (number, row) in self.rows(transcript, block).iter().enumerate() {
+            if row.line.text().to_lowercase().contains(&self.needle) {
+                places.push(Place { block, row: number });
+            }
+        }
+        // The match may be split over two rows.
+        if places.is_empty() {
+            places.push(Place::start_of(block));
+        }
+        places
+    }
+}
+
+fn mark_columns(buffer: &mut Buffer, screen_row: Rect, columns: Range<usize>) {
+    let width = usize::from(screen_row.width);
+    let start = columns.start.min(width) as u16;
+    let end = columns.end.min(width) as u16;
+    let area = Rect { x: screen_row.x + start, width: end.saturating_sub(start), ..screen_row };
+    buffer.set_style(area, MARKED);
 }

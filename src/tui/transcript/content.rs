@@ -1,0 +1,81 @@
+//! What a block of the transcript holds, apart from how it looks.
+
+use crate::protocol::{Call, ToolResult};
+use crate::text;
+
+/// The screen keeps this much of a result. The log has the rest.
+const KEPT_OUTPUT: usize = 8000;
+
+/// One piece of the conversation.
+pub enum Content {
+    Prompt(String),
+    /// A paragraph of an answer, in Markdown.
+    Prose(String),
+    Code {
+        language: String,
+        text: String,
+    },
+    Reasoning(String),
+    /// A call that has no result yet, with the latest lines of its output.
+    Pending {
+        call: Call,
+        tail: String,
+    },
+    Result(Box<ToolResult>),
+    Plan(String),
+    /// Housekeeping, which is shown quietly.
+    Aside(String),
+    Notice(String),
+    Error(String),
+}
+
+impl Content {
+    pub fn pending(call: Call) -> Self {
+        Self::Pending { call, tail: String::new() }
+    }
+
+    /// Stands for a command of the user's own, which has no call and so no id.
+    pub fn pending_user_command() -> Self {
+        Self::pending(Call { name: "run_terminal_cmd".to_owned(), ..Call::default() })
+    }
+
+    pub fn result(mut result: ToolResult) -> Self {
+        result.output = text::ends(&result.output, KEPT_OUTPUT).into();
+        Self::Result(Box::new(result))
+    }
+
+    /// Whether a blank row parts this from what is before it.
+    pub fn is_spaced_after(&self, previous: &Self) -> bool {
+        match (previous, self) {
+            (Self::Notice(_), Self::Notice(_)) => false,
+            (Self::Prose(_) | Self::Reasoning(_), _) => !self.is_step(),
+            _ => !(previous.is_step() && self.is_step()),
+        }
+    }
+
+    /// Whether this is a step of the work. Steps are listed close together.
+    fn is_step(&self) -> bool {
+        matches!(self, Self::Pending { .. } | Self::Result(_) | Self::Plan(_) | Self::Aside(_))
+    }
+
+    /// Whether the text has `needle`, which is in lower case. Folded text counts too.
+    pub fn contains(&self, needle: &str) -> bool {
+        let has = |text: &str| text.to_lowercase().contains(needle);
+        match self {
+            Self::Prompt(text)
+            | Self::Prose(text)
+            | Self::Code { text, .. }
+            | Self::Reasoning(text)
+            | Self::Plan(text)
+            | Self::Aside(text)
+            | Self::Notice(text)
+            | Self::Error(text) => has(text),
+            Self::Pending { call, .. } => has(&call.arguments),
+            Self::Result(result) => {
+                has(&result.target)
+                    || has(&result.output)
+                    || result.diffs.iter().any(|diff| has(&diff.hunks))
+            }
+        }
+    }
+}

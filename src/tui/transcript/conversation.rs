@@ -1,0 +1,193 @@
+//! How the log's entries and the answer in flight become a list of blocks.
+
+use super::block::Block;
+use super::content::Content;
+use super::splitter::{Cut, Splitter};
+use crate::protocol::{Entry, Page, Prompt, Reply, Stop};
+use crate::text::t;
+
+/// A result looks for its call among this many of the last blocks.
+const RECENT_BLOCKS: usize = 500;
+
+/// The part of the conversation that has been loaded, oldest first.
+#[derive(Default)]
+pub struct Transcript {
+    pub(super) blocks: Vec<Block>,
+    /// Where the blocks of the answer in flight begin. They are always the last.
+    stream_start: Option<usize>,
+    splitter: Splitter,
+    /// New blocks start unfolded.
+    unfolded: bool,
+    last_answer: Option<String>,
+    /// The session has entries before the first one here.
+    pub has_older: bool,
+}
+
+impl Transcript {
+    pub fn from_page(page: Page, unfolded: bool) -> Self {
+        let mut transcript = Self { has_older: page.more, unfolded, ..Self::default() };
+        for record in page.records {
+            transcript.add(record.entry);
+        }
+        transcript
+    }
+
+    /// Returns how many blocks now come before the ones that were here.
+    pub fn prepend(&mut self, page: Page) -> usize {
+        let mut older = Self::from_page(page, self.unfolded);
+        // Their results are in a later page, and so are shown already.
+        older.blocks.retain(|block| !matches!(block.content(), Content::Pending { .. }));
+        let added = older.blocks.len();
+        self.blocks.splice(..0, older.blocks);
+        self.has_older = older.has_older;
+        if let Some(start) = &mut self.stream_start {
+            *start += added;
+        }
+        added
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    pub fn is_unfolded(&self) -> bool {
+        self.unfolded
+    }
+
+    pub fn last_answer(&self) -> Option<&str> {
+        self.last_answer.as_deref()
+    }
+
+    pub fn last_code(&self) -> Option<&str> {
+        self.blocks.iter().rev().find_map(|block| match block.content() {
+            // A last line end would run a command as soon as it was pasted.
+            Content::Code { text, .. } => Some(text.trim_end_matches('\n')),
+            _ => None,
+        })
+    }
+
+    /// Unfolds every block, or folds them all again.
+    pub fn toggle_folds(&mut self) {
+        self.unfolded = !self.unfolded;
+        for block in &mut self.blocks {
+            block.set_unfolded(self.unfolded);
+        }
+    }
+
+    pub fn add(&mut self, entry: Entry) {
+        match entry {
+            Entry::User(prompt) => self.add_prompt(prompt),
+            Entry::Assistant(reply) => self.add_reply(reply),
+            Entry::ToolResult(result) => match self.pending(&result.call) {
+                Some(content) => *content = Content::result(result),
+                None => self.push(Content::result(result)),
+            },
+            Entry::Notice(notice) => self.notice(notice.message),
+            Entry::Error(failure) => self.error(failure.message),
+            Entry::Plan(plan) => self.push(Content::Plan(plan.checklist())),
+            other => {
+                if let Some(message) = other.announcement() {
+                    self.push(Content::Aside(message));
+                }
+            }
+        }
+    }
+
+    fn add_prompt(&mut self, prompt: Prompt) {
+        self.push(Content::Prompt(prompt.text));
+        let names: Vec<&str> = prompt.attachments.iter().map(|file| file.name.as_str()).collect();
+        if !names.is_empty() {
+            self.notice(t!("transcript.attached", names = names.join(", ")));
+        }
+    }
+
+    /// The stored reply replaces what was streamed: a call may have been cut out of its text.
+    fn add_reply(&mut self, reply: Reply) {
+        self.discard_stream();
+        self.stream_reasoning(&reply.reasoning);
+        self.stream_text(&reply.text);
+        self.splitter.finish(&mut |cut| apply_cut(&mut self.blocks, cut));
+        self.stream_start = None;
+        if reply.stop == Stop::Interrupted {
+            self.notice(t!("transcript.cut"));
+        }
+        if !reply.text.trim().is_empty() {
+            self.last_answer = Some(reply.text);
+        }
+        for call in reply.calls {
+            self.push(Content::pending(call));
+        }
+    }
+
+    pub fn notice(&mut self, message: String) {
+        self.push(Content::Notice(message));
+    }
+
+    pub fn error(&mut self, message: String) {
+        self.push(Content::Error(message));
+    }
+
+    pub fn stream_text(&mut self, delta: &str) {
+        self.stream_start.get_or_insert(self.blocks.len());
+        self.splitter.feed(delta, &mut |cut| apply_cut(&mut self.blocks, cut));
+    }
+
+    /// Reasoning is one block at the start of the answer, whenever it arrives.
+    pub fn stream_reasoning(&mut self, delta: &str) {
+        let start = *self.stream_start.get_or_insert(self.blocks.len());
+        if let Some(Content::Reasoning(text)) = self.blocks.get_mut(start).map(Block::content_mut) {
+            text.push_str(delta);
+        } else if !delta.trim().is_empty() {
+            let content = Content::Reasoning(delta.to_owned());
+            self.blocks.insert(start, Block::new(content, true, self.unfolded));
+        }
+    }
+
+    pub fn discard_stream(&mut self) {
+        if let Some(start) = self.stream_start.take() {
+            self.blocks.truncate(start);
+        }
+        self.splitter = Splitter::default();
+    }
+
+    /// Shows the latest output of a running call. A command of the user's has an empty id.
+    pub fn progress(&mut self, call_id: &str, latest: String) {
+        if call_id.is_empty() && self.pending(call_id).is_none() {
+            self.push(Content::pending_user_command());
+        }
+        if let Some(Content::Pending { tail, .. }) = self.pending(call_id) {
+            *tail = latest;
+        }
+    }
+
+    fn pending(&mut self, call_id: &str) -> Option<&mut Content> {
+        for block in self.blocks.iter_mut().rev().take(RECENT_BLOCKS) {
+            if matches!(block.content(), Content::Pending { call, .. } if call.id == call_id) {
+                return Some(block.content_mut());
+            }
+        }
+        None
+    }
+
+    /// Adds a block before the answer in flight.
+    fn push(&mut self, content: Content) {
+        let at = self.stream_start.unwrap_or(self.blocks.len());
+        let spaced = at > 0 && content.is_spaced_after(self.blocks[at - 1].content());
+        self.blocks.insert(at, Block::new(content, spaced, self.unfolded));
+        if let Some(start) = &mut self.stream_start {
+            *start += 1;
+        }
+    }
+}
+
+fn apply_cut(blocks: &mut Vec<Block>, cut: Cut) {
+    match cut {
+        Cut::Start { content, spaced } => blocks.push(Block::new(content, spaced, false)),
+        Cut::Append(more) => {
+            let last = blocks.last_mut().map(Block::content_mut);
+            if let Some(Content::Prose(text) | Content::Code { text, .. }) = last {
+                text.push_str(more);
+            }
+        }
+    }
+}
