@@ -5,6 +5,7 @@ mod cli;
 mod config;
 mod context;
 mod exec;
+mod external;
 mod index;
 mod journal;
 mod mcp;

@@ -2,89 +2,132 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-
 use super::updates;
-use crate::protocol::{Answer, Detail, ENTER, Needs, Question};
+use crate::protocol::acp::{
+    PermissionKind, PermissionOption, PermissionOutcome, RequestPermission, ToolCall,
+};
+use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question};
 use crate::text::{self, t};
 
 const MOST_ROWS: usize = 20;
 
+/// One button in the editor, and the answer that it stands for.
 pub struct Offer {
-    pub label: String,
-    pub kind: &'static str,
-    pub answer: Answer,
+    label: String,
+    kind: PermissionKind,
+    answer: Answer,
 }
 
 /// Empty for a dialog that needs typing or browsing, which is then only shown.
-pub fn options(question: &Question) -> Vec<Offer> {
-    let rows = question.rows.iter().enumerate();
-    if !question.rows.is_empty() && !question.has_ticks() {
-        let picks = question.choices.first().is_some_and(|choice| choice.key == ENTER)
-            && question
-                .choices
-                .iter()
-                .all(|choice| choice.key != 'r' || choice.needs != Needs::Nothing);
-        let row = |(at, row): (usize, &crate::protocol::Row)| Offer {
+pub fn offers(question: &Question) -> Vec<Offer> {
+    if question.rows.is_empty() || question.has_ticks() {
+        offer_choices(question)
+    } else if is_pick(question) {
+        offer_rows(question)
+    } else {
+        Vec::new()
+    }
+}
+
+/// Whether a dialog with a list is there to pick a row, and not to be browsed.
+fn is_pick(question: &Question) -> bool {
+    let acts_on_row = |choice: &Choice| choice.key == 'r' && choice.needs == Needs::Nothing;
+    question.choices.first().is_some_and(|choice| choice.key == ENTER)
+        && !question.choices.iter().any(acts_on_row)
+}
+
+fn permission_kind(choice: &Choice) -> PermissionKind {
+    match choice.key {
+        'n' => PermissionKind::RejectOnce,
+        'a' | 'p' => PermissionKind::AllowAlways,
+        _ => PermissionKind::AllowOnce,
+    }
+}
+
+fn offer_rows(question: &Question) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for (at, row) in question.rows.iter().enumerate().take(MOST_ROWS) {
+        offers.push(Offer {
             label: row.label.clone(),
-            kind: "allow_once",
+            kind: PermissionKind::AllowOnce,
             answer: Answer { rows: vec![at], ..Answer::key(ENTER) },
+        });
+    }
+    offers.push(Offer {
+        label: t!("choice.cancel"),
+        kind: PermissionKind::RejectOnce,
+        answer: Answer::default(),
+    });
+    offers
+}
+
+/// Ticks stay as they are. Nothing can be typed, so a rejection goes without its reason.
+fn offer_choices(question: &Question) -> Vec<Offer> {
+    let is_ticked = |at: &usize| question.rows[*at].ticked == Some(true);
+    let ticked: Vec<usize> = (0..question.rows.len()).filter(is_ticked).collect();
+    let mut offers = Vec::new();
+    for choice in &question.choices {
+        let kind = permission_kind(choice);
+        let label = if choice.needs == Needs::Nothing {
+            choice.label.clone()
+        } else if kind == PermissionKind::RejectOnce {
+            t!("acp.reject")
+        } else {
+            continue;
         };
-        let cancel =
-            Offer { label: t!("choice.cancel"), kind: "reject_once", answer: Answer::default() };
-        return rows.take(MOST_ROWS).map(row).chain([cancel]).filter(|_| picks).collect();
+        let answer = Answer { rows: ticked.clone(), ..Answer::key(choice.key) };
+        offers.push(Offer { label, kind, answer });
     }
-    let ticked: Vec<usize> =
-        rows.filter(|(_, row)| row.ticked == Some(true)).map(|(at, _)| at).collect();
-    let usable = question
-        .choices
-        .iter()
-        .filter(|choice| choice.needs == Needs::Nothing || choice.key == 'n');
-    let offer = |choice: &crate::protocol::Choice| Offer {
-        label: if choice.needs == Needs::Nothing { choice.label.clone() } else { t!("acp.reject") },
-        kind: match choice.key {
-            'n' => "reject_once",
-            'a' | 'p' => "allow_always",
-            _ => "allow_once",
-        },
-        answer: Answer { rows: ticked.clone(), ..Answer::key(choice.key) },
+    offers
+}
+
+/// An option's id is its place among the offers.
+pub fn request(
+    session_id: String,
+    question: &Question,
+    offers: &[Offer],
+    workspace: &Path,
+) -> RequestPermission {
+    let mut options = Vec::new();
+    for (at, offer) in offers.iter().enumerate() {
+        let name = offer.label.clone();
+        options.push(PermissionOption { option_id: at.to_string(), name, kind: offer.kind });
+    }
+    RequestPermission { session_id, tool_call: tool_call(question, workspace), options }
+}
+
+/// `None` unless the editor selected one of the offers.
+pub fn chosen(offers: &[Offer], outcome: PermissionOutcome) -> Option<Answer> {
+    let PermissionOutcome::Selected { option_id } = outcome else { return None };
+    let at: usize = option_id.parse().ok()?;
+    Some(offers.get(at)?.answer.clone())
+}
+
+fn tool_call(question: &Question, workspace: &Path) -> ToolCall {
+    let mut content = Vec::new();
+    for detail in &question.details {
+        match detail {
+            Detail::Diff(diff) => content.extend(updates::diffs(diff, workspace)),
+            Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
+                content.push(updates::output(text));
+            }
+            Detail::Chart(_) => {}
+        }
+    }
+    let tool_call_id = match question.calls.first() {
+        Some(call) => call.clone(),
+        None => format!("question-{}", question.id),
     };
-    usable.map(offer).collect()
+    let title = Some(title(question));
+    ToolCall { tool_call_id, title, content: Some(content), ..ToolCall::default() }
 }
 
-pub fn tool_call(question: &Question, workspace: &Path) -> Value {
-    let mut title = question.title.clone();
-    let content = question.details.iter().flat_map(|detail| match detail {
-        Detail::Diff(diff) => updates::diffs(diff, workspace),
-        Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
-            vec![updates::output(text)]
+/// Some editors show nothing but the title, so it includes the command.
+fn title(question: &Question) -> String {
+    for detail in &question.details {
+        if let Detail::Command(command) = detail {
+            return format!("{} {}", question.title, text::one_line(command, 200));
         }
-        Detail::Chart(_) => Vec::new(),
-    });
-    // Some editors show nothing but the title.
-    if let Some(Detail::Command(command)) =
-        question.details.iter().find(|detail| matches!(detail, Detail::Command(_)))
-    {
-        title += &format!(" {}", text::one_line(command, 200));
     }
-    let id = question.calls.first().cloned().unwrap_or_else(|| format!("question-{}", question.id));
-    json!({"toolCallId": id, "title": title, "content": Vec::from_iter(content)})
-}
-
-pub fn as_markdown(question: &Question) -> String {
-    let details = question.details.iter().map(|detail| match detail {
-        Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
-            updates::escaped(text)
-        }
-        Detail::Diff(diff) => text::fenced("diff", &format!("{}\n{}", diff.path, diff.hunks)),
-        Detail::Chart(_) => String::new(),
-    });
-    let rows =
-        question.rows.iter().map(|row| updates::escaped(&format!("{}  {}", row.label, row.hint)));
-    [updates::escaped(&question.title)]
-        .into_iter()
-        .chain(details)
-        .chain(rows)
-        .collect::<Vec<_>>()
-        .join("\n")
+    question.title.clone()
 }

@@ -3,228 +3,260 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{permission, updates};
-use crate::protocol::rpc::{self, Error, Incoming, Link};
-use crate::protocol::{Answer, Command, Event, Input, Mode, Outcome, Question, Status, Word};
+use super::{markdown, permission, prompt, updates};
+use crate::protocol::acp::{
+    ContentBlock, Empty, Modes, PromptResponse, SessionMode, SessionNotification, SessionOpened,
+    SessionUpdate, StopReason,
+};
+use crate::protocol::rpc::{Error, Id, Link};
+use crate::protocol::{
+    Answer, Command, Entry, Event, Failure, Mode, Outcome, Page, Question, Word,
+};
 use crate::session::Handle;
-use crate::text::{self, t};
+use crate::sys::LogErr;
+use crate::text::t;
 
-pub const CLOSE: &str = "close";
+/// What the editor wants of a session. A request is `None` if it came as a notification.
+pub enum Order {
+    Prompt { request: Option<Id>, blocks: Vec<ContentBlock> },
+    SetMode { request: Option<Id>, mode_id: String },
+    Cancel,
+    Close,
+}
 
+/// An open session, and the editor's requests that wait for it.
 pub struct Thread {
-    id: String,
+    session_id: String,
     link: Rc<Link>,
     session: Handle,
     workspace: PathBuf,
-    /// The requests that wait for the session to open, and for the turn to end.
-    opening: Option<Value>,
-    prompt: Option<Value>,
-    /// An editor takes updates only about a session that it knows, and questions only in a turn.
-    early: Vec<Value>,
-    question: Option<Question>,
-    status: Status,
+    /// The request that waits for the session to open.
+    opening: Option<Id>,
+    /// The request that waits for the turn to end.
+    prompt: Option<Id>,
+    /// An editor takes updates only about a session that it knows, so these wait for the opening.
+    early_updates: Vec<SessionUpdate>,
+    /// An editor takes questions only in a turn, so this one waits for the next.
+    early_question: Option<Question>,
+    mode: Mode,
+    /// Part of the present reply has been sent.
     has_streamed: bool,
     /// The editor has yet to be sent the history, which a question may hold up.
-    replays: bool,
+    owes_history: bool,
+    /// Why this turn's answer is incomplete, if it is.
+    stopped_short: Option<StopReason>,
 }
 
 impl Thread {
     pub fn new(
-        id: String,
+        session_id: String,
         link: Rc<Link>,
         session: Handle,
         workspace: PathBuf,
-        opening: Option<Value>,
+        opening: Option<Id>,
     ) -> Self {
         Self {
-            id,
+            session_id,
             link,
             session,
             workspace,
-            replays: opening.is_some(),
+            owes_history: opening.is_some(),
             opening,
             prompt: None,
-            early: Vec::new(),
-            question: None,
-            status: Status::default(),
+            early_updates: Vec::new(),
+            early_question: None,
+            mode: Mode::default(),
             has_streamed: false,
+            stopped_short: None,
         }
     }
 
-    pub async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Incoming>) {
+    pub async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
         loop {
             tokio::select! {
                 event = self.session.next() => match event {
-                    Event::Closed(failure) => {
-                        let error = Error::new(Error::FAILED, failure.map_or(t!("turn.interrupted"), |failure| failure.message));
-                        return self.opening.iter().chain(&self.prompt).for_each(|id| self.link.respond(id.clone(), Err(error.clone())));
-                    }
-                    event => self.event(event),
+                    Event::Closed(failure) => return self.fail_waiting(failure),
+                    event => self.show(event),
                 },
-                message = inbox.recv() => match message.filter(|message| message.method != CLOSE) {
-                    Some(message) => self.message(message),
-                    None => return drop(self.session.close().await),
+                order = orders.recv() => match order {
+                    Some(Order::Prompt { request, blocks }) => self.start_turn(request, blocks),
+                    Some(Order::SetMode { request, mode_id }) => self.set_mode(request, &mode_id),
+                    Some(Order::Cancel) => self.session.send(Command::Interrupt),
+                    Some(Order::Close) | None => break,
                 },
+            }
+        }
+        self.session.close().await;
+    }
+
+    fn start_turn(&mut self, request: Option<Id>, blocks: Vec<ContentBlock>) {
+        if self.prompt.is_some() {
+            return self.refuse(request);
+        }
+        if blocks.iter().any(prompt::is_unreadable) {
+            self.update(updates::aside(&t!("acp.unreadable")));
+        }
+        let Some(input) = prompt::input(blocks) else { return self.refuse(request) };
+        self.prompt = request;
+        self.session.send(Command::Queue(input));
+        if let Some(question) = self.early_question.take() {
+            self.ask(question);
+        }
+    }
+
+    fn set_mode(&self, request: Option<Id>, mode_id: &str) {
+        let Some(mode) = Mode::from_word(mode_id) else { return self.refuse(request) };
+        self.session.send(Command::Mode(mode));
+        if let Some(request) = request {
+            self.link.respond(request, Empty {});
+        }
+    }
+
+    fn refuse(&self, request: Option<Id>) {
+        if request.is_some() {
+            self.link.fail(request, Error::new(Error::BAD_PARAMETERS, t!("acp.bad_request")));
+        }
+    }
+
+    fn fail_waiting(&self, failure: Option<Failure>) {
+        let message = match failure {
+            Some(failure) => failure.message,
+            None => t!("turn.interrupted"),
+        };
+        for request in [&self.opening, &self.prompt] {
+            if request.is_some() {
+                self.link.fail(request.clone(), Error::new(Error::FAILED, &message));
             }
         }
     }
 
-    fn message(&mut self, Incoming { id, method, parameters }: Incoming) {
-        let outcome: rpc::Outcome = match (
-            method.as_str(),
-            parameters["modeId"].as_str().and_then(Mode::from_word),
-            input(&parameters["prompt"]),
-        ) {
-            ("session/cancel", ..) => return self.session.send(Command::Interrupt),
-            ("session/set_mode", Some(mode), _) => {
-                self.session.send(Command::Mode(mode));
-                Ok(json!({}))
-            }
-            ("session/prompt", _, Some(input)) if self.prompt.is_none() => {
-                self.prompt = id;
-                self.session.send(Command::Queue(input));
-                return self.question.take().into_iter().for_each(|question| self.ask(question));
-            }
-            _ => Err(Error::new(Error::BAD_PARAMETERS, t!("acp.bad_request"))),
-        };
-        id.into_iter().for_each(|id| self.link.respond(id, outcome.clone()));
-    }
-
-    fn send(&self, update: Value) {
-        self.link.notify("session/update", json!({"sessionId": self.id, "update": update}));
-    }
-
-    fn update(&mut self, update: Value) {
-        if self.opening.is_some() { self.early.push(update) } else { self.send(update) }
-    }
-
-    fn opened(&mut self) {
-        let Some(request) = self.opening.take() else { return };
-        let modes = Mode::words().into_iter().map(
-            |word| json!({"id": word, "name": word, "description": t!(&format!("mode.{word}"))}),
-        );
-        let modes =
-            json!({"currentModeId": self.status.mode, "availableModes": Vec::from_iter(modes)});
-        self.link.respond(request, Ok(json!({"sessionId": self.id, "modes": modes})));
-        std::mem::take(&mut self.early).into_iter().for_each(|update| self.send(update));
-    }
-
-    fn event(&mut self, event: Event) {
+    fn show(&mut self, event: Event) {
         match event {
-            Event::History(page) if self.replays => {
-                let shown = page
-                    .records
-                    .iter()
-                    .flat_map(|record| updates::of_entry(&record.entry, &self.workspace, false));
-                page.more
-                    .then(|| updates::aside(&t!("acp.earlier")))
-                    .into_iter()
-                    .chain(shown)
-                    .for_each(|update| self.send(update));
-            }
+            Event::History(page) if self.owes_history => self.replay(&page),
             Event::Status(status) => {
-                if self.opening.is_none() && status.mode != self.status.mode {
-                    self.send(json!({"sessionUpdate": "current_mode_update", "currentModeId": status.mode}));
+                if self.opening.is_none() && status.mode != self.mode {
+                    let current_mode_id = status.mode.word().to_owned();
+                    self.send(SessionUpdate::CurrentModeUpdate { current_mode_id });
                 }
-                (self.status, self.replays) = (status, false);
-                self.opened();
+                self.mode = status.mode;
+                self.owes_history = false;
+                self.finish_opening();
             }
-            Event::Commands(commands) => {
-                let commands = commands.iter().map(|command| json!({"name": command.name, "description": command.description, "input": {"hint": ""}}));
-                self.update(json!({"sessionUpdate": "available_commands_update", "availableCommands": Vec::from_iter(commands)}));
-            }
+            Event::Commands(commands) => self.update(updates::commands(commands)),
             Event::Text(text) => {
                 self.has_streamed = true;
-                self.update(updates::chunk("agent_message_chunk", &text));
+                self.update(updates::message(&text));
             }
-            Event::Reasoning(text) => self.update(updates::chunk("agent_thought_chunk", &text)),
-            // What was sent cannot be taken back here.
-            Event::Retry { message, .. } if std::mem::take(&mut self.has_streamed) => {
-                self.update(updates::aside(&message))
+            Event::Reasoning(text) => self.update(updates::thought(&text)),
+            // What was sent cannot be taken back, so the user is told why it starts again.
+            Event::Retry { message, .. } if self.has_streamed => {
+                self.has_streamed = false;
+                self.update(updates::aside(&message));
             }
             Event::Logged(record) => {
                 self.has_streamed = false;
-                updates::of_entry(&record.entry, &self.workspace, true)
-                    .into_iter()
-                    .for_each(|update| self.update(update));
+                self.stopped_short = stopped_short(&record.entry).or(self.stopped_short);
+                for update in updates::live(&record.entry, &self.workspace) {
+                    self.update(update);
+                }
             }
             Event::Progress { call, tail } if !call.is_empty() => {
-                self.update(json!({"sessionUpdate": "tool_call_update", "toolCallId": call, "status": "in_progress", "content": [updates::output(&tail)]}));
+                self.update(updates::progress(call, &tail));
             }
             Event::Notice(notice) => self.update(updates::aside(&notice.message)),
             Event::Ask(question) if self.prompt.is_some() => self.ask(question),
             Event::Ask(question) => {
-                self.question = Some(question);
-                self.opened();
+                self.early_question = Some(question);
+                self.finish_opening();
             }
-            Event::Finished(outcome) => {
-                let reason = match outcome {
-                    Outcome::Finished => Ok("end_turn"),
-                    Outcome::Capped => Ok("max_turn_requests"),
-                    Outcome::Interrupted => Ok("cancelled"),
-                    Outcome::Failed(failure) => Err(Error::new(Error::FAILED, failure)),
-                };
-                self.prompt.take().into_iter().for_each(|id| {
-                    self.link
-                        .respond(id, reason.clone().map(|reason| json!({"stopReason": reason})))
-                });
-            }
+            Event::Finished(outcome) => self.finish_turn(outcome),
             _ => {}
         }
     }
 
+    fn send(&self, update: SessionUpdate) {
+        self.link.notify(SessionNotification { session_id: self.session_id.clone(), update });
+    }
+
+    /// Sends the update as soon as the editor knows the session.
+    fn update(&mut self, update: SessionUpdate) {
+        if self.opening.is_some() { self.early_updates.push(update) } else { self.send(update) }
+    }
+
+    fn replay(&self, page: &Page) {
+        if page.more {
+            self.send(updates::aside(&t!("acp.earlier")));
+        }
+        for record in &page.records {
+            for update in updates::replayed(&record.entry, &self.workspace) {
+                self.send(update);
+            }
+        }
+    }
+
+    fn finish_opening(&mut self) {
+        let Some(request) = self.opening.take() else { return };
+        let session_id = Some(self.session_id.clone());
+        self.link.respond(request, SessionOpened { session_id, modes: Some(modes(self.mode)) });
+        for update in std::mem::take(&mut self.early_updates) {
+            self.send(update);
+        }
+    }
+
+    fn finish_turn(&mut self, outcome: Outcome) {
+        let stopped_short = self.stopped_short.take();
+        let Some(request) = self.prompt.take() else { return };
+        let stop_reason = match (outcome, stopped_short) {
+            (Outcome::Interrupted, _) => StopReason::Cancelled,
+            (_, Some(reason)) => reason,
+            (Outcome::Finished, None) => StopReason::EndTurn,
+            (Outcome::Capped, None) => StopReason::MaxTurnRequests,
+            (Outcome::Failed(failure), None) => {
+                return self.link.fail(Some(request), Error::new(Error::FAILED, failure));
+            }
+        };
+        self.link.respond(request, PromptResponse { stop_reason, usage: None });
+    }
+
     fn ask(&self, question: Question) {
         let question = question.visible();
-        let options = permission::options(&question);
-        if options.is_empty() {
-            self.send(updates::quoted(&permission::as_markdown(&question)));
+        let offers = permission::offers(&question);
+        if offers.is_empty() {
+            self.send(updates::message(&markdown::block_quote(&markdown::of_question(&question))));
             return self.session.send(Command::Answer(question.id, Answer::default()));
         }
-        let listed = options.iter().enumerate().map(|(at, option)| json!({"optionId": at.to_string(), "name": option.label, "kind": option.kind}));
-        let request = json!({"sessionId": self.id, "toolCall": permission::tool_call(&question, &self.workspace), "options": Vec::from_iter(listed)});
-        let (reply, commands) = (
-            self.link.request("session/request_permission", request),
-            self.session.commands.clone(),
-        );
+        let session_id = self.session_id.clone();
+        let request = permission::request(session_id, &question, &offers, &self.workspace);
+        let response = self.link.request(request);
+        let commands = self.session.commands.clone();
         tokio::task::spawn_local(async move {
-            let reply = reply.await.unwrap_or_default();
-            let chosen = reply["outcome"]["optionId"]
-                .as_str()
-                .and_then(|at| options.get(at.parse::<usize>().ok()?));
-            commands.send(Command::Answer(
-                question.id,
-                chosen.map(|option| option.answer.clone()).unwrap_or_default(),
-            ))
+            let response = response.await.log_err();
+            let answer = response.and_then(|given| permission::chosen(&offers, given.outcome));
+            _ = commands.send(Command::Answer(question.id, answer.unwrap_or_default()));
         });
     }
 }
 
-/// A linked file becomes a mention, which passes the gate like any other read.
-fn input(blocks: &Value) -> Option<Input> {
-    let mut input = Input::default();
-    for block in blocks.as_array()? {
-        if block["type"] == "image" {
-            input.images.push(block["data"].as_str()?.to_owned());
-            continue;
-        }
-        let uri = block["uri"].as_str().or(block["resource"]["uri"].as_str()).unwrap_or_default();
-        let path = reqwest::Url::parse(uri)
-            .ok()
-            .and_then(|url| url.to_file_path().ok())
-            .map(|path| path.display().to_string());
-        input.text += block["text"].as_str().unwrap_or_default();
-        match (block["resource"]["text"].as_str(), path) {
-            (Some(content), path) => input
-                .attached
-                .push((text::one_line(path.as_deref().unwrap_or(uri), 200), content.to_owned())),
-            (None, Some(path)) => input.text += &format!(" @\"{path}\" "),
-            (None, None) => input.text += uri,
-        }
+fn modes(current: Mode) -> Modes {
+    let mut available_modes = Vec::new();
+    for word in Mode::words() {
+        available_modes.push(SessionMode {
+            id: word.to_owned(),
+            name: word.to_owned(),
+            description: Some(t!(&format!("mode.{word}"))),
+        });
     }
-    Some(input).filter(|input| {
-        !input.text.trim().is_empty() || input.attached.len() + input.images.len() > 0
-    })
+    Modes { current_mode_id: current.word().to_owned(), available_modes }
+}
+
+/// A turn whose last answer was cut or refused ends with a notice that says so.
+fn stopped_short(entry: &Entry) -> Option<StopReason> {
+    let Entry::Notice(notice) = entry else { return None };
+    match notice.code.as_str() {
+        "output_cap" => Some(StopReason::MaxTokens),
+        "model_refused" => Some(StopReason::Refusal),
+        _ => None,
+    }
 }

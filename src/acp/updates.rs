@@ -1,105 +1,171 @@
-//! Entries of the log as the protocol's updates.
+//! What happens in a session, as the protocol's updates.
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-
-use crate::protocol::{Call, Entry, FileDiff, StepStatus, ToolResult, verb};
+use super::markdown;
+use crate::protocol::acp::{
+    AvailableCommand, CommandInput, ContentBlock, Diff, Location, PlanEntry, PlanStatus, Priority,
+    SessionUpdate, ToolCall, ToolContent, ToolKind, ToolStatus,
+};
+use crate::protocol::{
+    Call, Entry, FileDiff, SlashCommand, StepStatus, TaskPlan, ToolResult, verb,
+};
 use crate::text;
 
-pub fn chunk(kind: &str, text: &str) -> Value {
-    json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
+/// An entry of the history, of which the editor has seen nothing.
+pub fn replayed(entry: &Entry, workspace: &Path) -> Vec<SessionUpdate> {
+    let mut updates = Vec::new();
+    match entry {
+        Entry::User(prompt) => {
+            let content = ContentBlock::text(&prompt.text);
+            updates.push(SessionUpdate::UserMessageChunk { content });
+        }
+        Entry::Assistant(reply) => {
+            if !reply.reasoning.is_empty() {
+                updates.push(thought(&reply.reasoning));
+            }
+            if !reply.text.is_empty() {
+                updates.push(message(&reply.text));
+            }
+        }
+        Entry::Error(failure) => updates.push(aside(&failure.message)),
+        _ => {}
+    }
+    updates.extend(live(entry, workspace));
+    updates
+}
+
+/// An entry of this turn. The editor has the prompt, the streamed text and any failure already.
+pub fn live(entry: &Entry, workspace: &Path) -> Vec<SessionUpdate> {
+    match entry {
+        Entry::Assistant(reply) => reply.calls.iter().map(|own| call(own, workspace)).collect(),
+        Entry::ToolResult(own) => vec![result(own, workspace)],
+        Entry::Plan(own) => vec![plan(own)],
+        Entry::Notice(notice) => vec![aside(&notice.message)],
+        other => other.announcement().iter().map(|message| aside(message)).collect(),
+    }
+}
+
+pub fn message(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk { content: ContentBlock::text(text) }
+}
+
+pub fn thought(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentThoughtChunk { content: ContentBlock::text(text) }
 }
 
 /// The protocol has no place for what elpis itself says, so that is quoted in the answer.
-pub fn aside(message: &str) -> Value {
-    quoted(&escaped(message))
+pub fn aside(plain: &str) -> SessionUpdate {
+    message(&markdown::block_quote(&markdown::escaped(plain)))
 }
 
-pub fn quoted(markdown: &str) -> Value {
-    chunk("agent_message_chunk", &format!("\n\n> {}\n\n", markdown.trim().replace('\n', "  \n> ")))
+pub fn commands(commands: Vec<SlashCommand>) -> SessionUpdate {
+    let mut available_commands = Vec::new();
+    for command in commands {
+        available_commands.push(AvailableCommand {
+            name: command.name,
+            description: command.description,
+            input: Some(CommandInput::default()),
+        });
+    }
+    SessionUpdate::AvailableCommandsUpdate { available_commands }
 }
 
-/// Markdown that shows as this text, with no link, image or tag.
-pub fn escaped(text: &str) -> String {
-    let escape = |c: char| "\\`*[<".contains(c).then_some('\\').into_iter().chain([c]);
-    text::visible(text).chars().flat_map(escape).collect()
+/// The latest lines of a running call.
+pub fn progress(call_id: String, tail: &str) -> SessionUpdate {
+    call_update(call_id, ToolStatus::InProgress, vec![output(tail)])
 }
 
-pub fn output(content: &str) -> Value {
-    json!({"type": "content", "content": {"type": "text", "text": text::fenced("", content)}})
+pub fn output(content: &str) -> ToolContent {
+    ToolContent::Content { content: ContentBlock::text(text::fenced("", content)) }
 }
 
 /// One for each hunk, with its text before and after.
-pub fn diffs(diff: &FileDiff, workspace: &Path) -> Vec<Value> {
-    let (hunks, path) = (format!("\n{}", diff.hunks), workspace.join(&diff.path));
-    let hunk = |hunk: &str| {
-        let side = |mark: char| -> String {
-            hunk.split_inclusive('\n')
-                .skip(1)
-                .filter_map(|line| line.strip_prefix([' ', mark]))
-                .collect()
-        };
-        json!({"type": "diff", "path": path.to_string_lossy(), "oldText": (!hunk.starts_with(" -0,0")).then(|| side('-')), "newText": side('+')})
-    };
-    hunks.split("\n@@").skip(1).map(hunk).collect()
-}
-
-fn call(call: &Call, workspace: &Path) -> Value {
-    let kind = match call.name.as_str() {
-        "read_file" | "list_dir" | "recall" => "read",
-        "edit_file" | "create_file" | "apply_patch" => "edit",
-        "delete_file" => "delete",
-        "run_terminal_cmd" | "job" => "execute",
-        "update_plan" => "think",
-        name if name.ends_with("_search") => "search",
-        _ => "other",
-    };
-    let arguments = call.object();
-    let place = arguments["path"].as_str().map(|path| json!({"path": workspace.join(path).to_string_lossy(), "line": arguments["offset"].as_u64()}));
-    let title = format!("{} {}", verb(&call.name), text::visible(&call.target()));
-    json!({"sessionUpdate": "tool_call", "toolCallId": call.id, "title": title, "kind": kind, "status": "pending", "rawInput": arguments, "locations": Vec::from_iter(place)})
-}
-
-fn result(result: &ToolResult, workspace: &Path) -> Value {
-    if result.call.is_empty() {
-        return chunk("agent_message_chunk", &text::fenced("", &result.output));
+pub fn diffs(diff: &FileDiff, workspace: &Path) -> Vec<ToolContent> {
+    let mut diffs = Vec::new();
+    for hunk in format!("\n{}", diff.hunks).split("\n@@").skip(1) {
+        let is_new_file = hunk.starts_with(" -0,0");
+        diffs.push(ToolContent::Diff(Diff {
+            path: absolute(&diff.path, workspace),
+            old_text: if is_new_file { None } else { Some(side(hunk, '-')) },
+            new_text: Some(side(hunk, '+')),
+        }));
     }
-    let content: Vec<Value> = if result.diffs.is_empty() {
+    diffs
+}
+
+/// The lines of a hunk that are unchanged or have this mark.
+fn side(hunk: &str, mark: char) -> String {
+    let lines = hunk.split_inclusive('\n').skip(1);
+    lines.filter_map(|line| line.strip_prefix([' ', mark])).collect()
+}
+
+fn absolute(path: &str, workspace: &Path) -> String {
+    workspace.join(path).to_string_lossy().into_owned()
+}
+
+fn call(call: &Call, workspace: &Path) -> SessionUpdate {
+    SessionUpdate::ToolCall(Box::new(ToolCall {
+        tool_call_id: call.id.clone(),
+        title: Some(format!("{} {}", verb(&call.name), text::visible(&call.target()))),
+        kind: Some(tool_kind(call)),
+        status: Some(ToolStatus::Pending),
+        locations: Some(Vec::from_iter(location(call, workspace))),
+        raw_input: Some(call.object()),
+        ..ToolCall::default()
+    }))
+}
+
+fn tool_kind(call: &Call) -> ToolKind {
+    match call.name.as_str() {
+        "read_file" | "list_dir" | "recall" => ToolKind::Read,
+        "edit_file" | "create_file" | "apply_patch" => ToolKind::Edit,
+        "delete_file" => ToolKind::Delete,
+        "run_terminal_cmd" | "job" => ToolKind::Execute,
+        "update_plan" => ToolKind::Think,
+        name if name.ends_with("_search") => ToolKind::Search,
+        _ => ToolKind::Other,
+    }
+}
+
+fn location(call: &Call, workspace: &Path) -> Option<Location> {
+    let arguments = call.object();
+    let path = absolute(arguments["path"].as_str()?, workspace);
+    Some(Location { path, line: arguments["offset"].as_u64() })
+}
+
+fn result(result: &ToolResult, workspace: &Path) -> SessionUpdate {
+    // A command that the user ran has no call to update.
+    if result.call.is_empty() {
+        return message(&text::fenced("", &result.output));
+    }
+    let content = if result.diffs.is_empty() {
         vec![output(&result.output)]
     } else {
         result.diffs.iter().flat_map(|diff| diffs(diff, workspace)).collect()
     };
-    json!({"sessionUpdate": "tool_call_update", "toolCallId": result.call, "status": if result.ok { "completed" } else { "failed" }, "content": content})
+    let status = if result.ok { ToolStatus::Completed } else { ToolStatus::Failed };
+    call_update(result.call.clone(), status, content)
 }
 
-/// In a `live` turn the editor has the prompt, the streamed text and any failure already.
-pub fn of_entry(entry: &Entry, workspace: &Path, live: bool) -> Vec<Value> {
-    match entry {
-        Entry::User(prompt) if !live => vec![chunk("user_message_chunk", &prompt.text)],
-        Entry::Assistant(reply) => {
-            let said =
-                [("agent_thought_chunk", &reply.reasoning), ("agent_message_chunk", &reply.text)]
-                    .into_iter();
-            let said = said
-                .filter(|(_, text)| !live && !text.is_empty())
-                .map(|(kind, text)| chunk(kind, text));
-            said.chain(reply.calls.iter().map(|own| call(own, workspace))).collect()
-        }
-        Entry::ToolResult(own) => vec![result(own, workspace)],
-        Entry::Plan(plan) => {
-            let steps = plan.steps.iter().map(|step| {
-                let status = if step.status == StepStatus::Blocked {
-                    StepStatus::Pending
-                } else {
-                    step.status
-                };
-                json!({"content": step.text, "priority": "medium", "status": status})
-            });
-            vec![json!({"sessionUpdate": "plan", "entries": Vec::from_iter(steps)})]
-        }
-        Entry::Notice(notice) => vec![aside(&notice.message)],
-        Entry::Error(failure) if !live => vec![aside(&failure.message)],
-        other => other.announcement().iter().map(|message| aside(message)).collect(),
+fn call_update(id: String, status: ToolStatus, content: Vec<ToolContent>) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(Box::new(ToolCall {
+        tool_call_id: id,
+        status: Some(status),
+        content: Some(content),
+        ..ToolCall::default()
+    }))
+}
+
+fn plan(plan: &TaskPlan) -> SessionUpdate {
+    let mut entries = Vec::new();
+    for step in &plan.steps {
+        let status = match step.status {
+            StepStatus::Pending | StepStatus::Blocked => PlanStatus::Pending,
+            StepStatus::InProgress => PlanStatus::InProgress,
+            StepStatus::Completed => PlanStatus::Completed,
+        };
+        entries.push(PlanEntry { content: step.text.clone(), priority: Priority::Medium, status });
     }
+    SessionUpdate::Plan { entries }
 }

@@ -1,5 +1,6 @@
 //! Plain types that every floor shares: what is stored, what is live, and what goes to a model.
 
+pub mod acp;
 mod change;
 mod choices;
 mod entry;

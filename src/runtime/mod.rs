@@ -34,7 +34,7 @@ pub struct Host {
     pub rules: Rules,
     models: tokio::sync::Mutex<Option<models::Models>>,
     /// A hosted agent between turns.
-    agent: RefCell<Option<hosted::Agent>>,
+    agent: RefCell<Option<crate::external::ExternalAgent>>,
     hosted_window: std::cell::Cell<Option<u64>>,
     said: RefCell<HashSet<String>>,
 }

@@ -154,3 +154,50 @@ fn only_a_valid_pasted_image_reaches_the_model() {
     has(editor.leave(), "pasted image was not attached");
     assert_eq!(site.server.last().text().matches("data:image/png;base64,").count(), 1);
 }
+
+/// The stop reason of each of these turns of one session.
+fn stop_reasons(site: &Site, flags: &[&str], prompts: &[&str]) -> Vec<Value> {
+    let mut editor = Editor::start(site, flags);
+    let session = editor.open(site);
+    let mut reasons = Vec::new();
+    for text in prompts {
+        let response = editor.request("session/prompt", prompt(&session, text));
+        reasons.push(response["result"]["stopReason"].clone());
+    }
+    editor.leave();
+    reasons
+}
+
+#[test]
+fn an_answer_that_is_cut_stops_with_max_tokens() {
+    let site = Site::new();
+    site.server.play([say("Half an").ending(Ending::Length), say("Whole.")]);
+    assert_eq!(stop_reasons(&site, &[], &["go", "again"]), ["max_tokens", "end_turn"]);
+}
+
+#[test]
+fn an_answer_that_the_provider_stops_is_a_refusal() {
+    let site = Site::new();
+    let chunk =
+        json!({"choices": [{"delta": {"content": "I"}, "finish_reason": "content_filter"}]});
+    let stream = format!("data: {chunk}\n\ndata: [DONE]\n\n");
+    site.server.play([raw(200, "", &stream)]);
+    assert_eq!(stop_reasons(&site, &[], &["go"]), ["refusal"]);
+}
+
+#[test]
+fn a_hosted_agents_stop_reason_reaches_the_editor() {
+    let (site, _agent) = crate::hosted::hosting();
+    let reasons = ["refusal", "max_tokens", "max_turn_requests", "end_turn"];
+    assert_eq!(stop_reasons(&site, &["--runtime", "gemini"], &reasons), reasons);
+}
+
+#[test]
+fn a_part_of_a_prompt_that_cannot_be_read_is_named() {
+    let site = Site::new();
+    let mut editor = Editor::start(&site, &[]);
+    let mut given = prompt(&editor.open(&site), "listen");
+    given["prompt"].as_array_mut().unwrap().push(json!({"type": "audio", "data": "AAAA"}));
+    assert_eq!(editor.request("session/prompt", given)["result"]["stopReason"], "end_turn");
+    has(editor.leave(), "was left out");
+}

@@ -11,7 +11,7 @@ const FLOORS: [&[&str]; 10] = [
     &["workspace", "process"],
     &["provider", "store"],
     &["journal", "mcp", "index", "memory"],
-    &["tools"],
+    &["tools", "external"],
     &["runtime"],
     &["session"],
     FRONT_ENDS,
@@ -82,6 +82,12 @@ fn imports_point_down_and_form_no_cycle() {
         imports.remove(&leaf);
     }
     assert!(imports.is_empty(), "a cycle among {imports:?}");
+}
+
+#[test]
+fn external_agents_know_neither_our_tools_nor_our_log() {
+    let used = &imports()["external"];
+    assert!(!used.contains("tools") && !used.contains("journal"), "{used:?}");
 }
 
 #[test]

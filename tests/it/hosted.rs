@@ -69,6 +69,9 @@ fn take_turn(request: &Value, line: &mut Line, work: &Path) {
     let call = match prompt.split_whitespace().last().unwrap() {
         "die" => return line.die(),
         "hang" => return,
+        reason @ ("refusal" | "max_tokens" | "max_turn_requests" | "from_the_future") => {
+            return line.answer(request, json!({"stopReason": reason}));
+        }
         "edit" => edit("old\n", "new\n"),
         "snippet" => edit("a - b", "a + b"),
         "hide" => json!({"kind": "execute", "title": "touch ran"}),
@@ -99,7 +102,7 @@ fn make_call(mut call: Value, line: &mut Line, work: &Path) {
     update(line, json!({"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": status}));
 }
 
-fn hosting() -> (Site, Peer) {
+pub fn hosting() -> (Site, Peer) {
     let mut site = Site::new();
     let agent = acp_agent(&site);
     install(&mut site, "gemini", &agent);
@@ -254,6 +257,28 @@ fn an_agent_that_is_logged_out_says_so() {
     let (site, _agent) = hosting();
     site.write("logged-out", "");
     has(site.run(&["exec", "--runtime", "gemini", "hi"]).ended(1).err, "not logged in");
+}
+
+#[test]
+fn an_agent_that_refuses_fails_the_turn() {
+    let (site, _agent) = hosting();
+    has(site.run(&["exec", "--runtime", "gemini", "refusal"]).ended(1).err, "gemini refused");
+}
+
+#[test]
+fn an_agent_that_reaches_a_limit_ends_the_turn_as_capped() {
+    let (site, _agent) = hosting();
+    for (reason, said) in [("max_tokens", "output limit"), ("max_turn_requests", "of requests")] {
+        let ran = site.run(&["exec", "--runtime", "gemini", reason]).ended(3);
+        has(ran.err, said);
+        assert_eq!(ran.out, "Working.\n");
+    }
+}
+
+#[test]
+fn an_unknown_stop_reason_finishes_the_turn() {
+    let (site, _agent) = hosting();
+    assert_eq!(hosted(&site, &["from_the_future"]).out, "Working.\n");
 }
 
 /// The UI, with the scripted agent as a custom runtime.

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::agent::Deed;
 use crate::context::UNKNOWN_EFFECT;
+use crate::external::{CallKind, ExternalCall};
 use crate::protocol::{
     Call, Entry, Event, NotRun, Reply, Result, Stop, ToolResult, Usage, Word, verb,
 };
@@ -20,15 +20,34 @@ pub struct Mirror<'a> {
     has_streamed: bool,
     has_spoken: bool,
     usage: Option<Usage>,
-    open: Vec<Deed>,
+    open: Vec<ExternalCall>,
     /// Our own result for each call that we turned down.
     refused: HashMap<String, ToolResult>,
     finished: std::collections::HashSet<String>,
 }
 
-impl Deed {
+impl ExternalCall {
+    /// The name under which it is logged and matched against rules.
+    pub fn tool(&self) -> String {
+        let name = match &self.kind {
+            CallKind::Read => "read_file",
+            CallKind::Search => "grep_search",
+            CallKind::Edit => "edit_file",
+            CallKind::Delete => "delete_file",
+            CallKind::Patch => "apply_patch",
+            CallKind::Run => "run_terminal_cmd",
+            CallKind::Fetch => "fetch",
+            CallKind::WebSearch => "web_search",
+            CallKind::Network => "network",
+            CallKind::McpTool { server, tool } => return format!("mcp__{server}__{tool}"),
+            CallKind::McpQuestion => "mcp",
+            CallKind::Other => "tool",
+        };
+        name.to_owned()
+    }
+
     pub fn call(&self) -> Call {
-        let name = self.tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        let name = self.tool().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
         Call {
             id: new_call_id(),
             name: crate::text::head(&name, 64).to_owned(),
@@ -61,10 +80,10 @@ impl<'a> Mirror<'a> {
         *self.usage.get_or_insert_default() += usage;
     }
 
-    pub fn began(&mut self, mut deed: Deed) {
+    pub fn began(&mut self, mut deed: ExternalCall) {
         self.host.desk.send(Event::Activity(format!(
             "{} {}",
-            verb(&deed.tool),
+            verb(&deed.tool()),
             deed.call().target()
         )));
         self.recover_diffs(&mut deed);
@@ -72,7 +91,7 @@ impl<'a> Mirror<'a> {
     }
 
     /// A later report of a call may lack the diff that an earlier one had.
-    fn recover_diffs(&mut self, deed: &mut Deed) {
+    fn recover_diffs(&mut self, deed: &mut ExternalCall) {
         let earlier =
             self.open.iter().position(|open| open.id == deed.id).map(|at| self.open.remove(at));
         deed.diffs.extend(
@@ -80,11 +99,11 @@ impl<'a> Mirror<'a> {
         );
     }
 
-    pub fn refuse(&mut self, deed: &Deed, result: ToolResult) {
+    pub fn refuse(&mut self, deed: &ExternalCall, result: ToolResult) {
         self.refused.insert(deed.id.clone(), result);
     }
 
-    pub async fn done(&mut self, mut deed: Deed, reported: ToolResult) -> Result<()> {
+    pub async fn done(&mut self, mut deed: ExternalCall, reported: ToolResult) -> Result<()> {
         self.recover_diffs(&mut deed);
         if !self.finished.insert(deed.id.clone()) {
             return Ok(());

@@ -1,8 +1,5 @@
 //! A turn that another agent takes. elpis gives it the context, decides what it asks, and logs what it reports.
 
-mod acp;
-mod agent;
-mod codex;
 mod mirror;
 mod permission;
 
@@ -11,16 +8,16 @@ use std::time::Duration;
 use futures_util::future::{FusedFuture, FutureExt};
 use tokio::time::Instant;
 
-pub use agent::Agent;
-use agent::{Place, Update};
 use mirror::Mirror;
 
 use super::Host;
 use super::draft::Draft;
 use crate::context::{checkpoint, system};
+use crate::external::{Ending, ExternalAgent, Place, Update};
 use crate::protocol::rpc;
 use crate::protocol::{
-    Entry, EntryId, Message, Notice, Outcome, Result, Stop, Thread, ToolResult, Word,
+    Entry, EntryId, Failure, FailureKind, Message, Notice, Outcome, Result, Stop, Thread,
+    ToolResult, Word,
 };
 use crate::provider::Delta;
 use crate::text::t;
@@ -41,6 +38,7 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
         return Ok(Outcome::Interrupted);
     };
     let (mut agent, mut text, mut first_unsent) = connected?;
+    let mut ending = Ending::Finished;
     while host.toolbox.watch.begin(&host.journal).await {
         text += &unsent(host, first_unsent);
         let thread =
@@ -51,10 +49,9 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
         let mut mirror = Mirror::new(host, &draft);
         let ended = tokio::select! { ended = converse(host, &mut agent, std::mem::take(&mut text), &mut mirror) => ended?, failure = draft.keep_saving() => return Err(failure) };
         mirror
-            .finish(if ended.is_ok() && !cancel.is_cancelled() {
-                Stop::End
-            } else {
-                Stop::Interrupted
+            .finish(match &ended {
+                Ok(ending) if !cancel.is_cancelled() => ending.stop(),
+                _ => Stop::Interrupted,
             })
             .await?;
         match ended {
@@ -63,8 +60,8 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
                 return Ok(Outcome::Interrupted);
             }
             Err(error) => return Err(agent.explain(error).await),
-            Ok(()) if cancel.is_cancelled() => break,
-            Ok(()) => {}
+            Ok(_) if cancel.is_cancelled() => break,
+            Ok(latest) => ending = latest,
         }
         // Steering, and the reason for a rejection, reach it as its next prompt.
         for input in host.desk.steering.take() {
@@ -75,7 +72,27 @@ pub async fn turn(host: &Host) -> Result<Outcome> {
         }
     }
     host.agent.replace(Some(agent));
-    Ok(if cancel.is_cancelled() { Outcome::Interrupted } else { Outcome::Finished })
+    if cancel.is_cancelled() { Ok(Outcome::Interrupted) } else { conclude(host, ending) }
+}
+
+/// Tells the user if the agent stopped short. The notices have the codes that our own loop uses.
+fn conclude(host: &Host, ending: Ending) -> Result<Outcome> {
+    let name = host.runtime().word();
+    match ending {
+        Ending::Finished => Ok(Outcome::Finished),
+        Ending::OutputCap => {
+            host.journal.notice("output_cap", t!("runtime.output_cap", name = name))?;
+            Ok(Outcome::Capped)
+        }
+        Ending::RequestCap => {
+            host.journal.notice("capped", t!("runtime.request_cap", name = name))?;
+            Ok(Outcome::Capped)
+        }
+        Ending::Refused => {
+            host.journal.notice("model_refused", t!("reply.refused"))?;
+            Err(Failure::new(FailureKind::Runtime, t!("runtime.refused", name = name)))
+        }
+    }
 }
 
 /// What the user and elpis have said from this entry on.
@@ -98,15 +115,16 @@ fn own_thread(host: &Host) -> Result<Option<(String, EntryId)>> {
 }
 
 /// An agent with a thread open, what it has to be told first, and the first entry that this leaves out.
-async fn connect(host: &Host) -> Result<(Agent, String, EntryId)> {
+async fn connect(host: &Host) -> Result<(ExternalAgent, String, EntryId)> {
     let (known, settings) = (own_thread(host)?, host.settings.borrow().clone());
-    let is_current = |agent: &Agent| agent.runtime == host.runtime() && !agent.inbox.is_closed();
+    let is_current =
+        |agent: &ExternalAgent| agent.runtime == host.runtime() && !agent.inbox.is_closed();
     if let (Some(agent), Some((thread, id))) = (host.agent.take().filter(is_current), &known)
         && agent.thread.as_ref() == Some(thread)
     {
         return Ok((agent, String::new(), *id));
     }
-    let mut agent = Agent::spawn(host.runtime(), &settings).await?;
+    let mut agent = ExternalAgent::spawn(host.runtime(), &settings).await?;
     let own = std::env::current_exe().unwrap_or_else(|_| "elpis".into()).display().to_string();
     let mut server = vec![
         own,
@@ -158,19 +176,11 @@ async fn connect(host: &Host) -> Result<(Agent, String, EntryId)> {
 /// One prompt to its end. The outer error is ours, and the inner one the agent's.
 async fn converse(
     host: &Host,
-    agent: &mut Agent,
+    agent: &mut ExternalAgent,
     text: String,
     mirror: &mut Mirror<'_>,
-) -> Result<Result<(), rpc::Error>> {
-    let unknown = |link: &rpc::Link, id: Option<_>| {
-        id.into_iter().for_each(|id| {
-            link.respond(id, Err(rpc::Error::new(rpc::Error::NO_METHOD, "Not supported")))
-        })
-    };
-    // What came between turns is the replay of a thread, or belongs to a turn that is over.
-    while let Ok(stale) = agent.inbox.try_recv() {
-        unknown(&agent.link, stale.id);
-    }
+) -> Result<Result<Ending, rpc::Error>> {
+    agent.discard_inbox();
     let mut answer = agent.adapter.prompt(&agent.link, text).fuse();
     let (cancel, mut deadline) = (host.desk.cancel(), None);
     let gone = || vec![Update::Ended(Err(rpc::Error::new(rpc::Error::CLOSED, "")))];
@@ -185,15 +195,10 @@ async fn converse(
             () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => gone(),
             // Before the answer, which must come after all that was said before it.
             message = agent.inbox.recv() => match message {
-                None => (&mut answer).now_or_never().and_then(Result::ok).map(|answer| agent.adapter.answered(answer)).unwrap_or_default().into_iter().chain(gone()).collect(),
-                Some(message) => agent.adapter.translate(&message, &host.toolbox.workspace.root).unwrap_or_else(|| {
-                    unknown(&agent.link, message.id);
-                    Vec::new()
-                }),
+                None => (&mut answer).now_or_never().unwrap_or_default().into_iter().chain(gone()).collect(),
+                Some(message) => agent.translate(&message, &host.toolbox.workspace.root),
             },
-            answer = &mut answer, if !answer.is_terminated() => {
-                answer.map_or_else(|error| vec![Update::Ended(Err(error))], |answer| agent.adapter.answered(answer))
-            }
+            updates = &mut answer, if !answer.is_terminated() => updates,
             // A child of its own may keep its output open.
             _ = agent.child.report() => gone(),
         };
@@ -210,41 +215,40 @@ async fn follow(
     link: &rpc::Link,
     update: Update,
     mirror: &mut Mirror<'_>,
-) -> Result<Option<Result<(), rpc::Error>>> {
+) -> Result<Option<Result<Ending, rpc::Error>>> {
     match update {
         Update::Text(piece) => mirror.text(&piece),
         Update::Said(whole) => mirror.said(&whole),
         Update::Reasoning(piece) => mirror.draft.add(Delta::Reasoning(&piece)),
-        Update::Began(deed) => mirror.began(deed),
-        Update::Done { deed, ok, output, exit } => {
-            mirror.done(deed, ToolResult { ok, exit, ..ToolResult::ok(output) }).await?
+        Update::Began(call) => mirror.began(call),
+        Update::Done { call, ok, output, exit } => {
+            mirror.done(call, ToolResult { ok, exit, ..ToolResult::ok(output) }).await?
         }
-        Update::Declined(request, answer) => link.respond(request, Ok(answer)),
+        Update::Declined { request, answer } => link.respond(request, answer),
         Update::Plan(plan) => _ = host.journal.append(Entry::Plan(plan))?,
         Update::Usage(usage) => mirror.count(usage),
         Update::Window(window) => host.hosted_window.set(Some(window)),
         Update::Ended(ended) => return Ok(Some(ended)),
-        Update::Asks { request, deed, answers } => {
-            let [allow, refuse, call_off] = *answers;
-            mirror.began(deed.clone());
-            let refusal = permission::decide(host, &deed).await;
+        Update::Asks { request, call, answers } => {
+            mirror.began(call.clone());
+            let refusal = permission::decide(host, &call).await;
             link.respond(
                 request,
-                Ok(if refusal.is_none() {
-                    allow
+                if refusal.is_none() {
+                    answers.allow
                 } else if host.desk.cancel().is_cancelled() {
-                    call_off
+                    answers.call_off
                 } else {
-                    refuse
-                }),
+                    answers.refuse
+                },
             );
             if let Some(refusal) = refusal {
                 if refusal.reason().is_some() {
                     host.journal.append(Entry::Note {
-                        text: format!("{}. {}", deed.call().target(), refusal.output),
+                        text: format!("{}. {}", call.call().target(), refusal.output),
                     })?;
                 }
-                mirror.refuse(&deed, refusal);
+                mirror.refuse(&call, refusal);
             }
         }
     }

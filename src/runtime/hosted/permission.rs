@@ -1,6 +1,6 @@
 //! A hosted agent's request, put through our mode, our rules and our dialogs.
 
-use super::agent::Deed;
+use crate::external::{CallKind, ExternalCall};
 use crate::policy::{Act, Script, Why};
 use crate::protocol::{Detail, ToolResult};
 use crate::runtime::{Host, gate};
@@ -9,7 +9,7 @@ use crate::tools::{self, Action, Plan, specs};
 use crate::workspace::resolve_word as resolve;
 
 /// `None` lets it go ahead. Anything else is why not.
-pub async fn decide(host: &Host, deed: &Deed) -> Option<ToolResult> {
+pub async fn decide(host: &Host, deed: &ExternalCall) -> Option<ToolResult> {
     let (call, mode) = (deed.call(), host.toolbox.policy.borrow().mode);
     // What it runs is not in our sandbox, which is all that keeps a read-only turn so.
     let is_out_of_bounds =
@@ -24,12 +24,12 @@ pub async fn decide(host: &Host, deed: &Deed) -> Option<ToolResult> {
     Some(refusal.result)
 }
 
-fn plan(host: &Host, deed: &Deed) -> Plan {
+fn plan(host: &Host, deed: &ExternalCall) -> Plan {
     let root = &host.toolbox.workspace.root;
 
     let (act, details) = match deed.arguments["command"]
         .as_str()
-        .filter(|_| deed.tool == "run_terminal_cmd")
+        .filter(|_| deed.kind == CallKind::Run)
     {
         Some(command) => {
             let folder = resolve(
@@ -76,9 +76,5 @@ fn plan(host: &Host, deed: &Deed) -> Plan {
             (act, details)
         }
     };
-    Plan {
-        act: Act { tool: deed.tool.clone(), ..act },
-        action: Action::Hosted(details),
-        remark: None,
-    }
+    Plan { act: Act { tool: deed.tool(), ..act }, action: Action::Hosted(details), remark: None }
 }
