@@ -22,6 +22,7 @@ mod text;
 mod tools;
 mod tui;
 mod web;
+mod wire;
 mod workspace;
 
 use std::process::ExitCode;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::updates;
-use crate::protocol::acp::{
-    PermissionKind, PermissionOption, PermissionOutcome, RequestPermission, ToolCall,
-};
 use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question};
 use crate::text::{self, t};
+use crate::wire::acp::{
+    PermissionKind, PermissionOption, PermissionOutcome, RequestPermission, ToolCall,
+};
 
 const MOST_ROWS: usize = 20;
 

@@ -1,8 +1,8 @@
 //! An editor's prompt, as a session's input.
 
 use crate::protocol::Input;
-use crate::protocol::acp::{ContentBlock, Resource};
 use crate::text;
+use crate::wire::acp::{ContentBlock, Resource};
 
 /// `None` if there is nothing in it.
 pub fn input(blocks: Vec<ContentBlock>) -> Option<Input> {

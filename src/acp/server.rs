@@ -11,16 +11,16 @@ use tokio::task::{JoinSet, LocalSet};
 use super::thread::{Order, Thread};
 use crate::config::{Flags, Layers};
 use crate::protocol::Result;
-use crate::protocol::acp::{
+use crate::session::{self, Editor, Handle, Opening, Which};
+use crate::sys::console::Endings;
+use crate::text;
+use crate::wire::acp::{
     AUTHENTICATE, AgentCapabilities, Cancel, Empty, Implementation, Initialize, Initialized,
     ListSessions, LoadSession, McpCapabilities, McpServer, NamedValue, NewSession,
     PROTOCOL_VERSION, Prompt, PromptCapabilities, SessionCapabilities, SessionInfo, SessionList,
     SetMode,
 };
-use crate::protocol::rpc::{Error, Id, Link, Method, Request};
-use crate::session::{self, Editor, Handle, Opening, Which};
-use crate::sys::console::Endings;
-use crate::text;
+use crate::wire::rpc::{Error, Id, Link, Method, Request};
 
 struct Server {
     link: Rc<Link>,

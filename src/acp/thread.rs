@@ -6,17 +6,17 @@ use std::rc::Rc;
 use tokio::sync::mpsc;
 
 use super::{markdown, permission, prompt, updates};
-use crate::protocol::acp::{
-    ContentBlock, Empty, Modes, PromptResponse, SessionMode, SessionNotification, SessionOpened,
-    SessionUpdate, StopReason,
-};
-use crate::protocol::rpc::{Error, Id, Link};
 use crate::protocol::{
     Answer, Command, Entry, Event, Failure, Mode, Outcome, Page, Question, Word,
 };
 use crate::session::Handle;
 use crate::sys::LogErr;
 use crate::text::t;
+use crate::wire::acp::{
+    ContentBlock, Empty, Modes, PromptResponse, SessionMode, SessionNotification, SessionOpened,
+    SessionUpdate, StopReason,
+};
+use crate::wire::rpc::{Error, Id, Link};
 
 /// What the editor wants of a session. A request is `None` if it came as a notification.
 pub enum Order {

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::markdown;
-use crate::protocol::acp::{
-    AvailableCommand, CommandInput, ContentBlock, Diff, Location, PlanEntry, PlanStatus, Priority,
-    SessionUpdate, ToolCall, ToolContent, ToolKind, ToolStatus,
-};
 use crate::protocol::{
     Call, Entry, FileDiff, SlashCommand, StepStatus, TaskPlan, ToolResult, verb,
 };
 use crate::text;
+use crate::wire::acp::{
+    AvailableCommand, CommandInput, ContentBlock, Diff, Location, PlanEntry, PlanStatus, Priority,
+    SessionUpdate, ToolCall, ToolContent, ToolKind, ToolStatus,
+};
 
 /// An entry of the history, of which the editor has seen nothing.
 pub fn replayed(entry: &Entry, workspace: &Path) -> Vec<SessionUpdate> {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::call::ExternalCall;
 use crate::config::Settings;
-use crate::protocol::rpc::{self, Link, Request};
 use crate::protocol::{Stop, TaskPlan, Usage};
+use crate::wire::rpc::{self, Link, Request};
 
 /// The code of the error by which an agent says that the user has to log in.
 pub const NEEDS_LOGIN: i64 = -32000;

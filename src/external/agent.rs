@@ -12,10 +12,10 @@ use super::codex::Codex;
 use super::preset::Preset;
 use crate::config::{Settings, VENDORS};
 use crate::process::{Child, Piped, Program};
-use crate::protocol::rpc::{self, Link, Request};
 use crate::protocol::{Failure, FailureKind, Result, Runtime, Word};
 use crate::sys::LogErr;
 use crate::text::{self, t};
+use crate::wire::rpc::{self, Link, Request};
 
 /// A running agent, and our line to it.
 pub struct ExternalAgent {

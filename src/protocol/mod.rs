@@ -1,6 +1,5 @@
 //! Plain types that every floor shares: what is stored, what is live, and what goes to a model.
 
-pub mod acp;
 mod change;
 mod choices;
 mod entry;
@@ -8,7 +7,6 @@ mod event;
 mod failure;
 mod message;
 mod question;
-pub mod rpc;
 mod working_set;
 
 pub use change::*;

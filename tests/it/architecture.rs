@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 const FLOORS: [&[&str]; 10] = [
-    &["protocol", "config", "text", "sys"],
+    &["protocol", "config", "text", "sys", "wire"],
     &["context", "policy"],
     &["workspace", "process"],
     &["provider", "store"],

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::external::call::{CallKind, ExternalCall, shown_path};
 use crate::policy::{Touch, is_secret};
 use crate::protocol::FileDiff;
-use crate::protocol::acp::{Diff, ToolCall, ToolContent, ToolKind};
 use crate::text;
+use crate::wire::acp::{Diff, ToolCall, ToolContent, ToolKind};
 use crate::workspace::{TextFile, diff, real_path};
 
 pub fn external_call(call: &ToolCall, workspace: &Path) -> ExternalCall {

@@ -9,15 +9,15 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Answers, Ending, Place, Update, id_of, unsupported};
-use crate::protocol::acp::{
+use crate::protocol::{PlanStep, StepStatus, TaskPlan, Usage};
+use crate::wire::acp::{
     AgentCapabilities, Cancel, ContentBlock, Empty, Implementation, Initialize, LoadSession,
     McpServer, Modes, NamedValue, NewSession, PROTOCOL_VERSION, PermissionKind, PermissionOption,
     PermissionOutcome, PermissionResponse, PlanEntry, PlanStatus, Prompt, PromptResponse,
     RequestPermission, ResumeSession, SessionNotification, SessionUpdate, SetMode, StopReason,
     ToolCall, ToolStatus, TurnUsage,
 };
-use crate::protocol::rpc::{self, Link, Method, Request};
-use crate::protocol::{PlanStep, StepStatus, TaskPlan, Usage};
+use crate::wire::rpc::{self, Link, Method, Request};
 
 /// The mode in which Claude and Gemini ask. They may start in one where they decide for themselves.
 const ASKING_MODE: &str = "default";

@@ -4,8 +4,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::acp::{ContentBlock, Empty, Implementation};
-use crate::protocol::rpc::{Method, or_default};
+use crate::wire::acp::{ContentBlock, Empty, Implementation};
+use crate::wire::rpc::{Method, or_default};
 
 // What elpis sends, and the responses.
 

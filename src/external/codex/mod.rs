@@ -20,10 +20,10 @@ use messages::{
 
 use super::adapter::{Adapter, Answers, Ending, NEEDS_LOGIN, Place, Update, unsupported};
 use super::call::{CallKind, ExternalCall};
-use crate::protocol::acp::{ContentBlock, Empty, Implementation};
-use crate::protocol::rpc::{self, Link, Request};
 use crate::protocol::{PlanStep, StepStatus, TaskPlan, Usage};
 use crate::sys::LogErr;
+use crate::wire::acp::{ContentBlock, Empty, Implementation};
+use crate::wire::rpc::{self, Link, Request};
 
 /// The client's side of one Codex thread.
 #[derive(Default)]

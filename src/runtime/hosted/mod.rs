@@ -14,13 +14,13 @@ use super::Host;
 use super::draft::Draft;
 use crate::context::{checkpoint, system};
 use crate::external::{Ending, ExternalAgent, Place, Update};
-use crate::protocol::rpc;
 use crate::protocol::{
     Entry, EntryId, Failure, FailureKind, Message, Notice, Outcome, Result, Stop, Thread,
     ToolResult, Word,
 };
 use crate::provider::Delta;
 use crate::text::t;
+use crate::wire::rpc;
 use crate::workspace::instructions;
 
 const STARTING: Duration = Duration::from_secs(90);

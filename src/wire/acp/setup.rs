@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::rpc::{Method, or_default};
+use crate::wire::rpc::{Method, or_default};
 
 pub const PROTOCOL_VERSION: u16 = 1;
 /// The method by which a client logs in. elpis has no use for its parameters.

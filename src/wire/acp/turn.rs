@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::ContentBlock;
 use super::tool_call::ToolCall;
-use crate::protocol::rpc::{Method, or_default};
+use crate::wire::rpc::{Method, or_default};
 
 /// Starts a turn. The response comes when the turn is over.
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::content::ContentBlock;
-use crate::protocol::rpc::{Method, or_default};
+use crate::wire::rpc::{Method, or_default};
 
 /// A report of a call. After the first, a report has only the fields that changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
