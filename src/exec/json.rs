@@ -1,46 +1,108 @@
-//! `exec --json`: one object a line. Programs depend on these names.
+//! `exec --json`: one object a line.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::Printer;
-use crate::protocol::{Entry, Event, Failure, NotRun, Notice, Outcome, Result};
-use crate::sys::console::print_line;
+use super::printer::Printer;
+use crate::protocol::{
+    Entry, Event, Failure, FailureKind, NotRun, Notice, Outcome, Reply, Result, ToolResult,
+};
+use crate::sys::LogErr;
+use crate::sys::console::{print_line, report};
 
+/// One line of output. Programs depend on these names: add to them, and never change one.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ExecLine {
+    /// First, unless the run fails before the session is stored.
+    Session {
+        id: String,
+        name: String,
+    },
+    /// The next piece of the answer.
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    /// The pieces of this step so far are void.
+    Retry {
+        message: String,
+    },
+    /// The tokens of one request. The input includes what was cached.
+    Usage {
+        input: u64,
+        cached: u64,
+        output: u64,
+        model: String,
+    },
+    ToolCall {
+        id: String,
+        name: String,
+        arguments: Value,
+    },
+    ToolResult {
+        id: String,
+        ok: bool,
+        output: String,
+    },
+    Notice {
+        code: String,
+        message: String,
+    },
+    Error {
+        code: FailureKind,
+        message: String,
+    },
+    /// Always last, with the last answer and the number of calls that lacked approval.
+    Done {
+        status: &'static str,
+        text: String,
+        refused: u64,
+    },
+}
+
+/// Writes a turn as `ExecLine`s.
 #[derive(Default)]
 pub struct JsonPrinter {
-    introduced: bool,
     /// Lines that wait so that the `session` line comes first.
-    held: Vec<Value>,
-    /// What a resume logs about an earlier crash comes before this, and is not part of the turn.
-    working: bool,
-    answer: String,
-    refused: u64,
+    held: Vec<ExecLine>,
+    has_named_session: bool,
+    /// What a resume logs about an earlier crash comes before the turn, and is not part of it.
+    turn_has_started: bool,
+    last_answer: String,
+    refused_calls: u64,
 }
 
 impl Printer for JsonPrinter {
     fn event(&mut self, event: &Event) -> Result<()> {
         match event {
-            Event::Status(status) if !self.introduced && !status.name.is_empty() => {
-                self.introduced = true;
-                self.held
-                    .insert(0, json!({"type": "session", "id": status.id, "name": status.name}));
+            Event::Status(status) if !self.has_named_session && !status.name.is_empty() => {
+                self.has_named_session = true;
+                let line = ExecLine::Session { id: status.id.clone(), name: status.name.clone() };
+                self.held.insert(0, line);
             }
-            Event::Started => self.working = true,
-            Event::Text(text) => self.held.push(json!({"type": "text", "text": text})),
-            Event::Reasoning(text) => self.held.push(json!({"type": "reasoning", "text": text})),
+            Event::Started => self.turn_has_started = true,
+            Event::Text(text) => self.held.push(ExecLine::Text { text: text.clone() }),
+            Event::Reasoning(text) => self.held.push(ExecLine::Reasoning { text: text.clone() }),
             Event::Retry { message, .. } => {
-                self.held.push(json!({"type": "retry", "message": message}))
+                self.held.push(ExecLine::Retry { message: message.clone() });
             }
             Event::Notice(notice) => self.notice(notice),
             Event::Error(failure) => self.error(failure),
-            Event::Logged(record) if self.working => self.entry(&record.entry),
+            Event::Logged(record) if self.turn_has_started => self.entry(&record.entry),
             _ => {}
         }
-        if self.introduced { self.flush() } else { Ok(()) }
+        if self.has_named_session { self.flush() } else { Ok(()) }
     }
 
     fn done(&mut self, outcome: &Outcome) -> Result<()> {
-        self.held.push(json!({"type": "done", "status": outcome.word(), "text": self.answer, "refused": self.refused}));
+        self.held.push(ExecLine::Done {
+            status: outcome.word(),
+            text: self.last_answer.clone(),
+            refused: self.refused_calls,
+        });
         self.flush()
     }
 }
@@ -48,18 +110,8 @@ impl Printer for JsonPrinter {
 impl JsonPrinter {
     fn entry(&mut self, entry: &Entry) {
         match entry {
-            Entry::Assistant(reply) => {
-                self.answer.clone_from(&reply.text);
-                self.held.extend(reply.usage.map(|usage| json!({"type": "usage", "input": usage.input, "cached": usage.cached, "output": usage.output, "model": reply.model})));
-                self.held.extend(reply.calls.iter().map(|call| json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.object()})));
-            }
-            Entry::ToolResult(result) => {
-                self.refused += u64::from(matches!(
-                    result.not_run,
-                    Some(NotRun::Unapproved | NotRun::Denied | NotRun::Rejected)
-                ));
-                self.held.push(json!({"type": "tool_result", "id": result.call, "ok": result.ok, "output": result.output}));
-            }
+            Entry::Assistant(reply) => self.reply(reply),
+            Entry::ToolResult(result) => self.result(result),
             Entry::Notice(notice) => self.notice(notice),
             Entry::Error(failure) => self.error(failure),
             Entry::Prune(_) => self.announce("pruned", entry),
@@ -69,25 +121,61 @@ impl JsonPrinter {
         }
     }
 
+    fn reply(&mut self, reply: &Reply) {
+        self.last_answer.clone_from(&reply.text);
+        if let Some(usage) = reply.usage {
+            self.held.push(ExecLine::Usage {
+                input: usage.input,
+                cached: usage.cached,
+                output: usage.output,
+                model: reply.model.clone(),
+            });
+        }
+        for call in &reply.calls {
+            self.held.push(ExecLine::ToolCall {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: call.object(),
+            });
+        }
+    }
+
+    fn result(&mut self, result: &ToolResult) {
+        match result.not_run {
+            Some(NotRun::Unapproved | NotRun::Denied | NotRun::Rejected) => self.refused_calls += 1,
+            Some(NotRun::Interrupted) | None => {}
+        }
+        self.held.push(ExecLine::ToolResult {
+            id: result.call.clone(),
+            ok: result.ok,
+            output: result.output.clone(),
+        });
+    }
+
     fn announce(&mut self, code: &str, entry: &Entry) {
-        entry
-            .announcement()
-            .into_iter()
-            .for_each(|message| self.notice(&Notice::new(code, message)));
+        if let Some(message) = entry.announcement() {
+            self.held.push(ExecLine::Notice { code: code.to_owned(), message });
+        }
     }
 
     fn notice(&mut self, Notice { code, message }: &Notice) {
+        // Standard error names the flag that would allow a call, with or without `--json`.
         if code == "refused" {
-            crate::sys::console::report(message);
+            report(message);
         }
-        self.held.push(json!({"type": "notice", "code": code, "message": message}));
+        self.held.push(ExecLine::Notice { code: code.clone(), message: message.clone() });
     }
 
-    fn error(&mut self, Failure { kind: code, message }: &Failure) {
-        self.held.push(json!({"type": "error", "code": code, "message": message}));
+    fn error(&mut self, failure: &Failure) {
+        self.held.push(ExecLine::Error { code: failure.kind, message: failure.message.clone() });
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.held.drain(..).try_for_each(|line| print_line(&line.to_string()))
+        for line in self.held.drain(..) {
+            if let Some(json) = serde_json::to_string(&line).log_err() {
+                print_line(&json)?;
+            }
+        }
+        Ok(())
     }
 }

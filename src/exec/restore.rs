@@ -1,7 +1,9 @@
 //! `elpis undo` and `elpis redo`: the slash command, with its dialog on standard output.
 
-use super::{Printer, TextPrinter, plain};
-use crate::protocol::{Answer, Command, Event, Result};
+use super::dialog::print_question;
+use super::printer::Printer;
+use super::text::TextPrinter;
+use crate::protocol::{Answer, Command, Event, Question, Result};
 use crate::session::{Handle, Opening};
 use crate::sys::console::confirm;
 use crate::text::t;
@@ -15,17 +17,13 @@ pub async fn run(opening: Opening, command: &str, yes: bool) -> Result<u8> {
 }
 
 async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
-    let mut printer = TextPrinter::new(false, false);
+    let mut printer = TextPrinter::new(false);
     loop {
         match session.next().await {
             Event::Ask(question) if question.expected => {
-                plain::print_question(&question)?;
+                print_question(&question)?;
                 let agreed = yes || confirm(&t!("undo.confirm"))?;
-                let answer = Answer {
-                    rows: (0..question.rows.len()).collect(),
-                    ..Answer::key(if agreed { 'y' } else { 'n' })
-                };
-                session.send(Command::Answer(question.id, answer));
+                session.send(Command::Answer(question.id, answer_for_all_rows(&question, agreed)));
             }
             // `--yes` is about the preview, not about trusting a project.
             Event::Ask(question) => session.send(Command::Answer(question.id, Answer::default())),
@@ -35,4 +33,9 @@ async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
             event => printer.event(&event)?,
         }
     }
+}
+
+fn answer_for_all_rows(question: &Question, agreed: bool) -> Answer {
+    let key = if agreed { 'y' } else { 'n' };
+    Answer { rows: (0..question.rows.len()).collect(), ..Answer::key(key) }
 }

@@ -11,20 +11,33 @@ use crate::text::t;
 /// A parent that leaves its pipe open and silent must not hang the run.
 const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 
+/// The turn's input, and a notice if a pipe was given up on. With `wait`, none is.
 pub fn gather(prompt: Option<String>, wait: bool) -> Result<(Input, Option<Notice>)> {
     let prompt = prompt.filter(|prompt| prompt != "-" && !prompt.trim().is_empty());
     let stdin = io::stdin();
-    let is_silent = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0);
-    let skipped = prompt.is_some() && !wait && !stdin.is_terminal() && is_silent();
-    let piped =
-        if skipped || (stdin.is_terminal() && !wait) { String::new() } else { read(stdin)? };
-    let input = match (prompt, piped.trim().is_empty()) {
-        (None, true) => return Err(Failure::usage(t!("exec.no_prompt"))),
-        (None, false) => Input::from(piped.trim_end().to_owned()),
-        (Some(text), true) => Input::from(text),
-        (Some(text), false) => Input { attached: vec![("stdin".to_owned(), piped)], ..text.into() },
+    let mut piped = String::new();
+    let mut notice = None;
+    if wait || !stdin.is_terminal() {
+        if !wait && prompt.is_some() && stays_silent(&stdin) {
+            notice = Some(Notice::new("stdin_skipped", t!("exec.stdin_skipped")));
+        } else {
+            piped = read(stdin)?;
+        }
+    }
+    let has_piped = !piped.trim().is_empty();
+    let input = match prompt {
+        Some(text) if has_piped => {
+            Input { attached: vec![("stdin".to_owned(), piped)], ..Input::from(text) }
+        }
+        Some(text) => Input::from(text),
+        None if has_piped => Input::from(piped.trim_end().to_owned()),
+        None => return Err(Failure::usage(t!("exec.no_prompt"))),
     };
-    Ok((input, skipped.then(|| Notice::new("stdin_skipped", t!("exec.stdin_skipped")))))
+    Ok((input, notice))
+}
+
+fn stays_silent(stdin: &io::Stdin) -> bool {
+    poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0)
 }
 
 fn read(source: impl Read) -> Result<String> {

@@ -1,10 +1,10 @@
-//! Who may talk to the server: whoever has this launch's token, at our own address, from our own page.
+//! Who may talk to the server: whoever has this launch's token, at our address, from our page.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -14,8 +14,9 @@ use crate::text::{self, t};
 const HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; \
-         form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
+         img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+         require-trusted-types-for 'script'",
     ),
     ("referrer-policy", "no-referrer"),
     ("x-content-type-options", "nosniff"),
@@ -23,6 +24,7 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
+/// The secrets of one launch, one of which starts the path of every request.
 pub struct Guard {
     port: u16,
     token: String,
@@ -34,8 +36,8 @@ pub struct Guard {
 fn secret() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
-        .map(|()| text::hex(&bytes))
-        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))
+        .map_err(|error| Failure::new(FailureKind::Io, error.to_string()))?;
+    Ok(text::hex(&bytes))
 }
 
 impl Guard {
@@ -52,25 +54,33 @@ impl Guard {
     }
 
     fn admits(&self, request: &Request) -> bool {
-        let (headers, path) = (request.headers(), request.uri().path());
-        let host = ["127.0.0.1", "localhost"]
-            .map(|name| format!("{name}:{}", self.port))
-            .into_iter()
-            .find(|own| headers.get(header::HOST).is_some_and(|host| host == own));
-        let is_ours = host.is_some_and(|host| {
-            headers.get(header::ORIGIN).is_none_or(|origin| *origin == format!("http://{host}"))
-        });
+        self.is_from_our_page(request.headers()) && self.accepts_secret(request.uri().path())
+    }
+
+    fn is_from_our_page(&self, headers: &HeaderMap) -> bool {
+        for name in ["127.0.0.1", "localhost"] {
+            let own = format!("{name}:{}", self.port);
+            if headers.get(header::HOST).is_some_and(|host| *host == own) {
+                let origin = headers.get(header::ORIGIN);
+                return origin.is_none_or(|origin| *origin == format!("http://{own}"));
+            }
+        }
+        false
+    }
+
+    /// Uses up the ticket, if that is what the path has.
+    fn accepts_secret(&self, path: &str) -> bool {
         // Comparing hashes tells nothing by the time that it takes.
         let given = Hash::of(path.split('/').nth(1).unwrap_or_default());
-        let has_ticket = || {
-            given == Hash::of(&self.ticket)
-                && path.matches('/').count() == 1
-                && !self.ticket_is_used.swap(true, Ordering::Relaxed)
-        };
-        is_ours && (given == Hash::of(&self.token) || has_ticket())
+        if given == Hash::of(&self.token) {
+            return true;
+        }
+        let is_ticket = given == Hash::of(&self.ticket) && path.matches('/').count() == 1;
+        is_ticket && !self.ticket_is_used.swap(true, Ordering::Relaxed)
     }
 }
 
+/// Turns away what the guard does not admit, and locks down every response.
 pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = if guard.admits(&request) {
         next.run(request).await

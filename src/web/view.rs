@@ -1,9 +1,8 @@
-//! Entries and questions as the page shows them, already in the user's language.
+//! Entries as the page shows them, and the page's own words, all in the user's language.
 
-use serde_json::{Value, json};
-
-use super::markdown;
-use crate::protocol::{Entry, FileDiff, Stop, verb};
+use super::markdown::{self, Element, Node};
+use super::message::{CallLabel, Item, Strings};
+use crate::protocol::{Entry, FileDiff, Reply, Stop, ToolResult, verb};
 use crate::text::{self, t};
 
 const KEPT_OUTPUT: usize = 8000;
@@ -31,45 +30,53 @@ const STRINGS: [&str; 21] = [
     "legend",
 ];
 
-pub fn strings() -> Value {
-    Value::Object(
-        STRINGS
-            .iter()
-            .map(|name| ((*name).to_owned(), json!(t!(&format!("web.{name}")))))
-            .collect(),
-    )
+pub fn strings() -> Strings {
+    STRINGS.into_iter().map(|name| (name, t!(&format!("web.{name}")))).collect()
 }
 
-pub fn said(kind: &str, text: &str) -> Value {
-    json!({"kind": kind, "text": text})
-}
-
-pub fn item(entry: &Entry) -> Option<Value> {
+/// `None` for an entry that is not shown.
+pub fn item(entry: &Entry) -> Option<Item> {
     Some(match entry {
-        Entry::User(prompt) => {
-            json!({"kind": "user", "text": prompt.text, "attached": Vec::from_iter(prompt.attachments.iter().map(|file| &file.name))})
-        }
-        Entry::Assistant(reply) => {
-            let calls = reply.calls.iter().map(
-                |call| json!({"call": call.id, "verb": verb(&call.name), "target": call.target()}),
-            );
-            let mut blocks = markdown::render(&reply.text);
-            blocks.extend(
-                (reply.stop == Stop::Interrupted)
-                    .then(|| json!(["p", {"class": "aside"}, t!("transcript.cut")])),
-            );
-            json!({"kind": "answer", "blocks": blocks, "reasoning": reply.reasoning, "calls": Vec::from_iter(calls)})
-        }
-        Entry::ToolResult(result) => {
-            let output = text::ends(&result.output, KEPT_OUTPUT);
-            json!({
-                "kind": "result", "call": result.call, "ok": result.ok, "verb": verb(&result.tool), "target": result.target,
-                "summary": result.summary(), "output": output, "diffs": Vec::from_iter(result.diffs.iter().map(FileDiff::visible)),
-            })
-        }
-        Entry::Notice(notice) => said("notice", &notice.message),
-        Entry::Error(failure) => said("error", &failure.message),
-        Entry::Plan(plan) => said("plan", &plan.checklist()),
-        other => said("aside", &other.announcement()?),
+        Entry::User(prompt) => Item::User {
+            text: prompt.text.clone(),
+            attached: prompt.attachments.iter().map(|file| file.name.clone()).collect(),
+        },
+        Entry::Assistant(reply) => answer(reply),
+        Entry::ToolResult(own) => result(own),
+        Entry::Notice(notice) => Item::Notice { text: notice.message.clone() },
+        Entry::Error(failure) => Item::Error { text: failure.message.clone() },
+        Entry::Plan(plan) => Item::Plan { text: plan.checklist() },
+        other => Item::Aside { text: other.announcement()? },
     })
+}
+
+fn answer(reply: &Reply) -> Item {
+    let mut blocks = markdown::render(&reply.text);
+    if reply.stop == Stop::Interrupted {
+        let remark = Element::new("p").with("class", "aside");
+        blocks.push(remark.around(Node::Text(t!("transcript.cut"))));
+    }
+    let mut calls = Vec::new();
+    for call in &reply.calls {
+        calls.push(CallLabel {
+            call: call.id.clone(),
+            verb: verb(&call.name),
+            target: call.target(),
+        });
+    }
+    Item::Answer { blocks, reasoning: reply.reasoning.clone(), calls }
+}
+
+fn result(result: &ToolResult) -> Item {
+    Item::Result {
+        label: CallLabel {
+            call: result.call.clone(),
+            verb: verb(&result.tool),
+            target: result.target.clone(),
+        },
+        ok: result.ok,
+        summary: result.summary(),
+        output: text::ends(&result.output, KEPT_OUTPUT).to_string(),
+        diffs: result.diffs.iter().map(FileDiff::visible).collect(),
+    }
 }
