@@ -18,6 +18,26 @@ pub struct Offer {
     answer: Answer,
 }
 
+/// What a choice does, as far as an editor's buttons tell choices apart.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Allow,
+    AllowAlways,
+    Reject,
+    PickRow,
+    ActOnRow,
+}
+
+fn role(choice: &Choice) -> Role {
+    match choice.key {
+        ENTER => Role::PickRow,
+        'r' if choice.needs == Needs::Nothing => Role::ActOnRow,
+        'n' => Role::Reject,
+        'a' | 'p' => Role::AllowAlways,
+        _ => Role::Allow,
+    }
+}
+
 /// Empty for a dialog that needs typing or browsing, which is then only shown.
 pub fn offers(question: &Question) -> Vec<Offer> {
     if question.rows.is_empty() || question.has_ticks() {
@@ -31,16 +51,15 @@ pub fn offers(question: &Question) -> Vec<Offer> {
 
 /// Whether a dialog with a list is there to pick a row, and not to be browsed.
 fn is_pick(question: &Question) -> bool {
-    let acts_on_row = |choice: &Choice| choice.key == 'r' && choice.needs == Needs::Nothing;
-    question.choices.first().is_some_and(|choice| choice.key == ENTER)
-        && !question.choices.iter().any(acts_on_row)
+    question.choices.first().is_some_and(|choice| role(choice) == Role::PickRow)
+        && !question.choices.iter().any(|choice| role(choice) == Role::ActOnRow)
 }
 
 fn permission_kind(choice: &Choice) -> PermissionKind {
-    match choice.key {
-        'n' => PermissionKind::RejectOnce,
-        'a' | 'p' => PermissionKind::AllowAlways,
-        _ => PermissionKind::AllowOnce,
+    match role(choice) {
+        Role::Reject => PermissionKind::RejectOnce,
+        Role::AllowAlways => PermissionKind::AllowAlways,
+        Role::Allow | Role::PickRow | Role::ActOnRow => PermissionKind::AllowOnce,
     }
 }
 

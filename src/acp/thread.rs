@@ -172,7 +172,17 @@ impl Thread {
                 self.finish_opening();
             }
             Event::Finished(outcome) => self.finish_turn(outcome),
-            _ => {}
+            Event::History(_)
+            | Event::Retry { .. }
+            | Event::Progress { .. }
+            | Event::Started
+            | Event::Older(_)
+            | Event::Completions { .. }
+            | Event::Activity(_)
+            | Event::Answered(_)
+            | Event::Error(_)
+            | Event::Returned(_)
+            | Event::Closed(_) => {}
         }
     }
 
