@@ -92,11 +92,16 @@ fn split_word(line: &str) -> (&str, &str) {
 
 fn choice_named<'a>(question: &'a Question, word: &str) -> Option<&'a Choice> {
     let key = match word.to_lowercase().as_str() {
-        "yes" => 'y',
-        "no" => 'n',
+        "yes" => yes_or_no_key(true),
+        "no" => yes_or_no_key(false),
         letter => letter.parse().ok()?,
     };
     typable_choices(question).find(|choice| choice.key == key)
+}
+
+/// The letter of the choice that agrees, or of the one that declines.
+pub fn yes_or_no_key(agrees: bool) -> char {
+    if agrees { 'y' } else { 'n' }
 }
 
 /// Rows are shown numbered from 1.

@@ -92,7 +92,19 @@ impl Printer for JsonPrinter {
             Event::Notice(notice) => self.notice(notice),
             Event::Error(failure) => self.error(failure),
             Event::Logged(record) if self.turn_has_started => self.entry(&record.entry),
-            _ => {}
+            Event::Status(_)
+            | Event::Logged(_)
+            | Event::History(_)
+            | Event::Commands(_)
+            | Event::Progress { .. }
+            | Event::Ask(_)
+            | Event::Older(_)
+            | Event::Completions { .. }
+            | Event::Activity(_)
+            | Event::Answered(_)
+            | Event::Returned(_)
+            | Event::Finished(_)
+            | Event::Closed(_) => {}
         }
         if self.has_named_session { self.flush() } else { Ok(()) }
     }
@@ -117,7 +129,16 @@ impl JsonPrinter {
             Entry::Prune(_) => self.announce("pruned", entry),
             Entry::Checkpoint(_) => self.announce("checkpoint", entry),
             Entry::Recalled { .. } => self.announce("recalled", entry),
-            _ => {}
+            Entry::Setup(_)
+            | Entry::User(_)
+            | Entry::Note { .. }
+            | Entry::Mode { .. }
+            | Entry::Model(_)
+            | Entry::Runtime { .. }
+            | Entry::Plan(_)
+            | Entry::Pin { .. }
+            | Entry::Changes(_)
+            | Entry::Restore(_) => {}
         }
     }
 

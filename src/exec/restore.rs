@@ -1,6 +1,6 @@
 //! `elpis undo` and `elpis redo`: the slash command, with its dialog on standard output.
 
-use super::dialog::print_question;
+use super::dialog::{print_question, yes_or_no_key};
 use super::printer::Printer;
 use super::text::TextPrinter;
 use crate::protocol::{Answer, Command, Event, Question, Result};
@@ -36,6 +36,5 @@ async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
 }
 
 fn answer_for_all_rows(question: &Question, agreed: bool) -> Answer {
-    let key = if agreed { 'y' } else { 'n' };
-    Answer { rows: (0..question.rows.len()).collect(), ..Answer::key(key) }
+    Answer { rows: (0..question.rows.len()).collect(), ..Answer::key(yes_or_no_key(agreed)) }
 }

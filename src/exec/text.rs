@@ -118,7 +118,20 @@ impl Printer for TextPrinter {
             Event::Notice(notice) => self.aside(&notice.message)?,
             Event::Error(failure) => self.aside(&t!("console.error", message = failure))?,
             Event::Returned(prompt) => self.aside(&t!("exec.not_sent", prompt = prompt))?,
-            _ => {}
+            Event::Text(_)
+            | Event::Logged(_)
+            | Event::Reasoning(_)
+            | Event::Status(_)
+            | Event::History(_)
+            | Event::Commands(_)
+            | Event::Progress { .. }
+            | Event::Ask(_)
+            | Event::Older(_)
+            | Event::Completions { .. }
+            | Event::Activity(_)
+            | Event::Answered(_)
+            | Event::Finished(_)
+            | Event::Closed(_) => {}
         }
         Ok(())
     }

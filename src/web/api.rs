@@ -15,7 +15,7 @@ use super::live::Live;
 use super::message::ItemPage;
 use crate::protocol::{Answer, Command, Mode};
 use crate::session::{self, Opening, Which};
-use crate::sys::{LockExt, LogErr};
+use crate::sys::{LockExt, LogErr, off_thread};
 
 /// The sessions that tabs have open.
 pub struct Sessions {
@@ -93,10 +93,9 @@ pub fn routes(sessions: Arc<Sessions>) -> Router {
 
 async fn list(State(sessions): State<Arc<Sessions>>) -> Response {
     let layers = sessions.opening.locked().layers.clone();
-    let listed = tokio::task::spawn_blocking(move || session::list(&layers).log_err()).await;
-    match listed {
-        Ok(Some(stored)) => Json(stored).into_response(),
-        Ok(None) | Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    match off_thread(move || session::list(&layers)).await.log_err() {
+        Some(stored) => Json(stored).into_response(),
+        None => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }
 
