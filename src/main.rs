@@ -1,6 +1,7 @@
 //! elpis, a terminal coding agent. docs/architecture.md is the map.
 
 mod acp;
+mod agent;
 mod cli;
 mod config;
 mod context;
@@ -14,13 +15,15 @@ mod policy;
 mod process;
 mod protocol;
 mod provider;
-mod runtime;
+mod services;
 mod session;
 mod store;
 mod sys;
 mod text;
 mod tools;
 mod tui;
+mod ui;
+mod undo;
 mod web;
 mod wire;
 mod workspace;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::updates;
-use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question};
+use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question, QuestionKind, Role};
 use crate::text::{self, t};
 use crate::wire::acp::{
     PermissionKind, PermissionOption, PermissionOutcome, RequestPermission, ToolCall,
@@ -18,48 +18,21 @@ pub struct Offer {
     answer: Answer,
 }
 
-/// What a choice does, as far as an editor's buttons tell choices apart.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Allow,
-    AllowAlways,
-    Reject,
-    PickRow,
-    ActOnRow,
-}
-
-fn role(choice: &Choice) -> Role {
-    match choice.key {
-        ENTER => Role::PickRow,
-        'r' if choice.needs == Needs::Nothing => Role::ActOnRow,
-        'n' => Role::Reject,
-        'a' | 'p' => Role::AllowAlways,
-        _ => Role::Allow,
-    }
-}
-
 /// Empty for a dialog that needs typing or browsing, which is then only shown.
 pub fn offers(question: &Question) -> Vec<Offer> {
-    if question.rows.is_empty() || question.has_ticks() {
-        offer_choices(question)
-    } else if is_pick(question) {
-        offer_rows(question)
-    } else {
-        Vec::new()
+    match question.kind {
+        QuestionKind::Approval | QuestionKind::Confirm => offer_choices(question),
+        QuestionKind::Pick if question.has_ticks() => offer_choices(question),
+        QuestionKind::Pick => offer_rows(question),
+        QuestionKind::Input | QuestionKind::Panel => Vec::new(),
     }
-}
-
-/// Whether a dialog with a list is there to pick a row, and not to be browsed.
-fn is_pick(question: &Question) -> bool {
-    question.choices.first().is_some_and(|choice| role(choice) == Role::PickRow)
-        && !question.choices.iter().any(|choice| role(choice) == Role::ActOnRow)
 }
 
 fn permission_kind(choice: &Choice) -> PermissionKind {
-    match role(choice) {
+    match choice.role {
+        Role::Accept | Role::Other => PermissionKind::AllowOnce,
+        Role::AcceptAlways => PermissionKind::AllowAlways,
         Role::Reject => PermissionKind::RejectOnce,
-        Role::AllowAlways => PermissionKind::AllowAlways,
-        Role::Allow | Role::PickRow | Role::ActOnRow => PermissionKind::AllowOnce,
     }
 }
 

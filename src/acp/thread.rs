@@ -11,7 +11,7 @@ use crate::protocol::{
 };
 use crate::session::Handle;
 use crate::sys::LogErr;
-use crate::text::t;
+use crate::text::{i18n, t};
 use crate::wire::acp::{
     ContentBlock, Empty, Modes, PromptResponse, SessionMode, SessionNotification, SessionOpened,
     SessionUpdate, StopReason,
@@ -41,6 +41,8 @@ pub struct Thread {
     /// An editor takes questions only in a turn, so this one waits for the next.
     early_question: Option<Question>,
     mode: Mode,
+    /// The session's language, which need not be that of the others.
+    language: String,
     /// Part of the present reply has been sent.
     has_streamed: bool,
     /// The editor has yet to be sent the history, which a question may hold up.
@@ -68,6 +70,7 @@ impl Thread {
             early_updates: Vec::new(),
             early_question: None,
             mode: Mode::default(),
+            language: i18n::language(),
             has_streamed: false,
             stopped_short: None,
         }
@@ -78,7 +81,7 @@ impl Thread {
             tokio::select! {
                 event = self.session.next() => match event {
                     Event::Closed(failure) => return self.fail_waiting(failure),
-                    event => self.show(event),
+                    event => i18n::in_language(&self.language.clone(), || self.show(event)),
                 },
                 order = orders.recv() => match order {
                     Some(Order::Prompt { request, blocks }) => self.start_turn(request, blocks),
@@ -136,6 +139,7 @@ impl Thread {
         match event {
             Event::History(page) if self.owes_history => self.replay(&page),
             Event::Status(status) => {
+                self.language = status.language;
                 if self.opening.is_none() && status.mode != self.mode {
                     let current_mode_id = status.mode.word().to_owned();
                     self.send(SessionUpdate::CurrentModeUpdate { current_mode_id });

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::markdown;
 use crate::protocol::{
-    Call, Entry, FileDiff, SlashCommand, StepStatus, TaskPlan, ToolResult, verb,
+    self, Call, Entry, FileDiff, SlashCommand, StepStatus, TaskPlan, ToolResult, verb,
 };
 use crate::text;
 use crate::wire::acp::{
@@ -107,7 +107,7 @@ fn absolute(path: &str, workspace: &Path) -> String {
 fn call(call: &Call, workspace: &Path) -> SessionUpdate {
     SessionUpdate::ToolCall(Box::new(ToolCall {
         tool_call_id: call.id.clone(),
-        title: Some(format!("{} {}", verb(&call.name), text::visible(&call.target()))),
+        title: Some(format!("{} {}", verb(&call.name), text::visible(&call.summary.target))),
         kind: Some(tool_kind(call)),
         status: Some(ToolStatus::Pending),
         locations: Some(Vec::from_iter(location(call, workspace))),
@@ -117,21 +117,21 @@ fn call(call: &Call, workspace: &Path) -> SessionUpdate {
 }
 
 fn tool_kind(call: &Call) -> ToolKind {
-    match call.name.as_str() {
-        "read_file" | "list_dir" | "recall" => ToolKind::Read,
-        "edit_file" | "create_file" | "apply_patch" => ToolKind::Edit,
-        "delete_file" => ToolKind::Delete,
-        "run_terminal_cmd" | "job" => ToolKind::Execute,
-        "update_plan" => ToolKind::Think,
-        name if name.ends_with("_search") => ToolKind::Search,
-        _ => ToolKind::Other,
+    use protocol::ToolKind as Ours;
+    match call.summary.kind {
+        Ours::Read | Ours::List | Ours::Recall => ToolKind::Read,
+        Ours::Create | Ours::Edit | Ours::Patch => ToolKind::Edit,
+        Ours::Delete => ToolKind::Delete,
+        Ours::Run | Ours::Job => ToolKind::Execute,
+        Ours::Plan => ToolKind::Think,
+        Ours::Search | Ours::Find => ToolKind::Search,
+        Ours::Define | Ours::Other => ToolKind::Other,
     }
 }
 
 fn location(call: &Call, workspace: &Path) -> Option<Location> {
-    let arguments = call.object();
-    let path = absolute(arguments["path"].as_str()?, workspace);
-    Some(Location { path, line: arguments["offset"].as_u64() })
+    let path = absolute(call.summary.path.as_ref()?, workspace);
+    Some(Location { path, line: call.summary.first_line })
 }
 
 fn result(result: &ToolResult, workspace: &Path) -> SessionUpdate {

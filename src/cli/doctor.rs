@@ -1,17 +1,19 @@
 //! `elpis doctor`: each setting with its source, and whether things work.
 
+use std::sync::Arc;
+
 use std::time::Duration;
 
 use reqwest::Url;
 
+use crate::agent::Rules;
 use crate::config::{self, Layers, Model, Secrets, Settings};
 use crate::protocol::{Result, Runtime, Word};
 use crate::provider::{Client, Embedder};
-use crate::runtime::Rules;
+use crate::services::Confiner;
 use crate::store::Store;
 use crate::sys::console::print_line;
 use crate::text::{self, t};
-use crate::tools::Confiner;
 
 const MASK: &str = "••••";
 const LONGEST_VALUE: usize = 80;
@@ -71,8 +73,7 @@ fn mask(name: &str, value: &str) -> String {
 
 /// What the store has to say, and what the sandbox cannot promise on this system.
 async fn print_warnings(settings: &Settings, store: Option<&Store>) -> Result<()> {
-    let store_path = store.map_or(settings.home.as_path(), Store::path);
-    let shortcomings = Confiner::new(settings, store_path).shortcomings().await;
+    let shortcomings = Confiner::new(Arc::new(settings.clone())).shortcomings().await;
     if shortcomings.is_empty() {
         print_line(&format!("  ✓ {}", t!("doctor.sandbox")))?;
     }
@@ -98,7 +99,7 @@ fn check_store(opened: &Result<Store>) -> Check {
 }
 
 fn check_rules(settings: &Settings) -> Check {
-    let rules = Rules::new(settings).read(settings)?;
+    let rules = Rules::load(settings)?.all();
     Ok(t!("doctor.rules", count = rules.len()))
 }
 

@@ -1,47 +1,44 @@
 //! `elpis index`, `elpis search` and `elpis memory`.
 
 use std::io::{self, IsTerminal, Write};
-use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
 
 use super::subcommand::MemoryCommand;
+use crate::agent::Rules;
 use crate::config::Settings;
 use crate::index::{self, Index, Updated};
 use crate::memory::Memories;
-use crate::policy::Policy;
 use crate::protocol::{Result, Word};
-use crate::runtime::Rules;
+use crate::services::base_policy;
 use crate::store::{Memory, Store};
 use crate::sys::console::{print_line, report};
 use crate::sys::{LogErr, off_thread};
 use crate::text::t;
 
+/// It leaves out the same files as a session's search would.
 pub fn open_index(settings: &Settings) -> Result<Index> {
-    let own = [settings.home.clone()].into_iter().chain(settings.files.clone()).collect();
-    let policy = Policy {
-        workspace: settings.workspace.clone(),
-        own,
-        rules: Rules::new(settings).read(settings)?,
-        ..Policy::default()
-    };
-    Index::new(settings, policy, Default::default())
+    let policy = base_policy(settings, Rules::load(settings)?.all());
+    Index::new(settings, policy, CancellationToken::new())
 }
 
 pub fn open_memories(settings: &Settings) -> Result<Memories> {
-    Ok(Memories::new(Rc::new(Store::open(settings)?), settings))
+    Ok(Memories::new(Arc::new(Store::open(settings)?), Arc::new(settings.clone())))
 }
 
-/// Updates the index, with a progress bar if there is a terminal to draw it on.
+/// Brings the index up to date, with a progress bar where there is a terminal.
 fn update(index: &Index) -> Result<Updated> {
     let updated = index.update(|progress| {
         if let Some(bar) = progress.bar() {
-            redraw_line(&bar);
+            redraw(&bar);
         }
     });
-    redraw_line("");
+    redraw("");
     updated
 }
 
-fn redraw_line(line: &str) {
+fn redraw(line: &str) {
     if io::stderr().is_terminal() {
         write!(io::stderr(), "\r\x1b[K{line}").log_err();
     }
@@ -49,22 +46,23 @@ fn redraw_line(line: &str) {
 
 pub async fn index(settings: Settings) -> Result<()> {
     let updated = off_thread(move || update(&open_index(&settings)?)).await?;
-    if let Some(warning) = updated.warning {
+    if let Some(warning) = &updated.warning {
         report(&warning.for_user());
     }
     print_line(&t!("index.done", files = updated.files, read = updated.read))
 }
 
 pub async fn search(settings: Settings, query: String, limit: usize, json: bool) -> Result<()> {
-    let (hits, warning) = off_thread(move || {
+    let searching = off_thread(move || {
         let index = open_index(&settings)?;
         let updated = update(&index)?;
-        index.search(&query, "", limit).map(|(hits, warning)| (hits, warning.or(updated.warning)))
-    })
-    .await?;
-    if let Some(warning) = warning {
-        report(&warning.for_user());
-    }
+        let (hits, warning) = index.search(&query, "", limit)?;
+        if let Some(warning) = warning.or(updated.warning) {
+            report(&warning.for_user());
+        }
+        Result::Ok(hits)
+    });
+    let hits = searching.await?;
     if json {
         print_line(&serde_json::json!(hits).to_string())
     } else if hits.is_empty() {
@@ -76,8 +74,9 @@ pub async fn search(settings: Settings, query: String, limit: usize, json: bool)
 }
 
 pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
-    let store = Rc::new(Store::open(settings)?);
-    let done = run_memory_command(command, &Memories::new(store.clone(), settings));
+    let store = Arc::new(Store::open(settings)?);
+    let memories = Memories::new(store.clone(), Arc::new(settings.clone()));
+    let done = run_memory_command(command, &memories);
     for notice in store.take_notices() {
         report(&notice.message);
     }
@@ -85,40 +84,41 @@ pub fn memory(command: MemoryCommand, settings: &Settings) -> Result<()> {
 }
 
 fn run_memory_command(command: MemoryCommand, memories: &Memories) -> Result<()> {
-    let is_new = matches!(command, MemoryCommand::Add { .. });
-    let (listed, json) = match command {
-        MemoryCommand::List { json } => (memories.all()?, json),
-        MemoryCommand::Search { query, json } => (memories.search(&query.join(" "))?, json),
+    match command {
+        MemoryCommand::List { json } => print_memories(&memories.all()?, json),
+        MemoryCommand::Search { query, json } => {
+            print_memories(&memories.search(&query.join(" "))?, json)
+        }
         MemoryCommand::Add { text, label, scope } => {
-            (vec![memories.save(Memory::new(&text.join(" "), label, scope, "user", 1.0))?], false)
+            let saved = memories.save(Memory::new(&text.join(" "), label, scope, "user", 1.0))?;
+            if let Some(older) = memories.rival(&saved)? {
+                report(&t!("memory.similar", text = older.text, id = older.id));
+            }
+            print_memory(&saved)
         }
         MemoryCommand::Edit { id, text } => {
-            (vec![memories.edit(&memories.find(&id)?, &text.join(" "))?], false)
+            print_memory(&memories.edit(&memories.find(&id)?, &text.join(" "))?)
         }
         MemoryCommand::Forget { id } => {
-            return memories
-                .forget(&memories.find(&id)?)
-                .and_then(|()| print_line(&t!("memory.forgotten", id = id)));
+            memories.forget(&memories.find(&id)?)?;
+            print_line(&t!("memory.forgotten", id = id))
         }
-    };
+    }
+}
+
+fn print_memories(memories: &[Memory], json: bool) -> Result<()> {
     if json {
-        return print_line(&serde_json::json!(listed).to_string());
+        return print_line(&serde_json::json!(memories).to_string());
     }
-    match listed.first() {
-        None => report(&t!("memory.none")),
-        Some(new) if is_new => memories
-            .rival(new)?
-            .iter()
-            .for_each(|old| report(&t!("memory.similar", text = old.text, id = old.id))),
-        Some(_) => {}
+    if memories.is_empty() {
+        report(&t!("memory.none"));
     }
-    listed.iter().try_for_each(|memory| {
-        print_line(&format!(
-            "{}  {:<7}  {:<21}  {}",
-            memory.id,
-            memory.scope.word(),
-            memory.label.word(),
-            memory.text
-        ))
-    })
+    for memory in memories {
+        print_memory(memory)?;
+    }
+    Ok(())
+}
+
+fn print_memory(Memory { id, scope, label, text, .. }: &Memory) -> Result<()> {
+    print_line(&format!("{id}  {:<7}  {:<21}  {text}", scope.word(), label.word()))
 }

@@ -12,13 +12,13 @@ use serde_json::Value;
 use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Role, Settings};
 use crate::context::{self, Fit, Fitting, WorkingSet, system};
 use crate::protocol::{
-    Call, Entry, EntryId, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolResult,
-    Wire,
+    Call, Entry, EntryId, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolKind,
+    ToolResult, Wire,
 };
 use crate::provider::Client;
 use crate::sys::console::print_line;
 use crate::text::t;
-use crate::tools::{self, Output, specs};
+use crate::tools::{self, Output};
 
 /// A wrong step number must not make the output endless.
 const MOST_SKIPPED_STEPS: u64 = 1000;
@@ -56,15 +56,16 @@ impl Recorded {
 
 impl RecordedCall {
     fn tool_name(&self) -> &str {
-        match self.kind.as_str() {
-            "read" => "read_file",
-            "edit" => "edit_file",
-            "write" => "create_file",
-            "shell" => "run_terminal_cmd",
-            "search" => "grep_search",
-            "list" => "list_dir",
-            _ => &self.target,
-        }
+        let kind = match self.kind.as_str() {
+            "read" => ToolKind::Read,
+            "edit" => ToolKind::Edit,
+            "write" => ToolKind::Create,
+            "shell" => ToolKind::Run,
+            "search" => ToolKind::Search,
+            "list" => ToolKind::List,
+            _ => return &self.target,
+        };
+        tools::name_of(kind)
     }
 }
 
@@ -121,7 +122,7 @@ impl<'a> Replay<'a> {
         let mode = Mode::Auto;
         let custom_prompt = settings.system_prompt.as_deref();
         let system = system::prompt(custom_prompt, mode, Path::new("/repo"), std::iter::empty());
-        let tools = specs::offered(mode, window, false);
+        let tools = tools::offered(mode, window, false);
         let mut replay = Self { working_set: WorkingSet::default(), last_id: 0, window, settings };
         replay.apply(Entry::Setup(Setup { system, tools, mode }));
         replay
@@ -169,11 +170,9 @@ impl<'a> Replay<'a> {
                     reply.text += text;
                 }
                 Recorded::Tool(recorded) => {
-                    let call = Call {
-                        id: format!("call_{}_{}", recorded.step, results.len()),
-                        name: recorded.tool_name().to_owned(),
-                        arguments: recorded.args.to_string(),
-                    };
+                    let id = format!("call_{}_{}", recorded.step, results.len());
+                    let name = recorded.tool_name().to_owned();
+                    let call = tools::summarized(Call::new(id, name, recorded.args.to_string()));
                     results.push(self.result(recorded, &call));
                     reply.calls.push(call);
                 }
@@ -192,7 +191,7 @@ impl<'a> Replay<'a> {
             result.count = Some(recorded.output.lines().count() as u64);
         }
         let mut output = Output::from(result.answering(call));
-        tools::cap(&mut output, self.settings.result_limit(self.window));
+        output.cap(self.settings.result_limit(self.window));
         output.result
     }
 }

@@ -1,49 +1,39 @@
 //! `elpis mcp serve`: code search and memory, for other agents.
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult,
-    PaginatedRequestParams, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::knowledge::{open_index, open_memories};
 use crate::config::Settings;
-use crate::index;
-use crate::protocol::{
-    Failure, FailureKind, Label, MAX_INPUT_BYTES, MemoryWrite, Result, Scope, Word,
-};
-use crate::store::Memory;
-use crate::tools::specs;
+use crate::protocol::{Call, Failure, FailureKind, MAX_INPUT_BYTES, Result};
+use crate::sys::LogErr;
+use crate::text::i18n;
+use crate::tools::served::{self, ServedTool};
 
-struct Server(Settings);
+struct Server {
+    settings: Settings,
+}
 
 pub async fn run(settings: Settings) -> Result<()> {
     let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout())
         .with_max_line_length(MAX_INPUT_BYTES);
-    let service = Server(settings)
-        .serve(transport)
-        .await
-        .map_err(|error| Failure::new(FailureKind::Mcp, error.to_string()))?;
-    _ = service.waiting().await;
+    let started = Server { settings }.serve(transport).await;
+    let service = started.map_err(|error| Failure::new(FailureKind::Mcp, error.to_string()))?;
+    service.waiting().await.log_err();
     Ok(())
-}
-
-fn typed<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value)
-        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let (mut info, ours) = (
-            json!(ServerConfig::default()),
-            json!({"name": "elpis", "version": env!("CARGO_PKG_VERSION")}),
-        );
-        (info["capabilities"], info["serverInfo"]) = (json!({"tools": {}}), ours);
-        typed(info).unwrap_or_default()
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("elpis", env!("CARGO_PKG_VERSION")))
     }
 
     async fn list_tools(
@@ -51,35 +41,13 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tool = |name: &str, description: &str, schema: Value| {
-            json!({
-                "name": name,
-                "description": description,
-                "inputSchema": schema,
-                "annotations": {"readOnlyHint": name != "remember"},
-            })
-        };
-        let mut tools = vec![
-            tool(
-                "codebase_search",
-                "Find the code that does something, or where a name is defined.",
-                specs::parameters("codebase_search"),
-            ),
-            tool(
-                "memory_search",
-                "Get the user's standing preferences, and what is remembered about a topic.",
-                specs::parameters("find_tools"),
-            ),
-        ];
-        // Nobody can be asked from here.
-        tools.extend((self.0.memory.write == MemoryWrite::Always).then(|| {
-            tool(
-                "remember",
-                "Keep a lasting preference or decision that the user stated.",
-                specs::parameters("remember"),
-            )
-        }));
-        Ok(ListToolsResult::with_all_items(typed(tools.into())?))
+        let mut tools = Vec::new();
+        for ServedTool { spec, only_reads } in served::list(&self.settings) {
+            let schema = spec.parameters.as_object().cloned().unwrap_or_default();
+            let tool = Tool::new(spec.name, spec.description, schema);
+            tools.push(tool.with_annotations(ToolAnnotations::new().read_only(only_reads)));
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -87,51 +55,23 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let settings = self.0.clone();
-        let work = move || call(&settings, &request.name, &json!(request.arguments));
-        // Not `off_thread`, since the client is owed an answer even after a panic.
-        let (is_error, text) = match tokio::task::spawn_blocking(work).await {
-            Ok(Ok(text)) => (false, text),
-            Ok(Err(failure)) => (true, failure.message),
-            Err(panic) => (true, panic.to_string()),
+        let settings = self.settings.clone();
+        let arguments = Value::from(request.arguments.unwrap_or_default()).to_string();
+        let call = Call::new(String::new(), request.name.into_owned(), arguments);
+        // Not `off_thread`, so that the client gets an answer even after a panic.
+        let answering = tokio::task::spawn_blocking(move || answer(&settings, &call));
+        let result = match answering.await {
+            Ok(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(Err(failure)) => CallToolResult::error(vec![ContentBlock::text(failure.message)]),
+            Err(panic) => CallToolResult::error(vec![ContentBlock::text(panic.to_string())]),
         };
-        typed::<CallToolResult>(
-            json!({"content": [{"type": "text", "text": text}], "isError": is_error}),
-        )
-        .map(Into::into)
+        Ok(result.into())
     }
 }
 
-fn call(settings: &Settings, tool: &str, arguments: &Value) -> Result<String> {
-    let given = |name: &str| arguments[name].as_str().unwrap_or_default();
-    match tool {
-        "codebase_search" => {
-            let path = settings.workspace.join(given("path"));
-            let under = path.strip_prefix(&settings.workspace).unwrap_or(&path).to_string_lossy();
-            let (hits, warning) = open_index(settings)?.search_soon(given("query"), &under, 6)?;
-            Ok(index::describe(&hits, warning.as_ref()))
-        }
-        "memory_search" => {
-            let found = if settings.memory.retrieves {
-                open_memories(settings)?.relevant(given("query"), |_| false)?
-            } else {
-                Vec::new()
-            };
-            Ok(if found.is_empty() {
-                "[None]".to_owned()
-            } else {
-                found.into_iter().map(|memory| memory.text + "\n").collect()
-            })
-        }
-        "remember" if settings.memory.write == MemoryWrite::Always => {
-            let (label, scope) = (
-                Label::from_word(given("label")).unwrap_or_default(),
-                Scope::from_word(given("scope")).unwrap_or_default(),
-            );
-            open_memories(settings)?
-                .save(Memory::new(given("text"), label, scope, "mcp", 0.8))
-                .map(|_| "Saved.".to_owned())
-        }
-        _ => Err(Failure::usage(format!("There is no tool {tool:?}."))),
-    }
+/// A model reads the answer, so a failure is in English too.
+fn answer(settings: &Settings, call: &Call) -> Result<String> {
+    i18n::in_language("en", || {
+        served::call(settings, call, || open_index(settings), || open_memories(settings))
+    })
 }

@@ -1,18 +1,18 @@
 //! `elpis mcp`: adding, removing and trying servers, and logging in to them.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
 use super::subcommand::McpCommand;
 use crate::config::{Layers, Settings};
-use crate::journal::Desk;
 use crate::mcp::config::{self, Launch};
 use crate::mcp::{Hub, McpError, State, oauth};
 use crate::protocol::{Event, Failure, FailureKind, Result, Scope};
 use crate::sys::console::{print_line, report};
 use crate::text::t;
+use crate::ui::Ui;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -95,14 +95,14 @@ fn pairs(given: &[String], joint: char) -> Result<Map<String, Value>> {
 
 async fn with_hub(layers: &Layers, work: impl AsyncFnOnce(&Hub) -> Result<()>) -> Result<()> {
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
-    let desk = Rc::new(Desk::new(sender, false));
-    let hub = Hub::load(layers, &Settings::resolve(layers)?, &desk, Vec::new()).await?;
+    let ui = Arc::new(Ui::new(sender, false));
+    let hub = Hub::load(layers, &Settings::resolve(layers)?, &ui, Vec::new()).await?;
     while let Ok(Event::Notice(notice)) = events.try_recv() {
         report(&notice.message);
     }
     let work = async {
         let done = work(&hub).await;
-        desk.closing.cancel();
+        ui.closing.cancel();
         hub.stop().await;
         done
     };
@@ -112,15 +112,12 @@ async fn with_hub(layers: &Layers, work: impl AsyncFnOnce(&Hub) -> Result<()>) -
 async fn list(hub: &Hub) -> Result<()> {
     hub.start();
     hub.settle(PATIENCE).await;
-    hub.servers.iter().try_for_each(|server| {
+    for server in &hub.servers {
         let mark = if *server.state.borrow() == State::Ready { '✓' } else { '✗' };
-        print_line(&format!(
-            "{mark} {}  {}\n    {}",
-            server.config.name,
-            server.condition(),
-            server.config.summary
-        ))
-    })
+        print_line(&format!("{mark} {}  {}", server.config.name, server.condition()))?;
+        print_line(&format!("    {}", server.config.summary))?;
+    }
+    Ok(())
 }
 
 async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {

@@ -65,6 +65,7 @@ fn split_list(list: &str) -> Vec<&str> {
 }
 
 /// The user's file of rules, as one checkout sees it.
+#[derive(Clone)]
 pub struct RulesFile {
     pub path: PathBuf,
     checkout: PathBuf,

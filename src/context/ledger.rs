@@ -7,7 +7,7 @@ use crate::protocol::{Entry, EntryId, Record, TaskPlan};
 
 const COMMANDS_KEPT: usize = 5;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ledger {
     /// The user's own words.
     pub prompts: Vec<(EntryId, String)>,

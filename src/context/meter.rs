@@ -19,7 +19,7 @@ pub struct Spent {
     pub millis: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Meter {
     pub steps: Vec<StepSize>,
     pub by_model: BTreeMap<String, Spent>,

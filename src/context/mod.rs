@@ -17,8 +17,8 @@ use ledger::Ledger;
 use meter::Meter;
 
 use crate::protocol::{
-    Call, Cause, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record, Reply,
-    Request, Seen, Setup, ToolResult,
+    Call, Cause, Control, Entry, EntryId, Form, Hash, Message, Mode, Opaque, Prompt, Prune, Record,
+    Reply, Request, Seen, Setup, ToolKind, ToolResult,
 };
 use crate::text;
 
@@ -26,6 +26,7 @@ pub const UNKNOWN_EFFECT: &str =
     "Interrupted, effect unknown. Check the present state before you repeat this call.";
 
 /// One message of the request.
+#[derive(Clone)]
 pub struct Item {
     pub id: EntryId,
     pub message: Message,
@@ -50,12 +51,14 @@ struct FileText {
 }
 
 /// The messages of the next request, built by applying a branch's entries in order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct WorkingSet {
     pub setup: Setup,
     /// The mode that the model was last told of.
     pub mode: Mode,
-    /// The user's last choice with `/model`.
+    /// The mode that the user last chose, which the model hears of at its next step.
+    pub chosen_mode: Option<Mode>,
+    /// The chat model that the user last chose.
     pub model: Option<crate::protocol::ModelChoice>,
     pub runtime: crate::protocol::Runtime,
     /// A hosted agent's thread, and the entry up to which it knows the session.
@@ -89,7 +92,11 @@ impl WorkingSet {
                 self.mode = *mode;
                 self.note(record.id, system::mode(*mode));
             }
-            Entry::Model(choice) => self.model = Some(choice.clone()),
+            Entry::Control(Control::Mode(mode)) => self.chosen_mode = Some(*mode),
+            Entry::Model(choice) | Entry::Control(Control::Model(choice)) => {
+                self.model = Some(choice.clone());
+            }
+            Entry::Control(Control::Approve(_) | Control::Grant(_)) => {}
             Entry::Runtime { runtime, thread } => {
                 (self.runtime, self.thread) = (*runtime, thread.clone().zip(Some(record.id)))
             }
@@ -189,7 +196,7 @@ impl WorkingSet {
         );
         // A read's text is in its result, and a write's is in the reply that made it.
         let holder = self.items.iter_mut().rfind(|item| {
-            call.name == "read_file" || matches!(item.message, Message::Assistant { .. })
+            call.summary.kind == ToolKind::Read || matches!(item.message, Message::Assistant { .. })
         });
         holder
             .filter(|_| result.ok)
@@ -242,6 +249,11 @@ impl WorkingSet {
                 self.seen.insert(path.clone(), (hash.clone(), last.map(|last| last.max(known))));
             }
         }
+    }
+
+    /// The mode that the session is in, whatever a read-only turn has told the model.
+    pub fn users_mode(&self) -> Mode {
+        self.chosen_mode.unwrap_or(self.mode)
     }
 
     pub fn seen_whole(&self, path: &str) -> Option<&Hash> {
@@ -300,6 +312,12 @@ impl WorkingSet {
         self.items.iter().any(|item| item.id == id && item.form != Form::Whole)
     }
 
+    /// Whether the model has a note in view that starts with this text.
+    pub fn has_note(&self, text: &str) -> bool {
+        let mut notes = self.items.iter().filter_map(|item| item.text().strip_prefix("<elpis>"));
+        notes.any(|note| note.starts_with(text))
+    }
+
     pub fn has_call(&self, id: &str) -> bool {
         self.items
             .iter()
@@ -353,14 +371,13 @@ pub fn result_text(id: EntryId, result: &ToolResult) -> String {
 }
 
 fn file_texts(call: &Call, result: &ToolResult) -> Vec<FileText> {
-    let arguments = call.object();
-    let first = arguments["offset"].as_u64().unwrap_or(1).max(1);
-    let lines = match call.name.as_str() {
-        "read_file" if result.archive.is_empty() => {
+    let first = call.summary.first_line.unwrap_or(1).max(1);
+    let lines = match call.summary.kind {
+        ToolKind::Read if result.archive.is_empty() => {
             Some((first, first.saturating_add(result.count.unwrap_or(0))))
         }
-        "create_file" => Some((1, u64::MAX)),
-        "read_file" | "edit_file" => None,
+        ToolKind::Create => Some((1, u64::MAX)),
+        ToolKind::Read | ToolKind::Edit => None,
         _ => {
             return result
                 .diffs
@@ -369,8 +386,9 @@ fn file_texts(call: &Call, result: &ToolResult) -> Vec<FileText> {
                 .collect();
         }
     };
-    arguments["path"]
-        .as_str()
+    call.summary
+        .path
+        .as_ref()
         .map(|path| FileText { path: path.trim_start_matches("./").to_owned(), lines })
         .into_iter()
         .collect()
@@ -392,6 +410,7 @@ fn replaced(message: &Message, replacement: &crate::protocol::Replacement) -> Me
                 id: call.id.clone(),
                 name: call.name.clone(),
                 arguments: replacement.arguments.get(at).unwrap_or(&call.arguments).clone(),
+                summary: call.summary.clone(),
             };
             Message::Assistant {
                 text,

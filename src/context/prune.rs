@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{ATTACHED, FileText, Item, WorkingSet, estimate, excerpt, receipt, replaced};
-use crate::protocol::{Call, Form, Message, Prune, PruneReason, Replacement};
+use crate::protocol::{ArgumentRole, Call, Form, Message, Prune, PruneReason, Replacement};
 use crate::text;
 
 /// What a cached token and a newly written one cost, against a plain one.
@@ -240,13 +240,14 @@ fn without_bodies(call: &Call, form: Form, mark: &mut impl FnMut(&str) -> String
     let mut arguments = call.object();
     for (name, value) in arguments.as_object_mut().into_iter().flatten() {
         let body = text::of_json(value);
-        let in_file = ["new", "content", "patch"].contains(&name.as_str());
+        let role = call.summary.role_of(name);
+        let in_file = role == Some(ArgumentRole::NewText);
         if body.len() > LONGEST_ARGUMENT
-            && name != "path"
+            && role != Some(ArgumentRole::Path)
             && !(in_file && form == Form::Excerpt)
             && body.lines().last().and_then(receipt::id_in).is_none()
         {
-            let start = if in_file || name == "old" {
+            let start = if in_file || role == Some(ArgumentRole::OldText) {
                 String::new()
             } else {
                 format!("{}\n", text::one_line(&body, 80))

@@ -1,6 +1,6 @@
 //! What stands in for stale output.
 
-use crate::protocol::{EntryId, ToolResult};
+use crate::protocol::{EntryId, ToolKind, ToolResult};
 use crate::text;
 
 const MARK: &str = "[archived #";
@@ -22,7 +22,7 @@ pub fn facts(result: &ToolResult) -> String {
             .take(5)
             .map(|diff| format!("{} +{} -{}", diff.path, diff.added, diff.removed)),
     );
-    if result.tool == "run_terminal_cmd" {
+    if result.kind == ToolKind::Run {
         facts.extend(test_outcome(&result.output));
     }
     if !result.changed.is_empty() {
@@ -78,6 +78,7 @@ mod tests {
             "FAILED t.py::test_add - assert 1\n==== 1 failed, 3 passed in 0.1s ====\n[exit 1]";
         let result = ToolResult {
             tool: "run_terminal_cmd".into(),
+            kind: ToolKind::Run,
             target: "pytest".into(),
             exit: Some(1),
             ..ToolResult::error(output)

@@ -37,7 +37,7 @@ pub fn squeeze(set: &WorkingSet, room: u64) -> Prune {
             receipt::mark(item.id, "the rest did not fit")
         );
         let target = |call: &crate::protocol::Call| {
-            serde_json::json!({"target": text::clip(&call.target(), 40)}).to_string()
+            serde_json::json!({"target": text::clip(&call.summary.target, 40)}).to_string()
         };
         (
             at,

@@ -1,6 +1,6 @@
 //! A dialog as lines of text, and a typed line as its answer.
 
-use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question, Result};
+use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question, Result, Role};
 use crate::sys::console::{print, print_line};
 use crate::text::t;
 
@@ -91,17 +91,12 @@ fn split_word(line: &str) -> (&str, &str) {
 }
 
 fn choice_named<'a>(question: &'a Question, word: &str) -> Option<&'a Choice> {
-    let key = match word.to_lowercase().as_str() {
-        "yes" => yes_or_no_key(true),
-        "no" => yes_or_no_key(false),
-        letter => letter.parse().ok()?,
-    };
-    typable_choices(question).find(|choice| choice.key == key)
-}
-
-/// The letter of the choice that agrees, or of the one that declines.
-pub fn yes_or_no_key(agrees: bool) -> char {
-    if agrees { 'y' } else { 'n' }
+    let mut choices = typable_choices(question);
+    match word.to_lowercase().as_str() {
+        "yes" => choices.find(|choice| choice.role == Role::Accept && choice.key != ENTER),
+        "no" => choices.find(|choice| choice.role == Role::Reject),
+        letter => choices.find(|choice| letter.parse() == Ok(choice.key)),
+    }
 }
 
 /// Rows are shown numbered from 1.

@@ -132,6 +132,7 @@ impl JsonPrinter {
             Entry::Setup(_)
             | Entry::User(_)
             | Entry::Note { .. }
+            | Entry::Control(_)
             | Entry::Mode { .. }
             | Entry::Model(_)
             | Entry::Runtime { .. }

@@ -12,6 +12,7 @@ use crate::protocol::{Choice, Command, Event, Needs, Question, Result, is_farewe
 use crate::session::{Handle, Opening};
 use crate::sys::LogErr;
 use crate::sys::console::{Ending, Endings, print, report};
+use crate::text::i18n;
 
 const PROMPT: &str = "› ";
 
@@ -120,6 +121,7 @@ impl Chat {
                 }
             }
             Event::Status(status) => {
+                i18n::set_language(&status.language);
                 self.session_name = status.name;
                 if !self.is_open && !self.is_busy {
                     print(PROMPT)?;

@@ -1,9 +1,9 @@
 //! `elpis undo` and `elpis redo`: the slash command, with its dialog on standard output.
 
-use super::dialog::{print_question, yes_or_no_key};
+use super::dialog::print_question;
 use super::printer::Printer;
 use super::text::TextPrinter;
-use crate::protocol::{Answer, Command, Event, Question, Result};
+use crate::protocol::{Answer, Command, Event, Question, Result, Role};
 use crate::session::{Handle, Opening};
 use crate::sys::console::confirm;
 use crate::text::t;
@@ -36,5 +36,7 @@ async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
 }
 
 fn answer_for_all_rows(question: &Question, agreed: bool) -> Answer {
-    Answer { rows: (0..question.rows.len()).collect(), ..Answer::key(yes_or_no_key(agreed)) }
+    let choice = question.choice_to(if agreed { Role::Accept } else { Role::Reject });
+    let rows = (0..question.rows.len()).collect();
+    Answer { key: choice.map(|choice| choice.key), rows, text: String::new() }
 }

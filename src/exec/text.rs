@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use super::printer::Printer;
 use crate::protocol::{Entry, Event, Outcome, Reply, Result, Stop, ToolResult, verb};
 use crate::sys::console::{print, report};
-use crate::text::{self, t};
+use crate::text::{self, i18n, t};
 
 /// Writes a session for a person, or its answer for a pipe.
 pub struct TextPrinter {
@@ -106,6 +106,7 @@ impl TextPrinter {
 impl Printer for TextPrinter {
     fn event(&mut self, event: &Event) -> Result<()> {
         match event {
+            Event::Status(status) => i18n::set_language(&status.language),
             Event::Started => self.turn_has_started = true,
             Event::Text(text) if self.streams => {
                 self.is_mid_line = !text.ends_with('\n');
@@ -121,7 +122,6 @@ impl Printer for TextPrinter {
             Event::Text(_)
             | Event::Logged(_)
             | Event::Reasoning(_)
-            | Event::Status(_)
             | Event::History(_)
             | Event::Commands(_)
             | Event::Progress { .. }

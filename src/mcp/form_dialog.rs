@@ -2,14 +2,17 @@
 
 use serde_json::{Map, Value};
 
-use super::context::Context;
 use super::form::{Choice, Field, FieldKind, Form, Reply};
-use crate::protocol::{Detail, ENTER, Needs, Question, Row};
+use crate::protocol::{self, Detail, Question, QuestionKind, Role, Row};
 use crate::text::{self, t};
+use crate::ui::{Dialog, Ui};
 
-const SEND: char = 'y';
-const FILL_IN: char = 'e';
-const DECLINE: char = 'n';
+/// What the user does with the whole form.
+enum Action {
+    Send,
+    FillIn,
+    Decline,
+}
 
 /// What the user did with one field.
 enum FieldAnswer {
@@ -19,12 +22,12 @@ enum FieldAnswer {
 }
 
 /// Shows the form until the user decides. It is declined if nobody is there to ask.
-pub async fn ask(context: &Context, server: &str, form: &Form) -> Reply {
+pub async fn ask(ui: &Ui, server: &str, form: &Form) -> Reply {
     let fields = match &form.fields {
-        Some(fields) if context.is_attended() => fields,
+        Some(fields) if ui.attended => fields,
         _ => {
             let notice = t!("mcp.declined", server = server, message = form.message);
-            context.notify("mcp_declined", notice);
+            ui.notify("mcp_declined", notice);
             return Reply::Decline;
         }
     };
@@ -35,10 +38,11 @@ pub async fn ask(context: &Context, server: &str, form: &Form) -> Reply {
         }
     }
     loop {
-        match context.ask(overview(server, &form.message, fields, &values)).await.key {
-            Some(SEND) => return Reply::Accept(values),
-            Some(DECLINE) => return Reply::Decline,
-            Some(_) => fill_in(context, fields, &mut values).await,
+        let chosen = ui.ask(overview(server, &form.message, fields, &values)).await;
+        match chosen.map(|chosen| chosen.choice) {
+            Some(Action::Send) => return Reply::Accept(values),
+            Some(Action::Decline) => return Reply::Decline,
+            Some(Action::FillIn) => fill_in(ui, fields, &mut values).await,
             None => return Reply::Cancel,
         }
     }
@@ -50,25 +54,28 @@ fn overview(
     message: &str,
     fields: &[Field],
     values: &Map<String, Value>,
-) -> Question {
+) -> Dialog<Action> {
     let mut lines = Vec::new();
     for field in fields {
         let mark = if field.required { "*" } else { "" };
         let value = values.get(&field.name).map(text::of_json).unwrap_or_default();
         lines.push(format!("{}{mark}: {value}", field.name));
     }
-    let mut question = Question::new(t!("mcp.asks", server = server))
+    let question = Question::new(t!("mcp.asks", server = server))
         .detail(Detail::Text(message.to_owned()))
         .detail(Detail::Command(lines.join("\n")));
+    let mut dialog = Dialog::new(QuestionKind::Confirm, question);
     if fields.iter().all(|field| !field.required || values.contains_key(&field.name)) {
-        question = question.choice(SEND, t!("choice.send"));
+        dialog.offer(Action::Send, protocol::Choice::new('y', Role::Accept, t!("choice.send")));
     }
-    question.choice(FILL_IN, t!("choice.fill_in")).choice(DECLINE, t!("choice.decline"))
+    dialog.offer(Action::FillIn, protocol::Choice::new('e', Role::Other, t!("choice.fill_in")));
+    dialog.offer(Action::Decline, protocol::Choice::new('n', Role::Reject, t!("choice.decline")));
+    dialog
 }
 
-async fn fill_in(context: &Context, fields: &[Field], values: &mut Map<String, Value>) {
+async fn fill_in(ui: &Ui, fields: &[Field], values: &mut Map<String, Value>) {
     for field in fields {
-        match ask_field(context, field).await {
+        match ask_field(ui, field).await {
             FieldAnswer::Set(value) => {
                 values.insert(field.name.clone(), value);
             }
@@ -78,7 +85,7 @@ async fn fill_in(context: &Context, fields: &[Field], values: &mut Map<String, V
     }
 }
 
-async fn ask_field(context: &Context, field: &Field) -> FieldAnswer {
+async fn ask_field(ui: &Ui, field: &Field) -> FieldAnswer {
     let title = field.title.as_ref().unwrap_or(&field.name);
     let mut question = Question::expected(title.clone());
     if let Some(description) = &field.description {
@@ -86,14 +93,14 @@ async fn ask_field(context: &Context, field: &Field) -> FieldAnswer {
     }
     match &field.kind {
         FieldKind::OneOf(choices) | FieldKind::SeveralOf(choices) if !choices.is_empty() => {
-            ask_to_pick(context, question, field, choices).await
+            ask_to_pick(ui, question, field, choices).await
         }
-        _ => ask_to_type(context, question, field).await,
+        _ => ask_to_type(ui, question, field).await,
     }
 }
 
 async fn ask_to_pick(
-    context: &Context,
+    ui: &Ui,
     question: Question,
     field: &Field,
     choices: &[Choice],
@@ -101,10 +108,9 @@ async fn ask_to_pick(
     let takes_several = matches!(field.kind, FieldKind::SeveralOf(_));
     let ticked = if takes_several { Some(false) } else { None };
     let rows = choices.iter().map(|choice| Row { ticked, ..Row::new(&choice.label, "") });
-    let answer = context.ask(question.rows(rows).choice(ENTER, t!("choice.choose"))).await;
-    if answer.key.is_none() {
+    let Some(answer) = ui.pick(question.rows(rows), t!("choice.choose")).await else {
         return FieldAnswer::BackedOut;
-    }
+    };
     let mut picked = answer.rows.iter().filter_map(|row| Some(choices.get(*row)?.value.clone()));
     if takes_several {
         FieldAnswer::Set(picked.collect())
@@ -113,15 +119,13 @@ async fn ask_to_pick(
     }
 }
 
-async fn ask_to_type(context: &Context, question: Question, field: &Field) -> FieldAnswer {
-    let question = question.choice_with(ENTER, t!("choice.go_on"), Needs::line(field.name.clone()));
+async fn ask_to_type(ui: &Ui, question: Question, field: &Field) -> FieldAnswer {
     let mut shown = question.clone();
     loop {
-        let answer = context.ask(shown).await;
-        if answer.key.is_none() {
+        let Some(typed) = ui.input(shown, field.name.clone()).await else {
             return FieldAnswer::BackedOut;
-        }
-        let typed = answer.text.trim();
+        };
+        let typed = typed.trim();
         if typed.is_empty() {
             return FieldAnswer::Unchanged;
         }

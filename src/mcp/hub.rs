@@ -1,6 +1,7 @@
 //! All the servers of a session: which are used, and starting and stopping them together.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -10,10 +11,10 @@ use super::config::{self, Config, ConfigFile};
 use super::context::Context;
 use super::server::{Server, State};
 use crate::config::{Layers, Settings};
-use crate::journal::Desk;
 use crate::protocol::{Detail, Question, Result};
 use crate::sys::off_thread;
 use crate::text::t;
+use crate::ui::Ui;
 
 /// The servers that are configured, sorted by name, including those that are off.
 pub struct Hub {
@@ -26,17 +27,17 @@ impl Hub {
     pub async fn load(
         layers: &Layers,
         settings: &Settings,
-        desk: &Rc<Desk>,
+        ui: &Arc<Ui>,
         given: Vec<Config>,
     ) -> Result<Self> {
-        let mut hub = Self::none(settings, desk);
+        let mut hub = Self::none(settings, ui);
         for config in given {
             hub.add(config, State::Starting);
         }
         let own_layers = layers.clone();
         for file in off_thread(move || config::load(&own_layers)).await {
             for problem in &file.problems {
-                hub.context.notify("mcp_config", problem.message.clone());
+                hub.context.ui.notify("mcp_config", problem.message.clone());
             }
             let is_trusted = layers.flags.trust || ask_trust(&file, &hub.context).await?;
             for config in file.servers {
@@ -57,8 +58,8 @@ impl Hub {
     }
 
     /// A hub with no servers.
-    pub fn none(settings: &Settings, desk: &Rc<Desk>) -> Self {
-        Self { servers: Vec::new(), context: Rc::new(Context::new(settings, desk.clone())) }
+    pub fn none(settings: &Settings, ui: &Arc<Ui>) -> Self {
+        Self { servers: Vec::new(), context: Rc::new(Context::new(settings, ui.clone())) }
     }
 
     fn add(&mut self, config: Config, state: State) {
@@ -86,7 +87,7 @@ impl Hub {
         let mut changes = self.changes();
         let settled = changes.wait_for(|()| self.starting().next().is_none());
         let settled_or_late = tokio::time::timeout(patience, settled);
-        self.context.until_interrupted(settled_or_late).await;
+        self.context.ui.until_interrupted(settled_or_late).await;
     }
 
     pub fn named(&self, name: &str) -> Option<&Rc<Server>> {
@@ -104,9 +105,9 @@ async fn ask_trust(file: &ConfigFile, context: &Context) -> Result<bool> {
     let question = Question::new(t!("trust.mcp_title"))
         .detail(Detail::Text(t!("trust.mcp", path = file.path.display())))
         .detail(Detail::Command(request.servers.clone()));
-    let agreed = context.ask_trust(&request.trust, question).await?;
+    let agreed = context.ui.ask_trust(&request.trust, question).await?;
     if !agreed {
-        context.notify("untrusted", t!("trust.mcp_unused", path = file.path.display()));
+        context.ui.notify("untrusted", t!("trust.mcp_unused", path = file.path.display()));
     }
     Ok(agreed)
 }

@@ -92,10 +92,10 @@ impl Server {
                 }
                 server.connected().await
             };
-            if let Some(Err(error)) = server.context.until_closed(connect).await {
+            if let Some(Err(error)) = server.context.ui.closing.run_until_cancelled(connect).await {
                 let name = &server.config.name;
                 let notice = t!("mcp.failed", server = name, cause = error.for_user());
-                server.context.notify("mcp_failed", notice);
+                server.context.ui.notify("mcp_failed", notice);
             }
         });
     }
@@ -193,7 +193,7 @@ impl Server {
             }
             ServerMessage::Ask(form, reply_to) => {
                 self.is_asking.set(true);
-                let reply = form_dialog::ask(&self.context, &self.config.name, &form).await;
+                let reply = form_dialog::ask(&self.context.ui, &self.config.name, &form).await;
                 reply_to.send(reply).log_err();
                 self.is_asking.set(false);
                 self.activity.notify_waiters();

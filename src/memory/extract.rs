@@ -8,6 +8,9 @@ use crate::text;
 
 /// A longer prompt is mostly something pasted.
 const LONGEST_PROMPT: usize = 2000;
+/// The most memories that one answer of a model can give.
+const MOST_FOUND: usize = 5;
+/// How a lasting rule starts.
 const OPENINGS: [&str; 16] = [
     "always ",
     "never ",
@@ -52,6 +55,7 @@ const PROJECT: [&str; 7] = [
     "项目里",
 ];
 const RULE_WORDS: [&str; 8] = ["we use", "always", "never", "must", "一律", "统一", "必须", "不要"];
+/// Signs that a sentence is about the present task.
 const PASSING: [&str; 14] = [
     "never mind",
     "for now",
@@ -84,66 +88,64 @@ const STYLE: [&str; 12] = [
 ];
 const INTERFACE: [&str; 6] = ["theme", "dark mode", "button", "font", "界面", "主题"];
 
-pub const EXTRACTOR: &str = "You find lasting preferences, conventions and decisions in what a user told a coding agent. Leave out \
-whatever concerns only the present task. Where the user changed their mind, keep only the final version. Most messages hold nothing. \
-Answer with a JSON array and no more. Each item: {\"text\": one sentence in the user's language, \"label\": user_preference, \
-project_convention, ui_preference, coding_style, architecture_decision or fact, \"scope\": user or project, \"confidence\": 0 to 1, \
-\"replaces\": the id of a known memory that it outdates, or null}.";
+/// The system prompt of a model that finds memories.
+pub const EXTRACTOR: &str = "You find lasting preferences, conventions and decisions in what a \
+    user told a coding agent. Leave out whatever concerns only the present task. Where the user \
+    changed their mind, keep only the final version. Most messages hold nothing. Answer with a \
+    JSON array and no more. Each item: {\"text\": one sentence in the user's language, \"label\": \
+    user_preference, project_convention, ui_preference, coding_style, architecture_decision or \
+    fact, \"scope\": user or project, \"confidence\": 0 to 1, \"replaces\": the id of a known \
+    memory that it outdates, or null}.";
 
 /// The lines outside code blocks and quotations.
 fn own_words(prompt: &str) -> String {
-    let prose = prompt
-        .split("```")
-        .step_by(2)
-        .flat_map(str::lines)
-        .filter(|line| !line.starts_with(['>', '\t', '#']) && !line.starts_with("    "));
-    prose.filter(|_| prompt.len() <= LONGEST_PROMPT).collect::<Vec<_>>().join("\n")
+    if prompt.len() > LONGEST_PROMPT {
+        return String::new();
+    }
+    let is_quoted = |line: &&str| line.starts_with(['>', '\t', '#']) || line.starts_with("    ");
+    let outside_code = prompt.split("```").step_by(2).flat_map(str::lines);
+    let lines: Vec<&str> = outside_code.filter(|line| !is_quoted(line)).collect();
+    lines.join("\n")
 }
 
+/// The sentences of a prompt that are worded like a lasting rule.
 pub fn by_rules(prompt: &str) -> Vec<Memory> {
     let words = own_words(prompt).replace(". ", ".\n").replace("? ", "?\n").replace("! ", "!\n");
-    words
-        .split_inclusive(['\n', '。', '！', '？'])
-        .filter_map(|sentence| candidate(sentence.trim()))
-        .collect()
+    let sentences = words.split_inclusive(['\n', '。', '！', '？']);
+    sentences.filter_map(|sentence| candidate(sentence.trim())).collect()
 }
 
 fn candidate(sentence: &str) -> Option<Memory> {
     let lower = sentence.to_lowercase();
-    let start = ["also, ", "also ", "and ", "please ", "请"]
-        .iter()
-        .fold(lower.as_str(), |rest, filler| rest.trim_start_matches(filler));
-    let (starts, has) = (
-        |marks: &[&str]| marks.iter().any(|mark| start.starts_with(mark)),
-        |marks: &[&str]| marks.iter().any(|mark| lower.contains(mark)),
-    );
+    let mut start = lower.as_str();
+    for filler in ["also, ", "also ", "and ", "please ", "请"] {
+        start = start.trim_start_matches(filler);
+    }
+    let starts = |marks: &[&str]| marks.iter().any(|mark| start.starts_with(mark));
+    let has = |marks: &[&str]| marks.iter().any(|mark| lower.contains(mark));
+
     let is_rule =
         starts(&OPENINGS) || starts(&CHINESE_OPENINGS) || (starts(&PROJECT) && has(&RULE_WORDS));
-    if !is_rule
-        || has(&PASSING)
-        || is_about_the_past(start)
-        || sentence.ends_with(['?', '？', '吗'])
-        || text::tokens(sentence) < 4
-    {
+    let is_question = sentence.ends_with(['?', '？', '吗']);
+    let is_lasting = !has(&PASSING) && !is_about_the_past(start);
+    if !is_rule || !is_lasting || is_question || text::tokens(sentence) < 4 {
         return None;
     }
-    let is_personal = (start.starts_with("i ")
-        || has(&["answer", "reply", "回答", "回复"])
-        || (start.starts_with('我') && !start.starts_with("我们")))
-        && !has(&PROJECT);
-    let label = match () {
-        () if has(&STYLE) => Label::CodingStyle,
-        () if has(&INTERFACE) => Label::UiPreference,
-        () if is_personal => Label::UserPreference,
-        () => Label::ProjectConvention,
+
+    let is_first_person = starts(&["i ", "我"]) && !starts(&["我们"]);
+    let is_about_answers = has(&["answer", "reply", "回答", "回复"]);
+    let is_personal = (is_first_person || is_about_answers) && !has(&PROJECT);
+    let label = if has(&STYLE) {
+        Label::CodingStyle
+    } else if has(&INTERFACE) {
+        Label::UiPreference
+    } else if is_personal {
+        Label::UserPreference
+    } else {
+        Label::ProjectConvention
     };
-    Some(Memory::new(
-        sentence,
-        label,
-        if is_personal { Scope::User } else { Scope::Project },
-        "rules",
-        0.8,
-    ))
+    let scope = if is_personal { Scope::User } else { Scope::Project };
+    Some(Memory::new(sentence, label, scope, "rules", 0.8))
 }
 
 /// "I never asked for that" is a complaint.
@@ -164,6 +166,7 @@ pub fn question(prompts: &[String], known: &[Memory]) -> String {
     format!("Known memories:\n{known}\nThe user said, in order:\n{said}")
 }
 
+/// One item of its answer.
 #[derive(Deserialize)]
 struct Found {
     text: String,
@@ -174,23 +177,25 @@ struct Found {
     replaces: Option<String>,
 }
 
+/// The memories in the extracting model's answer. An item that is malformed is left out.
 pub fn from_answer(answer: &str, known: &[Memory]) -> Vec<Memory> {
-    let list =
-        answer.find('[').zip(answer.rfind(']')).and_then(|(first, last)| answer.get(first..=last));
-    let items: Vec<serde_json::Value> =
-        list.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
-    let memory = |found: Found| {
-        let new =
-            Memory::new(&found.text, found.label, found.scope, "model", found.confidence.min(1.0));
-        let old = known.iter().find(|old| Some(&old.id) == found.replaces.as_ref());
-        old.map_or(new.clone(), |old| Memory { id: old.id.clone(), scope: old.scope, ..new })
-    };
-    items
-        .into_iter()
-        .take(5)
-        .filter_map(|item| serde_json::from_value(item).ok())
-        .map(memory)
-        .collect()
+    let mut memories = Vec::new();
+    for item in json_array_in(answer).unwrap_or_default().into_iter().take(MOST_FOUND) {
+        let Ok(found) = serde_json::from_value::<Found>(item) else { continue };
+        let confidence = found.confidence.min(1.0);
+        let mut memory = Memory::new(&found.text, found.label, found.scope, "model", confidence);
+        if let Some(old) = known.iter().find(|old| Some(&old.id) == found.replaces.as_ref()) {
+            memory.id.clone_from(&old.id);
+            memory.scope = old.scope;
+        }
+        memories.push(memory);
+    }
+    memories
+}
+
+/// Models put words or a code fence around it.
+fn json_array_in(answer: &str) -> Option<Vec<serde_json::Value>> {
+    serde_json::from_str(answer.get(answer.find('[')?..=answer.rfind(']')?)?).ok()
 }
 
 #[cfg(test)]

@@ -1,20 +1,21 @@
 //! Whether something may go ahead: pure functions of what it is and what the user has allowed.
 
-mod act;
+mod access;
 mod rule;
 mod secret;
 mod shell;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub use act::{Act, Touch};
+pub use access::{Access, Touch};
 use rule::Fit;
 pub use rule::Rule;
 pub use secret::{is_secret, secret_patterns};
 pub use shell::Script;
 use shell::{Look, Part};
 
-use crate::protocol::{Approve, Effect, Mode};
+use crate::protocol::{Approve, Effect, Mode, ToolKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -59,7 +60,8 @@ pub enum Confinement {
     HomeExposed,
 }
 
-#[derive(Clone, Debug, Default)]
+/// What the user has allowed, at one moment. It is built afresh for each call, and never changed.
+#[derive(Clone, Debug)]
 pub struct Policy {
     pub workspace: PathBuf,
     pub project: PathBuf,
@@ -69,15 +71,17 @@ pub struct Policy {
     pub readable: Vec<PathBuf>,
     pub mode: Mode,
     pub approve: Approve,
-    pub rules: Vec<Rule>,
+    pub rules: Arc<[Rule]>,
     pub confinement: Confinement,
     /// The kernel can give the read-only sandbox.
     pub can_look: bool,
+    /// Nothing may change in this turn, so every command runs in that sandbox.
+    pub read_only: bool,
 }
 
 impl Policy {
-    pub fn judge(&self, act: &Act) -> Verdict {
-        let fit = |rule: &Rule| self.restriction(rule, act);
+    pub fn judge(&self, access: &Access) -> Verdict {
+        let fit = |rule: &Rule| self.restriction(rule, access);
         if let Some(rule) = self.rules_that(Effect::Deny).find(|rule| fit(rule) == Fit::Yes) {
             return Verdict::Deny(rule.written.text.clone());
         }
@@ -87,30 +91,32 @@ impl Policy {
             .find(|rule| rule.written.effect != Effect::Allow && fit(rule) != Fit::No);
         let mut reasons: Vec<Why> =
             restricting.map(|rule| Why::Rule(rule.written.text.clone())).into_iter().collect();
-        reasons
-            .extend(act.paths.iter().filter_map(|(touch, path)| self.concern(act, *touch, path)));
+        reasons.extend(
+            access.paths.iter().filter_map(|(touch, path)| self.concern(access, *touch, path)),
+        );
         let is_waived = |why: &Why| {
-            (*why != Why::Opaque && self.allows_tool(&act.tool))
+            (*why != Why::Opaque && self.allows_tool(&access.tool))
                 || (*why == Why::External && self.approve == Approve::All)
         };
-        reasons.extend(act.asks.clone().filter(|why| !is_waived(why)));
-        match &act.script {
-            Some(script) => self.judge_script(act, script, reasons),
+        reasons.extend(access.asks.clone().filter(|why| !is_waived(why)));
+        match &access.script {
+            Some(script) => self.judge_script(access, script, reasons),
             None => reasons.into_iter().max().map_or(Verdict::Allow, Verdict::Ask),
         }
     }
 
     /// `reasons` are those that its paths and the rules have given already.
-    fn judge_script(&self, act: &Act, script: &Script, mut reasons: Vec<Why>) -> Verdict {
-        reasons.extend(act.escalates.then_some(Why::Escalation));
+    fn judge_script(&self, access: &Access, script: &Script, mut reasons: Vec<Why>) -> Verdict {
+        reasons.extend(access.escalates.then_some(Why::Escalation));
         let commands_restricted = self.rules.iter().any(|rule| {
             rule.written.effect == Effect::Deny
-                || (rule.written.effect == Effect::Ask && rule.names(&act.tool))
+                || (rule.written.effect == Effect::Ask && rule.names(&access.tool))
         });
         reasons.extend((script.unclear && commands_restricted).then_some(Why::Unclear));
         reasons.extend((self.confinement == Confinement::HomeExposed).then_some(Why::Unconfined));
         let stays_inside = |touches: &[Touch]| {
-            act.paths
+            access
+                .paths
                 .iter()
                 .all(|(touch, path)| !touches.contains(touch) || path.starts_with(&self.workspace))
         };
@@ -135,7 +141,7 @@ impl Policy {
             } else {
                 parts().any(|part| self.allows(part))
             };
-        let goes_ahead = self.commands_go_ahead(act) || by_rules;
+        let goes_ahead = self.commands_go_ahead(access) || by_rules;
         if all_look {
             reasons.retain(|why| *why != Why::Protected);
         } else if !goes_ahead {
@@ -147,11 +153,11 @@ impl Policy {
             .map_or(if goes_ahead { Verdict::Allow } else { Verdict::Look }, Verdict::Ask)
     }
 
-    fn commands_go_ahead(&self, act: &Act) -> bool {
+    fn commands_go_ahead(&self, access: &Access) -> bool {
         let by_level = self.approve == Approve::All && self.confinement != Confinement::Missing;
         by_level
-            || (self.allows_tool(&act.tool)
-                && act.script.as_ref().is_some_and(|script| !script.unclear))
+            || (self.allows_tool(&access.tool)
+                && access.script.as_ref().is_some_and(|script| !script.unclear))
     }
 
     fn rules_that(&self, effect: Effect) -> impl Iterator<Item = &Rule> {
@@ -167,21 +173,21 @@ impl Policy {
     }
 
     /// A rule about a path holds whichever tool would do that to it.
-    fn restriction(&self, rule: &Rule, act: &Act) -> Fit {
-        if rule.is_bare() && rule.names(&act.tool) {
+    fn restriction(&self, rule: &Rule, access: &Access) -> Fit {
+        if rule.is_bare() && rule.names(&access.tool) {
             return Fit::Yes;
         }
         let about = |(touch, path): &(Touch, PathBuf)| {
-            let same_effect = tools_that(*touch).iter().any(|tool| rule.names(tool));
+            let same_effect = tools_that(*touch).iter().any(|kind| rule.names_kind(*kind));
             let by_patch = rule.is_bare()
-                && act.tool == "apply_patch"
+                && access.kind == ToolKind::Patch
                 && *touch != Touch::Read
-                && rule.names(tools_that(*touch)[0]);
+                && rule.names_kind(tools_that(*touch)[0]);
             match rule.covers_path(path, &self.workspace, &self.project) {
-                true if same_effect || rule.names(&act.tool) => Fit::Yes,
+                true if same_effect || rule.names(&access.tool) => Fit::Yes,
                 // A command that names the file may or may not change it.
                 true if *touch == Touch::Mention
-                    && act
+                    && access
                         .script
                         .iter()
                         .flat_map(|script| &script.parts)
@@ -193,8 +199,9 @@ impl Policy {
                 _ => Fit::No,
             }
         };
-        let parts = act.script.iter().flat_map(|script| &script.parts);
-        act.paths
+        let parts = access.script.iter().flat_map(|script| &script.parts);
+        access
+            .paths
             .iter()
             .map(about)
             .chain(parts.map(|part| rule.restricts(part)))
@@ -203,11 +210,11 @@ impl Policy {
     }
 
     /// Why touching this path would ask.
-    fn concern(&self, act: &Act, touch: Touch, path: &Path) -> Option<Why> {
+    fn concern(&self, access: &Access, touch: Touch, path: &Path) -> Option<Why> {
         let is_tool = |rule: &&Rule| {
-            rule.names(&act.tool)
+            rule.names(&access.tool)
                 || (touch == Touch::Redirect
-                    && (rule.names("create_file") || rule.names("edit_file")))
+                    && (rule.names_kind(ToolKind::Create) || rule.names_kind(ToolKind::Edit)))
         };
         let named = self
             .rules_that(Effect::Allow)
@@ -229,17 +236,17 @@ impl Policy {
             _ if writes && self.is_protected(path) => Some(Why::Protected),
             _ if self.is_private(path) && !secret_named => Some(Why::Secret),
             Touch::Mention
-                if self.is_protected(path) && (!path.ends_with(".git") || moves_files(act)) =>
+                if self.is_protected(path) && (!path.ends_with(".git") || moves_files(access)) =>
             {
                 Some(Why::Protected)
             }
             Touch::Mention | Touch::Enter => None,
             _ if named.is_some() => None,
-            Touch::Redirect if self.commands_go_ahead(act) => None,
+            Touch::Redirect if self.commands_go_ahead(access) => None,
             Touch::Redirect => (!inside || self.approve < Approve::Edits).then_some(Why::Command),
             Touch::Read if self.readable.iter().any(|folder| path.starts_with(folder)) => None,
             _ if !inside => Some(Why::Outside),
-            _ => (writes && self.approve < Approve::Edits && !self.allows_tool(&act.tool))
+            _ => (writes && self.approve < Approve::Edits && !self.allows_tool(&access.tool))
                 .then_some(Why::Edit),
         }
     }
@@ -266,7 +273,7 @@ impl Policy {
     pub fn hides(&self, path: &Path) -> bool {
         let restricts_reading = |rule: &Rule| {
             rule.written.effect != Effect::Allow
-                && ["read_file", "grep_search"].iter().any(|tool| rule.names(tool))
+                && (rule.names_kind(ToolKind::Read) || rule.names_kind(ToolKind::Search))
         };
         self.is_private(path)
             || self.rules.iter().any(|rule| {
@@ -275,19 +282,24 @@ impl Policy {
     }
 
     /// The narrowest rules under which this would not ask, if there are any.
-    pub fn rules_for(&self, act: &Act) -> Option<Vec<Rule>> {
-        let mut texts: Vec<String> = match &act.script {
+    pub fn rules_for(&self, access: &Access) -> Option<Vec<Rule>> {
+        let mut texts: Vec<String> = match &access.script {
             Some(script) => {
                 let needs_rule = |part: &&Part| {
                     !part.transparent && !self.allows(part) && part.program() != Some("cd")
                 };
-                script.parts.iter().filter(needs_rule).map(Rule::text_for).collect::<Option<_>>()?
+                script
+                    .parts
+                    .iter()
+                    .filter(needs_rule)
+                    .map(|part| Rule::text_for(&access.tool, part))
+                    .collect::<Option<_>>()?
             }
-            None if act.paths.is_empty() => vec![act.tool.clone()],
-            None => act
+            None if access.paths.is_empty() => vec![access.tool.clone()],
+            None => access
                 .paths
                 .iter()
-                .map(|(_, path)| Rule::text_for_path(&act.tool, path))
+                .map(|(_, path)| Rule::text_for_path(&access.tool, path))
                 .collect::<Option<_>>()?,
         };
         texts.dedup();
@@ -299,27 +311,30 @@ impl Policy {
         };
         let rules: Vec<Rule> = texts
             .into_iter()
-            .map(|text| Rule::parse(written(text), Path::new("")).ok())
+            .map(|text| {
+                Rule::parse(written(text), Path::new(""), &[(&access.tool, access.kind)]).ok()
+            })
             .collect::<Option<_>>()?;
-        let then = Self { rules: [&self.rules[..], &rules].concat(), ..self.clone() };
-        (then.judge(act) == Verdict::Allow).then_some(rules)
+        let then = Self { rules: [&self.rules[..], &rules].concat().into(), ..self.clone() };
+        (then.judge(access) == Verdict::Allow).then_some(rules)
     }
 }
 
 /// The tools whose rules speak for this kind of touch, the nearest first.
-fn tools_that(touch: Touch) -> &'static [&'static str] {
+fn tools_that(touch: Touch) -> &'static [ToolKind] {
     match touch {
-        Touch::Read | Touch::Mention | Touch::Enter => &["read_file"],
-        Touch::Create => &["create_file", "edit_file"],
-        Touch::Edit => &["edit_file"],
-        Touch::Delete => &["delete_file", "edit_file"],
-        Touch::Redirect => &["edit_file", "create_file"],
+        Touch::Read | Touch::Mention | Touch::Enter => &[ToolKind::Read],
+        Touch::Create => &[ToolKind::Create, ToolKind::Edit],
+        Touch::Edit => &[ToolKind::Edit],
+        Touch::Delete => &[ToolKind::Delete, ToolKind::Edit],
+        Touch::Redirect => &[ToolKind::Edit, ToolKind::Create],
     }
 }
 
 /// `.git` by itself is mostly named to be left out of a search.
-fn moves_files(act: &Act) -> bool {
-    act.script
+fn moves_files(access: &Access) -> bool {
+    access
+        .script
         .iter()
         .flat_map(|script| &script.parts)
         .any(|part| matches!(part.program(), Some("rm" | "mv" | "cp" | "ln" | "chmod")))

@@ -6,15 +6,15 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::shell::{Part, Word};
 use crate::config::RuleLine;
-use crate::protocol::{Effect, Failure, Result};
+use crate::protocol::{Effect, Failure, MCP_PREFIX, Result, ToolKind};
 use crate::text::{self, t};
-
-pub const RUN: &str = "run_terminal_cmd";
 
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub written: RuleLine,
     tool: Wildcard,
+    /// The kinds of the built-in tools that `tool` names.
+    kinds: Vec<ToolKind>,
     pattern: Option<Pattern>,
 }
 
@@ -38,8 +38,8 @@ pub enum Fit {
 }
 
 impl Rule {
-    /// `~` in a path stands for `user_home`.
-    pub fn parse(written: RuleLine, user_home: &Path) -> Result<Self> {
+    /// `~` in a path stands for `user_home`. `tools` are the built-in ones, by name and kind.
+    pub fn parse(written: RuleLine, user_home: &Path, tools: &[(&str, ToolKind)]) -> Result<Self> {
         let bad = || {
             Failure::settings(t!("rules.bad_rule", rule = written.text, source = written.source))
         };
@@ -65,19 +65,27 @@ impl Rule {
         let mut tool = tool.to_ascii_lowercase();
         // A server's name stands for all its tools.
         if tool
-            .strip_prefix("mcp__")
+            .strip_prefix(MCP_PREFIX)
             .is_some_and(|rest| !rest.contains("__") && !rest.contains('*'))
         {
             tool += "__*";
         }
         let pattern = match pattern {
             None => None,
-            Some(pattern) if tool == RUN => {
+            Some(pattern) if tools.contains(&(&tool, ToolKind::Run)) => {
                 Some(Pattern::Command(split_words(pattern).ok_or_else(bad)?))
             }
             Some(pattern) => Some(Pattern::Path(path_glob(pattern, user_home).ok_or_else(bad)?)),
         };
-        Ok(Self { tool: Wildcard(tool.split('*').map(str::to_owned).collect()), pattern, written })
+        let tool = Wildcard(tool.split('*').map(str::to_owned).collect());
+        let named = tools.iter().filter(|(name, _)| tool.matches(name));
+        let kinds = named.map(|(_, kind)| *kind).collect();
+        Ok(Self { tool, kinds, pattern, written })
+    }
+
+    /// Whether it names a built-in tool of this kind.
+    pub fn names_kind(&self, kind: ToolKind) -> bool {
+        self.kinds.contains(&kind)
     }
 
     pub fn names(&self, tool: &str) -> bool {
@@ -154,11 +162,11 @@ impl Rule {
     }
 
     /// The rule that allows this command and no other.
-    pub fn text_for(part: &Part) -> Option<String> {
+    pub fn text_for(tool: &str, part: &Part) -> Option<String> {
         let words = part.env.iter().chain(&part.words).map(|word| {
             word.literal().filter(|word| !word.contains(char::is_control)).map(text::shell_word)
         });
-        Some(format!("{RUN}({})", words.collect::<Option<Vec<_>>>()?.join(" ")))
+        Some(format!("{tool}({})", words.collect::<Option<Vec<_>>>()?.join(" ")))
     }
 
     pub fn text_for_path(tool: &str, path: &Path) -> Option<String> {

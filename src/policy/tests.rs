@@ -2,15 +2,39 @@ use super::*;
 use crate::config::RuleLine;
 use crate::protocol::Word as _;
 
+const TOOLS: [(&str, ToolKind); 8] = [
+    ("read_file", ToolKind::Read),
+    ("list_dir", ToolKind::List),
+    ("grep_search", ToolKind::Search),
+    ("edit_file", ToolKind::Edit),
+    ("create_file", ToolKind::Create),
+    ("delete_file", ToolKind::Delete),
+    ("apply_patch", ToolKind::Patch),
+    ("run_terminal_cmd", ToolKind::Run),
+];
+
+impl Policy {
+    /// A sandboxed workspace at `/w`, in which everything asks.
+    pub fn for_tests() -> Self {
+        Self {
+            workspace: "/w".into(),
+            project: "/w".into(),
+            own: vec!["/h/.elpis".into()],
+            readable: Vec::new(),
+            mode: Mode::Auto,
+            approve: Approve::Ask,
+            rules: Arc::default(),
+            confinement: Confinement::Sandboxed,
+            can_look: true,
+            read_only: false,
+        }
+    }
+}
+
 /// `setup` is a level and rules, such as `edits; deny edit_file(x)`. `run(` is short for the command tool.
 fn policy(setup: &str) -> Policy {
-    let mut policy = Policy {
-        workspace: "/w".into(),
-        project: "/w".into(),
-        own: vec!["/h/.elpis".into()],
-        can_look: true,
-        ..Policy::default()
-    };
+    let mut policy = Policy::for_tests();
+    let mut rules = Vec::new();
     for item in setup.split("; ").filter(|item| !item.is_empty()) {
         match item.split_once(' ') {
             Some((effect, text)) => {
@@ -20,7 +44,7 @@ fn policy(setup: &str) -> Policy {
                     source: String::new(),
                     line: None,
                 };
-                policy.rules.push(Rule::parse(written, Path::new("/h")).unwrap());
+                rules.push(Rule::parse(written, Path::new("/h"), &TOOLS).unwrap());
             }
             None if item == "bare" => {
                 (policy.confinement, policy.can_look) = (Confinement::Missing, false)
@@ -29,7 +53,7 @@ fn policy(setup: &str) -> Policy {
             None => policy.approve = Approve::from_word(item).unwrap(),
         }
     }
-    policy
+    Policy { rules: rules.into(), ..policy }
 }
 
 /// The workspace has two links: `out` leads to `/etc`, and `alias` to `.env`.
@@ -49,10 +73,11 @@ fn resolve(folder: &Path, word: &str) -> PathBuf {
     path
 }
 
-fn command(line: &str) -> Act {
-    Act {
-        tool: rule::RUN.to_owned(),
-        ..Act::running(Script::parse(line, &[]), Path::new("/w"), resolve, |path| {
+fn command(line: &str) -> Access {
+    Access {
+        tool: "run_terminal_cmd".to_owned(),
+        kind: ToolKind::Run,
+        ..Access::running(Script::parse(line, &[]), Path::new("/w"), resolve, |path| {
             path == Path::new("/w/server.key")
         })
     }
@@ -350,13 +375,14 @@ fn a_rule_in_the_file_starts_at_the_projects_root() {
         ("allow edit_file(src/**)", "/w/src/a", "ask"),
     ] {
         let mut policy = Policy { workspace: "/w/web".into(), ..policy(setup) };
-        policy.rules[0].written.line = Some(0);
-        let act = Act {
+        Arc::make_mut(&mut policy.rules)[0].written.line = Some(0);
+        let access = Access {
             tool: "edit_file".to_owned(),
+            kind: ToolKind::Edit,
             paths: vec![(Touch::Edit, path.into())],
-            ..Act::default()
+            ..Access::default()
         };
-        assert_eq!(word(&policy.judge(&act)), expected, "{setup}: {path}");
+        assert_eq!(word(&policy.judge(&access)), expected, "{setup}: {path}");
     }
 }
 
@@ -391,16 +417,20 @@ fn paths_have_their_verdicts() {
         ("all", "edit_file", Edit, "/w/.env", "ask"),
         ("all; allow edit_file(/**)", "edit_file", Edit, "/h/.elpis/rules", "ask"),
     ] {
-        let act =
-            Act { tool: tool.to_owned(), paths: vec![(touch, path.into())], ..Act::default() };
-        assert_eq!(word(&policy(setup).judge(&act)), expected, "{setup}: {tool} {path}");
+        let access = Access {
+            tool: tool.to_owned(),
+            kind: TOOLS.iter().find(|(name, _)| *name == tool).unwrap().1,
+            paths: vec![(touch, path.into())],
+            ..Access::default()
+        };
+        assert_eq!(word(&policy(setup).judge(&access)), expected, "{setup}: {tool} {path}");
     }
 }
 
 #[test]
 fn the_calls_own_variables_and_folder_count() {
     let judge = |env: &[(String, String)], folder: &str| {
-        word(&policy("allow run(make)").judge(&Act::running(
+        word(&policy("allow run(make)").judge(&Access::running(
             Script::parse("make", env),
             Path::new(folder),
             resolve,
@@ -443,15 +473,15 @@ fn survives_fuzzing() {
             line: None,
         };
         let policy = super::Policy {
-            rules: super::Rule::parse(written, "/h".as_ref()).into_iter().collect(),
-            ..Default::default()
+            rules: super::Rule::parse(written, "/h".as_ref(), &TOOLS).into_iter().collect(),
+            ..Policy::for_tests()
         };
-        let act = super::Act::running(
+        let access = super::Access::running(
             super::Script::parse(command, &[]),
             "/w".as_ref(),
             |folder, word| folder.join(word),
             |_| false,
         );
-        _ = (policy.judge(&act), policy.rules_for(&act));
+        _ = (policy.judge(&access), policy.rules_for(&access));
     });
 }

@@ -60,6 +60,12 @@ pub struct Restore {
     pub files: Vec<Change>,
 }
 
+impl Restore {
+    pub fn is_redo(&self) -> bool {
+        self.undone.is_empty()
+    }
+}
+
 /// A path as text, or as bytes where it is not UTF-8.
 mod any_path {
     use std::ffi::OsString;

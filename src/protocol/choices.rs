@@ -16,6 +16,12 @@ pub trait Word: Copy + PartialEq + 'static {
             .map(|(value, _)| *value)
     }
 
+    /// The value after this one, and the first after the last.
+    fn next(self) -> Self {
+        let at = Self::ALL.iter().position(|(value, _)| *value == self).unwrap_or(0);
+        Self::ALL[(at + 1) % Self::ALL.len()].0
+    }
+
     fn words() -> Vec<&'static str> {
         Self::ALL.iter().map(|(_, word)| *word).collect()
     }

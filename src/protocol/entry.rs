@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::choices::{Approve, Word, words};
+use super::tool::{CallSummary, ToolKind};
 use super::{Changes, Checkpoint, Failure, Mode, Notice, Prune, Restore, TaskPlan, ToolSpec};
 use crate::text::{self, t};
 
@@ -39,7 +41,9 @@ pub enum Entry {
     /// Words from elpis to the user.
     Notice(Notice),
     Error(Failure),
-    /// The mode changed, while the head of the request stays as it is.
+    /// The user changed one of the session's controls.
+    Control(Control),
+    /// The model is told of another mode, while the head of the request stays as it is.
     Mode {
         mode: Mode,
     },
@@ -62,7 +66,69 @@ pub enum Entry {
     Restore(Restore),
 }
 
+words! {
+    /// Which variant of `Entry` something is. The word is its stored tag.
+    EntryKind {
+        Setup = "setup",
+        User = "user",
+        Assistant = "assistant",
+        ToolResult = "tool_result",
+        Note = "note",
+        Recalled = "recalled",
+        Notice = "notice",
+        Error = "error",
+        Control = "control",
+        Mode = "mode",
+        Model = "model",
+        Runtime = "runtime",
+        Plan = "plan",
+        Prune = "prune",
+        Checkpoint = "checkpoint",
+        Pin = "pin",
+        Changes = "changes",
+        Restore = "restore",
+        /// One that a later version of elpis logged.
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+/// A control's new value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "control", content = "value", rename_all = "snake_case")]
+pub enum Control {
+    Mode(Mode),
+    Model(ModelChoice),
+    /// On record only: a log never grants anything, so a resume starts from the settings.
+    Approve(Approve),
+    /// A rule that was allowed for the session. On record only, like `Approve`.
+    Grant(String),
+}
+
 impl Entry {
+    pub fn kind(&self) -> EntryKind {
+        match self {
+            Self::Setup(_) => EntryKind::Setup,
+            Self::User(_) => EntryKind::User,
+            Self::Assistant(_) => EntryKind::Assistant,
+            Self::ToolResult(_) => EntryKind::ToolResult,
+            Self::Note { .. } => EntryKind::Note,
+            Self::Recalled { .. } => EntryKind::Recalled,
+            Self::Notice(_) => EntryKind::Notice,
+            Self::Error(_) => EntryKind::Error,
+            Self::Control(_) => EntryKind::Control,
+            Self::Mode { .. } => EntryKind::Mode,
+            Self::Model(_) => EntryKind::Model,
+            Self::Runtime { .. } => EntryKind::Runtime,
+            Self::Plan(_) => EntryKind::Plan,
+            Self::Prune(_) => EntryKind::Prune,
+            Self::Checkpoint(_) => EntryKind::Checkpoint,
+            Self::Pin { .. } => EntryKind::Pin,
+            Self::Changes(_) => EntryKind::Changes,
+            Self::Restore(_) => EntryKind::Restore,
+        }
+    }
+
     /// What the user is told of an entry that changes the requests from here on.
     pub fn announcement(&self) -> Option<String> {
         match self {
@@ -194,28 +260,20 @@ pub struct Call {
     pub name: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
+    #[serde(skip)]
+    pub summary: CallSummary,
 }
 
 impl Call {
+    /// A call whose summary has yet to be worked out.
+    pub fn new(id: String, name: String, arguments: String) -> Self {
+        Self { id, name, arguments, summary: CallSummary::default() }
+    }
+
     /// The arguments as an object; an empty one if they are anything else.
     pub fn object(&self) -> Value {
         let parsed = serde_json::from_str(&self.arguments).ok().filter(Value::is_object);
         parsed.unwrap_or_else(|| Value::Object(serde_json::Map::new()))
-    }
-
-    /// What the call is about, in a line: its command, query or path.
-    pub fn target(&self) -> String {
-        let arguments = self.object();
-        let named = ["command", "query", "path", "name", "id", "text"]
-            .iter()
-            .map(|key| &arguments[key])
-            .find(|value| !value.is_null());
-        let target = match named {
-            Some(Value::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
-            None => String::new(),
-        };
-        text::one_line(&target, 200)
     }
 }
 
@@ -244,6 +302,9 @@ pub struct ToolResult {
     /// Empty for a command that the user ran.
     pub call: String,
     pub tool: String,
+    /// Worked out from `tool`, like a call's summary.
+    #[serde(skip)]
+    pub kind: ToolKind,
     pub target: String,
     pub ok: bool,
     /// What the model is shown.
@@ -323,9 +384,20 @@ impl ToolResult {
         self.output += &format!("[{remark}]");
     }
 
-    pub fn answering(self, call: &Call) -> Self {
-        let target = if self.target.is_empty() { call.target() } else { self.target };
-        Self { call: call.id.clone(), tool: call.name.clone(), target, ..self }
+    /// The result of a call that the user interrupted before it could start.
+    pub fn interrupted() -> Self {
+        Self::not_run(NotRun::Interrupted, "Not run: the user interrupted.")
+    }
+
+    /// Makes it the result of this call.
+    pub fn answering(mut self, call: &Call) -> Self {
+        self.call.clone_from(&call.id);
+        self.tool.clone_from(&call.name);
+        self.kind = call.summary.kind;
+        if self.target.is_empty() {
+            self.target.clone_from(&call.summary.target);
+        }
+        self
     }
 
     /// How it went, in a few words for the user.
@@ -346,8 +418,8 @@ impl ToolResult {
             (None, None) => {}
         }
         match self.count {
-            Some(1) if self.tool == "read_file" => parts.push(t!("result.line")),
-            Some(count) if self.tool == "read_file" => {
+            Some(1) if self.kind == ToolKind::Read => parts.push(t!("result.line")),
+            Some(count) if self.kind == ToolKind::Read => {
                 parts.push(t!("result.lines", count = count))
             }
             Some(count) => parts.push(t!("result.found", count = count)),

@@ -7,6 +7,7 @@ mod event;
 mod failure;
 mod message;
 mod question;
+mod tool;
 mod working_set;
 
 pub use change::*;
@@ -16,6 +17,7 @@ pub use event::*;
 pub use failure::*;
 pub use message::*;
 pub use question::*;
+pub use tool::*;
 pub use working_set::*;
 
 /// The most that a file to edit, a prompt or one stream event may hold.

@@ -1,16 +1,22 @@
 //! Dialogs. The session describes one as data, and each front end draws it in its own way.
+//!
+//! A front end learns what a dialog is from its `QuestionKind`, and what a choice does from its
+//! `Role`. A choice's key is only what the user presses, and what the `Answer` names it by.
 
 use serde::{Deserialize, Serialize};
 
-use super::FileDiff;
+use super::entry::{EntryId, FileDiff};
 use crate::text;
 
 /// The key of the choice that Enter makes.
 pub const ENTER: char = '\n';
 
+/// One dialog.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Question {
+    /// What the answer refers to it by.
     pub id: u64,
+    pub kind: QuestionKind,
     pub title: String,
     pub details: Vec<Detail>,
     /// A list to pick one from or, where rows have ticks, to pick several from.
@@ -24,6 +30,24 @@ pub struct Question {
     pub expected: bool,
 }
 
+/// What a dialog is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QuestionKind {
+    /// Whether a call may run.
+    Approval,
+    /// Whether anything else should go ahead.
+    #[default]
+    Confirm,
+    /// Which of the rows to take.
+    Pick,
+    /// A line of text.
+    Input,
+    /// Something to look at. Its choices act on what it shows, and none is needed.
+    Panel,
+}
+
+/// One piece of a dialog's body.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", content = "value", rename_all = "snake_case")]
 pub enum Detail {
@@ -47,28 +71,47 @@ pub enum Cause {
     Provider,
 }
 
+/// One request, as a bar of the chart.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct StepSize {
-    pub id: super::EntryId,
+    pub id: EntryId,
     pub tokens: u64,
     pub cached: u64,
     pub miss: Option<Cause>,
 }
 
+/// One line of a dialog's list.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Row {
     pub label: String,
     pub hint: String,
+    /// Shown while the row is highlighted.
     pub preview: String,
+    /// `None` for a row that has no tick box.
     pub ticked: Option<bool>,
 }
 
+/// One way to answer a dialog.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Choice {
-    /// Front ends rely on these: `y` agrees, `n` declines, and `a` and `p` agree for good.
+    /// No other choice of the dialog has the same.
     pub key: char,
+    pub role: Role,
     pub label: String,
     pub needs: Needs,
+}
+
+/// What a choice does, as far as a front end has to know.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Goes ahead, this once.
+    Accept,
+    /// Goes ahead, and lets the like go ahead unasked from now on.
+    AcceptAlways,
+    Reject,
+    /// Neither goes ahead nor declines: it edits, deletes, or leads to another dialog.
+    Other,
 }
 
 /// What the user supplies along with a choice.
@@ -87,10 +130,11 @@ pub enum Needs {
     },
 }
 
+/// What a front end sends back. The default is a dismissal.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Answer {
-    /// `None` if the dialog was dismissed.
+    /// The key of the choice that was made.
     pub key: Option<char>,
     /// The highlighted row, or the ticked ones.
     pub rows: Vec<usize>,
@@ -117,43 +161,52 @@ impl Question {
         self
     }
 
-    /// For a list that is shown again: the highlight stays where it was.
-    pub fn after(mut self, earlier: &Answer) -> Self {
-        self.current =
-            earlier.rows.first().copied().filter(|row| *row < self.rows.len()).unwrap_or(0);
-        self
-    }
-
-    pub fn choice(self, key: char, label: String) -> Self {
-        self.choice_with(key, label, Needs::Nothing)
-    }
-
-    pub fn choice_with(mut self, key: char, label: String, needs: Needs) -> Self {
-        self.choices.push(Choice { key, label, needs });
-        self
-    }
-
-    /// What is approved must look as it is, so hidden characters are spelled out.
-    pub fn visible(mut self) -> Self {
-        let mut texts = vec![&mut self.title];
-        for detail in &mut self.details {
-            match detail {
-                Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
-                    texts.push(text)
-                }
-                Detail::Diff(diff) => *diff = diff.visible(),
-                Detail::Chart(_) => {}
-            }
+    /// Starts on this row, if there is one. A list that is shown again keeps its place this way.
+    pub fn highlighting(mut self, row: usize) -> Self {
+        if row < self.rows.len() {
+            self.current = row;
         }
-        texts.extend(
-            self.rows.iter_mut().flat_map(|row| [&mut row.label, &mut row.hint, &mut row.preview]),
-        );
-        texts.into_iter().for_each(|shown| *shown = text::visible(shown).into());
         self
+    }
+
+    /// The first choice that has this role.
+    pub fn choice_to(&self, role: Role) -> Option<&Choice> {
+        self.choices.iter().find(|choice| choice.role == role)
     }
 
     pub fn has_ticks(&self) -> bool {
         self.rows.iter().any(|row| row.ticked.is_some())
+    }
+
+    /// Spells out hidden characters, since what is approved must look as it is.
+    pub fn visible(mut self) -> Self {
+        for detail in &mut self.details {
+            if let Detail::Diff(diff) = detail {
+                *diff = diff.visible();
+            }
+        }
+        for shown in self.shown_texts() {
+            *shown = text::visible(shown).into();
+        }
+        self
+    }
+
+    /// The texts that are only shown, and so can be masked. Text to edit is not among them.
+    pub fn shown_texts(&mut self) -> Vec<&mut String> {
+        let mut texts = vec![&mut self.title];
+        for detail in &mut self.details {
+            match detail {
+                Detail::Text(text) | Detail::Warning(text) | Detail::Command(text) => {
+                    texts.push(text);
+                }
+                Detail::Diff(diff) => texts.push(&mut diff.hunks),
+                Detail::Chart(_) => {}
+            }
+        }
+        for row in &mut self.rows {
+            texts.extend([&mut row.label, &mut row.hint, &mut row.preview]);
+        }
+        texts
     }
 }
 
@@ -163,19 +216,23 @@ impl Row {
     }
 }
 
-impl Needs {
-    pub fn line(prompt: String) -> Self {
-        Self::Line { prompt, masked: false }
+impl Choice {
+    pub fn new(key: char, role: Role, label: String) -> Self {
+        Self { key, role, label, needs: Needs::Nothing }
+    }
+
+    pub fn needing(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+
+    /// The user also types a line, after this prompt.
+    pub fn with_line(self, prompt: String) -> Self {
+        self.needing(Needs::Line { prompt, masked: false })
     }
 }
 
 impl Answer {
     pub fn key(key: char) -> Self {
         Self { key: Some(key), ..Self::default() }
-    }
-
-    /// The highlighted one of the things that the rows stood for.
-    pub fn pick<'a, T>(&self, things: &'a [T]) -> Option<&'a T> {
-        things.get(*self.key.and(self.rows.first())?)
     }
 }

@@ -192,7 +192,7 @@ fn json_calls(text: &str) -> Option<Parsed<'_>> {
     for object in objects {
         let name = string(object.get("name")?).to_owned();
         let arguments = object.get("arguments").or(object.get("parameters"))?;
-        calls.push(Call { id: String::new(), name, arguments: text::of_json(arguments) });
+        calls.push(Call::new(String::new(), name, text::of_json(arguments)));
     }
     Some(Parsed { calls, rest: &text[values.byte_offset()..] })
 }
@@ -215,6 +215,6 @@ fn xml_call(text: &str) -> Option<Parsed<'_>> {
     } else {
         Value::Object(parameters).to_string()
     };
-    let call = Call { id: String::new(), name: name.to_owned(), arguments };
+    let call = Call::new(String::new(), name.to_owned(), arguments);
     Some(Parsed { calls: vec![call], rest })
 }

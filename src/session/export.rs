@@ -1,10 +1,11 @@
 //! A session as a document.
 
-use crate::protocol::{Entry, ExportFormat, Record, Result, verb};
+use crate::protocol::{Entry, ExportFormat, Record, Result, ToolResult, verb};
 use crate::store::{SessionInfo, Store};
 use crate::text::{self, t};
+use crate::tools;
 
-/// Hands the document to `write` an entry at a time.
+/// Hands the document to `write` an entry at a time. It blocks.
 pub fn export(
     store: &Store,
     session: &SessionInfo,
@@ -14,14 +15,18 @@ pub fn export(
     if format == ExportFormat::Markdown {
         write(&format!("# {}\n\n", session.name))?;
     }
-    let mut put = |record: Record| match format {
-        ExportFormat::Markdown => write(&markdown(&record.entry)),
-        ExportFormat::JsonLines => write(&json_line(store, &record)?),
+    let mut put = |mut record: Record| {
+        tools::annotate(&mut record.entry);
+        match format {
+            ExportFormat::Markdown => write(&markdown(&record.entry)),
+            ExportFormat::JsonLines => write(&json_line(store, &record)?),
+        }
     };
     store.visit(session, &mut put)?;
-    store.draft(session)?.map_or(Ok(()), |reply| {
-        put(Record { id: 0, time: session.updated, entry: Entry::Assistant(reply) })
-    })
+    if let Some(unfinished) = store.draft(session)? {
+        put(Record { id: 0, time: session.updated, entry: Entry::Assistant(unfinished) })?;
+    }
+    Ok(())
 }
 
 /// The entry as stored, and beside a shortened result its whole output.
@@ -30,41 +35,54 @@ fn json_line(store: &Store, record: &Record) -> Result<String> {
     if let Entry::ToolResult(result) = &record.entry
         && !result.archive.is_empty()
     {
-        let pieces =
-            result.archive.iter().map(|hash| store.blob(hash).map(Option::unwrap_or_default));
-        line["whole_output"] =
-            String::from_utf8_lossy(&pieces.collect::<Result<Vec<_>>>()?.concat()).into();
+        let mut whole = Vec::new();
+        for hash in &result.archive {
+            match store.blob(hash)? {
+                Some(piece) => whole.extend(piece),
+                None => whole.extend(b"[This part of the output is lost.]"),
+            }
+        }
+        line["whole_output"] = String::from_utf8_lossy(&whole).into();
     }
     Ok(format!("{line}\n"))
 }
 
+/// Empty for an entry that a reader of the conversation does not need.
 fn markdown(entry: &Entry) -> String {
     match entry {
         Entry::User(prompt) => {
             format!("## {}\n\n{}\n\n", t!("export.user"), prompt.text.trim_end())
         }
-        Entry::Assistant(reply) if !reply.text.trim().is_empty() => {
-            format!("## elpis\n\n{}\n\n", reply.text.trim_end())
-        }
-        Entry::ToolResult(result) => {
-            let diffs = result.diffs.iter().map(|diff| {
-                text::fenced("diff", &format!("--- {0}\n+++ {0}\n{1}", diff.path, diff.hunks))
-            });
-            let body = if result.diffs.is_empty() {
-                text::fenced("", &result.output)
-            } else {
-                diffs.collect()
-            };
-            format!(
-                "{} **{}** `` {} `` {}\n\n{body}\n",
-                if result.ok { "✓" } else { "✗" },
-                verb(&result.tool),
-                result.target,
-                result.summary()
-            )
-        }
+        Entry::Assistant(reply) if reply.text.trim().is_empty() => String::new(),
+        Entry::Assistant(reply) => format!("## elpis\n\n{}\n\n", reply.text.trim_end()),
+        Entry::ToolResult(result) => result_as_markdown(result),
         Entry::Notice(notice) => format!("> {}\n\n", notice.message),
         Entry::Error(failure) => format!("> {failure}\n\n"),
-        _ => String::new(),
+        Entry::Setup(_)
+        | Entry::Note { .. }
+        | Entry::Recalled { .. }
+        | Entry::Control(_)
+        | Entry::Mode { .. }
+        | Entry::Model(_)
+        | Entry::Runtime { .. }
+        | Entry::Plan(_)
+        | Entry::Prune(_)
+        | Entry::Checkpoint(_)
+        | Entry::Pin { .. }
+        | Entry::Changes(_)
+        | Entry::Restore(_) => String::new(),
     }
+}
+
+fn result_as_markdown(result: &ToolResult) -> String {
+    let mut body = String::new();
+    for diff in &result.diffs {
+        body += &text::fenced("diff", &format!("--- {0}\n+++ {0}\n{1}", diff.path, diff.hunks));
+    }
+    if result.diffs.is_empty() {
+        body = text::fenced("", &result.output);
+    }
+    let mark = if result.ok { "✓" } else { "✗" };
+    let verb = verb(&result.tool);
+    format!("{mark} **{verb}** `` {} `` {}\n\n{body}\n", result.target, result.summary())
 }

@@ -6,53 +6,52 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use crate::runtime::Host;
+use crate::agent::{self, Agent};
+use crate::sys::LogErr;
+use crate::text;
 
 /// Enough for a back-and-forth about one convention.
 const PROMPTS_KEPT: usize = 8;
+const LONGEST_PROMPT: usize = 4000;
+/// How long a closing session waits for a model that is still looking.
+const PATIENCE: Duration = Duration::from_secs(15);
 
+/// The user's latest prompts, and the searches for memories in them.
 #[derive(Default)]
 pub struct Learner {
     /// Only what was typed: never what a command or a file stood for.
     typed: RefCell<Vec<String>>,
+    /// How many of those have not been looked at.
     new: Cell<usize>,
     tasks: RefCell<JoinSet<()>>,
 }
 
 impl Learner {
-    pub fn hear(&self, prompt: &str) {
+    pub fn record(&self, prompt: &str) {
         let mut typed = self.typed.borrow_mut();
-        typed.push(crate::text::head(prompt, 4000).to_owned());
-        let excess = typed.len().saturating_sub(PROMPTS_KEPT);
-        typed.drain(..excess);
+        typed.push(text::head(prompt, LONGEST_PROMPT).to_owned());
+        if typed.len() > PROMPTS_KEPT {
+            typed.remove(0);
+        }
         self.new.set(self.new.get() + 1);
     }
 
-    /// The latest `count` prompts were not sent after all.
-    pub fn unhear(&self, count: usize) {
-        let mut typed = self.typed.borrow_mut();
-        let kept = typed.len().saturating_sub(count);
-        typed.truncate(kept);
-        self.new.set(self.new.get().saturating_sub(count));
-    }
-
-    pub fn after_turn(&self, host: Rc<Host>) {
-        let (typed, new, mut tasks) =
-            (self.typed.borrow().clone(), self.new.take(), self.tasks.borrow_mut());
+    pub fn after_turn(&self, agent: Rc<Agent>) {
+        let mut tasks = self.tasks.borrow_mut();
         while tasks.try_join_next().is_some() {}
-        if new > 0 {
-            tasks.spawn_local(async move {
-                if let Err(failure) = host.learn(&typed, new).await {
-                    host.desk.tell(
-                        "memory",
-                        host.journal.store.secrets.hide(&failure.message).into_owned(),
-                    );
-                }
-            });
+        let new = self.new.take();
+        if new == 0 {
+            return;
         }
+        let typed = self.typed.borrow().clone();
+        tasks.spawn_local(async move {
+            if let Err(failure) = agent::learn(&agent, &typed, new).await {
+                agent.services.ui.notify("memory", failure.message);
+            }
+        });
     }
 
     pub async fn finish(&self) {
-        _ = tokio::time::timeout(Duration::from_secs(15), self.tasks.take().join_all()).await;
+        tokio::time::timeout(PATIENCE, self.tasks.take().join_all()).await.log_err();
     }
 }

@@ -1,151 +1,201 @@
-//! Getting from a command line to an open log: trust, settings, and which session.
+//! Getting from a command line to an agent: trust, settings, and which session.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::{Opening, Which, picker};
-use crate::config::{Layers, ProjectEnv, Settings};
-use crate::journal::{Desk, Journal};
+use super::{first_run, picker, trust};
+use crate::agent::{Agent, Controls};
+use crate::config::{Layers, Settings};
+use crate::journal::Journal;
 use crate::mcp::Hub;
 use crate::mcp::config::Config;
-use crate::protocol::{Detail, Question, Result};
-use crate::runtime::Host;
+use crate::protocol::{Detail, Event, Failure, FailureKind, Question, Result, Runtime};
+use crate::services::Services;
 use crate::store::{SessionInfo, Store};
+use crate::sys::off_thread;
 use crate::text::{i18n, t};
+use crate::tools;
+use crate::ui::Ui;
 
-/// `None` if the user backed out.
-pub async fn open(
-    Opening { mut layers, which, editor, .. }: Opening,
-    desk: &Rc<Desk>,
-) -> Result<Option<Host>> {
-    if let Some(project) = layers.untrusted.clone()
-        && agree_to(&project, &layers, desk).await?
-    {
-        layers = layers.with_project(&project);
-        i18n::set_language(&layers.language());
-    }
-    let mut settings = Settings::resolve(&layers)?;
-    let will_chat = editor.is_some() || !matches!(which, Which::Existing(_));
-    let is_hosted =
-        settings.runtime.is_some_and(|runtime| runtime != crate::protocol::Runtime::Native);
-    if settings.chat.is_none() && !is_hosted && desk.attended && will_chat && editor.is_none() {
-        super::setup::run(&mut layers, desk).await?;
-        settings = Settings::resolve(&layers)?;
-    }
-    let store = Rc::new(Store::open(&settings)?);
-    let session = match which {
-        Which::New => None,
-        Which::Named(name) => Some(store.find_or_create(&name)?),
-        Which::Latest => store.latest()?.or_else(|| {
-            desk.tell("no_session", t!("session.none_to_continue"));
-            None
-        }),
-        Which::Existing(name) => {
-            let found =
-                name.map_or_else(|| store.latest(), |name| store.session(&name).map(Some))?;
-            let found = found.ok_or_else(|| {
-                crate::protocol::Failure::new(
-                    crate::protocol::FailureKind::NoSession,
-                    t!("session.none"),
-                )
-            })?;
-            store.lock(&found.id)?.ok_or_else(|| Store::in_use(&found))?;
-            Some(found)
-        }
-        Which::Picked => picker::pick(&store, &settings, desk).await?,
-    };
-    let journal = match session {
-        Some(session) => resume(store, desk, &session).await?,
-        None => Some(Journal::with_id(
-            store,
-            desk.clone(),
-            editor.as_ref().map_or_else(Store::new_id, |editor| editor.id.clone()),
-        )),
-    };
-    let Some(journal) = journal else { return Ok(None) };
-    journal.pass_on_notices();
-    let given = editor.iter().flat_map(|editor| &editor.servers).filter_map(|(name, entry)| {
-        let parsed = Config::parse(name, entry, &settings.workspace, |_| None);
-        parsed
-            .map_err(|cause| {
-                desk.tell("mcp_config", t!("mcp.failed", server = name, cause = cause))
-            })
-            .ok()
-    });
-    let hub = if will_chat {
-        Hub::load(&layers, &settings, desk, given.collect()).await?
-    } else {
-        Hub::none(&settings, desk)
-    };
-    let host = Host::new(journal, settings, Rc::new(hub))?;
-    host.toolbox.hub.start();
-    Ok(Some(host))
+/// What a front end wants opened.
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub layers: Layers,
+    pub which: Which,
+    /// Somebody is there to answer questions.
+    pub attended: bool,
+    pub editor: Option<Editor>,
 }
 
-/// A session that is open elsewhere is offered as a fork.
-pub async fn resume(
-    store: Rc<Store>,
-    desk: &Rc<Desk>,
-    session: &SessionInfo,
-) -> Result<Option<Journal>> {
-    let mut session = session.clone();
-    loop {
-        if let Some(lock) = store.lock(&session.id)? {
-            return Journal::resume(store, desk.clone(), &session.id, lock).map(Some);
+/// Which of the project's sessions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Which {
+    #[default]
+    New,
+    /// Resumed if it exists, and otherwise started.
+    Named(String),
+    Latest,
+    /// The one named, or else the latest. It must exist, and be open nowhere else.
+    Existing(Option<String>),
+    /// The one that the user picks from a list.
+    Picked,
+}
+
+/// What an editor brings to a session. It can answer a question, but not type into one.
+#[derive(Clone, Debug)]
+pub struct Editor {
+    /// For a new session, which the editor must be able to name before it has opened.
+    pub id: String,
+    /// MCP servers, each as `mcp.json` would have it.
+    pub servers: Vec<(String, serde_json::Value)>,
+}
+
+/// The project's sessions, the latest first.
+pub fn list(layers: &Layers) -> Result<Vec<SessionInfo>> {
+    Store::open(&Settings::resolve(layers)?)?.sessions()
+}
+
+/// `None` if the user backed out.
+pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
+    let Opening { mut layers, which, editor, .. } = opening;
+    let will_chat = editor.is_some() || !matches!(which, Which::Existing(_));
+    let can_set_up = ui.attended && will_chat && editor.is_none();
+    let settings = settle_settings(&mut layers, ui, can_set_up).await?;
+
+    let for_store = settings.clone();
+    let store = Arc::new(off_thread(move || Store::open(&for_store)).await?);
+    let journal = match choose(which, &store, &settings, ui).await? {
+        Some(session) => resume(&store, ui, session).await?,
+        None => {
+            let id = editor.as_ref().map_or_else(Store::new_id, |editor| editor.id.clone());
+            Some(Journal::new(store.clone(), ui.clone(), tools::annotate, id))
         }
-        if !desk.attended {
+    };
+    let Some(journal) = journal else { return Ok(None) };
+    for notice in store.take_notices() {
+        ui.send(Event::Notice(notice));
+    }
+
+    let hub = if will_chat {
+        Hub::load(&layers, &settings, ui, editors_servers(editor.as_ref(), &settings, ui)).await?
+    } else {
+        Hub::none(&settings, ui)
+    };
+    let services = Services::new(settings, store, ui.clone(), hub)?;
+    let controls = Controls::at_start(&services, &journal.working_set())?;
+    if will_chat {
+        tell_of_move(&journal, &services).await?;
+    }
+    services.hub.start();
+    Ok(Some(Agent::new(services, Rc::new(controls), journal)))
+}
+
+/// The settings, once the user has been asked about the project's and, if need be, for a model.
+async fn settle_settings(layers: &mut Layers, ui: &Ui, can_set_up: bool) -> Result<Settings> {
+    if let Some(project) = layers.untrusted.clone()
+        && trust::agrees_to(&project, layers, ui).await?
+    {
+        *layers = layers.with_project(&project);
+        i18n::set_language(&layers.language());
+    }
+    let mut settings = Settings::resolve(layers)?;
+    ui.keep_secret(&settings.secrets);
+    let is_native = settings.runtime.is_none_or(|runtime| runtime == Runtime::Native);
+    if settings.chat.is_none() && is_native && can_set_up {
+        first_run::run(layers, ui).await?;
+        settings = Settings::resolve(layers)?;
+        ui.keep_secret(&settings.secrets);
+    }
+    Ok(settings)
+}
+
+/// The stored session that is meant. `None` starts a new one.
+async fn choose(
+    which: Which,
+    store: &Arc<Store>,
+    settings: &Settings,
+    ui: &Ui,
+) -> Result<Option<SessionInfo>> {
+    match which {
+        Which::New => Ok(None),
+        Which::Named(name) => {
+            store.off_thread(move |store| store.find_or_create(&name).map(Some)).await
+        }
+        Which::Latest => {
+            let latest = store.off_thread(Store::latest).await?;
+            if latest.is_none() {
+                ui.notify("no_session", t!("session.none_to_continue"));
+            }
+            Ok(latest)
+        }
+        Which::Existing(name) => store.off_thread(|store| existing(store, name).map(Some)).await,
+        Which::Picked => picker::pick(store, settings, ui).await,
+    }
+}
+
+fn existing(store: &Store, name: Option<String>) -> Result<SessionInfo> {
+    let found = match name {
+        Some(name) => store.session(&name)?,
+        None => {
+            let none = || Failure::new(FailureKind::NoSession, t!("session.none"));
+            store.latest()?.ok_or_else(none)?
+        }
+    };
+    match store.lock(&found.id)? {
+        Some(_) => Ok(found),
+        None => Err(Store::in_use(&found)),
+    }
+}
+
+/// Opens a stored session's log. One that is open elsewhere is offered as a fork.
+pub async fn resume(
+    store: &Arc<Store>,
+    ui: &Arc<Ui>,
+    mut session: SessionInfo,
+) -> Result<Option<Journal>> {
+    loop {
+        let id = session.id.clone();
+        if let Some(lock) = store.off_thread(move |store| store.lock(&id)).await? {
+            let resuming =
+                Journal::resume(store.clone(), ui.clone(), tools::annotate, session.id, lock);
+            return resuming.await.map(Some);
+        }
+        if !ui.attended {
             return Err(Store::in_use(&session));
         }
         let question = Question::new(t!("session.in_use_title", name = session.name))
             .detail(Detail::Text(t!("session.offer_fork")));
-        if desk
-            .ask(question.choice('y', t!("choice.fork")).choice('n', t!("choice.cancel")))
-            .await
-            .key
-            != Some('y')
-        {
+        if ui.confirm(question, t!("choice.fork"), t!("choice.cancel")).await != Some(true) {
             return Ok(None);
         }
-        session = store.fork(&session, None)?;
+        session = store.off_thread(move |store| store.fork(&session, None)).await?;
     }
 }
 
-async fn agree_to(project: &ProjectEnv, layers: &Layers, desk: &Desk) -> Result<bool> {
-    let path = project.path.display();
-    let mut question = Question::new(t!("trust.env_title"))
-        .detail(Detail::Text(t!("trust.env", path = path)))
-        .detail(Detail::Command(project.lines()));
-    for model in project.models(layers) {
-        question = question
-            .detail(Detail::Warning(t!("trust.endpoint", address = model.endpoint.address())));
+/// A session that goes on in another folder means other files by the same paths, so the user and
+/// the model are both told.
+pub async fn tell_of_move(journal: &Journal, services: &Services) -> Result<()> {
+    if !journal.has_begun() {
+        return Ok(());
     }
-    if !layers.flags.trust && !desk.agree(&project.trust(layers), question).await? {
-        desk.tell("untrusted", t!("trust.env_unused", path = path));
-        return Ok(false);
-    }
-    for (model, trust) in project.redirections(layers) {
-        let Some(key) = model.redirected_key() else { continue };
-        let warning = t!(
-            "trust.key",
-            key = key.variable,
-            source = key.source,
-            address = model.endpoint.address(),
-            path = path
-        );
-        if !desk
-            .agree(&trust, Question::new(t!("trust.key_title")).detail(Detail::Warning(warning)))
-            .await?
-        {
-            desk.tell(
-                "untrusted",
-                t!(
-                    "trust.key_unused",
-                    path = path,
-                    key = key.variable,
-                    address = model.endpoint.address()
-                ),
-            );
-            return Ok(false);
+    let Some(before) = journal.write(|log| log.move_here()).await? else { return Ok(()) };
+    let before = before.display();
+    let now = services.workspace.root.display();
+    journal.notice("session_moved", t!("session.moved", from = before, to = now)).await?;
+    let note = format!(
+        "The session has moved from {before} to {now}. Relative paths now start here, so read a \
+         file again before you change it."
+    );
+    journal.note(note).await
+}
+
+fn editors_servers(editor: Option<&Editor>, settings: &Settings, ui: &Ui) -> Vec<Config> {
+    let mut configs = Vec::new();
+    for (name, entry) in editor.iter().flat_map(|editor| &editor.servers) {
+        match Config::parse(name, entry, &settings.workspace, |_| None) {
+            Ok(config) => configs.push(config),
+            Err(cause) => ui.notify("mcp_config", t!("mcp.failed", server = name, cause = cause)),
         }
     }
-    Ok(true)
+    configs
 }

@@ -1,121 +1,168 @@
 //! Choosing, renaming and deleting sessions, in this project or any.
 
-use std::path::PathBuf;
-use std::rc::Rc;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::config::Settings;
-use crate::journal::Desk;
-use crate::protocol::{ENTER, Entry, Event, Failure, Needs, Question, Result, Row};
+use crate::protocol::{Choice, ENTER, Entry, Failure, Question, QuestionKind, Result, Role, Row};
 use crate::store::{SessionInfo, Store, projects};
+use crate::sys::{LogErr, off_thread};
 use crate::text::{self, t};
+use crate::ui::{Dialog, Ui};
 
 /// Older sessions than these are listed without a preview, so that the list opens at once.
 const PREVIEWED: usize = 200;
+const PREVIEW_ENTRIES: usize = 12;
+const PREVIEW_LINES: usize = 4;
 
+/// One session of the list.
+#[derive(Clone)]
 struct Listed {
-    store: Rc<Store>,
+    store: Arc<Store>,
     session: SessionInfo,
     /// The root of its project, if that is another one.
     elsewhere: Option<PathBuf>,
 }
 
-pub async fn pick(
-    store: &Rc<Store>,
-    settings: &Settings,
-    desk: &Desk,
-) -> Result<Option<SessionInfo>> {
-    if !desk.attended {
+/// The sessions to choose from, the latest first.
+#[derive(Default)]
+struct Listing {
+    sessions: Vec<Listed>,
+    rows: Vec<Row>,
+    /// It has the sessions of every project.
+    everywhere: bool,
+    /// Why a project's sessions are missing from it.
+    problems: Vec<Failure>,
+}
+
+enum Action {
+    Resume,
+    Rename,
+    Delete,
+    SwitchScope,
+}
+
+/// `None` if the user backed out. A session of another project is copied into this one.
+pub async fn pick(store: &Arc<Store>, settings: &Settings, ui: &Ui) -> Result<Option<SessionInfo>> {
+    if !ui.attended {
         return Err(Failure::usage(t!("picker.headless")));
     }
-    let mut everywhere = store.sessions()?.is_empty();
+    let mut everywhere = false;
     loop {
-        let listed = list(store, settings, everywhere)?;
-        if listed.is_empty() {
-            desk.tell("no_session", t!("session.none"));
+        let own = store.clone();
+        let home = settings.home.clone();
+        let listing = off_thread(move || list(&own, &home, everywhere)).await?;
+        for problem in &listing.problems {
+            ui.notify_once(crate::protocol::Notice::new("store", problem.message.clone()));
+        }
+        if listing.sessions.is_empty() {
+            ui.notify("no_session", t!("session.none"));
             return Ok(None);
         }
-        let question = Question::expected(if everywhere {
-            t!("picker.title_all")
-        } else {
-            t!("picker.title")
-        })
-        .rows(listed.iter().enumerate().map(|(at, listed)| row(listed, at < PREVIEWED)))
-        .choice(ENTER, t!("choice.resume"))
-        .choice_with('r', t!("choice.rename"), Needs::line(t!("picker.new_name")))
-        .choice('d', t!("choice.delete"))
-        .choice('a', if everywhere { t!("picker.here") } else { t!("picker.everywhere") });
-        let answer = desk.ask(question).await;
-        let done = match (answer.key, answer.pick(&listed)) {
-            (None, _) => return Ok(None),
-            (Some('a'), _) => {
-                everywhere = !everywhere || store.sessions()?.is_empty();
-                Ok(())
+        let Some(chosen) = ui.ask(dialog(&listing)).await else { return Ok(None) };
+        match (&chosen.choice, chosen.pick(&listing.sessions).cloned()) {
+            (Action::SwitchScope, _) => everywhere = !listing.everywhere,
+            (_, None) => {}
+            (Action::Resume, Some(listed)) => return bring_here(store, listed, ui).await.map(Some),
+            (Action::Rename, Some(Listed { store, session, .. })) => {
+                let name = chosen.text.trim().to_owned();
+                ui.show_failure(store.off_thread(move |store| store.rename(&session, &name)).await);
             }
-            (Some(ENTER), Some(chosen)) if chosen.elsewhere.is_none() => {
-                return Ok(Some(chosen.session.clone()));
-            }
-            (Some(ENTER), Some(chosen)) => {
-                desk.tell("imported", t!("picker.imported", name = chosen.session.name));
-                return store.import(&chosen.store, &chosen.session).map(Some);
-            }
-            (Some('r'), Some(chosen)) => chosen.store.rename(&chosen.session, answer.text.trim()),
-            (Some('d'), Some(chosen)) => delete(chosen, desk).await,
-            _ => Ok(()),
-        };
-        done.unwrap_or_else(|failure| desk.send(Event::Error(failure)));
-    }
-}
-
-async fn delete(Listed { store, session, .. }: &Listed, desk: &Desk) -> Result<()> {
-    let question = Question::expected(t!("picker.confirm_delete", name = session.name))
-        .choice('y', t!("choice.delete"))
-        .choice('n', t!("choice.cancel"));
-    if desk.ask(question).await.key == Some('y') { store.delete(session) } else { Ok(()) }
-}
-
-fn list(own: &Rc<Store>, settings: &Settings, everywhere: bool) -> Result<Vec<Listed>> {
-    let mut listed: Vec<Listed> = own
-        .sessions()?
-        .into_iter()
-        .map(|session| Listed { store: own.clone(), session, elsewhere: None })
-        .collect();
-    let others = if everywhere { projects::all(&settings.home) } else { Vec::new() };
-    for project in others.into_iter().filter(|project| project.database != own.path()) {
-        let Ok(store) = Store::open_at(project.database, settings.secrets.clone()).map(Rc::new)
-        else {
-            continue;
-        };
-        let sessions = store.sessions().unwrap_or_default();
-        listed.extend(sessions.into_iter().map(|session| Listed {
-            store: store.clone(),
-            session,
-            elsewhere: Some(project.root.clone()),
-        }));
-    }
-    listed.sort_by_key(|listed| std::cmp::Reverse(listed.session.updated));
-    Ok(listed)
-}
-
-fn row(Listed { store, session, elsewhere }: &Listed, previewed: bool) -> Row {
-    let place = elsewhere.as_ref().map(|root| format!("{}  ", root.display())).unwrap_or_default();
-    let records = store
-        .page(session, session.head, if previewed { 12 } else { 0 })
-        .map(|(page, _)| page.records)
-        .unwrap_or_default();
-    let said = records.iter().filter_map(|record| match &record.entry {
-        Entry::User(prompt) => Some(format!("› {}", text::one_line(&prompt.text, 200))),
-        Entry::Assistant(reply) if !reply.text.trim().is_empty() => {
-            Some(text::one_line(&reply.text, 200))
+            (Action::Delete, Some(listed)) => ui.show_failure(delete(listed, ui).await),
         }
-        _ => None,
-    });
-    let said: Vec<String> = said.collect();
-    let preview = said[said.len().saturating_sub(4)..].join("\n");
-    Row {
-        preview,
-        ..Row::new(
-            &session.name,
-            format!("{}  {place}{}", text::local_time(session.updated), session.title),
-        )
+    }
+}
+
+fn dialog(listing: &Listing) -> Dialog<Action> {
+    let title = if listing.everywhere { t!("picker.title_all") } else { t!("picker.title") };
+    let other_scope = if listing.everywhere { t!("picker.here") } else { t!("picker.everywhere") };
+    let question = Question::expected(title).rows(listing.rows.clone());
+    let mut dialog = Dialog::new(QuestionKind::Pick, question);
+    dialog.offer(Action::Resume, Choice::new(ENTER, Role::Accept, t!("choice.resume")));
+    let rename = Choice::new('r', Role::Other, t!("choice.rename"));
+    dialog.offer(Action::Rename, rename.with_line(t!("picker.new_name")));
+    dialog.offer(Action::Delete, Choice::new('d', Role::Other, t!("choice.delete")));
+    dialog.offer(Action::SwitchScope, Choice::new('a', Role::Other, other_scope));
+    dialog
+}
+
+async fn bring_here(own: &Arc<Store>, listed: Listed, ui: &Ui) -> Result<SessionInfo> {
+    if listed.elsewhere.is_none() {
+        return Ok(listed.session);
+    }
+    ui.notify("imported", t!("picker.imported", name = listed.session.name));
+    own.off_thread(move |own| own.import(&listed.store, &listed.session)).await
+}
+
+async fn delete(Listed { store, session, .. }: Listed, ui: &Ui) -> Result<()> {
+    let question = Question::expected(t!("picker.confirm_delete", name = session.name));
+    if ui.confirm(question, t!("choice.delete"), t!("choice.cancel")).await != Some(true) {
+        return Ok(());
+    }
+    store.off_thread(move |store| store.delete(&session)).await
+}
+
+/// Where this project has no sessions, those of every project are listed.
+fn list(own: &Arc<Store>, home: &Path, everywhere: bool) -> Result<Listing> {
+    let mut listing = Listing::default();
+    listing.add(own, None)?;
+    listing.everywhere = everywhere || listing.sessions.is_empty();
+    if listing.everywhere {
+        for project in projects::all(home) {
+            if project.database == own.path() {
+                continue;
+            }
+            let added = Store::open_at(project.database, own.secrets.clone())
+                .and_then(|store| listing.add(&Arc::new(store), Some(&project.root)));
+            if let Err(failure) = added {
+                listing.problems.push(failure);
+            }
+        }
+    }
+    listing.sessions.sort_by_key(|listed| Reverse(listed.session.updated));
+    for (at, listed) in listing.sessions.iter().enumerate() {
+        let preview = if at < PREVIEWED { listed.preview() } else { String::new() };
+        listing.rows.push(Row { preview, ..Row::new(&listed.session.name, listed.hint()) });
+    }
+    Ok(listing)
+}
+
+impl Listing {
+    fn add(&mut self, store: &Arc<Store>, elsewhere: Option<&Path>) -> Result<()> {
+        for session in store.sessions()? {
+            let elsewhere = elsewhere.map(Path::to_owned);
+            self.sessions.push(Listed { store: store.clone(), session, elsewhere });
+        }
+        Ok(())
+    }
+}
+
+impl Listed {
+    fn hint(&self) -> String {
+        let time = text::local_time(self.session.updated);
+        match &self.elsewhere {
+            Some(root) => format!("{time}  {}  {}", root.display(), self.session.title),
+            None => format!("{time}  {}", self.session.title),
+        }
+    }
+
+    /// The last few things that were said.
+    fn preview(&self) -> String {
+        let page = self.store.page(&self.session, self.session.head, PREVIEW_ENTRIES);
+        let Some((page, _)) = page.log_err() else { return String::new() };
+        let mut said = Vec::new();
+        for record in page.records {
+            match record.entry {
+                Entry::User(prompt) => {
+                    said.push(format!("› {}", text::one_line(&prompt.text, 200)))
+                }
+                Entry::Assistant(reply) if !reply.text.trim().is_empty() => {
+                    said.push(text::one_line(&reply.text, 200));
+                }
+                _ => {}
+            }
+        }
+        said[said.len().saturating_sub(PREVIEW_LINES)..].join("\n")
     }
 }

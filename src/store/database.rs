@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
@@ -12,7 +12,7 @@ use super::notices::Notices;
 use super::{projects, salvage, schema};
 use crate::config::{Secrets, Settings, files};
 use crate::protocol::{Failure, Notice, Result};
-use crate::sys::{LockExt, LogErr};
+use crate::sys::{LockExt, LogErr, off_thread};
 use crate::text::t;
 
 /// Up to this size a database is checked whenever it is opened. Damage to a larger one is found
@@ -74,6 +74,22 @@ impl Store {
     /// What the user should hear about, such as a repair or an entry that cannot be read.
     pub fn take_notices(&self) -> Vec<Notice> {
         self.notices().take()
+    }
+
+    /// For a store that is closed before anybody could take its notices.
+    pub fn take_over_notices(&self, other: &Self) {
+        for notice in other.take_notices() {
+            self.notify(notice);
+        }
+    }
+
+    /// Runs `work` on a worker thread, since every other method can wait for the disk.
+    pub async fn off_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        let store = self.clone();
+        off_thread(move || work(&store)).await
     }
 
     pub(super) fn notify(&self, notice: Notice) {

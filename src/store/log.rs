@@ -3,23 +3,15 @@
 use std::borrow::Cow;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde::Deserialize;
 
 use super::database::Store;
 use super::drafts::clear_draft;
 use super::error::damage;
 use super::sessions::SessionInfo;
-use crate::protocol::{Blob, Entry, EntryId, Failure, Page, Record, Result};
+use crate::protocol::{Blob, Entry, EntryId, EntryKind, Failure, Page, Record, Result, Word};
 use crate::text;
 
 const TITLE_LENGTH: usize = 80;
-
-/// The part of an entry's JSON that has a column of its own.
-#[derive(Deserialize)]
-struct Tag<'a> {
-    #[serde(rename = "type")]
-    kind: &'a str,
-}
 
 /// What a row of `entries` holds.
 enum Stored {
@@ -38,7 +30,7 @@ impl Store {
     ) -> Result<Record> {
         let unstorable = |error: serde_json::Error| Failure::io(&self.path, error);
         let json = serde_json::to_string(&entry).map_err(unstorable)?;
-        let Tag { kind } = serde_json::from_str(&json).map_err(unstorable)?;
+        let kind = entry.kind().word();
         let body = self.secrets.hide(&json);
         if let Cow::Owned(hidden) = &body {
             entry = serde_json::from_str(hidden).map_err(unstorable)?;
@@ -148,8 +140,8 @@ impl Store {
         Ok(())
     }
 
-    /// The entries of these types on every branch, oldest first.
-    pub fn of_types(&self, session: &SessionInfo, types: &[&str]) -> Result<Vec<Record>> {
+    /// The entries of these kinds on every branch, oldest first.
+    pub fn of_kinds(&self, session: &SessionInfo, kinds: &[EntryKind]) -> Result<Vec<Record>> {
         let all: Vec<(EntryId, String)> = self.read(|db| {
             db.prepare_cached("SELECT id, type FROM entries WHERE session = ? ORDER BY id")?
                 .query_map([session.key], |row| row.try_into())?
@@ -157,7 +149,7 @@ impl Store {
         })?;
         let mut records = Vec::new();
         for (id, kind) in all {
-            if types.contains(&kind.as_str())
+            if kinds.iter().any(|wanted| wanted.word() == kind)
                 && let Some(record) = self.record(session, id)?
             {
                 records.push(record);

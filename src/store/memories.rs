@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::database::Store;
-use crate::protocol::{Label, Result, Scope};
+use crate::protocol::{Label, Result, Scope, Word};
 use crate::sys::LogErr;
 use crate::text;
 
@@ -35,6 +35,11 @@ impl Memory {
             confidence,
             updated: text::now(),
         }
+    }
+
+    /// Its text, label and scope, for the user.
+    pub fn describe(&self) -> String {
+        format!("{} ({}, {})", self.text, self.label.word(), self.scope.word())
     }
 }
 

@@ -78,6 +78,18 @@ pub fn all(home: &Path) -> Vec<Project> {
     projects
 }
 
+/// Where the workspace's database is, or will be.
+pub fn database(settings: &Settings) -> PathBuf {
+    database_of(settings, &repository_root(&project_root(&settings.workspace)))
+}
+
+fn database_of(settings: &Settings, root: &Path) -> PathBuf {
+    match settings.store {
+        StorePlace::Home => folder_for(&settings.home, root).join(DATABASE),
+        StorePlace::Workspace => database_in_workspace(root),
+    }
+}
+
 /// Finds the place of the workspace's database, and makes it ready for one.
 pub(super) fn locate(settings: &Settings) -> Result<Location> {
     let checkout = project_root(&settings.workspace);
@@ -91,14 +103,10 @@ pub(super) fn locate(settings: &Settings) -> Result<Location> {
         keep_out_of_git(&repository)?;
     }
 
-    let database_of = |root: &Path| match settings.store {
-        StorePlace::Home => folder_for(&settings.home, root).join(DATABASE),
-        StorePlace::Workspace => database_in_workspace(root),
-    };
-    let database = database_of(&repository);
+    let database = database_of(settings, &repository);
     let mut unmerged = Vec::new();
     for root in linked_worktrees(&repository) {
-        let own = database_of(&root);
+        let own = database_of(settings, &root);
         // In a worktree that elpis has never run in, such a file came with the branch.
         if is_separate_file(&own, &database) && folder_for(&settings.home, &root).exists() {
             unmerged.push(Project { root, database: own });

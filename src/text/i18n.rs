@@ -1,8 +1,13 @@
 //! Messages for the user, from `locales/`. Text for the model is English and lives beside its use.
+//!
+//! The process has a language. Each session has a `Language` of its own, which its threads adopt,
+//! so that `/lang` in one session leaves the others as they are.
 
+use std::cell::RefCell;
 use std::fmt::Display;
+use std::sync::{Arc, PoisonError, RwLock};
 
-/// `t!("key", name = value)`: the message in the current language.
+/// `t!("key", name = value)`: the message in this thread's language.
 macro_rules! t {
     ($key:expr $(, $name:ident = $value:expr)* $(,)?) => {
         $crate::text::i18n::message($key, &[$((stringify!($name), &$value)),*])
@@ -10,13 +15,61 @@ macro_rules! t {
 }
 pub(crate) use t;
 
+/// A language that several threads share, and that any of them can change.
+#[derive(Clone)]
+pub struct Language(Arc<RwLock<String>>);
+
+thread_local! {
+    /// `None` on a thread that speaks the process's language.
+    static ADOPTED: RefCell<Option<Language>> = const { RefCell::new(None) };
+}
+
+impl Language {
+    pub fn new(code: String) -> Self {
+        Self(Arc::new(RwLock::new(code)))
+    }
+
+    /// Makes it the language of the calling thread.
+    pub fn adopt(&self) {
+        ADOPTED.set(Some(self.clone()));
+    }
+}
+
+/// The code of this thread's language.
+pub fn language() -> String {
+    ADOPTED.with_borrow(|adopted| match adopted {
+        Some(Language(code)) => code.read().unwrap_or_else(PoisonError::into_inner).clone(),
+        None => rust_i18n::locale().to_string(),
+    })
+}
+
+/// Changes the language that this thread has adopted, or else the process's.
+pub fn set_language(language: &str) {
+    ADOPTED.with_borrow(|adopted| match adopted {
+        Some(Language(code)) => {
+            *code.write().unwrap_or_else(PoisonError::into_inner) = language.to_owned();
+        }
+        None => rust_i18n::set_locale(language),
+    });
+}
+
+/// Runs `work` in this language, for a thread that serves several sessions or a model.
+pub fn in_language<T>(code: &str, work: impl FnOnce() -> T) -> T {
+    let before = ADOPTED.replace(Some(Language::new(code.to_owned())));
+    let done = work();
+    ADOPTED.set(before);
+    done
+}
+
+/// What `t!` stands for.
 pub fn message(key: &str, arguments: &[(&str, &dyn Display)]) -> String {
-    let template = crate::_rust_i18n_translate(&rust_i18n::locale(), key);
-    let (names, values): (Vec<&str>, Vec<String>) =
-        arguments.iter().map(|(name, value)| (*name, value.to_string())).unzip();
+    let template = crate::_rust_i18n_translate(&language(), key);
+    let names: Vec<&str> = arguments.iter().map(|(name, _)| *name).collect();
+    let values: Vec<String> = arguments.iter().map(|(_, value)| value.to_string()).collect();
     rust_i18n::replace_patterns(&template, &names, &values)
 }
 
+/// The codes of the languages that are compiled in.
 pub fn languages() -> Vec<String> {
     rust_i18n::available_locales!().iter().map(ToString::to_string).collect()
 }
@@ -25,12 +78,4 @@ pub fn languages() -> Vec<String> {
 pub fn language_of(locale: &str) -> Option<String> {
     let code = locale.split(|c: char| !c.is_ascii_alphabetic()).next()?;
     languages().into_iter().find(|known| known.eq_ignore_ascii_case(code))
-}
-
-pub fn language() -> String {
-    rust_i18n::locale().to_string()
-}
-
-pub fn set_language(language: &str) {
-    rust_i18n::set_locale(language);
 }

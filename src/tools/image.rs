@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::{Output, Prepared};
+use super::output::Output;
 use crate::protocol::{Blob, Image};
 use crate::text;
 
@@ -23,27 +23,30 @@ fn media_type(bytes: &[u8]) -> Option<&'static str> {
 
 /// The file's bytes, if it is an image. Of one that is too large, only enough to tell so.
 pub fn read(path: &Path) -> Option<Vec<u8>> {
-    let (mut file, mut bytes) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    if !path.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
+    let mut bytes = Vec::new();
     file.by_ref().take(64).read_to_end(&mut bytes).ok()?;
     media_type(&bytes)?;
-    file.take(LARGEST as u64).read_to_end(&mut bytes).ok().map(|_| bytes)
+    file.take(LARGEST as u64).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 impl Output {
-    pub(super) fn add_image(&mut self, bytes: Vec<u8>) -> Prepared<()> {
+    /// The error says, in English, what is wrong with the image.
+    pub fn add_image(&mut self, bytes: Vec<u8>) -> Result<(), String> {
         let media_type = media_type(&bytes).ok_or("The image is not a PNG, JPEG, GIF or WebP.")?;
         if bytes.len() > LARGEST {
-            return Err(format!(
-                "The image is over {}. Scale it down.",
-                text::size(LARGEST as u64)
-            ));
+            let largest = text::size(LARGEST as u64);
+            return Err(format!("The image is over {largest}. Scale it down."));
         }
         let blob = Blob::new(bytes);
         let size = text::size(blob.bytes.len() as u64);
         self.result.remark(&format!("{media_type}, {size}, {}", blob.hash.short()));
-        self.result
-            .images
-            .push(Image { media_type: media_type.to_owned(), hash: blob.hash.clone() });
+        let image = Image { media_type: media_type.to_owned(), hash: blob.hash.clone() };
+        self.result.images.push(image);
         self.blobs.push(blob);
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::app::{App, Effect, Loading, Retry, Work};
 use super::dialog::Dialog;
 use super::transcript::{Transcript, Viewport};
 use crate::protocol::{Entry, Event, Outcome, Page, Question};
-use crate::text::{self, t};
+use crate::text::{self, i18n, t};
 
 /// The user may have looked away by now, and is told when they are needed.
 const LONG_WAIT: Duration = Duration::from_secs(15);
@@ -18,7 +18,12 @@ impl App {
         match event {
             Event::History(page) => self.start_over(page),
             Event::Older(page) => self.add_older(page),
-            Event::Status(status) => self.status = status,
+            Event::Status(status) => {
+                if status.language != self.status.language {
+                    i18n::set_language(&status.language);
+                }
+                self.status = status;
+            }
             Event::Commands(commands) => self.commands = commands,
             Event::Completions { query, paths } => self.popup.offer_files(&query, paths),
             Event::Started => self.work = Some(Work::new(now)),

@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::protocol::{Answer, Choice, ENTER, Needs, Question, Row};
+use crate::protocol::{Answer, Choice, ENTER, Needs, Question, Role, Row};
 
 /// Reads keys such as `hi<left><C-w><enter>`. `C-` is Ctrl, `A-` is Alt and `S-` is Shift.
 pub fn keys(script: &str) -> Vec<KeyEvent> {
@@ -50,7 +50,7 @@ fn named_key(name: &str) -> KeyEvent {
 pub fn question(choices: &[(char, Needs)], rows: Vec<Row>) -> Question {
     let mut question = Question { rows, ..Question::default() };
     for (key, needs) in choices.iter().cloned() {
-        question.choices.push(Choice { key, label: "label".to_owned(), needs });
+        question.choices.push(Choice::new(key, Role::Other, "label".to_owned()).needing(needs));
     }
     question
 }

@@ -6,7 +6,7 @@ use super::markdown::{self, Node};
 use super::message::{Completions, Item, ItemPage, PageMessage, Progress, Strings};
 use super::view;
 use crate::protocol::{Entry, Event, Page, Question, SlashCommand, Status};
-use crate::text;
+use crate::text::{self, i18n};
 
 const ITEMS_A_PAGE: usize = 200;
 const KEPT_REASONING: usize = 4000;
@@ -84,7 +84,16 @@ impl Shown {
         messages
     }
 
+    /// Words the event in the session's own language, which need not be that of the others.
     pub fn apply(&mut self, event: Event) -> Vec<PageMessage> {
+        let language = match (&event, &self.status) {
+            (Event::Status(status), _) | (_, Some(status)) => status.language.clone(),
+            (_, None) => i18n::language(),
+        };
+        i18n::in_language(&language, || self.follow(event))
+    }
+
+    fn follow(&mut self, event: Event) -> Vec<PageMessage> {
         match event {
             Event::History(page) => {
                 self.items.clear();

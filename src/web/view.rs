@@ -61,7 +61,7 @@ fn answer(reply: &Reply) -> Item {
         calls.push(CallLabel {
             call: call.id.clone(),
             verb: verb(&call.name),
-            target: call.target(),
+            target: call.summary.target.clone(),
         });
     }
     Item::Answer { blocks, reasoning: reply.reasoning.clone(), calls }

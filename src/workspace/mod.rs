@@ -12,6 +12,7 @@ pub mod edit;
 pub mod instructions;
 pub mod library;
 pub mod lines;
+pub mod names;
 pub mod outline;
 pub mod patch;
 mod paths;

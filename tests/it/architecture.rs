@@ -5,14 +5,15 @@ use std::path::Path;
 
 use regex::Regex;
 
-const FLOORS: [&[&str]; 10] = [
+const FLOORS: [&[&str]; 11] = [
     &["protocol", "config", "text", "sys", "wire"],
     &["context", "policy"],
     &["workspace", "process"],
-    &["provider", "store"],
-    &["journal", "mcp", "index", "memory"],
+    &["provider", "store", "ui"],
+    &["journal", "undo", "mcp", "index", "memory"],
+    &["services"],
     &["tools", "external"],
-    &["runtime"],
+    &["agent"],
     &["session"],
     FRONT_ENDS,
     &["cli", "main"],
@@ -22,35 +23,100 @@ const FRONT_ENDS: &[&str] = &["tui", "exec", "web", "acp"];
 /// Each source file's path under `src`, and its text.
 pub fn sources() -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = ignore::Walk::new(&root)
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "rs"));
-    files
-        .map(|entry| {
-            (
-                entry.path().strip_prefix(&root).unwrap().display().to_string(),
-                std::fs::read_to_string(entry.path()).unwrap(),
-            )
-        })
-        .collect()
+    let mut sources = Vec::new();
+    for entry in ignore::Walk::new(&root).flatten() {
+        let path = entry.path();
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            let name = path.strip_prefix(&root).unwrap().display().to_string();
+            sources.push((name, std::fs::read_to_string(path).unwrap()));
+        }
+    }
+    sources
 }
 
-fn imports() -> BTreeMap<String, BTreeSet<String>> {
-    let (path, group_member) = (
-        Regex::new(r"crate::(\{[^;]*\}|[a-z]\w*)").unwrap(),
-        Regex::new(r"(?:^|[{,])\s*([a-z]\w*)").unwrap(),
-    );
-    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for (file, text) in sources() {
-        let module = file.split(['/', '.']).next().unwrap();
-        let named = path.captures_iter(&text).flat_map(|found| {
-            group_member.captures_iter(&found[1]).map(|name| name[1].to_owned()).collect::<Vec<_>>()
-        });
-        imports.entry(module.to_owned()).or_default().extend(
-            named.filter(|name| name != module && FLOORS.concat().contains(&name.as_str())),
-        );
+/// The same without their tests.
+fn code() -> Vec<(String, String)> {
+    let mut code = sources();
+    code.retain(|(file, _)| !file.contains("tests") && !file.ends_with("testing.rs"));
+    for (_, text) in &mut code {
+        text.truncate(text.find("#[cfg(test)]\nmod tests {").unwrap_or(text.len()));
     }
-    imports
+    code
+}
+
+type Graph = BTreeMap<String, BTreeSet<String>>;
+
+/// `a/b.rs` and `a/b/mod.rs` are both `a::b`.
+fn module_of(file: &str) -> String {
+    file.trim_end_matches(".rs").trim_end_matches("/mod").replace('/', "::")
+}
+
+/// The paths that `a::{b, c::{d, e}}` stands for.
+fn expand(tree: &str) -> Vec<String> {
+    let innermost = Regex::new(r"([\w:]*)\{([^{}]*)\}").unwrap();
+    let mut flat: String = tree.split_whitespace().collect();
+    while let Some(group) = innermost.captures(&flat) {
+        let paths: Vec<_> =
+            group[2].split(',').map(|name| format!("{}{name}", &group[1])).collect();
+        flat = flat.replacen(&group[0], &paths.join(","), 1);
+    }
+    flat.split(',').filter(|path| !path.ends_with("::")).map(str::to_owned).collect()
+}
+
+/// For each file's module, the modules of the files that it names or declares.
+fn file_imports() -> Graph {
+    let named = Regex::new(r"\b(?:crate|super)::(?:[\w:]*\{[^;]*\}|[\w:]+)").unwrap();
+    let declared = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
+    let code = code();
+    let modules: BTreeSet<String> = code.iter().map(|(file, _)| module_of(file)).collect();
+    let mut graph = Graph::new();
+    for (file, text) in &code {
+        let own = module_of(file);
+        let mut paths: Vec<String> =
+            named.find_iter(text).flat_map(|it| expand(it.as_str())).collect();
+        paths.extend(declared.captures_iter(text).map(|child| child[1].to_owned()));
+        let used = paths.iter().filter_map(|path| resolve(&own, path, &modules));
+        graph.insert(own.clone(), used.filter(|used| *used != own).collect());
+    }
+    graph
+}
+
+/// The deepest module on a path that is written in the module `from`.
+fn resolve(from: &str, path: &str, modules: &BTreeSet<String>) -> Option<String> {
+    let mut parts: Vec<&str> = from.split("::").collect();
+    for part in path.split("::") {
+        match part {
+            "crate" => parts.clear(),
+            "super" => _ = parts.pop(),
+            name => parts.push(name),
+        }
+    }
+    (1..=parts.len()).rev().map(|end| parts[..end].join("::")).find(|it| modules.contains(it))
+}
+
+/// The same between the top-level modules.
+fn imports() -> Graph {
+    let top = |module: &str| module.split("::").next().unwrap().to_owned();
+    let mut graph = Graph::new();
+    for (module, used) in file_imports() {
+        let others = used.iter().map(|other| top(other)).filter(|other| *other != top(&module));
+        graph.entry(top(&module)).or_default().extend(others);
+    }
+    graph
+}
+
+/// The nodes that are left when everything outside a cycle has been taken away.
+fn in_cycles(mut graph: Graph) -> Vec<String> {
+    loop {
+        let before = graph.clone();
+        graph.retain(|node, used| {
+            let is_used = before.values().any(|others| others.contains(node));
+            is_used && used.iter().any(|other| before.contains_key(other))
+        });
+        if graph.len() == before.len() {
+            return graph.into_keys().collect();
+        }
+    }
 }
 
 fn floor(module: &str) -> usize {
@@ -61,9 +127,9 @@ fn floor(module: &str) -> usize {
 }
 
 #[test]
-fn imports_point_down_and_form_no_cycle() {
-    let mut imports = imports();
-    assert!(imports["session"].contains("runtime"), "the imports were not found");
+fn imports_point_down() {
+    let imports = imports();
+    assert!(imports["session"].contains("agent"), "the imports were not found");
     for (module, used) in &imports {
         let own = floor(module);
         for other in used {
@@ -74,14 +140,35 @@ fn imports_point_down_and_form_no_cycle() {
             );
         }
     }
-    while let Some(leaf) = imports
-        .iter()
-        .find(|(_, used)| used.iter().all(|other| !imports.contains_key(other)))
-        .map(|(module, _)| module.clone())
-    {
-        imports.remove(&leaf);
+}
+
+#[test]
+fn modules_form_no_cycle() {
+    assert_eq!(in_cycles(imports()), Vec::<String>::new());
+}
+
+#[test]
+fn only_tools_spells_a_tools_name() {
+    let code = code();
+    let declaration = Regex::new(r#"const NAME: &str = "(\w+)""#).unwrap();
+    let mut names = Vec::new();
+    for (_, text) in &code {
+        names.extend(declaration.captures_iter(text).map(|found| found[1].to_owned()));
     }
-    assert!(imports.is_empty(), "a cycle among {imports:?}");
+    assert!(names.contains(&"read_file".to_owned()), "the tools were not found");
+    for (file, text) in code.iter().filter(|(file, _)| !file.starts_with("tools/")) {
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        for line in lines {
+            for name in &names {
+                // A name that is an ordinary word counts only as a whole string.
+                let spelt = if name.contains('_') { name.clone() } else { format!("\"{name}\"") };
+                let in_string = line
+                    .split_once('"')
+                    .is_some_and(|(_, rest)| format!("\"{rest}").contains(&spelt));
+                assert!(!in_string, "{file} spells {name}: {line}");
+            }
+        }
+    }
 }
 
 #[test]

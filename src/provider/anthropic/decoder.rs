@@ -210,7 +210,7 @@ fn start_block(block: Value, reply: &mut Reply) -> Block {
         BlockStart::ToolUse { id, name, input } => {
             let arguments =
                 if input.is_empty() { String::new() } else { Value::Object(input.0).to_string() };
-            reply.calls.push(Call { id: id.0, name: name.0, arguments });
+            reply.calls.push(Call::new(id.0, name.0, arguments));
             Block::ToolUse { call: reply.calls.len() - 1 }
         }
         // Whatever text it has or gets still belongs to the reply.

@@ -114,7 +114,7 @@ impl GeminiDecoder {
             reply.text += &part.text;
         }
         if let Some(FunctionCall { id, name, args }) = part.function_call.0 {
-            reply.calls.push(Call { id: id.0, name: name.0, arguments: text::of_json(&args) });
+            reply.calls.push(Call::new(id.0, name.0, text::of_json(&args)));
             let signature = part.thought_signature.0;
             self.layout.push(json!({"functionCall": {}, "thoughtSignature": signature}));
         } else if part.thought_signature.is_some() {

@@ -22,11 +22,11 @@ impl Decoder for OllamaDecoder {
             // This marks the reasoning as this model's own, which it is sent back.
             reply.opaque = Some(opaque(Value::Null));
         }
-        reply.calls.extend(list(&message["tool_calls"]).iter().map(|call| Call {
-            id: string(&call["id"]).to_owned(),
-            name: string(&call["function"]["name"]).to_owned(),
-            arguments: text::of_json(&call["function"]["arguments"]),
-        }));
+        for call in list(&message["tool_calls"]) {
+            let id = string(&call["id"]).to_owned();
+            let name = string(&call["function"]["name"]).to_owned();
+            reply.calls.push(Call::new(id, name, text::of_json(&call["function"]["arguments"])));
+        }
         if event["done"] == true {
             reply.stop = if event["done_reason"] == "length" { Stop::Length } else { Stop::End };
             reply.usage = Some(Usage {

@@ -145,7 +145,7 @@ impl ResponsesDecoder {
                 }
             }
             Item::FunctionCall { id, call_id, name, arguments } => {
-                reply.calls.push(Call { id: call_id.0, name: name.0, arguments: arguments.0 });
+                reply.calls.push(Call::new(call_id.0, name.0, arguments.0));
                 self.layout.push(json!({"type": "function_call", "id": id.0}));
             }
             Item::Unknown => {}

@@ -1,31 +1,27 @@
 //! `/jobs`.
 
-use crate::protocol::{Question, Result, Row};
-use crate::session::actor::Session;
+use crate::protocol::{Choice, Question, QuestionKind, Result, Role, Row};
+use crate::session::state::Session;
 use crate::text::t;
+use crate::ui::Dialog;
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
     loop {
-        let jobs = session.host().toolbox.jobs.all();
+        let jobs = session.agent().jobs.all();
         if jobs.is_empty() {
-            session.desk.tell("no_jobs", t!("jobs.none"));
+            session.ui.notify("no_jobs", t!("jobs.none"));
             return Ok(());
         }
-        let rows = jobs.iter().map(|job| {
+        let mut question = Question::expected(t!("jobs.title"));
+        for job in &jobs {
             let state = if job.is_running() { t!("jobs.running") } else { t!("jobs.ended") };
-            Row {
-                preview: job.output.tail(),
-                ..Row::new(format!("{}  {}", job.id, job.command), state)
-            }
-        });
-        match session
-            .desk
-            .ask(Question::expected(t!("jobs.title")).rows(rows).choice('k', t!("choice.stop")))
-            .await
-            .pick(&jobs)
-        {
-            Some(job) => job.stop().await,
-            None => return Ok(()),
+            let row = Row::new(format!("{}  {}", job.id, job.command), state);
+            question.rows.push(Row { preview: job.output.tail(), ..row });
         }
+        let mut dialog = Dialog::new(QuestionKind::Panel, question);
+        dialog.offer((), Choice::new('k', Role::Other, t!("choice.stop")));
+        let chosen = session.ui.ask(dialog).await;
+        let Some(job) = chosen.and_then(|chosen| chosen.pick(&jobs)) else { return Ok(()) };
+        job.stop().await;
     }
 }

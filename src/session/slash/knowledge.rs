@@ -1,84 +1,86 @@
 //! `/index`, `/remember` and `/memory`.
 
+use crate::index::Index;
 use crate::memory::extract;
 use crate::protocol::{
-    Event, Failure, FailureKind, Label, Needs, Question, Result, Row, Scope, Word,
+    Choice, Event, Label, Question, QuestionKind, Result, Role, Row, Scope, Word,
 };
-use crate::session::actor::Session;
+use crate::session::state::Session;
 use crate::store::Memory;
+use crate::sys::off_thread;
 use crate::text::t;
+use crate::ui::Dialog;
 
 pub async fn index(session: &Session, _: &str) -> Result<()> {
-    let (index, (sender, mut bars)) = (
-        session.host().toolbox.index(session.desk.cancel())?,
-        tokio::sync::mpsc::unbounded_channel(),
-    );
-    let update = tokio::task::spawn_blocking(move || {
-        index.update(|progress| progress.bar().into_iter().for_each(|bar| _ = sender.send(bar)))
+    let cancel = session.ui.next_interrupt();
+    let index = Index::new(&session.services.settings, session.agent().policy(), cancel.clone())?;
+    let ui = session.ui.clone();
+    let updating = off_thread(move || {
+        index.update(|progress| {
+            if let Some(bar) = progress.bar() {
+                ui.send(Event::Activity(bar));
+            }
+        })
     });
-    while let Some(bar) = bars.recv().await {
-        session.desk.send(Event::Activity(bar));
-    }
-    let updated =
-        update.await.map_err(|error| Failure::new(FailureKind::Io, error.to_string()))??;
+    let updated = updating.await?;
     if let Some(warning) = updated.warning {
-        session.desk.tell("no_vectors", warning.for_user());
+        session.ui.notify("no_vectors", warning.for_user());
     }
-    if !session.desk.cancel().is_cancelled() {
-        session.desk.tell("indexed", t!("index.done", files = updated.files, read = updated.read));
+    if !cancel.is_cancelled() {
+        session.ui.notify("indexed", t!("index.done", files = updated.files, read = updated.read));
     }
     Ok(())
 }
 
 /// What is said here is meant to stand, so it is a convention unless its words say otherwise.
 pub async fn remember(session: &Session, said: &str) -> Result<()> {
-    let host = session.host();
-    let allowed = host.settings.borrow().memory.labels.clone();
-    let (label, scope) = extract::by_rules(said)
-        .first()
-        .map_or((Label::ProjectConvention, Scope::Project), |guess| (guess.label, guess.scope));
-    let label = Some(label)
-        .filter(|label| allowed.contains(label))
-        .or(allowed.first().copied())
-        .unwrap_or_default();
-    let saved = host
-        .toolbox
-        .memories()
-        .save_asking(Memory::new(said, label, scope, "user", 1.0), &session.desk)
-        .await?;
-    session.desk.tell(
-        "remembered",
-        t!(
-            "memory.saved",
-            memory = format!("{} ({}, {})", saved.text, saved.label.word(), saved.scope.word())
-        ),
-    );
+    let mut memory = Memory::new(said, Label::ProjectConvention, Scope::Project, "user", 1.0);
+    if let Some(guess) = extract::by_rules(said).first() {
+        memory.label = guess.label;
+        memory.scope = guess.scope;
+    }
+    let allowed = &session.services.settings.memory.labels;
+    if !allowed.contains(&memory.label) {
+        memory.label = allowed.first().copied().unwrap_or_default();
+    }
+    let saved = session.services.memories.save_asking(memory, &session.ui).await?;
+    session.ui.notify("remembered", t!("memory.saved", memory = saved.describe()));
     Ok(())
 }
 
+enum Action {
+    Edit,
+    Delete,
+}
+
 pub async fn memories(session: &Session, query: &str) -> Result<()> {
-    let memories = session.host().toolbox.memories();
+    let memories = &session.services.memories;
     loop {
-        let listed = if query.is_empty() { memories.all()? } else { memories.search(query)? };
+        let query = query.to_owned();
+        let listed = memories.off_thread(move |memories| memories.search(&query)).await?;
         if listed.is_empty() {
-            session.desk.tell("no_memories", t!("memory.none"));
+            session.ui.notify("no_memories", t!("memory.none"));
             return Ok(());
         }
-        let rows = listed.iter().map(|memory| Row {
-            preview: memory.text.clone(),
-            ..Row::new(&memory.text, format!("{} · {}", memory.label.word(), memory.scope.word()))
+        let Some(chosen) = session.ui.ask(memory_panel(&listed)).await else { return Ok(()) };
+        let Some(memory) = chosen.pick(&listed).cloned() else { continue };
+        let changing = memories.off_thread(move |memories| match chosen.choice {
+            Action::Edit => memories.edit(&memory, &chosen.text).map(drop),
+            Action::Delete => memories.forget(&memory),
         });
-        let question = Question::expected(t!("memory.title")).rows(rows).choice_with(
-            'e',
-            t!("choice.edit"),
-            Needs::line(t!("memory.new_text")),
-        );
-        let answer = session.desk.ask(question.choice('d', t!("choice.delete"))).await;
-        let done = match (answer.key, answer.pick(&listed)) {
-            (None, _) => return Ok(()),
-            (Some('e'), Some(memory)) => memories.edit(memory, &answer.text).map(drop),
-            (_, memory) => memory.map_or(Ok(()), |memory| memories.forget(memory)),
-        };
-        done.unwrap_or_else(|failure| session.desk.send(Event::Error(failure)));
+        session.ui.show_failure(changing.await);
     }
+}
+
+fn memory_panel(listed: &[Memory]) -> Dialog<Action> {
+    let mut question = Question::expected(t!("memory.title"));
+    for memory in listed {
+        let hint = format!("{} · {}", memory.label.word(), memory.scope.word());
+        question.rows.push(Row { preview: memory.text.clone(), ..Row::new(&memory.text, hint) });
+    }
+    let mut dialog = Dialog::new(QuestionKind::Panel, question);
+    let edit = Choice::new('e', Role::Other, t!("choice.edit"));
+    dialog.offer(Action::Edit, edit.with_line(t!("memory.new_text")));
+    dialog.offer(Action::Delete, Choice::new('d', Role::Other, t!("choice.delete")));
+    dialog
 }

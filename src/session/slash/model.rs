@@ -2,124 +2,132 @@
 
 use futures_util::future::join_all;
 
+use super::parse;
 use crate::config::Model;
-use crate::protocol::{ENTER, Failure, Question, Result, Row, Runtime, Word};
+use crate::protocol::{Entry, Failure, ModelChoice, Question, Result, Row, Runtime, Word};
 use crate::provider;
-use crate::session::actor::Session;
+use crate::session::state::Session;
 use crate::text::{self, t};
 
 /// `/model NAME` stays with the provider, and `/model PROVIDER NAME` goes to another.
 pub async fn switch(session: &Session, argument: &str) -> Result<()> {
-    let host = session.host();
-    let (present, providers) =
-        (host.settings.borrow().chat.clone(), host.settings.borrow().providers.clone());
-    let provider =
-        |word: &str| providers.iter().find(|model| model.prefix.eq_ignore_ascii_case(word));
-    let unknown = || {
-        Failure::usage(t!(
-            "model.usage",
-            providers = text::some_of(providers.iter().map(|model| model.prefix.to_lowercase()))
-        ))
+    let agent = session.agent();
+    let providers = &session.services.settings.providers;
+    let provider = |word: &str| providers.iter().find(|it| it.prefix.eq_ignore_ascii_case(word));
+    let usage = || {
+        let names = providers.iter().map(|provider| provider.prefix.to_lowercase());
+        Failure::usage(t!("model.usage", providers = text::some_of(names)))
     };
-    let chosen = match argument.split_whitespace().collect::<Vec<_>>()[..] {
-        [] => pick(session, &providers, present.as_ref()).await?,
-        [word] if let Some(provider) = provider(word) => {
-            pick(session, std::slice::from_ref(provider), present.as_ref()).await?
+    let words: Vec<&str> = argument.split_whitespace().collect();
+    let chosen = match words[..] {
+        [] => pick(session, providers).await?,
+        [word] if let Some(only) = provider(word) => {
+            pick(session, std::slice::from_ref(only)).await?
         }
-        [name] => Some(present.ok_or_else(unknown)?.named(name)),
-        [word, name] => Some(provider(word).ok_or_else(unknown)?.named(name)),
-        _ => return Err(unknown()),
+        [name] => Some(agent.controls.models().chat().ok_or_else(usage)?.named(name)),
+        [word, name] => Some(provider(word).ok_or_else(usage)?.named(name)),
+        _ => return Err(usage()),
     };
-    match chosen {
-        Some(model) => {
-            if argument.ends_with(&model.name) {
-                warn_if_unlisted(session, &model).await;
-            }
-            host.switch_model(model).await?;
-            host.settings.borrow_mut().runtime = Some(Runtime::Native);
-            Ok(())
-        }
-        None => Ok(()),
+    let Some(model) = chosen else { return Ok(()) };
+    if argument.ends_with(&model.name) {
+        warn_if_unlisted(session, &model).await;
     }
+
+    let choice = ModelChoice { provider: model.prefix.clone(), name: model.name.clone() };
+    agent.controls.set_model(&session.services, model)?;
+    let entry = Entry::Model(choice);
+    if agent.journal.has_begun() {
+        agent.journal.append(entry).await?;
+    } else if let Some(announcement) = entry.announcement() {
+        session.ui.notify("model_switched", announcement);
+    }
+    let models = agent.controls.models();
+    session.ui.until_interrupted(models.clients()).await.transpose()?;
+    Ok(())
 }
 
 /// Only a warning, since many servers take names that they do not list.
 async fn warn_if_unlisted(session: &Session, model: &Model) {
-    let listed =
-        session.desk.cancel().run_until_cancelled(provider::list_models(&model.endpoint)).await;
-    let names: Vec<String> =
-        listed.into_iter().flatten().flatten().map(|listed| listed.name).collect();
-    if !names.is_empty()
-        && !names
-            .iter()
-            .any(|name| name.trim_end_matches(":latest") == model.name.trim_end_matches(":latest"))
-    {
-        session.desk.tell(
-            "model_unlisted",
-            t!("model.unlisted", model = model.name, names = text::some_of(names)),
-        );
+    let listing = session.ui.until_interrupted(provider::list_models(&model.endpoint));
+    let Some(Ok(listed)) = listing.await else { return };
+    let names: Vec<String> = listed.into_iter().map(|listed| listed.name).collect();
+    let wanted = model.name.trim_end_matches(":latest");
+    if !names.is_empty() && names.iter().all(|name| name.trim_end_matches(":latest") != wanted) {
+        let message = t!("model.unlisted", model = model.name, names = text::some_of(names));
+        session.ui.notify("model_unlisted", message);
     }
 }
 
-async fn pick(
-    session: &Session,
-    providers: &[Model],
-    present: Option<&Model>,
-) -> Result<Option<Model>> {
+/// One row of the list.
+struct Offer {
+    model: Model,
+    window: Option<u64>,
+}
+
+/// Has the user choose among these providers' models. A provider that does not answer is an error
+/// only if there is nothing to choose from.
+async fn pick(session: &Session, providers: &[Model]) -> Result<Option<Model>> {
     let lists = join_all(providers.iter().map(|model| provider::list_models(&model.endpoint)));
-    let Some(lists) = session.desk.cancel().run_until_cancelled(lists).await else {
-        return Ok(None);
-    };
-    let (mut models, mut rows, mut fault) = (Vec::new(), Vec::new(), None);
+    let Some(lists) = session.ui.until_interrupted(lists).await else { return Ok(None) };
+    let mut offers = Vec::new();
+    let mut first_failure = None;
     for (provider, listed) in providers.iter().zip(lists) {
-        let listed = listed
-            .map_err(|failed| fault.get_or_insert(failed.explain(provider)))
-            .unwrap_or_default();
-        let own = Some((&provider.name, None)).filter(|(name, _)| {
-            !name.is_empty() && listed.iter().all(|model| model.name != **name)
+        let listed = listed.unwrap_or_else(|error| {
+            first_failure.get_or_insert(error.explain(provider));
+            Vec::new()
         });
-        for (name, window) in
-            own.into_iter().chain(listed.iter().map(|model| (&model.name, model.facts.window)))
-        {
-            let in_use = present
-                .is_some_and(|model| (&model.prefix, &model.name) == (&provider.prefix, name));
-            let hints = [
-                Some(provider.prefix.to_lowercase()),
-                window.map(text::count),
-                in_use.then(|| t!("model.in_use")),
-            ];
-            rows.push(Row::new(name, hints.into_iter().flatten().collect::<Vec<_>>().join(" · ")));
-            models.push(provider.named(name));
+        if !provider.name.is_empty() && listed.iter().all(|model| model.name != provider.name) {
+            offers.push(Offer { model: provider.named(&provider.name), window: None });
+        }
+        for model in listed {
+            offers.push(Offer { model: provider.named(&model.name), window: model.facts.window });
         }
     }
-    if let Some(fault) = fault.filter(|_| models.is_empty()) {
-        session.host().settings.borrow().required_chat()?;
-        return Err(fault);
+    let present = session.agent().controls.models().chat();
+    if offers.is_empty()
+        && let Some(failure) = first_failure
+    {
+        if present.is_none() {
+            session.services.settings.required_chat()?;
+        }
+        return Err(failure);
     }
-    let question = Question::expected(t!("model.title")).rows(rows).choice(ENTER, t!("choice.use"));
-    Ok(session.desk.ask(question).await.pick(&models).cloned())
+    let rows = offers.iter().map(|offer| offer.row(present.as_ref()));
+    let chosen =
+        session.ui.pick(Question::expected(t!("model.title")).rows(rows), t!("choice.use"));
+    Ok(chosen.await.and_then(|chosen| chosen.pick(&offers)).map(|offer| offer.model.clone()))
+}
+
+impl Offer {
+    fn row(&self, present: Option<&Model>) -> Row {
+        let Model { prefix, name, .. } = &self.model;
+        let mut hints = vec![prefix.to_lowercase()];
+        if let Some(window) = self.window {
+            hints.push(text::count(window));
+        }
+        if present.is_some_and(|present| present.prefix == *prefix && present.name == *name) {
+            hints.push(t!("model.in_use"));
+        }
+        Row::new(name, hints.join(" · "))
+    }
 }
 
 /// Takes effect at the next prompt.
 pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
     let chosen = if wanted.is_empty() {
-        let rows = Runtime::words()
-            .into_iter()
-            .map(|word| Row::new(word, t!(&format!("runtime.about_{word}"))));
+        let row = |word| Row::new(word, t!(&format!("runtime.about_{word}")));
         let question =
-            Question::expected(t!("runtime.title")).rows(rows).choice(ENTER, t!("choice.use"));
-        session.desk.ask(question).await.pick(Runtime::ALL).map(|(runtime, _)| *runtime)
+            Question::expected(t!("runtime.title")).rows(Runtime::words().into_iter().map(row));
+        let chosen = session.ui.pick(question, t!("choice.use")).await;
+        let Some((runtime, _)) = chosen.and_then(|chosen| chosen.pick(Runtime::ALL)) else {
+            return Ok(());
+        };
+        *runtime
     } else {
-        Some(Runtime::from_word(wanted).ok_or_else(|| {
-            Failure::usage(t!("slash.expected", values = Runtime::words().join(", ")))
-        })?)
+        parse::word(wanted)?
     };
-    let host = session.host();
-    if let Some(runtime) = chosen.filter(|runtime| *runtime != host.runtime()) {
-        host.settings.borrow_mut().runtime = Some(runtime);
-        host.journal
-            .append_once_begun(crate::protocol::Entry::Runtime { runtime, thread: None })?;
-        session.desk.tell("runtime", t!("runtime.switched", name = runtime.word()));
+    if session.agent().controls.runtime.replace(chosen) != chosen {
+        session.ui.notify("runtime", t!("runtime.switched", name = chosen.word()));
     }
     Ok(())
 }

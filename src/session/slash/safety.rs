@@ -1,107 +1,103 @@
 //! `/mode`, `/trust` and `/permissions`.
 
+use super::parse;
+use crate::agent::{Controls, Rules};
 use crate::config::{RuleLine, Trust};
+use crate::policy::Rule;
 use crate::protocol::{
-    Approve, Detail, ENTER, Effect, Event, Failure, Mode, Needs, Question, Result, Row, Word,
+    Choice, Detail, Effect, Failure, Mode, Question, QuestionKind, Result, Role, Row, Word,
 };
-use crate::runtime::{Host, Rules};
-use crate::session::actor::Session;
+use crate::session::state::Session;
 use crate::text::t;
-
-fn after<T: Word>(current: T) -> T {
-    T::ALL
-        .iter()
-        .cycle()
-        .skip_while(|(value, _)| *value != current)
-        .nth(1)
-        .map_or(current, |(value, _)| *value)
-}
+use crate::tools;
+use crate::ui::Dialog;
 
 pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
-    let host = session.host();
+    let agent = session.agent();
     let chosen = match wanted {
-        "next" => Some(after(host.toolbox.policy.borrow().mode)),
+        "next" => agent.controls.mode.get().next(),
         "" => {
             let rows =
                 Mode::words().into_iter().map(|word| Row::new(word, t!(&format!("mode.{word}"))));
-            host.desk
-                .ask(
-                    Question::expected(t!("mode.title"))
-                        .rows(rows)
-                        .choice(ENTER, t!("choice.choose")),
-                )
-                .await
-                .pick(Mode::ALL)
-                .map(|(mode, _)| *mode)
+            let question = Question::expected(t!("mode.title")).rows(rows);
+            let chosen = session.ui.pick(question, t!("choice.choose")).await;
+            let Some((mode, _)) = chosen.and_then(|chosen| chosen.pick(Mode::ALL)) else {
+                return Ok(());
+            };
+            *mode
         }
-        word => Some(Mode::from_word(word).ok_or_else(|| {
-            Failure::usage(t!("slash.expected", values = Mode::words().join(", ")))
-        })?),
+        word => parse::word(word)?,
     };
-    chosen.into_iter().for_each(|mode| host.set_mode(mode));
+    agent.controls.mode.set(chosen);
     Ok(())
 }
 
 pub async fn trust(session: &Session, _: &str) -> Result<()> {
-    Trust::forget_refusals(&session.host().settings.borrow().home);
-    session.desk.tell("trust", t!("trust.forgotten"));
+    Trust::forget_refusals(&session.services.settings.home);
+    session.ui.notify("trust", t!("trust.forgotten"));
     Ok(())
+}
+
+enum Action {
+    Add,
+    Delete,
+    NextLevel,
 }
 
 /// With an argument such as `allow edit_file(src/**)`, adds that rule for the project.
 pub async fn permissions(session: &Session, argument: &str) -> Result<()> {
-    let host = session.host();
+    let controls = session.agent().controls.clone();
+    let ui = &session.ui;
     if !argument.is_empty() {
-        add(&host, argument)?;
-        host.desk.tell(
-            "rule_added",
-            t!("rules.added", rule = argument, path = host.rules.file.path.display()),
-        );
+        add_rule(&controls.rules, argument)?;
+        let path = controls.rules.file.path.display();
+        ui.notify("rule_added", t!("rules.added", rule = argument, path = path));
         return Ok(());
     }
     loop {
-        host.rules.reload(&host)?;
-        let policy = host.toolbox.policy.borrow().clone();
-        let rows = policy.rules.iter().map(|rule| {
-            Row::new(
-                format!("{:<5} {}", rule.written.effect.word(), rule.written.text),
-                &rule.written.source,
-            )
-        });
-        let mut question = Question::expected(t!("rules.title"))
-            .detail(Detail::Text(t!(
-                "rules.intro",
-                level = t!(&format!("approve.{}", policy.approve.word())),
-                path = host.rules.file.path.display()
-            )))
-            .rows(rows)
-            .choice_with('a', t!("choice.add"), Needs::line(t!("rules.example")))
-            .choice('t', t!("rules.next_level"));
-        if !policy.rules.is_empty() {
-            question = question.choice('d', t!("choice.delete"));
-        }
-        let answer = host.desk.ask(question).await;
-        let done = match (answer.key, answer.pick(&policy.rules)) {
-            (Some('a'), _) => add(&host, &answer.text),
-            (Some('d'), Some(rule)) => host.rules.remove(&host, &rule.written),
-            (Some('t'), _) => {
-                host.toolbox.policy.borrow_mut().approve = after::<Approve>(policy.approve);
-                host.send_status();
-                Ok(())
-            }
-            _ => return Ok(()),
+        controls.rules.reload()?;
+        let rules = controls.rules.all();
+        let Some(chosen) = ui.ask(permissions_panel(&controls, &rules)).await else {
+            return Ok(());
         };
-        done.unwrap_or_else(|failure| host.desk.send(Event::Error(failure)));
+        match chosen.choice {
+            Action::Add => ui.show_failure(add_rule(&controls.rules, &chosen.text)),
+            Action::Delete => {
+                if let Some(rule) = chosen.pick(&rules) {
+                    ui.show_failure(controls.rules.remove(&rule.written));
+                }
+            }
+            Action::NextLevel => {
+                controls.set_approve(controls.approve().next());
+                session.controls_changed().await;
+            }
+        }
     }
 }
 
-fn add(host: &Host, line: &str) -> Result<()> {
+fn permissions_panel(controls: &Controls, rules: &[Rule]) -> Dialog<Action> {
+    let level = t!(&format!("approve.{}", controls.approve().word()));
+    let intro = t!("rules.intro", level = level, path = controls.rules.file.path.display());
+    let mut question = Question::expected(t!("rules.title")).detail(Detail::Text(intro));
+    for Rule { written, .. } in rules {
+        let label = format!("{:<5} {}", written.effect.word(), written.text);
+        question.rows.push(Row::new(label, &written.source));
+    }
+    let mut dialog = Dialog::new(QuestionKind::Panel, question);
+    let add = Choice::new('a', Role::Other, t!("choice.add"));
+    dialog.offer(Action::Add, add.with_line(t!("rules.example")));
+    dialog.offer(Action::NextLevel, Choice::new('t', Role::Other, t!("rules.next_level")));
+    if !rules.is_empty() {
+        dialog.offer(Action::Delete, Choice::new('d', Role::Other, t!("choice.delete")));
+    }
+    dialog
+}
+
+fn add_rule(rules: &Rules, line: &str) -> Result<()> {
     let source = "/permissions".to_owned();
-    let parsed = line
-        .trim()
-        .split_once(' ')
-        .and_then(|(word, text)| Some((Effect::from_word(word)?, text.trim().to_owned())));
-    let (effect, text) =
-        parsed.ok_or_else(|| Failure::usage(t!("rules.bad_line", source = source)))?;
-    host.rules.grant(host, &[Rules::parse(RuleLine { effect, text, source, line: None })?], true)
+    let bad_line = || Failure::usage(t!("rules.bad_line", source = source));
+    let (word, text) = line.trim().split_once(' ').ok_or_else(bad_line)?;
+    let effect = Effect::from_word(word).ok_or_else(bad_line)?;
+    let line = RuleLine { effect, text: text.trim().to_owned(), source, line: None };
+    rules.add_for_project(&tools::parse_rule(line)?)
 }

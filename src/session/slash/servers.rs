@@ -1,48 +1,54 @@
 //! `/mcp`.
 
-use crate::protocol::{Answer, ENTER, Question, Result, Row};
-use crate::session::actor::Session;
+use std::time::Duration;
+
+use crate::mcp::Server;
+use crate::protocol::{Choice, ENTER, Question, QuestionKind, Result, Role, Row};
+use crate::session::state::Session;
 use crate::text::{self, t};
+use crate::ui::Dialog;
+
+/// How long the list waits for a restarted server before it is shown again.
+const RESTART_PATIENCE: Duration = Duration::from_secs(2);
+const STDERR_LINES: usize = 5;
+
+enum Action {
+    Refresh,
+    Restart,
+}
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
-    let hub = session.host().toolbox.hub.clone();
+    let hub = &session.services.hub;
     if hub.servers.is_empty() {
-        session.desk.tell("no_servers", t!("mcp.none"));
+        session.ui.notify("no_servers", t!("mcp.none"));
         return Ok(());
     }
-    let mut last = Answer::default();
+    let mut highlighted = 0;
     loop {
-        let rows = hub.servers.iter().map(|server| {
-            let (stderr, tools) = (server.stderr.borrow(), server.tools.borrow());
-            let last_lines: Vec<&str> =
-                stderr.lines().skip(stderr.lines().count().saturating_sub(5)).collect();
-            let preview = [
-                server.config.summary.clone(),
-                text::some_of(tools.iter().map(|tool| &tool.own_name)),
-                last_lines.join("\n"),
-            ];
-            let preview = session
-                .host()
-                .journal
-                .store
-                .secrets
-                .hide(&preview.join("\n").replace("\n\n", "\n"))
-                .into_owned();
-            Row { preview, ..Row::new(&server.config.name, server.condition()) }
-        });
-        let question = Question::expected(t!("mcp.title"))
-            .rows(rows)
-            .after(&last)
-            .choice(ENTER, t!("choice.refresh"))
-            .choice('r', t!("choice.restart"));
-        last = session.desk.ask(question).await;
-        match (last.key, last.pick(&hub.servers)) {
-            (None, _) => return Ok(()),
-            (Some('r'), Some(server)) => {
-                server.start();
-                hub.settle(std::time::Duration::from_secs(2)).await;
+        let rows = hub.servers.iter().map(|server| row(server));
+        let question = Question::expected(t!("mcp.title")).rows(rows).highlighting(highlighted);
+        let mut dialog = Dialog::new(QuestionKind::Panel, question);
+        dialog.offer(Action::Refresh, Choice::new(ENTER, Role::Other, t!("choice.refresh")));
+        dialog.offer(Action::Restart, Choice::new('r', Role::Other, t!("choice.restart")));
+        let Some(chosen) = session.ui.ask(dialog).await else { return Ok(()) };
+        highlighted = chosen.row();
+        match chosen.choice {
+            Action::Refresh => {}
+            Action::Restart => {
+                if let Some(server) = chosen.pick(&hub.servers) {
+                    server.start();
+                    hub.settle(RESTART_PATIENCE).await;
+                }
             }
-            _ => {}
         }
     }
+}
+
+fn row(server: &Server) -> Row {
+    let tools = text::some_of(server.tools.borrow().iter().map(|tool| &tool.own_name));
+    let stderr = server.stderr.borrow();
+    let mut lines = vec![server.config.summary.as_str(), &tools];
+    lines.extend(stderr.lines().skip(stderr.lines().count().saturating_sub(STDERR_LINES)));
+    lines.retain(|line| !line.is_empty());
+    Row { preview: lines.join("\n"), ..Row::new(&server.config.name, server.condition()) }
 }

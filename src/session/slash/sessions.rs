@@ -1,105 +1,116 @@
-//! Commands about the session itself.
+//! `/new`, `/resume`, `/rename`, `/fork`, `/export` and `/lang`.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::rc::Rc;
 
+use crate::agent::Supervisor;
+use crate::config::expand_home;
 use crate::journal::Journal;
 use crate::protocol::{Event, ExportFormat, Failure, Page, Result};
-use crate::session::actor::Session;
-use crate::session::{self, opening, picker};
-use crate::store::SessionInfo;
+use crate::session::state::Session;
+use crate::session::{export, opening, picker};
+use crate::store::Store;
 use crate::text::{i18n, t};
+use crate::tools;
 
-pub async fn new(session: &Session, name: &str) -> Result<()> {
-    let journal = Journal::new(session.host().journal.store.clone(), session.desk.clone());
+pub async fn new(session: &Rc<Session>, name: &str) -> Result<()> {
+    let store = session.services.store.clone();
+    let journal = Journal::new(store, session.ui.clone(), tools::annotate, Store::new_id());
     if !name.is_empty() {
-        journal.rename(name)?;
+        let name = name.to_owned();
+        journal.write(move |log| log.rename(&name)).await?;
     }
-    session.desk.send(Event::History(Page::default()));
-    session.switch(journal).await
-}
-
-pub async fn resume(session: &Session, name: &str) -> Result<()> {
-    let host = session.host();
-    let (store, settings) = (&host.journal.store, host.settings.borrow().clone());
-    let chosen = if name.is_empty() {
-        picker::pick(store, &settings, &session.desk).await?
-    } else {
-        Some(store.session(name)?)
-    };
-    match chosen.filter(|chosen| chosen.id != host.journal.session().id) {
-        Some(chosen) => enter(session, &chosen).await,
-        None => Ok(()),
-    }
-}
-
-async fn enter(session: &Session, chosen: &SessionInfo) -> Result<()> {
-    match opening::resume(session.host().journal.store.clone(), &session.desk, chosen).await? {
-        Some(journal) => session.switch(journal).await,
-        None => Ok(()),
-    }
-}
-
-pub async fn rename(session: &Session, name: &str) -> Result<()> {
-    session.host().journal.rename(name)?;
-    session.desk.tell("renamed", t!("session.renamed", name = name));
+    session.ui.send(Event::History(Page::default()));
+    session.switch(Rc::new(session.agent().controls.for_new_session()), journal).await;
     Ok(())
 }
 
-pub async fn fork(session: &Session, name: &str) -> Result<()> {
-    let journal = &session.host().journal;
-    journal.begin("")?;
-    session.host().stop_jobs().await;
-    let copy =
-        journal.store.fork(&journal.session(), Some(name).filter(|name| !name.is_empty()))?;
-    enter(session, &copy).await?;
-    session
-        .desk
-        .tell("forked", t!("session.forked", name = copy.name, from = journal.session().name));
+pub async fn resume(session: &Rc<Session>, name: &str) -> Result<()> {
+    let services = &session.services;
+    let chosen = if name.is_empty() {
+        picker::pick(&services.store, &services.settings, &session.ui).await?
+    } else {
+        let name = name.to_owned();
+        Some(services.store.off_thread(move |store| store.session(&name)).await?)
+    };
+    let Some(chosen) = chosen else { return Ok(()) };
+    let present = session.agent();
+    if chosen.id == present.journal.session().id {
+        return Ok(());
+    }
+    let Some(journal) = opening::resume(&services.store, &session.ui, chosen).await? else {
+        return Ok(());
+    };
+    let controls = present.controls.for_stored_session(services, &journal.working_set())?;
+    session.switch(Rc::new(controls), journal.clone()).await;
+    opening::tell_of_move(&journal, services).await
+}
+
+pub async fn rename(session: &Session, name: &str) -> Result<()> {
+    let new_name = name.to_owned();
+    session.agent().journal.write(move |log| log.rename(&new_name)).await?;
+    session.ui.notify("renamed", t!("session.renamed", name = name));
+    Ok(())
+}
+
+/// The copy goes on with the same controls, its grants included.
+pub async fn fork(session: &Rc<Session>, name: &str) -> Result<()> {
+    let original = session.agent();
+    original.stop_jobs().await;
+    let wanted = if name.is_empty() { None } else { Some(name.to_owned()) };
+    let forking = original.journal.write(move |log| {
+        log.begin("")?;
+        log.store.fork(&log.session(), wanted.as_deref())
+    });
+    let copy = forking.await?;
+    let message = t!("session.forked", name = copy.name, from = original.journal.session().name);
+    if let Some(journal) = opening::resume(&session.services.store, &session.ui, copy).await? {
+        session.switch(original.controls.clone(), journal).await;
+    }
+    session.ui.notify("forked", message);
     Ok(())
 }
 
 pub async fn export(session: &Session, file: &str) -> Result<()> {
-    let host = session.host();
-    let info = host.journal.session();
-    let file = if file.is_empty() {
-        format!("elpis-{}.md", info.name.replace('/', "-"))
-    } else {
-        file.to_owned()
+    let info = session.agent().journal.session();
+    let file = match file {
+        "" => format!("elpis-{}.md", info.name.replace('/', "-")),
+        given => given.to_owned(),
     };
     let format =
         if file.ends_with(".jsonl") { ExportFormat::JsonLines } else { ExportFormat::Markdown };
-    let path = host.toolbox.workspace.root.join(crate::config::expand_home(&file));
+    let path = session.services.workspace.root.join(expand_home(&file));
     let mut out = File::create_new(&path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::AlreadyExists => {
-            Failure::usage(t!("session.export_exists", path = file))
-        }
+        ErrorKind::AlreadyExists => Failure::usage(t!("session.export_exists", path = file)),
         _ => Failure::io(&path, error),
     })?;
-    session::export::export(&host.journal.store, &info, format, |text| {
-        out.write_all(text.as_bytes()).map_err(|error| Failure::io(&path, error))
-    })?;
-    session.desk.tell("exported", t!("session.exported", path = file));
+    let write =
+        move |text: &str| out.write_all(text.as_bytes()).map_err(|error| Failure::io(&path, error));
+    session
+        .services
+        .store
+        .off_thread(move |store| export::export(store, &info, format, write))
+        .await?;
+    session.ui.notify("exported", t!("session.exported", path = file));
     Ok(())
 }
 
 /// Without an argument, the next language.
-pub async fn language(session: &Session, wanted: &str) -> Result<()> {
+pub fn set_language(session: &Session, wanted: &str) -> Result<()> {
     let known = i18n::languages();
-    let next = || {
-        known
-            .iter()
-            .cycle()
-            .take(2 * known.len())
-            .skip_while(|language| **language != i18n::language())
-            .nth(1)
-            .cloned()
+    let language = if wanted.is_empty() {
+        let present = known.iter().position(|language| *language == i18n::language());
+        known.get(present.map_or(0, |at| (at + 1) % known.len())).cloned()
+    } else {
+        i18n::language_of(wanted)
     };
-    let language = if wanted.is_empty() { next() } else { i18n::language_of(wanted) };
-    let language =
-        language.ok_or_else(|| Failure::usage(t!("slash.expected", values = known.join(", "))))?;
+    let Some(language) = language else {
+        return Err(Failure::usage(t!("slash.expected", values = known.join(", "))));
+    };
     i18n::set_language(&language);
-    session.desk.send(Event::Commands(super::list(session)));
-    session.desk.tell("language", t!("language.chosen"));
+    // The front end learns its language from the status.
+    session.status_changed();
+    session.ui.notify("language", t!("language.chosen"));
     Ok(())
 }

@@ -36,7 +36,7 @@ impl Content {
 
     /// Stands for a command of the user's own, which has no call and so no id.
     pub fn pending_user_command() -> Self {
-        Self::pending(Call { name: "run_terminal_cmd".to_owned(), ..Call::default() })
+        Self::pending(Call { name: "users_command".to_owned(), ..Call::default() })
     }
 
     pub fn result(mut result: ToolResult) -> Self {

@@ -102,7 +102,7 @@ fn failure_tail(output: &str, width: usize) -> Vec<Row> {
 }
 
 fn call_title(call: &Call) -> Line {
-    title(&verb(&call.name), &call.target())
+    title(&verb(&call.name), &call.summary.target)
 }
 
 fn result_title(result: &ToolResult) -> Line {

@@ -4,7 +4,7 @@ import { chart } from "./chart.js";
 import { byId, diffView, element, strings } from "./dom.js";
 
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
-/** @typedef {{key: string, label: string, needs: Needs}} Choice */
+/** @typedef {{key: string, role: string, label: string, needs: Needs}} Choice */
 /** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
 /** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
@@ -37,9 +37,9 @@ function filterFor(rows) {
   return input;
 }
 
-/** @param {string} label @param {string} key @param {() => void} action */
-function button(label, key, action) {
-  const made = element("button", ["y", "\n"].includes(key) ? "primary" : "", label);
+/** @param {string} label @param {boolean} isPrimary @param {() => void} action */
+function button(label, isPrimary, action) {
+  const made = element("button", isPrimary ? "primary" : "", label);
   made.onclick = action;
   return made;
 }
@@ -60,13 +60,14 @@ export function show(question, send) {
     if (needs.type === "nothing") return answer(key);
     const field = needs.type === "editor" ? element("textarea", "editor", needs.text) : element("input", "line");
     if (needs.type === "line") Object.assign(field, { placeholder: needs.prompt, ariaLabel: needs.prompt, type: needs.masked ? "password" : "text" });
-    const confirm = button(needs.type === "line" ? strings.send : label, "y", () => answer(key, field.value));
-    actions.replaceChildren(field, confirm, button(strings.close, "", () => (question.choices.length > 1 ? offer() : send(question.id, { key: null }))));
+    const confirm = button(needs.type === "line" ? strings.send : label, true, () => answer(key, field.value));
+    actions.replaceChildren(field, confirm, button(strings.close, false, () => (question.choices.length > 1 ? offer() : send(question.id, { key: null }))));
     field.focus();
   };
   const offer = () => {
-    actions.replaceChildren(...question.choices.map((choice) => button(choice.label, choice.key, () => choose(choice))));
-    if (question.expected) actions.append(button(strings.close, "", () => send(question.id, { key: null })));
+    const primary = question.choices.find((choice) => choice.role === "accept");
+    actions.replaceChildren(...question.choices.map((choice) => button(choice.label, choice === primary, () => choose(choice))));
+    if (question.expected) actions.append(button(strings.close, false, () => send(question.id, { key: null })));
   };
   offer();
 

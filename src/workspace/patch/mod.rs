@@ -4,7 +4,7 @@
 mod parse;
 mod place;
 
-pub use parse::{Hunk, parse};
+pub use parse::{FilePatch, Hunk, parse};
 use place::{Misfit, Placer};
 
 use super::edit::{nearest, rewrite};

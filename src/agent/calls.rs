@@ -1,0 +1,39 @@
+//! The one path of a call: prepare, decide, run.
+
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+
+use super::gate::{self, Decided};
+use super::turn::Turn;
+use crate::protocol::{Call, Result};
+use crate::tools::{self, Output, Runner};
+
+const READS_AT_ONCE: usize = 8;
+
+/// Prepares the calls and has them decided. The stream runs those that were approved, and gives
+/// one output for each call, in the order of the calls.
+pub async fn execute(
+    turn: &Turn<'_>,
+    calls: &[Call],
+) -> impl Stream<Item = Result<Output>> + use<> {
+    turn.agent.services.undo.warm_up();
+    let prepared = tools::prepare(&turn.runner(), calls).await;
+    let decided = gate::decide(turn, calls, prepared).await;
+
+    // A new one, since the user's answers may have changed the policy.
+    let runner = turn.runner();
+    let only_reads = calls.iter().all(|call| call.summary.kind.only_reads());
+    let at_once = if only_reads { READS_AT_ONCE } else { 1 };
+    stream::iter(decided).map(move |call| run(call, runner.clone())).buffered(at_once)
+}
+
+/// Executes the calls to their end.
+pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
+    execute(turn, calls).await.try_collect().await
+}
+
+async fn run(call: Decided, runner: Runner) -> Result<Output> {
+    match call {
+        Decided::Approved(approved) => approved.run(&runner).await,
+        Decided::Refused(result) => Ok(result.into()),
+    }
+}

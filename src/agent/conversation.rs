@@ -1,0 +1,94 @@
+//! One conversation, and what belongs to it between turns.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::controls::Controls;
+use crate::external::ExternalAgent;
+use crate::journal::Journal;
+use crate::policy::Policy;
+use crate::protocol::{Reply, Result, Runtime};
+use crate::services::{Services, base_policy};
+use crate::sys::LogErr;
+use crate::text::t;
+use crate::tools::Jobs;
+
+/// One conversation: its log, its background jobs, and the external agent that may take its turns.
+/// Nothing here is global, so several can share one `Services`.
+pub struct Agent {
+    pub services: Rc<Services>,
+    pub controls: Rc<Controls>,
+    pub journal: Journal,
+    pub jobs: Rc<Jobs>,
+    /// The external agent's process, between turns.
+    pub(super) external: RefCell<Option<ExternalAgent>>,
+    /// The window that the external agent last reported.
+    pub(super) external_window: Cell<Option<u64>>,
+    /// The folders of the skills that the model has been told of, and may therefore read.
+    pub(super) skill_folders: RefCell<Vec<PathBuf>>,
+}
+
+impl Agent {
+    pub fn new(services: Rc<Services>, controls: Rc<Controls>, journal: Journal) -> Self {
+        Self {
+            services,
+            controls,
+            journal,
+            jobs: Rc::default(),
+            external: RefCell::default(),
+            external_window: Cell::default(),
+            skill_folders: RefCell::default(),
+        }
+    }
+
+    /// What the user allows at this moment.
+    pub fn policy(&self) -> Policy {
+        Policy {
+            mode: self.controls.mode.get(),
+            approve: self.controls.approve(),
+            readable: self.skill_folders.borrow().clone(),
+            ..base_policy(&self.services.settings, self.controls.rules.all())
+        }
+    }
+
+    /// The window of whoever takes the turns, in tokens.
+    pub fn window(&self) -> u64 {
+        match self.external_window.get() {
+            Some(window) if self.controls.runtime.get() != Runtime::Native => window,
+            _ => self.controls.models().window(),
+        }
+    }
+
+    /// The next request, as it would be sent now.
+    pub async fn next_request(&self) -> Result<String> {
+        let chat = self.controls.models().clients().await?.chat;
+        let set = self.journal.working_set();
+        Ok(chat.body(&self.journal.request(&set).await).json)
+    }
+
+    /// Asks the tool model one question beside the conversation. It does not come from the log,
+    /// so its keys are hidden here.
+    pub(super) async fn one_shot(&self, system: &str, question: &str) -> Result<Reply> {
+        let client = self.controls.models().clients().await?.tool;
+        let reply = client.ask(system, self.journal.as_logged(question)).await;
+        reply.map_err(|error| error.explain(&client.model()))
+    }
+
+    /// Stops the background jobs. If there were any, both the user and the model are told.
+    pub async fn stop_jobs(&self) {
+        if self.jobs.all().iter().any(|job| job.is_running()) {
+            self.jobs.stop_all().await;
+            self.services.ui.notify("jobs_stopped", t!("jobs.stopped"));
+            self.journal.note("All background jobs were stopped.".to_owned()).await.log_err();
+        }
+    }
+
+    /// Ends the background jobs and any external agent.
+    pub async fn stop_children(&self) {
+        self.jobs.stop_all().await;
+        if let Some(mut external) = self.external.take() {
+            external.child.stop().await;
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What the user is shown before a call runs, which is exactly what it will do, and what they can
+//! answer.
+
+use crate::policy::{Confinement, Policy, Rule, Why};
+use crate::protocol::{
+    Choice, Detail, FileDiff, Needs, Question, QuestionKind, Role, Runtime, Word, verb,
+};
+use crate::services::Reach;
+use crate::text::{self, t};
+use crate::tools::{Action, Command, Edit, Pending};
+use crate::ui::Dialog;
+use crate::workspace::Workspace;
+
+/// What the user can decide about a call.
+#[derive(Debug)]
+pub enum Decision {
+    Approve,
+    /// Run the command with another reach than the usual one.
+    ApproveWith(Reach),
+    /// Approve, and keep these rules so that the like is not asked about again.
+    Always(Scope, Vec<Rule>),
+    /// Approve, and stop asking about ordinary edits.
+    AllEdits,
+    /// Approve the user's own version.
+    Amend,
+    /// Ask about each of the edits by itself.
+    OneByOne,
+    Reject,
+}
+
+/// How long a new rule lasts.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    Session,
+    Project,
+}
+
+/// What a dialog depends on, beside its calls.
+pub struct Situation<'a> {
+    pub policy: &'a Policy,
+    pub workspace: &'a Workspace,
+    /// Every command has the network already.
+    pub has_network: bool,
+    pub runtime: Runtime,
+}
+
+/// The dialog for one call, or for several edits.
+pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
+    let first = &calls[0];
+    let mut dialog = match first.action() {
+        Action::Write(_) => for_edits(calls),
+        Action::Run(command) => for_command(command, situation),
+        Action::Permit(details) => for_external_call(first, details, situation.runtime),
+        Action::Answer(_) | Action::Read(_) | Action::Task(_) => for_other(first, situation),
+    };
+    let mut warnings: Vec<Detail> =
+        calls.iter().filter_map(|call| warning(&call.why)).map(Detail::Warning).collect();
+    warnings.dedup();
+    dialog.question.details.splice(..0, warnings);
+    dialog.question.calls = calls.iter().map(|pending| pending.call.id.clone()).collect();
+
+    if let [only] = calls
+        && only.why != Why::Edit
+        && let Some(rules) = situation.policy.rules_for(only.access())
+    {
+        offer_always(&mut dialog, rules);
+    }
+    let reject = Choice::new('n', Role::Reject, t!("choice.reject"));
+    dialog.offer(Decision::Reject, reject.with_line(t!("gate.reason")));
+    dialog
+}
+
+/// What the user should know about the reason for asking, where it is not plain.
+pub fn warning(why: &Why) -> Option<String> {
+    Some(match why {
+        Why::Edit | Why::Command | Why::Escalation => return None,
+        Why::External => t!("why.external"),
+        Why::Opaque => t!("why.opaque"),
+        Why::Lasting => t!("why.lasting"),
+        Why::Outside => t!("why.outside"),
+        Why::Unconfined => t!("why.unconfined"),
+        Why::Unclear => t!("why.unclear"),
+        Why::Rule(rule) => t!("why.rule", rule = rule),
+        Why::Secret => t!("why.secret"),
+        Why::Protected => t!("why.protected"),
+    })
+}
+
+/// A dialog whose first choice approves.
+fn approvable(question: Question) -> Dialog<Decision> {
+    let mut dialog = Dialog::new(QuestionKind::Approval, question);
+    dialog.offer(Decision::Approve, Choice::new('y', Role::Accept, t!("choice.approve")));
+    dialog
+}
+
+fn offer_always(dialog: &mut Dialog<Decision>, rules: Vec<Rule>) {
+    let texts: Vec<&str> = rules.iter().map(|rule| rule.written.text.as_str()).collect();
+    let saves = t!("gate.always_saves", rules = texts.join("\n  "));
+    dialog.question.details.push(Detail::Text(saves));
+    let for_session = Choice::new('a', Role::AcceptAlways, t!("choice.always_session"));
+    dialog.offer(Decision::Always(Scope::Session, rules.clone()), for_session);
+    let for_project = Choice::new('p', Role::AcceptAlways, t!("choice.always_project"));
+    dialog.offer(Decision::Always(Scope::Project, rules), for_project);
+}
+
+fn offer_all_edits(dialog: &mut Dialog<Decision>) {
+    dialog.offer(Decision::AllEdits, Choice::new('a', Role::AcceptAlways, t!("choice.all_edits")));
+}
+
+fn offer_amending(dialog: &mut Dialog<Decision>, text: String, file_name: String) {
+    let edit = Choice::new('e', Role::Other, t!("choice.edit"));
+    dialog.offer(Decision::Amend, edit.needing(Needs::Editor { text, file_name }));
+}
+
+fn for_edits(calls: &[Pending]) -> Dialog<Decision> {
+    let mut edits: Vec<&Edit> = Vec::new();
+    for call in calls {
+        if let Action::Write(own) = call.action() {
+            edits.extend(own);
+        }
+    }
+    let title = match edits[..] {
+        [Edit { before: None, diff, .. }] => t!("gate.create", path = diff.path),
+        [Edit { after: None, diff, .. }] => t!("gate.delete", path = diff.path),
+        [Edit { diff, .. }] => t!("gate.edit", path = diff.path),
+        _ => t!("gate.edits", count = edits.len()),
+    };
+    let diffs: Vec<FileDiff> = edits.iter().map(|edit| edit.diff.clone()).collect();
+    let mut question = Question::new(format!("{title}  {}", FileDiff::stat(&diffs)));
+    for (edit, diff) in edits.iter().zip(diffs) {
+        if edits.len() > 1 && edit.after.is_none() {
+            question.details.push(Detail::Warning(t!("gate.delete", path = diff.path)));
+        }
+        question.details.push(Detail::Diff(diff));
+    }
+
+    let mut dialog = approvable(question);
+    if calls.iter().all(|call| call.why == Why::Edit) {
+        offer_all_edits(&mut dialog);
+    }
+    if let [only] = edits[..]
+        && let Some(text) = only.proposal()
+    {
+        let file_name = only.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        offer_amending(&mut dialog, text, file_name);
+    } else if calls.len() > 1 {
+        dialog.offer(Decision::OneByOne, Choice::new('o', Role::Other, t!("choice.singly")));
+    }
+    dialog
+}
+
+fn for_command(command: &Command, situation: &Situation) -> Dialog<Decision> {
+    let policy = situation.policy;
+    let is_sandboxed = match policy.confinement {
+        Confinement::Sandboxed | Confinement::HomeExposed => true,
+        Confinement::Waived | Confinement::Missing => false,
+    };
+    // In a read-only turn every command stays in the read-only sandbox.
+    let escalation = if policy.read_only { None } else { command.escalate.as_ref() };
+    let outside = Decision::ApproveWith(Reach::Anywhere);
+    let mut dialog = match escalation {
+        Some(reason) => {
+            let reason = Detail::Warning(t!("gate.escalate_reason", reason = reason));
+            let question = Question::new(t!("gate.escalate")).detail(reason);
+            let mut dialog = Dialog::new(QuestionKind::Approval, question);
+            dialog.offer(outside, Choice::new('y', Role::Accept, t!("choice.outside")));
+            dialog
+        }
+        None if is_sandboxed => approvable(Question::new(t!("gate.run"))),
+        None => approvable(Question::new(t!("gate.run_bare"))),
+    };
+    dialog.question.details.extend(describe(command, situation.workspace));
+
+    if is_sandboxed && !policy.read_only {
+        if !situation.has_network {
+            let network = Choice::new('w', Role::Accept, t!("choice.network"));
+            dialog.offer(Decision::ApproveWith(Reach::Network), network);
+        }
+        if escalation.is_some() {
+            dialog.offer(Decision::Approve, Choice::new('s', Role::Accept, t!("choice.sandboxed")));
+        } else {
+            let outside = Choice::new('u', Role::Accept, t!("choice.outside"));
+            dialog.offer(Decision::ApproveWith(Reach::Anywhere), outside);
+        }
+    }
+    if command.escalate.is_none() && command.script.is_none() {
+        offer_amending(&mut dialog, command.line.clone(), "command.sh".to_owned());
+    }
+    dialog
+}
+
+/// The command line, and whatever is unusual about how it will run.
+fn describe(command: &Command, workspace: &Workspace) -> Vec<Detail> {
+    let mut details = vec![Detail::Command(command.line.clone())];
+    if command.folder != workspace.root {
+        details.push(Detail::Text(t!("gate.in_folder", folder = workspace.show(&command.folder))));
+    }
+    if !command.env.is_empty() {
+        let assign =
+            |(name, value): &(String, String)| format!("{name}={}", text::shell_word(value));
+        let variables: Vec<String> = command.env.iter().map(assign).collect();
+        details.push(Detail::Text(t!("gate.with_env", variables = variables.join(" "))));
+    }
+    if command.background {
+        details.push(Detail::Text(t!("gate.in_background")));
+    }
+    if let Some(input) = &command.stdin {
+        details.push(Detail::Text(t!("gate.with_input")));
+        details.push(Detail::Command(input.clone()));
+    }
+    details
+}
+
+fn for_external_call(pending: &Pending, details: &[Detail], runtime: Runtime) -> Dialog<Decision> {
+    let call = &pending.call;
+    let is_command = pending.access().script.is_some();
+    let target = if is_command { "" } else { &call.summary.target };
+    let deed = format!("{} {target}", verb(&call.name));
+    let mut question = Question::new(t!("gate.hosted", name = runtime.word(), deed = deed.trim()));
+    if is_command && pending.why != Why::Unconfined {
+        question.details.push(Detail::Warning(t!("gate.hosted_command")));
+    }
+    question.details.extend_from_slice(details);
+    let mut dialog = approvable(question);
+    if pending.why == Why::Edit {
+        offer_all_edits(&mut dialog);
+    }
+    dialog
+}
+
+fn for_other(pending: &Pending, situation: &Situation) -> Dialog<Decision> {
+    let call = &pending.call;
+    let target = match pending.access().paths.first() {
+        Some((_, path)) => situation.workspace.show(path),
+        None => call.summary.target.clone(),
+    };
+    let arguments = Detail::Command(format!("{:#}", call.object()));
+    approvable(Question::new(format!("{} {target}", verb(&call.name))).detail(arguments))
+}

@@ -1,0 +1,12 @@
+//! The one gate: each prepared call is judged, shown if need be, and then approved or refused.
+//!
+//! `deciding` is the flow. `dialog` builds the question, whose choices stand for `Decision`s, and
+//! `unattended` words the refusal when nobody is there to ask.
+
+mod deciding;
+mod dialog;
+#[cfg(test)]
+mod tests;
+mod unattended;
+
+pub use deciding::{Decided, decide};

@@ -1,0 +1,35 @@
+//! Taking a turn: from the user's prompt to the last answer.
+//!
+//! Three types carry the state, by how long it lives. `Controls` are the user's choices in a
+//! session. An `Agent` is one conversation, with its log. A `Turn` is one prompt's worth of work,
+//! with its cancel token and its budget.
+//!
+//! `take_turn` logs the prompt, and hands the turn to our own loop (`native`) or to another
+//! vendor's agent (`hosted`). Every call of either goes through the `gate`.
+
+mod attach;
+mod budget;
+mod calls;
+mod controls;
+mod conversation;
+mod direct;
+mod draft;
+mod gate;
+mod hosted;
+mod learning;
+mod mentions;
+mod models;
+mod native;
+mod prompt;
+mod rules;
+mod run;
+mod turn;
+
+pub use controls::Controls;
+pub use conversation::Agent;
+pub use direct::run_users_command;
+pub use learning::learn;
+pub use native::compact;
+pub use rules::Rules;
+pub use run::take_turn;
+pub use turn::{Supervisor, Turn};

@@ -1,0 +1,141 @@
+//! One step's request to a model.
+
+use std::time::Duration;
+
+use super::setup::Head;
+use super::window;
+use crate::agent::draft::Draft;
+use crate::agent::turn::Turn;
+use crate::context::WorkingSet;
+use crate::protocol::{Message, Notice, Reply, Result, Usage};
+use crate::provider::{Client, Delta, Kind, ProviderError, new_call_id};
+use crate::text::{self, t};
+
+/// How often a request is sent, where a refusal shows how to mend it.
+const ATTEMPTS: u32 = 3;
+
+/// How a stream ended.
+enum Streamed {
+    Reply(Box<Reply>),
+    Failed(ProviderError),
+    Interrupted,
+}
+
+/// Gets the next reply, and counts it against the budget. `None` if the user interrupted.
+pub async fn next_reply(turn: &Turn<'_>, head: &mut Head) -> Result<Option<Reply>> {
+    let journal = &turn.agent.journal;
+    let models = turn.agent.controls.models();
+    let Some(clients) = turn.cancel.run_until_cancelled(models.clients()).await else {
+        return Ok(None);
+    };
+    let clients = clients?;
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        head.refresh(turn).await?;
+        let follows_results = ends_with_result(&journal.working_set());
+        let client = if follows_results { &clients.tool } else { &clients.chat };
+        window::make_room(turn).await?;
+        turn.supervisor.status_changed();
+
+        let sent = journal.working_set().tokens();
+        let error = match stream(turn, client, sent).await? {
+            Streamed::Reply(reply) => return Ok(Some(complete(turn, client, *reply, sent))),
+            Streamed::Interrupted => return Ok(None),
+            Streamed::Failed(error) => error,
+        };
+        if error.kind == Kind::Overflow && attempts < ATTEMPTS {
+            models.shrink_window(error.window().unwrap_or(sent).min(sent));
+        } else if error.kind == Kind::BadCall && attempts < ATTEMPTS {
+            journal.note(format!("Your call was not accepted: {}", error.message)).await?;
+        } else {
+            return Err(error.explain(&client.model()));
+        }
+    }
+}
+
+fn ends_with_result(set: &WorkingSet) -> bool {
+    set.items.last().is_some_and(|last| matches!(last.message, Message::Tool { .. }))
+}
+
+/// Sends the working set, of `sent` tokens. What was streamed before an interrupt or an error is
+/// kept, unless the request will be sent again.
+async fn stream(turn: &Turn<'_>, client: &Client, sent: u64) -> Result<Streamed> {
+    let draft = Draft::new(turn.agent);
+    let mut ended = send(turn, client, &draft).await;
+    if let Ok(Streamed::Reply(reply)) = &ended {
+        let Some(window) = silent_cut(reply.usage, sent) else { return ended };
+        let prefix = client.model().prefix.clone();
+        let message = t!("model.truncated", window = window, sent = sent, prefix = prefix);
+        turn.agent.journal.notice("truncated", message.clone()).await?;
+        turn.agent.controls.models().shrink_window(window);
+        ended = Ok(Streamed::Failed(ProviderError::new(Kind::Overflow, message)));
+    }
+    if let Ok(Streamed::Failed(error)) = &ended
+        && matches!(error.kind, Kind::Overflow | Kind::BadCall)
+        && draft.has_begun()
+    {
+        draft.add(Delta::Retry(error.message.clone(), Duration::ZERO));
+    }
+    let model = client.model().name.clone();
+    draft.log_as_cut_short(model).await?;
+    ended
+}
+
+async fn send(turn: &Turn<'_>, client: &Client, draft: &Draft<'_>) -> Result<Streamed> {
+    let set = turn.agent.journal.working_set();
+    if client.is_blind() && set.items.iter().any(|item| !item.message.images().is_empty()) {
+        let images = t!("provider.images");
+        let message = t!("provider.dropped", model = client.model().name, what = images);
+        turn.ui().notify_once(Notice::new("parameter_dropped", message));
+    }
+    let request = turn.agent.journal.request(&set).await;
+    let mut on_delta = |delta: Delta| draft.add(delta);
+    tokio::select! {
+        biased;
+        () = turn.cancel.cancelled() => Ok(Streamed::Interrupted),
+        failure = draft.keep_saving() => Err(failure),
+        reply = client.complete(|| client.body(&request), &mut on_delta) => Ok(match reply {
+            Ok(reply) => Streamed::Reply(Box::new(reply)),
+            Err(error) => Streamed::Failed(error),
+        }),
+    }
+}
+
+/// The window of a server that has cut the prompt without a word. Such a server reports having
+/// read just its window, which is a power of two.
+fn silent_cut(usage: Option<Usage>, sent: u64) -> Option<u64> {
+    let read = usage?.input;
+    let window = read.checked_next_power_of_two()?;
+    let is_cut = window >= 512 && window - read <= 4 && sent > window * 4 / 3;
+    is_cut.then_some(window)
+}
+
+/// Fills in what the server left out, and spends what the reply cost.
+fn complete(turn: &Turn, client: &Client, mut reply: Reply, sent: u64) -> Reply {
+    // Some servers number their calls from zero in every reply, and others refuse such a history.
+    let set = turn.agent.journal.working_set();
+    for at in 0..reply.calls.len() {
+        let id = &reply.calls[at].id;
+        if reply.calls[..at].iter().any(|earlier| earlier.id == *id) || set.has_call(id) {
+            reply.calls[at].id = new_call_id();
+        }
+    }
+    // A server that reports no usage must not get round the caps.
+    let usage = match reply.usage {
+        Some(usage) if usage.input > 0 => usage,
+        _ => Usage { input: sent, output: written_tokens(&reply), ..Usage::default() },
+    };
+    if let Some(price) = client.model().price {
+        reply.cost = Some(price.of(usage));
+    }
+    let mut budget = turn.budget.borrow_mut();
+    budget.count_step();
+    budget.spend(usage, reply.cost);
+    reply
+}
+
+fn written_tokens(reply: &Reply) -> u64 {
+    let arguments: u64 = reply.calls.iter().map(|call| text::tokens(&call.arguments)).sum();
+    arguments + text::tokens(&reply.text) + text::tokens(&reply.reasoning)
+}

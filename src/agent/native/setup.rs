@@ -1,0 +1,161 @@
+//! The head of the request: the system prompt and the tools. It changes as seldom as it can.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::agent::turn::Turn;
+use crate::context::system;
+use crate::mcp::Fitness;
+use crate::protocol::{Detail, Entry, MCP_PREFIX, Mode, Notice, Question, Result, Setup};
+use crate::sys::off_thread;
+use crate::text::{self, t};
+use crate::tools::scripts::{self, ScriptTool};
+use crate::tools::{self, Context};
+use crate::workspace::{instructions, library};
+
+/// How long a run with nobody to type meanwhile waits for its servers.
+const SERVER_PATIENCE: Duration = Duration::from_secs(5);
+
+/// What the head of a turn's requests is made from. The files are read once a turn.
+pub struct Head {
+    /// The instruction files: each one's path as shown, and its text.
+    instructions: Vec<(String, String)>,
+    /// The skills that the model may use: each one's path as shown, and its description.
+    skills: Vec<(String, String)>,
+    skill_folders: Vec<PathBuf>,
+    scripts: Vec<ScriptTool>,
+    notices: Vec<Notice>,
+    /// The mode and the window of the last refresh. Within a turn, nothing else changes the head.
+    made_for: Option<(Mode, u64)>,
+}
+
+impl Head {
+    /// Reads the files, and asks about the project's scripts.
+    pub async fn gather(turn: &Turn<'_>) -> Result<Self> {
+        let context = turn.runner().context;
+        let reading = off_thread(move || Self::read(&context));
+        wait_for_servers(turn).await;
+        let mut head = reading.await;
+        for notice in head.notices.drain(..) {
+            turn.ui().notify_once(notice);
+        }
+        turn.agent.skill_folders.replace(head.skill_folders.clone());
+        if turn.mode().runs() {
+            for script in &head.scripts {
+                ask_trust(turn, script).await?;
+            }
+        }
+        Ok(head)
+    }
+
+    fn read(context: &Context) -> Self {
+        let Context { settings, workspace, .. } = context;
+        let (files, mut notices) = instructions::find(&settings.home, &settings.workspace);
+        let all_skills = library::skills(settings);
+        let scripts = scripts::all(context);
+        notices.extend(all_skills.notices);
+        notices.extend(scripts.notices);
+
+        let mut skills = Vec::new();
+        let mut skill_folders = Vec::new();
+        for skill in &all_skills.documents {
+            skill_folders.extend(skill.path.parent().map(PathBuf::from));
+            if !skill.is_on("disable-model-invocation") {
+                skills.push((workspace.show(&skill.path), skill.description()));
+            }
+        }
+        let instructions = files.into_iter().map(|file| (workspace.show(&file.path), file.text));
+        Self {
+            instructions: instructions.collect(),
+            skills,
+            skill_folders,
+            scripts: scripts.tools,
+            notices,
+            made_for: None,
+        }
+    }
+
+    /// Logs the system prompt, the tools and the mode, where they differ from the last request's.
+    pub async fn refresh(&mut self, turn: &Turn<'_>) -> Result<()> {
+        let journal = &turn.agent.journal;
+        let mode = turn.mode();
+        let now = (mode, turn.agent.window());
+        if self.made_for.replace(now) == Some(now) {
+            return Ok(());
+        }
+        let runner = turn.runner();
+        let mut logged = journal.working_set().setup.clone();
+        logged.tools.retain(|tool| !tool.name.starts_with(MCP_PREFIX));
+        // A narrower mode needs no other tools, and a server's that come later are called on demand.
+        if !logged.mode.covers(mode) || logged != self.without_servers(turn, logged.mode) {
+            let mut setup = self.without_servers(turn, mode);
+            setup.tools.extend(tools::direct_tools(&runner));
+            journal.append(Entry::Setup(setup)).await?;
+            report_schemas(turn);
+        }
+        if journal.working_set().mode != mode {
+            journal.append(Entry::Mode { mode }).await?;
+        }
+        let note =
+            tools::on_demand_note(&runner, &self.scripts, &journal.working_set().setup.tools);
+        if let Some(note) = note {
+            journal.note_once(note).await?;
+        }
+        Ok(())
+    }
+
+    fn without_servers(&self, turn: &Turn, mode: Mode) -> Setup {
+        let services = &turn.agent.services;
+        let settings = &services.settings;
+        let window = turn.agent.window();
+        let files = self.instructions.iter().map(|(path, text)| (path.clone(), text.as_str()));
+        let mut prompt =
+            system::prompt(settings.system_prompt.as_deref(), mode, &settings.workspace, files);
+        prompt += &system::skills(&self.skills, window);
+        let has_other_tools = !services.hub.servers.is_empty() || !self.scripts.is_empty();
+        Setup {
+            system: turn.agent.journal.as_logged(&prompt),
+            tools: tools::offered(mode, window, has_other_tools),
+            mode,
+        }
+    }
+}
+
+async fn wait_for_servers(turn: &Turn<'_>) {
+    let hub = &turn.agent.services.hub;
+    if turn.ui().attended || hub.starting().next().is_none() {
+        return;
+    }
+    turn.cancel.run_until_cancelled(hub.settle(SERVER_PATIENCE)).await;
+    for server in hub.starting() {
+        turn.ui().notify_once(Notice::new("mcp_slow", t!("mcp.slow", server = server.config.name)));
+    }
+}
+
+async fn ask_trust(turn: &Turn<'_>, script: &ScriptTool) -> Result<()> {
+    let Some(trust) = &script.trust else { return Ok(()) };
+    let path = turn.agent.services.workspace.show(&script.path);
+    let question = Question::new(t!("trust.tool_title", path = path))
+        .detail(Detail::Command(script.source.clone()));
+    let answer = turn.cancel.run_until_cancelled(turn.ui().ask_trust(trust, question)).await;
+    if answer.transpose()? != Some(true) {
+        turn.ui().notify_once(Notice::new("untrusted", t!("trust.tool_unused", path = path)));
+    }
+    Ok(())
+}
+
+/// Names the servers' tools whose schemas had to be repaired, or could not be.
+fn report_schemas(turn: &Turn) {
+    for (fitness, key) in [(Fitness::Repaired, "mcp.repaired"), (Fitness::Unfit, "mcp.set_aside")] {
+        let mut names = Vec::new();
+        for server in &turn.agent.services.hub.servers {
+            for tool in server.tools.borrow().iter().filter(|tool| tool.fitness == fitness) {
+                names.push(tool.spec.name.clone());
+            }
+        }
+        if !names.is_empty() {
+            let message = t!(key, tools = text::some_of(names));
+            turn.ui().notify_once(Notice::new("mcp_schema", message));
+        }
+    }
+}

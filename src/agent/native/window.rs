@@ -1,0 +1,83 @@
+//! Keeping the next request inside the window, by pruning and by checkpoints.
+
+use crate::agent::conversation::Agent;
+use crate::agent::turn::Turn;
+use crate::context::checkpoint::{self, TooLarge};
+use crate::context::{self, Fit, Fitting};
+use crate::protocol::{Entry, Failure, FailureKind, Pruning, Reply, Result};
+use crate::sys::{LogErr, off_thread};
+use crate::text::{self, t};
+
+/// After this long, no provider still has the prefix cached.
+const CACHE_MILLIS: i64 = 60 * 60_000;
+
+/// The tokens that a request may take.
+fn room(agent: &Agent) -> u64 {
+    let models = agent.controls.models();
+    context::room(models.window(), models.chat().and_then(|model| model.max_output))
+}
+
+pub async fn make_room(turn: &Turn<'_>) -> Result<()> {
+    let agent = turn.agent;
+    let settings = &agent.services.settings;
+    let last_request = agent.journal.working_set().meter.last_time;
+    let cache_expired = last_request.is_some_and(|last| text::now() - last > CACHE_MILLIS);
+    let prunes = settings.pruning == Pruning::Auto;
+    let mut fitting = Fitting::new(room(agent), prunes, cache_expired, settings.tail_messages);
+    while !turn.cancel.is_cancelled() {
+        let next = fitting.next(&agent.journal.working_set());
+        match next.map_err(|sizes| too_large(agent, &sizes))? {
+            Some(Fit::Prune(prune)) => {
+                agent.journal.append(Entry::Prune(prune)).await?;
+            }
+            Some(Fit::Checkpoint(draft)) => write_checkpoint(turn, draft, "").await?,
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+/// Writes a checkpoint now. Returns whether there was anything to compact.
+pub async fn compact(turn: &Turn<'_>, focus: &str) -> Result<bool> {
+    let agent = turn.agent;
+    let set = agent.journal.working_set();
+    let room = room(agent);
+    let tail_messages = agent.services.settings.tail_messages;
+    let draft = off_thread(move || checkpoint::draft(&set, room, tail_messages)).await;
+    let Some(draft) = draft.map_err(|sizes| too_large(agent, &sizes))? else { return Ok(false) };
+    write_checkpoint(turn, draft, focus).await?;
+    Ok(true)
+}
+
+async fn write_checkpoint(turn: &Turn<'_>, draft: checkpoint::Draft, focus: &str) -> Result<()> {
+    let journal = &turn.agent.journal;
+    let transcript = draft.transcript(&journal.working_set(), focus);
+    let narrating = turn.agent.one_shot(checkpoint::NARRATOR, &transcript);
+    let Some(narrated) = turn.cancel.run_until_cancelled(narrating).await else { return Ok(()) };
+    // The checkpoint stands without a narrative, so a failure is no error.
+    let reply = narrated.log_err();
+
+    let narrative = reply.as_ref().map_or("", |reply| &reply.text);
+    let (mut checkpoint, omitted) = draft.finish(&journal.working_set(), narrative);
+    if let Some(Reply { model, usage, millis, cost, .. }) = reply {
+        turn.budget.borrow_mut().spend(usage.unwrap_or_default(), cost);
+        checkpoint.written_by = Some(Reply { model, usage, millis, cost, ..Reply::default() });
+    }
+    journal.append(Entry::Checkpoint(Box::new(checkpoint))).await?;
+    if !omitted.is_empty() {
+        let entries = text::some_of(omitted.iter().map(|id| format!("#{id}")));
+        journal.notice("checkpoint_omits", t!("context.omitted", entries = entries)).await?;
+    }
+    Ok(())
+}
+
+fn too_large(agent: &Agent, sizes: &TooLarge) -> Failure {
+    let message = t!(
+        "context.too_large",
+        window = text::count(agent.controls.models().window()),
+        system = text::count(sizes.system),
+        tools = text::count(sizes.tools),
+        words = text::count(sizes.words),
+    );
+    Failure::new(FailureKind::DoesNotFit, message)
+}

@@ -1,0 +1,73 @@
+//! The rules in force: from the settings, the user's file, and this session's answers.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use crate::config::{RuleLine, RulesFile, Settings, project_root};
+use crate::policy::Rule;
+use crate::protocol::Result;
+use crate::tools::parse_rule;
+
+/// A session's rules, by where they come from.
+#[derive(Clone)]
+pub struct Rules {
+    /// From flags and variables, less those that the user has deleted since.
+    given: RefCell<Vec<Rule>>,
+    pub file: RulesFile,
+    /// As the file was last read.
+    from_file: RefCell<Vec<Rule>>,
+    /// What the user allowed for this session only.
+    granted: RefCell<Vec<Rule>>,
+}
+
+impl Rules {
+    pub fn load(settings: &Settings) -> Result<Self> {
+        let rules = Self {
+            given: RefCell::new(parse_all(settings.rules.clone())?),
+            file: RulesFile::new(&settings.home, &project_root(&settings.workspace)),
+            from_file: RefCell::default(),
+            granted: RefCell::default(),
+        };
+        rules.reload()?;
+        Ok(rules)
+    }
+
+    /// Reads the file again, since the user may have edited it.
+    pub fn reload(&self) -> Result<()> {
+        self.from_file.replace(parse_all(self.file.read()?)?);
+        Ok(())
+    }
+
+    pub fn all(&self) -> Arc<[Rule]> {
+        let lists = [&self.given, &self.from_file, &self.granted];
+        lists.into_iter().flat_map(|list| list.borrow().clone()).collect()
+    }
+
+    /// The same rules for another session, which has been granted nothing yet.
+    pub(super) fn without_grants(&self) -> Self {
+        Self { granted: RefCell::default(), ..self.clone() }
+    }
+
+    pub(super) fn add_for_session(&self, rule: Rule) {
+        self.granted.borrow_mut().push(rule);
+    }
+
+    pub fn add_for_project(&self, rule: &Rule) -> Result<()> {
+        self.file.add(rule.written.effect, &rule.written.text)?;
+        self.reload()
+    }
+
+    pub fn remove(&self, rule: &RuleLine) -> Result<()> {
+        if rule.line.is_some() {
+            self.file.remove(rule)?;
+        }
+        for list in [&self.given, &self.granted] {
+            list.borrow_mut().retain(|kept| kept.written != *rule);
+        }
+        self.reload()
+    }
+}
+
+fn parse_all(lines: Vec<RuleLine>) -> Result<Vec<Rule>> {
+    lines.into_iter().map(parse_rule).collect()
+}

@@ -1,0 +1,97 @@
+//! The state of one turn.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::budget::Budget;
+use super::conversation::Agent;
+use crate::policy::{Access, Policy};
+use crate::protocol::{Input, Mode};
+use crate::services::Confiner;
+use crate::tools::{self, Context, Runner};
+use crate::ui::{Chosen, Dialog, Ui};
+
+/// Whoever started a turn, and follows it.
+pub trait Supervisor {
+    /// The prompts that have come for the next step.
+    fn take_steering(&self) -> Vec<Input>;
+    /// Something that the status line shows has changed.
+    fn status_changed(&self);
+}
+
+/// One prompt's worth of work.
+pub struct Turn<'a> {
+    pub agent: &'a Agent,
+    /// Cancelled when the user interrupts, or dismisses an approval.
+    pub cancel: CancellationToken,
+    /// Nothing may change in this turn, whatever the session's mode.
+    pub read_only: bool,
+    pub(super) supervisor: &'a dyn Supervisor,
+    pub(super) budget: RefCell<Budget>,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(
+        agent: &'a Agent,
+        cancel: CancellationToken,
+        supervisor: &'a dyn Supervisor,
+    ) -> Self {
+        Self { agent, cancel, read_only: false, supervisor, budget: RefCell::default() }
+    }
+
+    pub(super) fn ui(&self) -> &Ui {
+        &self.agent.services.ui
+    }
+
+    pub(super) fn mode(&self) -> Mode {
+        let chosen = self.agent.controls.mode.get();
+        if !self.read_only {
+            chosen
+        } else if chosen.runs() && Confiner::is_available() {
+            Mode::Verify
+        } else {
+            // Without the sandbox, nothing would keep a command from writing.
+            Mode::Plan
+        }
+    }
+
+    /// Built afresh each time, since the user can change the controls at any moment.
+    fn policy(&self) -> Policy {
+        Policy { mode: self.mode(), read_only: self.read_only, ..self.agent.policy() }
+    }
+
+    /// The policy that judges this access. Only a command makes us find out what the sandbox can
+    /// do, which takes a process.
+    pub(super) async fn policy_for(&self, access: &Access) -> Policy {
+        if access.script.is_none() {
+            return self.policy();
+        }
+        let confinement = self.agent.services.confiner.confinement().await;
+        Policy { confinement, ..self.policy() }
+    }
+
+    /// What the tools work with at this moment.
+    pub(super) fn runner(&self) -> Runner {
+        let Agent { services, controls, journal, jobs, .. } = self.agent;
+        let context = Context {
+            settings: services.settings.clone(),
+            workspace: services.workspace.clone(),
+            policy: Arc::new(self.policy()),
+            journal: journal.clone(),
+            memories: services.memories.clone(),
+            window: controls.models().window(),
+            cancel: self.cancel.clone(),
+            closing: services.ui.closing.clone(),
+            builtin_names: tools::builtin_names(),
+            staged: Default::default(),
+        };
+        Runner { context, services: services.clone(), jobs: jobs.clone() }
+    }
+
+    /// `None` if the dialog was dismissed, or the turn is cancelled.
+    pub(super) async fn ask<T>(&self, dialog: Dialog<T>) -> Option<Chosen<T>> {
+        self.cancel.run_until_cancelled(self.ui().ask(dialog)).await?
+    }
+}

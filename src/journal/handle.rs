@@ -1,0 +1,130 @@
+//! The side of the log that never blocks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::log::{Annotate, Log};
+use crate::context::WorkingSet;
+use crate::protocol::{Blob, Entry, EntryId, Hash, Request, Result};
+use crate::store::{Lock, SessionInfo, Store};
+use crate::sys::{LogErr, off_thread};
+use crate::ui::Ui;
+
+/// One conversation's log. Clones are handles on the same log.
+#[derive(Clone)]
+pub struct Journal {
+    log: Arc<Log>,
+    /// Held by the write that is going on. It is fair, so writes happen in the order asked.
+    writing: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Journal {
+    /// The log of a new session, which leaves no trace in the store until its first entry.
+    pub fn new(store: Arc<Store>, ui: Arc<Ui>, annotate: Annotate, id: String) -> Self {
+        Self { log: Arc::new(Log::new(store, ui, annotate, id)), writing: Arc::default() }
+    }
+
+    /// The log of a stored session, whose lock the caller has taken.
+    pub async fn resume(
+        store: Arc<Store>,
+        ui: Arc<Ui>,
+        annotate: Annotate,
+        id: String,
+        lock: Lock,
+    ) -> Result<Self> {
+        let journal = Self::new(store, ui, annotate, id);
+        journal.write(|log| log.resume(lock)).await?;
+        Ok(journal)
+    }
+
+    /// The database. Its methods block, so they belong on a worker thread.
+    pub fn store(&self) -> &Arc<Store> {
+        &self.log.store
+    }
+
+    pub fn session(&self) -> SessionInfo {
+        self.log.session()
+    }
+
+    /// Whether the session is in the store yet.
+    pub fn has_begun(&self) -> bool {
+        self.log.has_begun()
+    }
+
+    /// The working set as it is now. Drop it before the next write, which has to copy it otherwise.
+    pub fn working_set(&self) -> Arc<WorkingSet> {
+        self.log.working_set()
+    }
+
+    /// Runs `work` on a worker thread, after the writes that were asked for before it. Once it has
+    /// started it runs to its end, even if the caller stops waiting.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Log) -> T + Send + 'static,
+    ) -> T {
+        let only_writer = self.writing.clone().lock_owned().await;
+        let log = self.log.clone();
+        off_thread(move || {
+            let _only_writer = only_writer;
+            work(&log)
+        })
+        .await
+    }
+
+    pub async fn append(&self, entry: Entry) -> Result<EntryId> {
+        self.append_with(entry, Vec::new()).await
+    }
+
+    /// Appends an entry together with the contents that it refers to by hash.
+    pub async fn append_with(&self, entry: Entry, blobs: Vec<Blob>) -> Result<EntryId> {
+        self.write(move |log| log.append_with(entry, &blobs)).await
+    }
+
+    /// Logs words for the model.
+    pub async fn note(&self, text: String) -> Result<()> {
+        self.write(|log| log.note(text)).await
+    }
+
+    /// Logs words for the model, unless it still has them in view from an earlier time.
+    pub async fn note_once(&self, text: String) -> Result<()> {
+        if self.working_set().has_note(&self.as_logged(&text)) {
+            return Ok(());
+        }
+        self.note(text).await
+    }
+
+    /// Logs words for the user.
+    pub async fn notice(&self, code: &'static str, message: String) -> Result<()> {
+        self.write(move |log| log.notice(code, message)).await
+    }
+
+    /// The text as the log would hold it, for comparing it with what the log does hold.
+    pub fn as_logged(&self, text: &str) -> String {
+        self.log.store.secrets.hide(text).into_owned()
+    }
+
+    /// The request that a working set makes, with its images loaded.
+    pub async fn request<'a>(&self, set: &'a WorkingSet) -> Request<'a> {
+        let mut request = Request { cache_key: self.session().id, ..set.request() };
+        let images = request.messages.iter().flat_map(|message| message.images());
+        let hashes: Vec<Hash> = images.map(|image| image.hash.clone()).collect();
+        if !hashes.is_empty() {
+            let store = self.store().clone();
+            request.images = off_thread(move || load_images(&store, hashes)).await;
+        }
+        request
+    }
+}
+
+/// The images in Base64. One that cannot be loaded is left out of the request.
+fn load_images(store: &Store, hashes: Vec<Hash>) -> HashMap<Hash, String> {
+    let mut images = HashMap::new();
+    for hash in hashes {
+        if let Some(Some(bytes)) = store.exact_blob(&hash).log_err() {
+            images.insert(hash, BASE64_STANDARD.encode(bytes));
+        }
+    }
+    images
+}

@@ -1,0 +1,69 @@
+//! The services of one workspace.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::confiner::Confiner;
+use super::places::own_paths;
+use crate::config::Settings;
+use crate::mcp::Hub;
+use crate::memory::Memories;
+use crate::policy::{Confinement, Policy, Rule};
+use crate::protocol::Result;
+use crate::store::{Store, projects};
+use crate::text::t;
+use crate::ui::Ui;
+use crate::undo::Undo;
+use crate::workspace::Workspace;
+
+/// What every agent in a workspace shares.
+pub struct Services {
+    /// As they were loaded. What can change in a session is in `agent::Controls`.
+    pub settings: Arc<Settings>,
+    pub workspace: Workspace,
+    pub store: Arc<Store>,
+    pub ui: Arc<Ui>,
+    pub hub: Hub,
+    pub confiner: Confiner,
+    pub memories: Memories,
+    pub undo: Arc<Undo>,
+}
+
+impl Services {
+    pub fn new(settings: Settings, store: Arc<Store>, ui: Arc<Ui>, hub: Hub) -> Result<Rc<Self>> {
+        let settings = Arc::new(settings);
+        let workspace = Workspace::new(settings.workspace.clone());
+        let folder = projects::folder(&settings)?;
+        let undo = Undo::new(workspace.clone(), own_paths(&settings), folder, ui.closing.clone());
+        for path in undo.writer.recover() {
+            ui.notify("write_recovered", t!("write.recovered", path = path.display()));
+        }
+        Ok(Rc::new(Self {
+            confiner: Confiner::new(settings.clone()),
+            memories: Memories::new(store.clone(), settings.clone()),
+            undo: Arc::new(undo),
+            settings,
+            workspace,
+            store,
+            ui,
+            hub,
+        }))
+    }
+}
+
+/// The policy that the settings give by themselves. Every other policy starts from it.
+pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
+    let workspace = Workspace::new(settings.workspace.clone());
+    Policy {
+        workspace: workspace.root,
+        project: workspace.project,
+        own: own_paths(settings),
+        readable: Vec::new(),
+        mode: settings.mode.unwrap_or_default(),
+        approve: settings.approve,
+        rules,
+        confinement: Confinement::Sandboxed,
+        can_look: Confiner::is_available(),
+        read_only: false,
+    }
+}

@@ -1,0 +1,106 @@
+//! The places on this machine that a sandbox has to know of.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Settings, files};
+use crate::store::projects;
+
+/// Where programs keep their logins, under the user's home.
+const CREDENTIALS: [&str; 24] = [
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker/config.json",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".git-credentials",
+    ".netrc",
+    ".pgpass",
+    ".pypirc",
+    ".npmrc",
+    ".cargo/credentials.toml",
+    ".cargo/credentials",
+    ".password-store",
+    ".local/share/keyrings",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    ".codex",
+    ".claude/.credentials.json",
+    ".gemini",
+    ".elpis",
+];
+
+pub fn credentials() -> Vec<PathBuf> {
+    match std::env::home_dir() {
+        Some(home) => CREDENTIALS.iter().map(|store| home.join(store)).collect(),
+        None => Vec::new(),
+    }
+}
+
+/// elpis's own files: its home first, then a store that lies elsewhere, and the settings files.
+pub fn own_paths(settings: &Settings) -> Vec<PathBuf> {
+    let mut own = vec![settings.home.canonicalize().unwrap_or_else(|_| settings.home.clone())];
+    let database = projects::database(settings);
+    if !database.starts_with(&settings.home) {
+        for suffix in ["", "-wal", "-shm"] {
+            own.push(format!("{}{suffix}", database.display()).into());
+        }
+        own.push(database.with_file_name("locks"));
+    }
+    own.extend_from_slice(&settings.files);
+    own
+}
+
+/// Those of the paths that exist, each once and with its links followed.
+pub fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let real: BTreeSet<PathBuf> =
+        paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    real.into_iter().collect()
+}
+
+/// All of `path`, but for the way to the workspace if that lies inside.
+pub fn all_but_workspace(path: PathBuf, workspace: &Path) -> Vec<PathBuf> {
+    if !workspace.starts_with(&path) {
+        return vec![path];
+    }
+    let mut parts = Vec::new();
+    if path != workspace
+        && let Ok(entries) = path.read_dir()
+    {
+        for entry in entries.flatten() {
+            parts.extend(all_but_workspace(entry.path(), workspace));
+        }
+    }
+    parts
+}
+
+/// Where git writes. A `.git` file is followed only to a worktree that points back, or to a
+/// submodule of a repository around it, since a repository could point it anywhere.
+pub fn git_folders(project: &Path) -> Vec<PathBuf> {
+    let entry = project.join(".git");
+    if entry.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return vec![entry];
+    }
+    let Some(own) = follow_git_file(&entry) else { return Vec::new() };
+    if let Some(worktrees) = own.parent()
+        && worktrees.ends_with("worktrees")
+        && let Some(common) = worktrees.parent()
+        && follow_git_file(&own.join("gitdir")) == Some(entry)
+    {
+        return vec![common.to_owned(), own];
+    }
+    let mut outer_folders = project.ancestors().skip(1);
+    if outer_folders.any(|outer| own.starts_with(outer.join(".git/modules"))) {
+        return vec![own];
+    }
+    Vec::new()
+}
+
+fn follow_git_file(file: &Path) -> Option<PathBuf> {
+    let text = files::read_text(file).ok()??;
+    file.parent()?.join(text.trim().trim_start_matches("gitdir: ")).canonicalize().ok()
+}

@@ -1,0 +1,30 @@
+//! The syntax of a slash command.
+
+use crate::protocol::{Failure, Result, Word};
+use crate::text::t;
+
+/// A command's name and its argument. A path such as `/etc/hosts` is no command.
+pub fn split(text: &str) -> Option<(&str, &str)> {
+    let line = text.strip_prefix('/')?;
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    if name.is_empty() || !name.chars().all(is_in_name) {
+        return None;
+    }
+    Some((name, argument.trim()))
+}
+
+pub fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "-_:".contains(c)
+}
+
+/// The argument's words as a shell would split them, unless an apostrophe is left open.
+pub fn words(argument: &str) -> Vec<String> {
+    shlex::split(&argument.replace('#', "\\#"))
+        .unwrap_or_else(|| argument.split_whitespace().map(str::to_owned).collect())
+}
+
+/// An argument that must be one of a few words.
+pub fn word<T: Word>(argument: &str) -> Result<T> {
+    let expected = || Failure::usage(t!("slash.expected", values = T::words().join(", ")));
+    T::from_word(argument).ok_or_else(expected)
+}

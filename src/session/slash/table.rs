@@ -1,0 +1,109 @@
+//! The list of built-in commands.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
+
+use super::{context, custom, jobs, knowledge, model, safety, servers, sessions, undo, usage};
+use crate::protocol::{Event, Result, SlashCommand};
+use crate::session::state::Session;
+use crate::text::{self, t};
+
+/// A built-in command. Its description is `command.NAME` in the locales.
+pub struct Builtin {
+    name: &'static str,
+    pub timing: Timing,
+    pub run: for<'a> fn(&'a Rc<Session>, &'a str) -> LocalBoxFuture<'a, Result<()>>,
+}
+
+/// When a command can run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    /// Beside a turn too.
+    AnyTime,
+    BetweenTurns,
+    /// Between turns, and not in an editor, since it goes over to another log.
+    Switching,
+}
+
+macro_rules! builtins {
+    ($($name:literal, $timing:ident => $run:path;)*) => {
+        &[$(Builtin {
+            name: $name,
+            timing: Timing::$timing,
+            run: |session, argument| Box::pin($run(session, argument)),
+        }),*]
+    };
+}
+
+const BUILTINS: &[Builtin] = builtins! {
+    "help", AnyTime => help;
+    "model", BetweenTurns => model::switch;
+    "mode", AnyTime => safety::mode;
+    "runtime", BetweenTurns => model::runtime;
+    "permissions", AnyTime => safety::permissions;
+    "trust", AnyTime => safety::trust;
+    "context", BetweenTurns => context::show;
+    "compact", BetweenTurns => context::compact;
+    "status", AnyTime => usage::status;
+    "undo", BetweenTurns => undo::undo;
+    "redo", BetweenTurns => undo::redo;
+    "rewind", BetweenTurns => undo::rewind;
+    "diff", AnyTime => undo::show_changes;
+    "jobs", AnyTime => jobs::list;
+    "mcp", AnyTime => servers::list;
+    "index", BetweenTurns => knowledge::index;
+    "remember", AnyTime => knowledge::remember;
+    "memory", AnyTime => knowledge::memories;
+    "new", Switching => sessions::new;
+    "clear", Switching => sessions::new;
+    "resume", Switching => sessions::resume;
+    "rename", AnyTime => sessions::rename;
+    "fork", Switching => sessions::fork;
+    "export", AnyTime => sessions::export;
+    "lang", AnyTime => language;
+};
+
+fn builtins(session: &Session) -> impl Iterator<Item = &'static Builtin> {
+    BUILTINS.iter().filter(|command| !session.in_editor || command.timing != Timing::Switching)
+}
+
+pub fn find(session: &Session, name: &str) -> Option<&'static Builtin> {
+    builtins(session).find(|command| command.name == name)
+}
+
+/// Every command. Of two with one name, the first stands.
+fn list(session: &Session) -> Vec<SlashCommand> {
+    let mut commands = Vec::new();
+    for Builtin { name, .. } in builtins(session) {
+        let description = t!(&format!("command.{name}"));
+        commands.push(SlashCommand { name: (*name).to_owned(), description });
+    }
+    commands.extend(custom::list(&session.services));
+    let mut names = HashSet::new();
+    commands.retain(|command| names.insert(command.name.clone()));
+    commands
+}
+
+/// Tells the front end which commands there are.
+pub fn announce(session: &Session) {
+    session.ui.send(Event::Commands(list(session)));
+}
+
+async fn help(session: &Session, _: &str) -> Result<()> {
+    let mut lines = Vec::new();
+    for command in list(session) {
+        lines.push(format!("/{:<12} {}", command.name, text::clip(&command.description, 64)));
+    }
+    lines.push(t!("slash.help_more"));
+    session.ui.notify("help", lines.join("\n"));
+    Ok(())
+}
+
+/// The commands' descriptions change with the language.
+async fn language(session: &Session, wanted: &str) -> Result<()> {
+    sessions::set_language(session, wanted)?;
+    announce(session);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! What an open session holds.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::completion::Completion;
+use super::inbox::Inbox;
+use super::learner::Learner;
+use super::status::status;
+use crate::agent::{self, Agent, Controls, Supervisor, Turn};
+use crate::journal::Journal;
+use crate::protocol::{Event, Input, Outcome};
+use crate::services::Services;
+use crate::ui::Ui;
+
+/// One front end's session. `/new`, `/resume` and `/fork` give it another agent, and keep the rest.
+pub struct Session {
+    pub ui: Arc<Ui>,
+    pub services: Rc<Services>,
+    pub inbox: Rc<Inbox>,
+    /// An editor knows the session by its id, and would not follow it to another log.
+    pub in_editor: bool,
+    pub completion: Completion,
+    pub learner: Learner,
+    agent: RefCell<Rc<Agent>>,
+    in_turn: Cell<bool>,
+}
+
+impl Session {
+    pub fn new(agent: Agent, inbox: Rc<Inbox>, in_editor: bool) -> Self {
+        Self {
+            ui: agent.services.ui.clone(),
+            services: agent.services.clone(),
+            inbox,
+            in_editor,
+            completion: Completion::default(),
+            learner: Learner::default(),
+            agent: RefCell::new(Rc::new(agent)),
+            in_turn: Cell::new(false),
+        }
+    }
+
+    pub fn agent(&self) -> Rc<Agent> {
+        self.agent.borrow().clone()
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.in_turn.get()
+    }
+
+    /// Has the agent take a turn, during which prompts steer it.
+    pub async fn take_turn(
+        &self,
+        input: Input,
+        cancel: CancellationToken,
+        read_only: bool,
+    ) -> Outcome {
+        let agent = self.agent();
+        let mut turn = Turn::new(&agent, cancel, self);
+        turn.read_only = read_only;
+        self.in_turn.set(true);
+        let outcome = agent::take_turn(&turn, input).await;
+        self.in_turn.set(false);
+        outcome
+    }
+
+    /// Goes over to another log.
+    pub async fn switch(self: &Rc<Self>, controls: Rc<Controls>, journal: Journal) {
+        let next = Agent::new(self.services.clone(), controls, journal);
+        let left = self.agent.replace(Rc::new(next));
+        left.stop_jobs().await;
+        left.stop_children().await;
+        self.look_up_models();
+    }
+
+    /// Asks the provider about the model in the background, for the status line. A failure comes
+    /// again at the first prompt, and is reported then.
+    pub fn look_up_models(self: &Rc<Self>) {
+        if !self.ui.attended {
+            return;
+        }
+        let session = self.clone();
+        tokio::task::spawn_local(async move {
+            let models = session.agent().controls.models();
+            if models.clients().await.is_ok() {
+                session.status_changed();
+            }
+        });
+    }
+
+    /// Shows and logs what the user has changed.
+    pub async fn controls_changed(&self) {
+        self.status_changed();
+        let agent = self.agent();
+        self.ui.show_failure(agent.controls.log_changes(&agent.journal).await);
+    }
+}
+
+impl Supervisor for Session {
+    fn take_steering(&self) -> Vec<Input> {
+        let steering = self.inbox.take_steering();
+        for input in &steering {
+            self.learner.record(&input.text);
+        }
+        steering
+    }
+
+    fn status_changed(&self) {
+        self.ui.send(Event::Status(status(&self.agent(), &self.inbox)));
+    }
+}

@@ -1,0 +1,37 @@
+//! Asking whether a project's own settings file may be used.
+
+use crate::config::{Layers, ProjectEnv};
+use crate::protocol::{Detail, Question, Result};
+use crate::text::t;
+use crate::ui::Ui;
+
+/// Asks about the file as a whole, and then about each of the user's keys that it would send to
+/// another address. `--trust` answers only the first question.
+pub async fn agrees_to(project: &ProjectEnv, layers: &Layers, ui: &Ui) -> Result<bool> {
+    let path = project.path.display();
+    let mut question = Question::new(t!("trust.env_title"))
+        .detail(Detail::Text(t!("trust.env", path = path)))
+        .detail(Detail::Command(project.lines()));
+    for model in project.models(layers) {
+        let warning = t!("trust.endpoint", address = model.endpoint.address());
+        question.details.push(Detail::Warning(warning));
+    }
+    if !layers.flags.trust && !ui.ask_trust(&project.trust(layers), question).await? {
+        ui.notify("untrusted", t!("trust.env_unused", path = path));
+        return Ok(false);
+    }
+    for (model, trust) in project.redirections(layers) {
+        let Some(key) = model.redirected_key() else { continue };
+        let variable = &key.variable;
+        let address = model.endpoint.address();
+        let warning =
+            t!("trust.key", key = variable, source = key.source, address = address, path = path);
+        let question = Question::new(t!("trust.key_title")).detail(Detail::Warning(warning));
+        if !ui.ask_trust(&trust, question).await? {
+            let message = t!("trust.key_unused", path = path, key = variable, address = address);
+            ui.notify("untrusted", message);
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

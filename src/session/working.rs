@@ -1,0 +1,119 @@
+//! The loop that does one piece of work at a time.
+
+use std::rc::Rc;
+
+use super::inbox::Work;
+use super::slash::{self, Builtin};
+use super::state::Session;
+use crate::agent::{self, Supervisor, Turn};
+use crate::protocol::{Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result, Word};
+use crate::text::t;
+
+/// What a line of input asks for.
+pub enum Meaning<'a> {
+    Prompt,
+    /// With its argument.
+    Builtin(&'static Builtin, &'a str),
+    /// Any other slash command, by its name, with its argument.
+    Custom(&'a str, &'a str),
+    /// `!command`.
+    Shell(&'a str),
+    TooLarge,
+}
+
+pub fn meaning<'a>(session: &Session, input: &'a Input) -> Meaning<'a> {
+    let attached: usize = input.attached.iter().map(|(_, text)| text.len()).sum();
+    if input.text.len() + attached > MAX_INPUT_BYTES {
+        return Meaning::TooLarge;
+    }
+    if let Some((name, argument)) = slash::split(&input.text) {
+        return match slash::find(session, name) {
+            Some(command) => Meaning::Builtin(command, argument),
+            None => Meaning::Custom(name, argument),
+        };
+    }
+    // Only from a person: a script may pass on text that merely starts with the mark.
+    if let Some(line) = input.text.strip_prefix('!')
+        && session.ui.attended
+        && !line.starts_with(['[', '!'])
+        && !line.trim().is_empty()
+    {
+        return Meaning::Shell(line);
+    }
+    Meaning::Prompt
+}
+
+/// Returns when the session has closed, and no child of it is left.
+pub async fn run(session: &Rc<Session>) {
+    slash::announce(session);
+    session.status_changed();
+    if !session.inbox.has_work() {
+        session.look_up_models();
+    }
+    tokio::select! {
+        biased;
+        () = work_until_closed(session) => {}
+        () = keep_commands_fresh(session) => {}
+    }
+    let agent = session.agent();
+    tokio::join!(agent.stop_children(), session.services.hub.stop(), session.learner.finish());
+    // Writes keep their order, so this one waits for any that a background task has started.
+    agent.journal.write(|_| ()).await;
+}
+
+/// Servers bring prompts, which are commands too.
+async fn keep_commands_fresh(session: &Session) {
+    let mut changes = session.services.hub.changes();
+    while changes.changed().await.is_ok() {
+        slash::announce(session);
+    }
+}
+
+async fn work_until_closed(session: &Rc<Session>) {
+    while let Some(work) = session.inbox.next().await {
+        session.ui.send(Event::Started);
+        let outcome = match perform(session, work).await {
+            Ok(outcome) => outcome,
+            Err(failure) => {
+                session.ui.send(Event::Error(failure.clone()));
+                Outcome::Failed(failure)
+            }
+        };
+        let code = if let Outcome::Failed(failure) = &outcome { failure.kind.word() } else { "" };
+        tracing::debug!("work {} {code}", outcome.word());
+
+        // What was typed meanwhile counted on this going well.
+        if outcome != Outcome::Finished {
+            session.inbox.give_back();
+        }
+        session.inbox.end_work();
+        session.completion.forget();
+        session.controls_changed().await;
+        session.ui.send(Event::Finished(outcome));
+        let agent = session.agent();
+        session.learner.after_turn(agent.clone());
+        agent.journal.write(|log| log.store.sync()).await;
+    }
+}
+
+/// A turn reports its own failure. Any other is returned.
+async fn perform(session: &Rc<Session>, Work { input, cancel }: Work) -> Result<Outcome> {
+    match meaning(session, &input) {
+        Meaning::TooLarge => Err(Failure::usage(t!("prompt.too_large"))),
+        Meaning::Prompt => {
+            session.learner.record(&input.text);
+            Ok(session.take_turn(input, cancel, false).await)
+        }
+        Meaning::Builtin(command, argument) => {
+            (command.run)(session, argument).await?;
+            Ok(Outcome::Finished)
+        }
+        Meaning::Custom(name, argument) => {
+            slash::run_custom(session, &input, name, argument, cancel).await
+        }
+        Meaning::Shell(line) => {
+            let agent = session.agent();
+            agent::run_users_command(&Turn::new(&agent, cancel, &**session), line).await
+        }
+    }
+}

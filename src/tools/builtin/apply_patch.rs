@@ -1,0 +1,72 @@
+//! `apply_patch`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::protocol::{ToolKind, ToolResult};
+use crate::tools::context::Context;
+use crate::tools::edits::target::{Target, stage};
+use crate::tools::prepared::{OrError, PreparedCall};
+use crate::tools::tool::Tool;
+use crate::workspace::patch::{self, FilePatch};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ApplyPatch {
+    patch: String,
+}
+
+impl Tool for ApplyPatch {
+    const NAME: &str = "apply_patch";
+    const DESCRIPTION: &str = "Apply a unified diff to many files, all or nothing. /dev/null \
+        creates or deletes; two names rename.";
+    const KIND: ToolKind = ToolKind::Patch;
+
+    fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
+        // Nothing is staged for later calls unless the whole patch applies.
+        let mut trial = context.clone();
+        let mut edits = Vec::new();
+        for file in patch::parse(&self.patch)? {
+            let Some(name) = file.from.as_ref().or(file.to.as_ref()) else { continue };
+            let leaves_its_place = file.from.is_some() && file.from != file.to;
+            let path =
+                if leaves_its_place { trial.resolve_entry(name)? } else { trial.resolve(name)? };
+            let source = Target::open(&trial, path)?;
+            let after = match patched(&source, name, &file) {
+                Ok(after) => after,
+                Err(error) => {
+                    let refusal = ToolResult::error(format!("No file was changed. {error}"));
+                    return Ok(source.refuse(refusal));
+                }
+            };
+            let made = match &file.to {
+                None => vec![source.change_to(None)],
+                Some(new_name) if leaves_its_place => {
+                    let target = Target::open(&trial, trial.resolve(new_name)?)?;
+                    if target.bytes.is_some() {
+                        return Err(format!("No file was changed. {new_name} exists already."));
+                    }
+                    source.move_to(target, after, file.mode)
+                }
+                Some(_) => vec![source.change_to(Some(after)).with_mode(file.mode)],
+            };
+            trial.staged.add(&made);
+            edits.extend(made);
+        }
+        stage(context, edits)
+    }
+}
+
+/// The file's bytes once its hunks are applied.
+fn patched(source: &Target, name: &str, file: &FilePatch) -> OrError<Vec<u8>> {
+    let is_new = file.from.is_none();
+    match &source.bytes {
+        None if is_new => patch::apply("", &file.hunks).map(String::into_bytes),
+        None => Err(format!("{name} does not exist.")),
+        Some(_) if is_new => Err(format!("{name} exists already.")),
+        Some(_) if file.to.is_some() && source.path.is_symlink() => {
+            Err(format!("{name} is a link. Move it with a command."))
+        }
+        Some(bytes) if file.hunks.is_empty() => Ok(bytes.clone()),
+        Some(_) => source.rewritten(|text| patch::apply(text, &file.hunks)),
+    }
+}

@@ -1,0 +1,92 @@
+//! `read_file`.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::files;
+use crate::policy::{Touch, is_secret};
+use crate::protocol::{ToolKind, ToolResult};
+use crate::tools::context::Context;
+use crate::tools::image;
+use crate::tools::listing::{self, LineRange};
+use crate::tools::output::{Output, REMARK_BYTES};
+use crate::tools::prepared::{OrError, PreparedCall};
+use crate::tools::tool::{Priority, Tool};
+use crate::workspace::outline::outline;
+use crate::workspace::{TextFile, lines};
+
+const OUTLINE_HEADING: &str = "\nOutline of the whole file:\n";
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadFile {
+    path: String,
+    /// First line, from 1
+    offset: Option<u64>,
+    /// Number of lines
+    limit: Option<u64>,
+}
+
+impl Tool for ReadFile {
+    const NAME: &str = "read_file";
+    const DESCRIPTION: &str = "Read a file, a range of its lines, or an image.";
+    const KIND: ToolKind = ToolKind::Read;
+    const PRIORITY: Priority = Priority::Essential;
+
+    fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
+        let path = context.resolve(&self.path)?;
+        let range = LineRange::new(self.offset, self.limit);
+        let mut prepared =
+            PreparedCall::read(path.clone(), move |context| read(context, &path, range));
+        // A link that is called `.env` holds what a `.env` does.
+        let as_named = context.resolve_entry(&self.path)?;
+        if is_secret(&as_named) {
+            prepared.access.paths.push((Touch::Mention, as_named));
+        }
+        Ok(prepared)
+    }
+}
+
+fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
+    if let Some(bytes) = image::read(path) {
+        let mut output = Output::from(ToolResult::ok(""));
+        output.add_image(bytes)?;
+        return Ok(output);
+    }
+    let shown = context.workspace.show(path);
+    // Before the lines, so that a change in between makes the model's copy count as stale.
+    let bytes = TextFile::read(path).ok().flatten();
+    let read_within = |budget| {
+        lines::read_file(path, range.first, range.count, budget, &context.cancel)
+            .map_err(|error| format!("Cannot read {shown}: {error}."))
+    };
+    let budget = context.result_limit() - REMARK_BYTES;
+    let mut excerpt = read_within(budget)?;
+
+    // Of a file that does not fit, the model gets the start, and a map of the rest.
+    let mut map = String::new();
+    if range.is_everything()
+        && !excerpt.is_whole()
+        && let Some(text) = bytes.as_deref().and_then(files::decode)
+        && let Some(outline) = outline(path, &text, budget / 2)
+    {
+        map = format!("{OUTLINE_HEADING}{outline}");
+        excerpt = read_within(budget.saturating_sub(outline.len() + 40))?;
+    }
+
+    let seen_lines = if excerpt.is_whole() {
+        None
+    } else if excerpt.total == Some(excerpt.last()) {
+        Some((excerpt.first, None))
+    } else {
+        Some((excerpt.first, Some(excerpt.last())))
+    };
+    let count = Some(excerpt.count);
+    let text = listing::excerpt(excerpt)? + &map;
+    let mut output = Output::from(ToolResult { count, ..ToolResult::ok(text) });
+    if let Some(bytes) = bytes {
+        output.mark_seen(path, shown, bytes, seen_lines);
+    }
+    Ok(output)
+}

@@ -1,0 +1,60 @@
+//! Calls that elpis makes itself, on the user's or an external agent's behalf.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::approval::Approved;
+use super::arguments;
+use super::builtin::{CallTool, ListDir, ReadFile, RunTerminalCmd};
+use super::commands::command::Command;
+use super::context::Context;
+use super::prepared::PreparedCall;
+use super::summary::summarized;
+use super::tool::Tool;
+use crate::protocol::Call;
+use crate::services::Reach;
+
+/// No model made it, so it has no id.
+fn call_of<T: Tool>(arguments: &Value) -> Call {
+    summarized(Call::new(String::new(), T::NAME.to_owned(), arguments.to_string()))
+}
+
+pub fn read_call(path: &str, lines: Option<RangeInclusive<u64>>) -> Call {
+    let mut arguments = json!({"path": path});
+    if let Some(lines) = lines {
+        arguments["offset"] = json!(lines.start());
+        arguments["limit"] = json!(lines.end().saturating_sub(*lines.start()).saturating_add(1));
+    }
+    call_of::<ReadFile>(&arguments)
+}
+
+pub fn list_call(path: &str) -> Call {
+    call_of::<ListDir>(&json!({"path": path}))
+}
+
+fn command_call(line: &str) -> Call {
+    call_of::<RunTerminalCmd>(&json!({"command": line}))
+}
+
+/// A command that the user typed. No mode, rule, sandbox or timeout stands in its way.
+pub fn users_command(context: &Context, line: &str) -> Approved {
+    let command = Command {
+        reach: Reach::Anywhere,
+        timeout: Duration::from_secs(86_400),
+        ..Command::new(line.to_owned(), &context.settings)
+    };
+    Approved::typed_by_user(command_call(line), PreparedCall::run(command))
+}
+
+/// The call that `call_tool` stands for. Any other stands for itself.
+pub fn unwrap_call(call: &Call) -> Call {
+    if call.name == CallTool::NAME
+        && let Ok(wrapper) = arguments::typed::<CallTool>(call, &arguments::schema::<CallTool>())
+    {
+        let arguments = wrapper.arguments.map_or("{}".to_owned(), |given| given.to_string());
+        return summarized(Call::new(call.id.clone(), wrapper.name, arguments));
+    }
+    summarized(call.clone())
+}

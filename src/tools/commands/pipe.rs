@@ -1,0 +1,97 @@
+//! Draining a command's output as it comes, so that the command never waits for us.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::mem::MaybeUninit;
+use std::rc::Rc;
+
+use tokio::net::unix::pipe;
+use tokio::sync::{Mutex, Notify};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::capture::{Capture, archive};
+use crate::journal::Journal;
+use crate::process::Child;
+use crate::protocol::ToolResult;
+
+/// A command that has started. Its output is drained for as long as this lives.
+pub struct Running {
+    pub child: Child,
+    pub output: Rc<OutputPipe>,
+    _draining: DropGuard,
+}
+
+/// A command's output pipe, and what has come out of it.
+pub struct OutputPipe {
+    pipe: pipe::Receiver,
+    has_ended: Cell<bool>,
+    capture: RefCell<Capture>,
+    /// Held from a read until its piece is archived, so that the pieces stay in order.
+    reading: Mutex<()>,
+    /// Told whenever more has come.
+    pub grown: Notify,
+    journal: Journal,
+}
+
+impl Running {
+    pub fn new(child: Child, reader: io::PipeReader, journal: Journal) -> io::Result<Self> {
+        let output = Rc::new(OutputPipe {
+            pipe: pipe::Receiver::from_owned_fd(reader.into())?,
+            has_ended: Cell::new(false),
+            capture: RefCell::default(),
+            reading: Mutex::new(()),
+            grown: Notify::new(),
+            journal,
+        });
+        let stop = CancellationToken::new();
+        tokio::task::spawn_local(output.clone().drain(stop.clone()));
+        Ok(Self { child, output, _draining: stop.drop_guard() })
+    }
+}
+
+impl OutputPipe {
+    async fn drain(self: Rc<Self>, stop: CancellationToken) {
+        while !self.has_ended.get() {
+            let Some(Ok(())) = stop.run_until_cancelled(self.pipe.readable()).await else { return };
+            // Taking the lock also yields now and then, so that a command which prints without
+            // pause does not starve the rest of the session.
+            let _reading = self.reading.lock().await;
+            if self.pipe.try_io(|| self.read_once()).is_ok() {
+                self.archive_full_piece().await;
+                self.grown.notify_one();
+            }
+        }
+    }
+
+    fn read_once(&self) -> io::Result<()> {
+        let mut buffer = [MaybeUninit::uninit(); 1 << 16];
+        let (bytes, _) = rustix::io::read(&self.pipe, &mut buffer)?;
+        self.has_ended.set(bytes.is_empty());
+        self.capture.borrow_mut().feed(bytes);
+        Ok(())
+    }
+
+    async fn archive_full_piece(&self) {
+        let Some(piece) = self.capture.borrow_mut().cut_piece() else { return };
+        let length = piece.len();
+        let hash = archive(&self.journal, piece).await;
+        self.capture.borrow_mut().record_piece(length, hash);
+    }
+
+    pub fn tail(&self) -> String {
+        self.capture.borrow().tail()
+    }
+
+    /// Everything since the last time, in at most `limit` bytes.
+    pub async fn take(&self, limit: usize) -> ToolResult {
+        let _reading = self.reading.lock().await;
+        // What is in the pipe now, without following a writer that never stops.
+        for _ in 0..32 {
+            if self.has_ended.get() || self.read_once().is_err() {
+                break;
+            }
+            self.archive_full_piece().await;
+        }
+        self.capture.take().into_result(limit, &self.journal).await
+    }
+}

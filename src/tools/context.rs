@@ -1,0 +1,62 @@
+//! What a tool works with, while it prepares a call and while it runs one.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::commands::jobs::Jobs;
+use super::edits::edit::Staged;
+use crate::config::Settings;
+use crate::journal::Journal;
+use crate::memory::Memories;
+use crate::policy::Policy;
+use crate::services::Services;
+use crate::workspace::Workspace;
+
+/// What a tool can look at while it prepares a call. It can go to another thread.
+#[derive(Clone)]
+pub struct Context {
+    pub settings: Arc<Settings>,
+    pub workspace: Workspace,
+    pub policy: Arc<Policy>,
+    pub journal: Journal,
+    pub memories: Memories,
+    /// The model's window, in tokens.
+    pub window: u64,
+    /// Cancelled when the turn is interrupted.
+    pub cancel: CancellationToken,
+    /// Cancelled when the session ends.
+    pub closing: CancellationToken,
+    /// The names that no script may take.
+    pub builtin_names: &'static [&'static str],
+    /// What the step's earlier edits will have written.
+    pub staged: Staged,
+}
+
+/// What a call runs with. It stays on the session's thread.
+#[derive(Clone)]
+pub struct Runner {
+    pub context: Context,
+    pub services: Rc<Services>,
+    pub jobs: Rc<Jobs>,
+}
+
+impl Context {
+    /// The most bytes of one result that the model is shown.
+    pub fn result_limit(&self) -> usize {
+        self.settings.result_limit(self.window)
+    }
+
+    /// Where a path leads once every link is followed. The error is for the model.
+    pub(super) fn resolve(&self, path: &str) -> Result<PathBuf, String> {
+        self.workspace.resolve(path).map_err(|error| format!("Cannot follow {path}: {error}."))
+    }
+
+    /// Like `resolve`, but a link at the end is meant itself.
+    pub(super) fn resolve_entry(&self, path: &str) -> Result<PathBuf, String> {
+        let resolved = self.workspace.resolve_entry(path);
+        resolved.map_err(|error| format!("Cannot follow {path}: {error}."))
+    }
+}

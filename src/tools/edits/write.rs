@@ -1,0 +1,173 @@
+//! Writing approved edits: all of them, or none.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::edit::{Edit, bytes_at};
+use crate::journal::Log;
+use crate::protocol::{Blob, Change, Changes, Entry, FileDiff, Result, State, ToolResult};
+use crate::sys::LogErr;
+use crate::text;
+use crate::tools::context::Runner;
+use crate::tools::output::Output;
+use crate::undo::Undo;
+use crate::workspace::{TextFile, state, syntax};
+
+/// The log keeps this much of a diff for the screen. `/diff` works from the files themselves.
+const LOGGED_DIFF: usize = 100_000;
+
+pub async fn apply(runner: &Runner, edits: Vec<Edit>) -> Result<Output> {
+    let undo = runner.services.undo.clone();
+    let write = runner.context.journal.write(move |log| {
+        let mut batch = Batch::default();
+        for edit in &edits {
+            if batch.add(edit).is_none() {
+                let shown = undo.workspace.show(&edit.path);
+                let reason = format!("{shown} changed after this edit was prepared");
+                let refusal = format!("Nothing was written: {reason}. Read it again.");
+                return Ok(ToolResult::error(refusal).into());
+            }
+        }
+        Ok(match batch.write(&undo, log)? {
+            Some(failure) => failure.into(),
+            None => report(edits),
+        })
+    });
+    write.await
+}
+
+/// The writes of one call in order, with the folders that they need.
+#[derive(Default)]
+struct Batch {
+    /// Their paths are whole.
+    steps: Vec<Change>,
+    /// The contents before and after.
+    blobs: Vec<Blob>,
+    new_folders: HashSet<PathBuf>,
+}
+
+impl Batch {
+    /// `None` if the file is no longer as the edit found it.
+    fn add(&mut self, edit: &Edit) -> Option<()> {
+        let before = match self.steps.iter().rfind(|step| step.path == edit.path) {
+            Some(earlier) => earlier.after.clone(),
+            None => {
+                let (before, blob) = state::read(&edit.path).ok()?;
+                let became_link =
+                    edit.after.is_some() && matches!(before, Some(State::Link { .. }));
+                if became_link
+                    || state::is_diverted(&edit.path)
+                    || bytes_at(&edit.path).ok()? != edit.before
+                {
+                    return None;
+                }
+                self.blobs.extend(blob);
+                before
+            }
+        };
+        let missing: Vec<&Path> =
+            edit.path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            if self.new_folders.insert(folder.to_owned()) {
+                let after = Some(State::Folder { mode: None });
+                self.steps.push(Change { path: folder.to_owned(), before: None, after });
+            }
+        }
+        let blob = edit.after.clone().map(Blob::new);
+        let after =
+            blob.as_ref().map(|blob| State::File { hash: blob.hash.clone(), mode: edit.mode });
+        self.steps.push(Change { path: edit.path.clone(), before, after });
+        self.blobs.extend(blob);
+        Some(())
+    }
+
+    /// Returns the result that says why, if a step failed.
+    fn write(&self, undo: &Undo, log: &Log) -> Result<Option<ToolResult>> {
+        // The old bytes are in the store before the first write.
+        log.append_with(changes_entry(undo, self.steps.clone()), &self.blobs)?;
+        for (done, step) in self.steps.iter().enumerate() {
+            if let Err(error) = self.take(undo, step) {
+                let outcome = self.roll_back(undo, log, done)?;
+                let shown = undo.workspace.show(&step.path);
+                return Ok(Some(ToolResult::error(format!(
+                    "Cannot write {shown}: {error}. {outcome}."
+                ))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn take(&self, undo: &Undo, step: &Change) -> io::Result<()> {
+        if step.before.is_none() && step.path.symlink_metadata().is_ok() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        self.put(undo, &step.path, step.after.as_ref())
+    }
+
+    /// Takes back the first `done` steps, and says how that went.
+    fn roll_back(&self, undo: &Undo, log: &Log, done: usize) -> Result<&'static str> {
+        let mut is_whole = true;
+        for step in self.steps[..done].iter().rev() {
+            is_whole &= self.put(undo, &step.path, step.before.as_ref()).log_err().is_some();
+        }
+        if !is_whole {
+            return Ok(
+                "Some files were changed and could not be put back; the user can undo the turn",
+            );
+        }
+        log.append(changes_entry(undo, self.steps.iter().rev().map(Change::inverse).collect()))?;
+        Ok("Nothing was changed")
+    }
+
+    fn put(&self, undo: &Undo, path: &Path, wanted: Option<&State>) -> io::Result<()> {
+        let mut bytes: &[u8] = &[];
+        if let Some(State::File { hash, .. }) = wanted
+            && let Some(blob) = self.blobs.iter().find(|blob| blob.hash == *hash)
+        {
+            bytes = &blob.bytes;
+        }
+        state::put(&undo.writer, path, wanted, bytes)
+    }
+}
+
+fn changes_entry(undo: &Undo, mut files: Vec<Change>) -> Entry {
+    for change in &mut files {
+        change.path = undo.workspace.logged(&change.path);
+    }
+    Entry::Changes(Changes { files, ..Changes::default() })
+}
+
+/// What the model and the screen are told of edits that were written.
+fn report(edits: Vec<Edit>) -> Output {
+    let mut output = Output::from(ToolResult::ok(""));
+    output.result.target = text::some_of(edits.iter().map(|edit| &edit.diff.path));
+    let mut lines = Vec::new();
+    for mut edit in edits {
+        let FileDiff { path, added, removed, .. } = &edit.diff;
+        lines.push(match (&edit.before, &edit.after) {
+            (None, _) => format!("Created {path} (+{added})."),
+            (_, None) if *removed == 0 => format!("Deleted {path}."),
+            (_, None) => format!("Deleted {path} (-{removed})."),
+            (Some(_), Some(_)) => format!("Edited {path} (+{added} -{removed})."),
+        });
+        let before = text_of(edit.before.as_deref());
+        let after = text_of(edit.after.as_deref());
+        lines.extend(syntax::new_error(&edit.path, &before, &after));
+        if let Some(bytes) = edit.after
+            && edit.is_known
+        {
+            output.mark_seen(&edit.path, path.clone(), bytes, None);
+        }
+        if edit.diff.hunks.len() > LOGGED_DIFF {
+            edit.diff.hunks = format!("{}\n\\ …\n", text::head(&edit.diff.hunks, LOGGED_DIFF));
+        }
+        output.result.diffs.push(edit.diff);
+    }
+    output.result.output = lines.join("\n");
+    output
+}
+
+fn text_of(bytes: Option<&[u8]>) -> String {
+    bytes.and_then(TextFile::decode).map(|file| file.text).unwrap_or_default()
+}

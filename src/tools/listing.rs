@@ -1,0 +1,65 @@
+//! How the reading tools word what they found.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::protocol::ToolResult;
+use crate::workspace::lines::Excerpt;
+
+/// A pattern without a slash matches at any depth.
+pub fn glob(pattern: &str) -> Result<GlobMatcher, String> {
+    let pattern = pattern.trim_start_matches("./");
+    let anchored = if pattern.contains('/') { pattern.to_owned() } else { format!("**/{pattern}") };
+    match GlobBuilder::new(&anchored).literal_separator(true).build() {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(format!("Bad glob: {error}.")),
+    }
+}
+
+/// The first `most` of these lines, and a remark if there are more.
+pub fn matches(mut found: Vec<String>, most: usize) -> ToolResult {
+    let count = found.len().min(most);
+    if found.len() > most {
+        found.truncate(most);
+        found.push(format!("[only {most} are shown; narrow the search]"));
+    }
+    let listing = if found.is_empty() { "No matches.".to_owned() } else { found.join("\n") };
+    ToolResult { count: Some(count as u64), ..ToolResult::ok(listing) }
+}
+
+/// The lines that a call's `offset` and `limit` ask for.
+#[derive(Clone, Copy)]
+pub struct LineRange {
+    pub first: u64,
+    pub count: u64,
+}
+
+impl LineRange {
+    pub fn new(offset: Option<u64>, limit: Option<u64>) -> Self {
+        let count = match limit {
+            None | Some(0) => u64::MAX,
+            Some(count) => count,
+        };
+        Self { first: offset.unwrap_or(1).max(1), count }
+    }
+
+    pub fn is_everything(self) -> bool {
+        self.first == 1 && self.count == u64::MAX
+    }
+}
+
+/// The lines, and where they stand if they are not all.
+pub fn excerpt(excerpt: Excerpt) -> Result<String, String> {
+    let last = excerpt.last();
+    let range = format!("lines {}-{last}", excerpt.first);
+    let place = match excerpt.total {
+        Some(0) => return Ok("[empty]".to_owned()),
+        Some(total) if excerpt.count == 0 => {
+            return Err(format!("`offset` is past the end: there are {total} lines."));
+        }
+        _ if excerpt.is_whole() => return Ok(excerpt.text),
+        Some(total) if last == total => format!("{range} of {total}"),
+        Some(total) => format!("{range} of {total}; go on with offset {}", last + 1),
+        None => format!("{range} of a very large file; go on with offset {}", last + 1),
+    };
+    Ok(format!("{}\n[{place}]", excerpt.text.strip_suffix('\n').unwrap_or(&excerpt.text)))
+}

@@ -1,0 +1,146 @@
+//! The list of built-in tools.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::arguments;
+use super::builtin::*;
+use super::context::Context;
+use super::prepared::{OrError, PreparedCall};
+use super::tool::{Priority, Tool};
+use crate::config::RuleLine;
+use crate::policy::Rule;
+use crate::protocol::{Call, Failure, MCP_PREFIX, Mode, Result, ToolKind, ToolSpec};
+use crate::text::t;
+
+/// In the order in which the model is told of them.
+static BUILTINS: &[Builtin] = &[
+    Builtin::of::<ReadFile>(),
+    Builtin::of::<ListDir>(),
+    Builtin::of::<FileSearch>(),
+    Builtin::of::<GrepSearch>(),
+    Builtin::of::<CodebaseSearch>(),
+    Builtin::of::<Remember>(),
+    Builtin::of::<Recall>(),
+    Builtin::of::<UpdatePlan>(),
+    Builtin::of::<EditFile>(),
+    Builtin::of::<CreateFile>(),
+    Builtin::of::<DeleteFile>(),
+    Builtin::of::<ApplyPatch>(),
+    Builtin::of::<RunTerminalCmd>(),
+    Builtin::of::<Job>(),
+    Builtin::of::<DefineTool>(),
+    Builtin::of::<FindTools>(),
+    Builtin::of::<CallTool>(),
+];
+
+/// Up to this window, a model gets only the essential tools: the others cost it too much room.
+const SMALL_WINDOW: u64 = 12_000;
+
+/// A `Tool` without its type, so that all fit in one list.
+pub struct Builtin {
+    name: &'static str,
+    description: &'static str,
+    pub kind: ToolKind,
+    priority: Priority,
+    schema: fn() -> Value,
+    prepare: fn(&mut Context, &Call, &Value) -> OrError<PreparedCall>,
+}
+
+impl Builtin {
+    const fn of<T: Tool>() -> Self {
+        Self {
+            name: T::NAME,
+            description: T::DESCRIPTION,
+            kind: T::KIND,
+            priority: T::PRIORITY,
+            schema: arguments::schema::<T>,
+            prepare: |context, call, schema| arguments::typed::<T>(call, schema)?.prepare(context),
+        }
+    }
+
+    pub fn prepare(&self, context: &mut Context, call: &Call) -> OrError<PreparedCall> {
+        (self.prepare)(context, call, &(self.schema)())
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: self.name.to_owned(),
+            description: self.description.to_owned(),
+            parameters: (self.schema)(),
+        }
+    }
+}
+
+pub fn find(name: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|tool| tool.name == name)
+}
+
+pub fn builtin_names() -> &'static [&'static str] {
+    static NAMES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| BUILTINS.iter().map(|tool| tool.name).collect());
+    &NAMES
+}
+
+/// The first built-in tool of this kind. Every kind has one.
+pub fn name_of(kind: ToolKind) -> &'static str {
+    BUILTINS.iter().find(|tool| tool.kind == kind).map_or("", |tool| tool.name)
+}
+
+/// The built-in tools that a model is told of. `has_others` is whether there are scripts or servers.
+pub fn offered(mode: Mode, window: u64, has_others: bool) -> Vec<ToolSpec> {
+    let mut specs = Vec::new();
+    for tool in BUILTINS {
+        let is_worth_its_room = match tool.priority {
+            Priority::Essential => true,
+            Priority::Gateway => has_others || window > SMALL_WINDOW,
+            Priority::Ordinary => window > SMALL_WINDOW,
+        };
+        if is_worth_its_room && tool.kind.exists_in(mode) {
+            specs.push(tool.spec());
+        }
+    }
+    specs
+}
+
+/// A deny rule for a misspelt tool would guard nothing, so one that names no tool is an error.
+pub fn parse_rule(line: RuleLine) -> Result<Rule> {
+    let tools: Vec<_> = BUILTINS.iter().map(|tool| (tool.name, tool.kind)).collect();
+    let rule = Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &tools)?;
+    let RuleLine { text, source, .. } = &rule.written;
+    let is_mcp = text.to_ascii_lowercase().starts_with(MCP_PREFIX);
+    if is_mcp && !rule.is_bare() {
+        return Err(Failure::settings(t!("rules.mcp_pattern", rule = text, source = source)));
+    }
+    if is_mcp || BUILTINS.iter().any(|tool| rule.names(tool.name)) {
+        return Ok(rule);
+    }
+    let tools = builtin_names().join(", ");
+    Err(Failure::settings(t!("rules.unknown_tool", rule = text, source = source, tools = tools)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schemas_stay_small() {
+        let all = serde_json::to_string(&offered(Mode::Auto, 200_000, true)).unwrap();
+        assert!(all.len() < 5600, "{} bytes are sent with every request", all.len());
+    }
+
+    #[test]
+    fn a_schema_has_the_fields_of_its_type() {
+        let expected = serde_json::json!({
+            "type": "object",
+            "properties": {
+                "path": {"type": "string"},
+                "offset": {"type": "integer", "description": "First line, from 1"},
+                "limit": {"type": "integer", "description": "Number of lines"},
+            },
+            "required": ["path"],
+        });
+        assert_eq!(arguments::schema::<ReadFile>().to_string(), expected.to_string());
+    }
+}

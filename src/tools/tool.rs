@@ -1,0 +1,31 @@
+//! What a built-in tool is.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::context::Context;
+use super::prepared::{OrError, PreparedCall};
+use crate::protocol::ToolKind;
+
+/// A built-in tool. The type that implements it is the tool's arguments, and the schema that the
+/// model is sent is derived from that type: a field's comment is its description.
+///
+/// Every word of the description and the schema is sent with every request, so keep them short.
+pub trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    const KIND: ToolKind;
+    const PRIORITY: Priority = Priority::Ordinary;
+
+    /// Works out what the call would do, without doing it. This runs on a worker thread.
+    fn prepare(self, context: &mut Context) -> OrError<PreparedCall>;
+}
+
+/// Whether a model with a small window is offered the tool.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Priority {
+    Essential,
+    /// Essential where there are scripts or MCP servers, which are reached through it.
+    Gateway,
+    Ordinary,
+}

@@ -1,0 +1,193 @@
+//! Events out; answers and interrupts in.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use super::dialog::{Chosen, Dialog};
+use super::masking::hide_keys;
+use crate::config::{Secrets, Trust};
+use crate::protocol::{
+    Answer, Choice, ENTER, Event, Needs, Notice, Question, QuestionKind, Result, Role,
+};
+use crate::sys::LockExt;
+use crate::text::t;
+
+/// The line to one session's front end. Any thread can use it.
+pub struct Ui {
+    events: mpsc::UnboundedSender<Event>,
+    /// Somebody is there to answer questions.
+    pub attended: bool,
+    /// Cancelled when the session ends.
+    pub closing: CancellationToken,
+    /// Cancelled by the next interrupt, and then replaced.
+    interrupt: Mutex<CancellationToken>,
+    secrets: Mutex<Secrets>,
+    /// The messages of `notify_once`.
+    said: Mutex<HashSet<String>>,
+    /// Held while a dialog is open, so that the others wait their turn.
+    dialog_lock: tokio::sync::Mutex<()>,
+    last_question: AtomicU64,
+    /// The open question's id, and where its answer goes.
+    open_question: Mutex<Option<(u64, oneshot::Sender<Answer>)>>,
+}
+
+impl Ui {
+    pub fn new(events: mpsc::UnboundedSender<Event>, attended: bool) -> Self {
+        let closing = CancellationToken::new();
+        Self {
+            events,
+            attended,
+            interrupt: Mutex::new(closing.child_token()),
+            closing,
+            secrets: Mutex::default(),
+            said: Mutex::default(),
+            dialog_lock: tokio::sync::Mutex::new(()),
+            last_question: AtomicU64::new(0),
+            open_question: Mutex::default(),
+        }
+    }
+
+    /// Hides these keys in every event from now on.
+    pub fn keep_secret(&self, secrets: &Secrets) {
+        *self.secrets.locked() = secrets.clone();
+    }
+
+    pub fn send(&self, mut event: Event) {
+        hide_keys(&mut event, &self.secrets.locked());
+        // A front end that has gone needs no events.
+        _ = self.events.send(event);
+    }
+
+    /// Says something that is not worth a place in the log.
+    pub fn notify(&self, code: &str, message: String) {
+        self.send(Event::Notice(Notice::new(code, message)));
+    }
+
+    /// Says it unless it has been said before.
+    pub fn notify_once(&self, notice: Notice) {
+        let is_new = self.said.locked().insert(notice.message.clone());
+        if is_new {
+            self.send(Event::Notice(notice));
+        }
+    }
+
+    /// Shows the failure, if there is one, and lets the caller go on.
+    pub fn show_failure(&self, outcome: Result<()>) {
+        if let Err(failure) = outcome {
+            self.send(Event::Error(failure));
+        }
+    }
+
+    /// A token that is cancelled when the user next interrupts, or the session ends.
+    pub fn next_interrupt(&self) -> CancellationToken {
+        self.interrupt.locked().child_token()
+    }
+
+    /// `None` if the user interrupted before the work was done.
+    pub async fn until_interrupted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.next_interrupt().run_until_cancelled(work).await
+    }
+
+    /// The user pressed Esc: what is going on stops, and every dialog is dismissed.
+    pub fn interrupt(&self) {
+        let mut token = self.interrupt.locked();
+        token.cancel();
+        *token = self.closing.child_token();
+    }
+
+    /// Takes the front end's answer. Where several front ends watch, the first answer wins.
+    pub fn answer(&self, id: u64, answer: Answer) {
+        if let Some((_, asker)) = self.open_question.locked().take_if(|(open, _)| *open == id) {
+            // An asker that has been interrupted meanwhile needs no answer.
+            _ = asker.send(answer);
+        }
+    }
+
+    /// Shows a dialog and waits. `None` if it was dismissed or interrupted, or nobody is there.
+    pub async fn ask<T>(&self, dialog: Dialog<T>) -> Option<Chosen<T>> {
+        if !self.attended {
+            if dialog.question.expected {
+                let title = &dialog.question.title;
+                self.notify("needs_dialog", t!("slash.needs_dialog", title = title));
+            }
+            return None;
+        }
+        let answer = self.until_interrupted(self.await_answer(dialog.question.clone())).await??;
+        dialog.read(answer)
+    }
+
+    async fn await_answer(&self, question: Question) -> Option<Answer> {
+        let _only_dialog = self.dialog_lock.lock().await;
+        let id = self.last_question.fetch_add(1, Ordering::Relaxed) + 1;
+        let (sender, receiver) = oneshot::channel();
+        *self.open_question.locked() = Some((id, sender));
+        let _open = OpenDialog { ui: self, id };
+        self.send(Event::Ask(Question { id, ..question }));
+        receiver.await.ok()
+    }
+
+    /// Asks for a yes or a no, under these labels.
+    pub async fn confirm(&self, question: Question, yes: String, no: String) -> Option<bool> {
+        let mut dialog = Dialog::new(QuestionKind::Confirm, question);
+        dialog.offer(true, Choice::new('y', Role::Accept, yes));
+        dialog.offer(false, Choice::new('n', Role::Reject, no));
+        Some(self.ask(dialog).await?.choice)
+    }
+
+    /// Asks for one of the question's rows or, where they have ticks, for several.
+    pub async fn pick(&self, question: Question, label: String) -> Option<Chosen<()>> {
+        let mut dialog = Dialog::new(QuestionKind::Pick, question);
+        dialog.offer((), Choice::new(ENTER, Role::Accept, label));
+        self.ask(dialog).await
+    }
+
+    /// Asks for a line of text.
+    pub async fn input(&self, question: Question, prompt: String) -> Option<String> {
+        self.line(question, Needs::Line { prompt, masked: false }).await
+    }
+
+    /// Asks for a line of text that is not shown as it is typed.
+    pub async fn secret_input(&self, question: Question, prompt: String) -> Option<String> {
+        self.line(question, Needs::Line { prompt, masked: true }).await
+    }
+
+    async fn line(&self, question: Question, needs: Needs) -> Option<String> {
+        let mut dialog = Dialog::new(QuestionKind::Input, question);
+        dialog.offer((), Choice::new(ENTER, Role::Accept, t!("choice.go_on")).needing(needs));
+        Some(self.ask(dialog).await?.text)
+    }
+
+    /// Shows a panel until the user closes it.
+    pub async fn show(&self, question: Question) {
+        self.ask(Dialog::<()>::new(QuestionKind::Panel, question)).await;
+    }
+
+    /// Asks whether to trust something, unless the answer is remembered. Yes and no are both
+    /// kept, and a dismissal is not.
+    pub async fn ask_trust(&self, trust: &Trust, question: Question) -> Result<bool> {
+        if let Some(trusted) = trust.answer() {
+            return Ok(trusted);
+        }
+        let answer = self.confirm(question, t!("choice.trust"), t!("choice.distrust")).await;
+        let Some(trusted) = answer else { return Ok(false) };
+        trust.remember(trusted)?;
+        Ok(trusted)
+    }
+}
+
+/// Closes a dialog when its asker stops waiting, for whatever reason.
+struct OpenDialog<'a> {
+    ui: &'a Ui,
+    id: u64,
+}
+
+impl Drop for OpenDialog<'_> {
+    fn drop(&mut self) {
+        self.ui.open_question.locked().take();
+        self.ui.send(Event::Answered(self.id));
+    }
+}

@@ -1,0 +1,30 @@
+//! Finding files by their names.
+
+use std::cmp::Reverse;
+
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher};
+use tokio_util::sync::CancellationToken;
+
+use super::access::walk;
+use super::paths::Workspace;
+
+/// The files that are not ignored, by their relative paths.
+pub fn visible_files(
+    workspace: &Workspace,
+    cancel: &CancellationToken,
+) -> impl Iterator<Item = String> {
+    let entries = walk(&workspace.root).build().flatten().take_while(|_| !cancel.is_cancelled());
+    entries
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+        .map(|entry| workspace.show(entry.path()))
+}
+
+/// The paths that match a fuzzy query: the best first, and among equals the shortest.
+pub fn best_matches<T: AsRef<str>>(query: &str, paths: impl IntoIterator<Item = T>) -> Vec<T> {
+    let pattern = Pattern::parse(query, CaseMatching::Ignore, Normalization::Smart);
+    let mut found = pattern.match_list(paths, &mut Matcher::new(Config::DEFAULT.match_paths()));
+    found.sort_by(|(a, _), (b, _)| a.as_ref().cmp(b.as_ref()));
+    found.sort_by_key(|(path, score)| (Reverse(*score), path.as_ref().len()));
+    found.into_iter().map(|(path, _)| path).collect()
+}
