@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -53,9 +54,10 @@ fn module_of(file: &str) -> String {
 
 /// The paths that `a::{b, c::{d, e}}` stands for.
 fn expand(tree: &str) -> Vec<String> {
-    let innermost = Regex::new(r"([\w:]*)\{([^{}]*)\}").unwrap();
+    static INNERMOST_GROUP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([\w:]*)\{([^{}]*)\}").unwrap());
     let mut flat: String = tree.split_whitespace().collect();
-    while let Some(group) = innermost.captures(&flat) {
+    while let Some(group) = INNERMOST_GROUP.captures(&flat) {
         let paths: Vec<_> =
             group[2].split(',').map(|name| format!("{}{name}", &group[1])).collect();
         flat = flat.replacen(&group[0], &paths.join(","), 1);
@@ -65,7 +67,7 @@ fn expand(tree: &str) -> Vec<String> {
 
 /// For each file's module, the modules of the files that it names or declares.
 fn file_imports() -> Graph {
-    let named = Regex::new(r"\b(?:crate|super)::(?:[\w:]*\{[^;]*\}|[\w:]+)").unwrap();
+    let named = Regex::new(r"(?:crate|super)::(?:[\w:]*\{[^;]*\}|[\w:]+)").unwrap();
     let declared = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
     let code = code();
     let modules: BTreeSet<String> = code.iter().map(|(file, _)| module_of(file)).collect();
@@ -156,19 +158,20 @@ fn only_tools_spells_a_tools_name() {
         names.extend(declaration.captures_iter(text).map(|found| found[1].to_owned()));
     }
     assert!(names.contains(&"read_file".to_owned()), "the tools were not found");
+    // The same word as a slash command, and in a list of common words.
+    let homonyms = [("session/slash/table.rs", "remember"), ("memory/ranking.rs", "remember")];
     for (file, text) in code.iter().filter(|(file, _)| !file.starts_with("tools/")) {
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        for line in lines {
-            for name in &names {
-                // A name that is an ordinary word counts only as a whole string.
-                let spelt = if name.contains('_') { name.clone() } else { format!("\"{name}\"") };
-                let in_string = line
-                    .split_once('"')
-                    .is_some_and(|(_, rest)| format!("\"{rest}").contains(&spelt));
-                assert!(!in_string, "{file} spells {name}: {line}");
-            }
+        for name in names.iter().filter(|name| !homonyms.contains(&(file, name))) {
+            assert_eq!(text.lines().find(|line| spells(line, name)), None, "in {file}");
         }
     }
+}
+
+/// Whether a string in this line has the name. An ordinary word counts only as a whole string.
+fn spells(line: &str, name: &str) -> bool {
+    let Some(quote) = line.find('"') else { return false };
+    let spelling = if name.contains('_') { name.to_owned() } else { format!("\"{name}\"") };
+    !line.trim_start().starts_with("//") && line[quote..].contains(&spelling)
 }
 
 #[test]
