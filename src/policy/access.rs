@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell::{Part, Script, Word};
+use super::secret::is_secret;
+use super::shell::{Script, SimpleCommand, Word};
+use super::verdict::Why;
 use crate::protocol::ToolKind;
 
 /// Folders that a script may be in at once, after its `cd`s. With more, it is not understood.
@@ -13,6 +15,7 @@ const RUNNERS: [&str; 10] =
 /// An argument of theirs is often a pattern or a test's name.
 const MATCHERS: [&str; 5] = ["grep", "rg", "jq", "yq", "cargo"];
 
+/// What a call does to a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Touch {
     Read,
@@ -27,6 +30,16 @@ pub enum Touch {
     Enter,
 }
 
+impl Touch {
+    pub(super) fn writes(self) -> bool {
+        match self {
+            Self::Create | Self::Edit | Self::Delete | Self::Redirect => true,
+            Self::Read | Self::Mention | Self::Enter => false,
+        }
+    }
+}
+
+/// All that one call would do: the paths that it touches, and the script that it runs.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub tool: String,
@@ -37,12 +50,12 @@ pub struct Access {
     /// It asks to run outside the sandbox.
     pub escalates: bool,
     /// It asks whatever it touches, unless a rule allows the tool.
-    pub asks: Option<super::Why>,
+    pub asks: Option<Why>,
 }
 
 impl Access {
     /// An access that touches no path, and asks for this reason.
-    pub fn asking(why: super::Why) -> Self {
+    pub fn asking(why: Why) -> Self {
         Self { asks: Some(why), ..Self::default() }
     }
 
@@ -57,71 +70,99 @@ impl Access {
         resolve: impl Fn(&Path, &str) -> PathBuf,
         exists: impl Fn(&Path) -> bool,
     ) -> Self {
-        let (mut folders, mut paths) =
-            (vec![folder.to_owned()], vec![(Touch::Read, folder.to_owned())]);
-        for part in script.parts.iter().filter(|part| part.program() == Some("cd")) {
-            match &part.words[1..] {
-                [Word::Literal(target)]
-                    if !target.starts_with('-') && folders.len() < MOST_FOLDERS =>
-                {
-                    // `cd` takes `..` off the path as it was typed, which a link makes another folder.
-                    script.unclear |= target.contains("..") && folders.len() > 1;
-                    folders.extend(
-                        folders.iter().map(|from| resolve(from, target)).collect::<Vec<_>>(),
-                    );
-                }
-                _ => script.unclear = true,
-            }
+        let folders = follow_cds(&mut script, folder, &resolve);
+        let mut paths = vec![(Touch::Read, folder.to_owned())];
+        for entered in &folders[1..] {
+            paths.push((Touch::Enter, entered.clone()));
         }
-        paths.extend(folders[1..].iter().map(|folder| (Touch::Enter, folder.clone())));
-        // `event.key` in a search is named like a secret file, and is none.
-        let is_pattern = |part: &Part, word: &str| {
-            !script.unclear
-                && part.program().is_some_and(|program| MATCHERS.contains(&program))
-                && !word.contains(['/', ':', '='])
-                && !word.starts_with(".env")
-                && super::is_secret(Path::new(word))
-                && !folders.iter().any(|folder| exists(&folder.join(word)))
-        };
-        let arguments = script
-            .parts
-            .iter()
-            .filter(|part| part.program() != Some("echo") || script.parts.len() > 1)
-            .flat_map(|part| {
-                operands(part)
-                    .iter()
-                    .filter(move |word| !word.literal().is_some_and(|word| is_pattern(part, word)))
-            });
-        let words = arguments
-            .chain(&script.reads)
-            .map(|word| (Touch::Mention, word))
-            .chain(script.writes.iter().map(|word| (Touch::Redirect, word)));
-        for (touch, word) in words {
+        let is_file = |name: &str| folders.iter().any(|folder| exists(&folder.join(name)));
+        for (touch, word) in path_words(&script, is_file) {
             for name in names_in(word, touch) {
-                paths.extend(folders.iter().map(|folder| (touch, resolve(folder, &name))));
+                for from in &folders {
+                    paths.push((touch, resolve(from, &name)));
+                }
                 // A link that is called `.env` holds what a `.env` does.
-                paths.extend(
-                    super::is_secret(Path::new(&name))
-                        .then(|| (Touch::Mention, folder.join(&name))),
-                );
+                if is_secret(Path::new(&name)) {
+                    paths.push((Touch::Mention, folder.join(&name)));
+                }
             }
         }
         Self { paths, script: Some(script), ..Self::default() }
     }
-}
 
-/// The arguments that may be paths.
-fn operands(part: &Part) -> &[Word] {
-    let is_task =
-        |word: &Word| word.literal().is_some_and(|word| word.chars().all(char::is_alphabetic));
-    match (part.program().is_some_and(|program| RUNNERS.contains(&program)), &part.words[..]) {
-        (true, [_, run, task, rest @ ..]) if run.literal() == Some("run") && is_task(task) => rest,
-        (true, [_, task, rest @ ..]) if is_task(task) => rest,
-        (_, words) => words.get(1..).unwrap_or_default(),
+    /// The commands of its script, if it has one.
+    pub(super) fn commands(&self) -> &[SimpleCommand] {
+        self.script.as_ref().map_or(&[], |script| &script.commands)
     }
 }
 
-/// The word, and what in it may be a path too: `--file=PATH`, `REV:PATH`, `@PATH`, or a name in inline code.
+/// Every folder that the script may be in, with `start` first. A `cd` that cannot be followed makes
+/// the script unclear.
+fn follow_cds(
+    script: &mut Script,
+    start: &Path,
+    resolve: impl Fn(&Path, &str) -> PathBuf,
+) -> Vec<PathBuf> {
+    let mut folders = vec![start.to_owned()];
+    for command in script.commands.iter().filter(|command| command.is_cd()) {
+        match &command.words[1..] {
+            [Word::Literal(target)] if !target.starts_with('-') && folders.len() < MOST_FOLDERS => {
+                // `cd` takes `..` off the path as it was typed. After a link, that leads elsewhere.
+                script.unclear |= target.contains("..") && folders.len() > 1;
+                let reached: Vec<_> = folders.iter().map(|from| resolve(from, target)).collect();
+                folders.extend(reached);
+            }
+            _ => script.unclear = true,
+        }
+    }
+    folders
+}
+
+/// The words of a script that may be paths, and what it does to each.
+fn path_words(script: &Script, is_file: impl Fn(&str) -> bool) -> Vec<(Touch, &Word)> {
+    let mut words = Vec::new();
+    for command in &script.commands {
+        // With no other command to hand them to, `echo` only prints its words.
+        if command.program() == Some("echo") && script.commands.len() == 1 {
+            continue;
+        }
+        let is_pattern = |text| !script.unclear && may_be_pattern(command, text) && !is_file(text);
+        for word in operands(command) {
+            if !word.literal().is_some_and(is_pattern) {
+                words.push((Touch::Mention, word));
+            }
+        }
+    }
+    words.extend(script.reads.iter().map(|word| (Touch::Mention, word)));
+    words.extend(script.writes.iter().map(|word| (Touch::Redirect, word)));
+    words
+}
+
+/// `event.key` in a search is named like a secret file, and is none.
+fn may_be_pattern(command: &SimpleCommand, word: &str) -> bool {
+    command.program().is_some_and(|program| MATCHERS.contains(&program))
+        && !word.contains(['/', ':', '='])
+        && !word.starts_with(".env")
+        && is_secret(Path::new(word))
+}
+
+/// The arguments that may be paths.
+fn operands(command: &SimpleCommand) -> &[Word] {
+    let is_task =
+        |word: &Word| word.literal().is_some_and(|word| word.chars().all(char::is_alphabetic));
+    let is_runner = command.program().is_some_and(|program| RUNNERS.contains(&program));
+    let arguments = command.words.get(1..).unwrap_or_default();
+    match arguments {
+        [run, task, rest @ ..] if is_runner && run.literal() == Some("run") && is_task(task) => {
+            rest
+        }
+        [task, rest @ ..] if is_runner && is_task(task) => rest,
+        _ => arguments,
+    }
+}
+
+/// The word, and what in it may be a path too: `--file=PATH`, `REV:PATH`, `@PATH`, or a name in
+/// inline code.
 fn names_in(word: &Word, touch: Touch) -> Vec<String> {
     let (Word::Literal(text) | Word::Glob(text)) = word else { return Vec::new() };
     let mut names = vec![text.clone()];
@@ -129,7 +170,7 @@ fn names_in(word: &Word, touch: Touch) -> Vec<String> {
         let pieces = text
             .split(['=', ':', '@', '\'', '"', '{', '}', ','])
             .filter(|piece| piece.len() < text.len() && !piece.contains(char::is_whitespace));
-        names.extend(pieces.filter(|piece| super::is_secret(Path::new(piece))).map(str::to_owned));
+        names.extend(pieces.filter(|piece| is_secret(Path::new(piece))).map(str::to_owned));
     }
     let name = text.rsplit('/').next().unwrap_or_default();
     if matches!(word, Word::Glob(_))

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::shell::{Part, Word};
+use super::secret::is_secret;
+use super::shell::{SimpleCommand, Word};
 use crate::config::RuleLine;
 use crate::protocol::{Effect, Failure, MCP_PREFIX, Result, ToolKind};
 use crate::text::{self, t};
 
+/// One allow, ask or deny rule, parsed. Without a pattern it is bare: about every use of its tool.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub written: RuleLine,
@@ -43,25 +45,7 @@ impl Rule {
         let bad = || {
             Failure::settings(t!("rules.bad_rule", rule = written.text, source = written.source))
         };
-        let (tool, pattern) = match written.text.split_once('(') {
-            Some((tool, rest)) => (
-                tool.trim(),
-                Some(
-                    rest.trim_end()
-                        .strip_suffix(')')
-                        .map(str::trim)
-                        .filter(|pattern| !pattern.is_empty())
-                        .ok_or_else(bad)?,
-                ),
-            ),
-            None => (written.text.trim(), None),
-        };
-        if tool.is_empty()
-            || !tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c))
-            || written.text.contains('\n')
-        {
-            return Err(bad());
-        }
+        let (tool, pattern) = split_rule(&written.text).ok_or_else(bad)?;
         let mut tool = tool.to_ascii_lowercase();
         // A server's name stands for all its tools.
         if tool
@@ -92,6 +76,12 @@ impl Rule {
         self.tool.matches(&tool.to_ascii_lowercase())
     }
 
+    /// Whether its pattern is itself the name of a secret file.
+    pub(super) fn names_secret(&self) -> bool {
+        let pattern = self.written.text.split(['(', ')']).nth(1);
+        pattern.is_some_and(|pattern| is_secret(Path::new(pattern)))
+    }
+
     pub fn is_bare(&self) -> bool {
         self.pattern.is_none()
     }
@@ -117,66 +107,65 @@ impl Rule {
     }
 
     /// Word for word, variables included.
-    pub fn allows(&self, part: &Part) -> bool {
+    pub fn allows(&self, command: &SimpleCommand) -> bool {
         let Some(Pattern::Command(pattern)) = &self.pattern else { return false };
-        let words: Vec<&Word> = part.env.iter().chain(&part.words).collect();
+        let words: Vec<&Word> = command.env.iter().chain(&command.words).collect();
         // A `*` stands for arguments, never for a variable that the rule does not name.
-        let names_env = part.env.is_empty()
+        let names_env = command.env.is_empty()
             || pattern
-                .get(..part.env.len())
+                .get(..command.env.len())
                 .is_some_and(|start| start.iter().all(|word| word.0[0].contains('=')));
         (names_env || matches!(&pattern[..], [only] if only.is_any())) && matches(pattern, &words)
     }
 
     /// Generously: whatever the variables, the program's folder and any further arguments.
-    pub fn restricts(&self, part: &Part) -> Fit {
+    pub fn restricts(&self, command: &SimpleCommand) -> Fit {
         let Some(Pattern::Command(pattern)) = &self.pattern else { return Fit::No };
-        let (Some((wanted, rest)), Some(program)) = (pattern.split_first(), part.program()) else {
-            return Fit::No;
-        };
+        let Some((wanted, rest)) = pattern.split_first() else { return Fit::No };
+        let Some(program) = command.program() else { return Fit::No };
         let open = |pattern: &[Wildcard]| [pattern, &[Wildcard::any()]].concat();
-        if !wanted.matches(program)
-            && !wanted.matches(program.rsplit('/').next().unwrap_or_default())
-        {
-            return if matches(
-                &open(pattern),
-                &part.env.iter().chain(&part.words).collect::<Vec<_>>(),
-            ) {
-                Fit::Yes
-            } else {
-                Fit::No
-            };
+        let name = program.rsplit('/').next().unwrap_or_default();
+        if !wanted.matches(program) && !wanted.matches(name) {
+            // The rule may start with a variable.
+            let words: Vec<&Word> = command.env.iter().chain(&command.words).collect();
+            return if matches(&open(pattern), &words) { Fit::Yes } else { Fit::No };
         }
-        let arguments: Vec<&Word> = part.words[1..].iter().collect();
+        let arguments: Vec<&Word> = command.words[1..].iter().collect();
         let present = |wanted: &Wildcard| {
             wanted.is_any()
                 || arguments
                     .iter()
                     .any(|word| word.literal().is_none_or(|word| wanted.matches(word)))
         };
-        match matches(&open(rest), &arguments) {
-            true => Fit::Yes,
-            false if rest.iter().all(present) => Fit::Maybe,
-            false => Fit::No,
+        if matches(&open(rest), &arguments) {
+            Fit::Yes
+        } else if rest.iter().all(present) {
+            Fit::Maybe
+        } else {
+            Fit::No
         }
     }
 
     /// The rule that allows this command and no other.
-    pub fn text_for(tool: &str, part: &Part) -> Option<String> {
-        let words = part.env.iter().chain(&part.words).map(|word| {
-            word.literal().filter(|word| !word.contains(char::is_control)).map(text::shell_word)
-        });
-        Some(format!("{tool}({})", words.collect::<Option<Vec<_>>>()?.join(" ")))
+    pub fn text_for(tool: &str, command: &SimpleCommand) -> Option<String> {
+        let mut words = Vec::new();
+        for word in command.env.iter().chain(&command.words) {
+            let word = word.literal()?;
+            if word.contains(char::is_control) {
+                return None;
+            }
+            words.push(text::shell_word(word));
+        }
+        Some(format!("{tool}({})", words.join(" ")))
     }
 
+    /// The rule that allows this path and no other.
     pub fn text_for_path(tool: &str, path: &Path) -> Option<String> {
-        Some(format!(
-            "{tool}({})",
-            globset::escape(
-                path.to_str()
-                    .filter(|path| !path.contains(|c: char| c.is_control() || c == '\\'))?
-            )
-        ))
+        let path = path.to_str()?;
+        if path.contains(|c: char| c.is_control() || c == '\\') {
+            return None;
+        }
+        Some(format!("{tool}({})", globset::escape(path)))
     }
 }
 
@@ -203,6 +192,20 @@ impl Wildcard {
     }
 }
 
+/// A rule's tool, and its pattern if it has one. `None` if the text is not shaped like a rule.
+fn split_rule(text: &str) -> Option<(&str, Option<&str>)> {
+    let (tool, pattern) = match text.split_once('(') {
+        Some((tool, rest)) => (tool.trim(), Some(rest.trim_end().strip_suffix(')')?.trim())),
+        None => (text.trim(), None),
+    };
+    let is_name =
+        !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c));
+    if !is_name || pattern == Some("") || text.contains('\n') {
+        return None;
+    }
+    Some((tool, pattern))
+}
+
 /// A lone `*` takes any number of words.
 fn matches(pattern: &[Wildcard], words: &[&Word]) -> bool {
     let mut reachable: Vec<bool> = (0..=words.len()).map(|taken| taken == 0).collect();
@@ -222,15 +225,20 @@ fn matches(pattern: &[Wildcard], words: &[&Word]) -> bool {
 
 /// Quotes and backslashes work as in a shell, so a quoted `*` is only itself.
 fn split_words(pattern: &str) -> Option<Vec<Wildcard>> {
-    let (mut words, mut pieces, mut quote): (_, Vec<String>, Option<char>) =
-        (Vec::new(), Vec::new(), None);
+    let mut words = Vec::new();
+    let mut pieces: Vec<String> = Vec::new();
+    let mut quote = None;
     let mut characters = pattern.chars().chain([' ']);
     while let Some(c) = characters.next() {
         if quote.is_none() && c.is_whitespace() {
-            words.extend((!pieces.is_empty()).then(|| Wildcard(std::mem::take(&mut pieces))));
+            if !pieces.is_empty() {
+                words.push(Wildcard(std::mem::take(&mut pieces)));
+            }
             continue;
         }
-        pieces.resize(pieces.len().max(1), String::new());
+        if pieces.is_empty() {
+            pieces.push(String::new());
+        }
         match (quote, c) {
             (None, '\'' | '"') => quote = Some(c),
             (Some(open), _) if open == c => quote = None,

@@ -1,6 +1,15 @@
-use super::*;
+//! Verdicts, as tables of command lines and paths under each level and set of rules.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::access::{Access, Touch};
+use super::permissions::{Confinement, Policy};
+use super::rule::Rule;
+use super::shell::Script;
+use super::verdict::Verdict;
 use crate::config::RuleLine;
-use crate::protocol::Word as _;
+use crate::protocol::{Approve, Effect, Mode, ToolKind, Word as _};
 
 const TOOLS: [(&str, ToolKind); 8] = [
     ("read_file", ToolKind::Read),
@@ -25,13 +34,14 @@ impl Policy {
             approve: Approve::Ask,
             rules: Arc::default(),
             confinement: Confinement::Sandboxed,
-            can_look: true,
+            has_read_only_sandbox: true,
             read_only: false,
         }
     }
 }
 
-/// `setup` is a level and rules, such as `edits; deny edit_file(x)`. `run(` is short for the command tool.
+/// `setup` is a level and rules, such as `edits; deny edit_file(x)`.
+/// `run(` is short for the command tool.
 fn policy(setup: &str) -> Policy {
     let mut policy = Policy::for_tests();
     let mut rules = Vec::new();
@@ -47,7 +57,8 @@ fn policy(setup: &str) -> Policy {
                 rules.push(Rule::parse(written, Path::new("/h"), &TOOLS).unwrap());
             }
             None if item == "bare" => {
-                (policy.confinement, policy.can_look) = (Confinement::Missing, false)
+                policy.confinement = Confinement::Missing;
+                policy.has_read_only_sandbox = false;
             }
             None if item == "exposed" => policy.confinement = Confinement::HomeExposed,
             None => policy.approve = Approve::from_word(item).unwrap(),
@@ -86,7 +97,7 @@ fn command(line: &str) -> Access {
 fn word(verdict: &Verdict) -> &'static str {
     match verdict {
         Verdict::Allow => "allow",
-        Verdict::Look => "look",
+        Verdict::ReadOnly => "look",
         Verdict::Ask(_) => "ask",
         Verdict::Deny(_) => "deny",
     }
@@ -160,7 +171,8 @@ fn the_short_list_only_looks_inside() {
 
 #[test]
 fn each_part_needs_its_own_allow() {
-    let setup = "allow run(git *); allow run(grep *); allow run(head *); allow run(cargo test *); allow run(make)";
+    let setup = "allow run(git *); allow run(grep *); allow run(head *); \
+        allow run(cargo test *); allow run(make)";
     check(
         setup,
         "allow",
@@ -250,7 +262,9 @@ fn each_part_needs_its_own_allow() {
 
 #[test]
 fn deny_beats_ask_and_ask_beats_allow() {
-    let setup = "all; allow run(rm *); deny run(rm *); deny run(git push); ask run(npm publish *); allow run(npm *); deny read_file(private/**); deny edit_file(Cargo.lock)";
+    let setup = "all; allow run(rm *); deny run(rm *); deny run(git push); \
+        ask run(npm publish *); allow run(npm *); deny read_file(private/**); \
+        deny edit_file(Cargo.lock)";
     check(
         setup,
         "deny",
@@ -461,7 +475,8 @@ fn always_saves_exactly_what_was_run() {
 #[test]
 fn survives_fuzzing() {
     let seeds = [
-        "run_terminal_cmd(A=b git 'l*' *)¦cd x && env -i A=b timeout 5 bash -c 'cat $(ls) > \"f\"' | xargs -n1 rm",
+        "run_terminal_cmd(A=b git 'l*' *)¦cd x && \
+         env -i A=b timeout 5 bash -c 'cat $(ls) > \"f\"' | xargs -n1 rm",
         "edit_file(~/a/**/{b,c})¦git diff -- .e*",
     ];
     crate::text::fuzz::run(&seeds, |text| {
@@ -477,7 +492,7 @@ fn survives_fuzzing() {
             ..Policy::for_tests()
         };
         let access = super::Access::running(
-            super::Script::parse(command, &[]),
+            Script::parse(command, &[]),
             "/w".as_ref(),
             |folder, word| folder.join(word),
             |_| false,

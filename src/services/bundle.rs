@@ -63,7 +63,7 @@ pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
         approve: settings.approve,
         rules,
         confinement: Confinement::Sandboxed,
-        can_look: Confiner::is_available(),
+        has_read_only_sandbox: Confiner::is_available(),
         read_only: false,
     }
 }

@@ -42,7 +42,7 @@ pub struct Approved {
 pub fn judge(call: Call, mut prepared: PreparedCall, policy: &Policy) -> Judged {
     match policy_around(&prepared, policy).judge(&prepared.access) {
         Verdict::Allow => Judged::Approved(Approved { call, prepared }),
-        Verdict::Look => {
+        Verdict::ReadOnly => {
             set_reach(&mut prepared, Reach::ReadOnly);
             Judged::Approved(Approved { call, prepared })
         }
@@ -55,7 +55,7 @@ pub fn judge(call: Call, mut prepared: PreparedCall, policy: &Policy) -> Judged 
 fn policy_around(prepared: &PreparedCall, policy: &Policy) -> Policy {
     let mut policy = policy.clone();
     if matches!(prepared.action, Action::Permit(_)) {
-        policy.can_look = false;
+        policy.has_read_only_sandbox = false;
         if policy.confinement != Confinement::Waived {
             policy.confinement = Confinement::Missing;
         }
@@ -131,7 +131,7 @@ impl Pending {
     ) -> std::result::Result<Approved, Box<ToolResult>> {
         match policy.judge(self.access()) {
             Verdict::Deny(rule) => Err(Box::new(denied(&rule).answering(&self.call))),
-            Verdict::Allow | Verdict::Look | Verdict::Ask(_) => Ok(self.approve()),
+            Verdict::Allow | Verdict::ReadOnly | Verdict::Ask(_) => Ok(self.approve()),
         }
     }
 }

@@ -3,14 +3,14 @@
 //! Only syntax that is listed here is understood. Anything else is still searched for commands,
 //! so that a deny rule finds them, but it matches no allow rule.
 //!
-//! `Script::parse` gives a `Script`, whose `Part`s are lists of `Word`s. A command that runs
-//! another, such as `env` or `bash -c`, gives a part for each. `Part::look` tells whether a part
-//! only reads.
+//! `Script::parse` gives a `Script`, whose `SimpleCommand`s are lists of `Word`s. A command that
+//! runs another, such as `env` or `bash -c`, gives one for each. `SimpleCommand::read_only` tells
+//! whether a command only reads.
 
 mod parse;
 mod read_only;
 mod script;
 mod wrappers;
 
-pub use read_only::Look;
-pub use script::{Part, Script, Word};
+pub use read_only::ReadOnly;
+pub use script::{Script, SimpleCommand, Word};

@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-use super::script::{Part, Script, Word};
+use super::script::{Script, SimpleCommand, Word};
 use super::wrappers::{self, Inner};
 
 /// What is nested more deeply than this is unclear.
@@ -13,7 +13,7 @@ const LONGEST: usize = 100_000;
 impl Script {
     /// Parses a command line that is to run with the variables in `env`.
     pub fn parse(source: &str, env: &[(String, String)]) -> Self {
-        let mut outer = Part::default();
+        let mut outer = SimpleCommand::default();
         for (name, value) in env {
             outer.assign(name, Some(value));
         }
@@ -32,21 +32,21 @@ impl Script {
     }
 
     /// Adds a command, after any that it runs in turn.
-    fn add_part(&mut self, mut part: Part, depth: usize) {
-        if depth > DEEPEST || part.program().is_none() {
+    fn add_command(&mut self, mut command: SimpleCommand, depth: usize) {
+        if depth > DEEPEST || command.program().is_none() {
             self.unclear = true;
             return;
         }
-        let wrapping = wrappers::inspect(&part);
+        let wrapping = wrappers::inspect(&command);
         self.unclear |= wrapping.unclear;
         for inner in wrapping.inner {
             match inner {
-                Inner::Command(command) => self.add_part(command, depth + 1),
-                Inner::Source(source) => self.add_source(&source, &part.env, depth + 1),
+                Inner::Command(wrapped) => self.add_command(wrapped, depth + 1),
+                Inner::Source(source) => self.add_source(&source, &command.env, depth + 1),
             }
         }
-        part.transparent = wrapping.transparent;
-        self.parts.push(part);
+        command.transparent = wrapping.transparent;
+        self.commands.push(command);
     }
 }
 
@@ -148,25 +148,25 @@ impl<'a> Walker<'a> {
 
     fn command(&mut self, node: Node, depth: usize) {
         self.check_gaps(node);
-        let mut part = Part { env: self.env.to_vec(), ..Part::default() };
+        let mut command = SimpleCommand { env: self.env.to_vec(), ..SimpleCommand::default() };
         let mut last_word_end = None;
         for child in children(node) {
             match child.kind() {
-                "variable_assignment" => self.assignment(child, &mut part, depth),
+                "variable_assignment" => self.assignment(child, &mut command, depth),
                 "file_redirect" | "herestring_redirect" => self.statement(child, depth + 1),
                 _ => {
                     // Two words that touch are one word to bash.
                     self.script.unclear |= last_word_end == Some(child.start_byte());
                     last_word_end = Some(child.end_byte());
-                    part.words.push(self.word(child, depth));
+                    command.words.push(self.word(child, depth));
                 }
             }
         }
-        self.script.add_part(part, depth);
+        self.script.add_command(command, depth);
     }
 
     /// Only `NAME=value` is understood, and not `NAME+=value` or `NAME[index]=value`.
-    fn assignment(&mut self, node: Node, part: &mut Part, depth: usize) {
+    fn assignment(&mut self, node: Node, command: &mut SimpleCommand, depth: usize) {
         let name = node.child_by_field_name("name").map_or("", |name| self.text(name));
         let value = match node.child_by_field_name("value") {
             Some(value) => self.word(value, depth),
@@ -174,7 +174,7 @@ impl<'a> Walker<'a> {
         };
         let after_name = self.text(node).get(name.len()..).unwrap_or_default();
         self.script.unclear |= !after_name.starts_with('=') || name.contains('[');
-        part.assign(name, value.literal());
+        command.assign(name, value.literal());
     }
 
     fn redirect(&mut self, node: Node, depth: usize) {

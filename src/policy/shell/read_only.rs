@@ -1,11 +1,11 @@
 //! The short list of commands that only read. Whether their operands stay inside the workspace
 //! is judged with the other paths.
 
-use super::script::{Part, Word};
+use super::script::{SimpleCommand, Word};
 
 /// The kind of a command that only reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Look {
+pub enum ReadOnly {
     Harmless,
     /// Harmless only where git has been told not to show secret files.
     Diff,
@@ -52,9 +52,9 @@ const GIT_LONG: [&str; 16] = [
     "--show-current",
 ];
 
-impl Part {
+impl SimpleCommand {
     /// What kind of read-only command this is. `None` if it is not known to be one.
-    pub fn look(&self) -> Option<Look> {
+    pub fn read_only(&self) -> Option<ReadOnly> {
         if !self.env.is_empty() {
             return None;
         }
@@ -67,7 +67,7 @@ impl Part {
 }
 
 /// Checks a command's name, options and operands against one of the tables.
-fn look_up(words: &[&str], table: &[(&str, &str)], long_options: &[&str]) -> Option<Look> {
+fn look_up(words: &[&str], table: &[(&str, &str)], long_options: &[&str]) -> Option<ReadOnly> {
     let (name, arguments) = words.split_first()?;
     let (_, letters) = table.iter().find(|(known, _)| known == name)?;
     let (options, operands): (Vec<&str>, Vec<&str>) =
@@ -85,8 +85,8 @@ fn look_up(words: &[&str], table: &[(&str, &str)], long_options: &[&str]) -> Opt
         "cd" if operands.len() != 1 => None,
         "branch" if !operands.is_empty() => None,
         "diff" if operands.iter().any(|word| may_name_object(word)) => None,
-        "diff" => Some(Look::Diff),
-        _ => Some(Look::Harmless),
+        "diff" => Some(ReadOnly::Diff),
+        _ => Some(ReadOnly::Harmless),
     }
 }
 

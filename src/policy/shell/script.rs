@@ -34,15 +34,15 @@ impl Word {
 
 /// One simple command: a program and its arguments.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Part {
+pub struct SimpleCommand {
     /// The `NAME=value` words that apply to it.
     pub env: Vec<Word>,
     pub words: Vec<Word>,
-    /// It only starts another part, so allowing that one is enough.
+    /// It only starts another command, so allowing that one is enough.
     pub transparent: bool,
 }
 
-impl Part {
+impl SimpleCommand {
     /// Notes that a variable is set for this command. `value` is `None` if it is not literal.
     pub(super) fn assign(&mut self, name: &str, value: Option<&str>) {
         if HARMLESS.contains(&name) {
@@ -58,16 +58,27 @@ impl Part {
     pub fn program(&self) -> Option<&str> {
         self.words.first()?.literal()
     }
+
+    pub fn is_cd(&self) -> bool {
+        self.program() == Some("cd")
+    }
 }
 
 /// All that a command line would run, read and write, as far as its text tells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
-    pub parts: Vec<Part>,
+    pub commands: Vec<SimpleCommand>,
     /// The targets of input redirections.
     pub reads: Vec<Word>,
     /// The targets of output redirections.
     pub writes: Vec<Word>,
     /// Some of it was not understood, so it may do more than is listed here.
     pub unclear: bool,
+}
+
+impl Script {
+    /// The commands that do something themselves: all but the transparent ones.
+    pub fn effective_commands(&self) -> impl Iterator<Item = &SimpleCommand> {
+        self.commands.iter().filter(|command| !command.transparent)
+    }
 }

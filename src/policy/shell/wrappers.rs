@@ -1,6 +1,6 @@
 //! Commands that run other commands.
 
-use super::script::{Part, Word};
+use super::script::{SimpleCommand, Word};
 
 /// A program that runs the command in its arguments. With an option that is not listed, it is not
 /// understood.
@@ -68,7 +68,7 @@ const OPAQUE: [&str; 22] = [
 
 /// Something that a command runs in turn.
 pub enum Inner {
-    Command(Part),
+    Command(SimpleCommand),
     /// Shell source, which has yet to be parsed.
     Source(String),
 }
@@ -84,19 +84,19 @@ pub struct Wrapping {
 }
 
 /// Looks in a command's arguments for other commands.
-pub fn inspect(part: &Part) -> Wrapping {
-    let Some(program) = part.program() else {
+pub fn inspect(command: &SimpleCommand) -> Wrapping {
+    let Some(program) = command.program() else {
         return Wrapping { unclear: true, ..Wrapping::default() };
     };
     let name = program.rsplit('/').next().unwrap_or_default();
     let mut wrapping = if SHELLS.contains(&name) {
-        inspect_shell(part)
+        inspect_shell(command)
     } else if let Some(wrapper) = WRAPPERS.iter().find(|wrapper| wrapper.name == name) {
-        inspect_wrapper(part, wrapper)
+        inspect_wrapper(command, wrapper)
     } else if name == "find" {
-        inspect_find(part)
+        inspect_find(command)
     } else {
-        Wrapping { unclear: is_opaque(name, part), ..Wrapping::default() }
+        Wrapping { unclear: is_opaque(name, command), ..Wrapping::default() }
     };
     // `./env` could be anything, and `sudo` changes what its command can do.
     if name != program || matches!(name, "sudo" | "doas") {
@@ -105,18 +105,18 @@ pub fn inspect(part: &Part) -> Wrapping {
     wrapping
 }
 
-fn is_opaque(name: &str, part: &Part) -> bool {
+fn is_opaque(name: &str, command: &SimpleCommand) -> bool {
     // `-v` takes a variable's name, and bash runs what is in that name's subscript.
     let may_be_v = |word: &Word| word.literal().is_none_or(|word| word == "-v");
     OPAQUE.contains(&name)
-        || (matches!(name, "printf" | "test" | "[") && part.words.iter().any(may_be_v))
+        || (matches!(name, "printf" | "test" | "[") && command.words.iter().any(may_be_v))
 }
 
-fn inspect_wrapper(part: &Part, wrapper: &Wrapper) -> Wrapping {
+fn inspect_wrapper(command: &SimpleCommand, wrapper: &Wrapper) -> Wrapping {
     let mut wrapping = Wrapping::default();
-    let mut inner = Part { env: part.env.clone(), ..Part::default() };
+    let mut inner = SimpleCommand { env: command.env.clone(), ..SimpleCommand::default() };
     let mut at = 1;
-    while let Some(word) = part.words.get(at).and_then(Word::literal) {
+    while let Some(word) = command.words.get(at).and_then(Word::literal) {
         if wrapper.valued.contains(&word) {
             at += 2;
         } else if word.starts_with('-') {
@@ -131,12 +131,12 @@ fn inspect_wrapper(part: &Part, wrapper: &Wrapper) -> Wrapping {
             break;
         }
     }
-    let (own, command) = part.words.split_at((at + wrapper.operands).min(part.words.len()));
+    let (own, wrapped) = command.words.split_at((at + wrapper.operands).min(command.words.len()));
     wrapping.unclear |= own.iter().any(|word| word.literal().is_none());
-    if command.is_empty() {
+    if wrapped.is_empty() {
         return wrapping;
     }
-    inner.words = command.to_vec();
+    inner.words = wrapped.to_vec();
     if wrapper.name == "xargs" {
         // It adds arguments from its input.
         inner.words.push(Word::Dynamic);
@@ -146,8 +146,8 @@ fn inspect_wrapper(part: &Part, wrapper: &Wrapper) -> Wrapping {
     wrapping
 }
 
-fn inspect_shell(part: &Part) -> Wrapping {
-    let words: Vec<Option<&str>> = part.words[1..].iter().map(Word::literal).collect();
+fn inspect_shell(command: &SimpleCommand) -> Wrapping {
+    let words: Vec<Option<&str>> = command.words[1..].iter().map(Word::literal).collect();
     let is_option = |word: &str| word.starts_with(['-', '+']);
     match words[..] {
         [Some("-c" | "-ec" | "-lc" | "-euc"), Some(source), ..] if !is_option(source) => Wrapping {
@@ -162,20 +162,20 @@ fn inspect_shell(part: &Part) -> Wrapping {
 }
 
 /// Each `-exec` of `find` runs a command, in which `{}` stands for a file's name.
-fn inspect_find(part: &Part) -> Wrapping {
+fn inspect_find(command: &SimpleCommand) -> Wrapping {
     let starts_action =
         |word: &Word| matches!(word.literal(), Some("-exec" | "-execdir" | "-ok" | "-okdir"));
     let mut inner = Vec::new();
-    for action in part.words.split(starts_action).skip(1) {
-        let mut command = Part { env: part.env.clone(), ..Part::default() };
+    for action in command.words.split(starts_action).skip(1) {
+        let mut run = SimpleCommand { env: command.env.clone(), ..SimpleCommand::default() };
         for word in action {
             match word.literal() {
                 Some(";" | "+") => break,
-                Some(text) if !text.contains("{}") => command.words.push(word.clone()),
-                _ => command.words.push(Word::Dynamic),
+                Some(text) if !text.contains("{}") => run.words.push(word.clone()),
+                _ => run.words.push(Word::Dynamic),
             }
         }
-        inner.push(Inner::Command(command));
+        inner.push(Inner::Command(run));
     }
-    Wrapping { inner, transparent: false, unclear: part.words.contains(&Word::Dynamic) }
+    Wrapping { inner, transparent: false, unclear: command.words.contains(&Word::Dynamic) }
 }

@@ -1,0 +1,64 @@
+//! From an `Access` to a `Verdict`: a deny rule refuses, and else the weightiest reason asks.
+
+use super::access::Access;
+use super::permissions::Policy;
+use super::rule::{Fit, Rule};
+use super::verdict::{Verdict, Why};
+use crate::protocol::{Approve, Effect};
+
+impl Policy {
+    pub fn judge(&self, access: &Access) -> Verdict {
+        for rule in self.rules_that(Effect::Deny) {
+            if self.fit(rule, access) == Fit::Yes {
+                return Verdict::Deny(rule.written.text.clone());
+            }
+        }
+        let reasons = self.reasons_to_ask(access);
+        match &access.script {
+            Some(script) => self.judge_script(access, script, reasons),
+            None => Verdict::Allow.unless(reasons),
+        }
+    }
+
+    /// The reasons that any access can have: a rule, its paths, and the tool's own.
+    fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
+        let mut reasons = Vec::new();
+        // A deny rule that only may fit asks, as an ask rule does.
+        if let Some(rule) = self.restrictions().find(|rule| self.fit(rule, access) != Fit::No) {
+            reasons.push(Why::Rule(rule.written.text.clone()));
+        }
+        for (touch, path) in &access.paths {
+            if let Some(why) = self.reason_for_path(access, *touch, path) {
+                reasons.push(why);
+            }
+        }
+        if let Some(why) = &access.asks
+            && !self.waives(why, &access.tool)
+        {
+            reasons.push(why.clone());
+        }
+        reasons
+    }
+
+    /// Whether the user has already answered what this tool would ask.
+    fn waives(&self, why: &Why, tool: &str) -> bool {
+        let by_rule = *why != Why::Opaque && self.allows_tool(tool);
+        let by_level = *why == Why::External && self.approve == Approve::All;
+        by_rule || by_level
+    }
+
+    /// How surely an ask or deny rule is about this access: its tool, a path or a command.
+    fn fit(&self, rule: &Rule, access: &Access) -> Fit {
+        if rule.is_bare() && rule.names(&access.tool) {
+            return Fit::Yes;
+        }
+        let mut fit = Fit::No;
+        for (touch, path) in &access.paths {
+            fit = fit.max(self.fit_to_path(rule, access, *touch, path));
+        }
+        for command in access.commands() {
+            fit = fit.max(rule.restricts(command));
+        }
+        fit
+    }
+}

@@ -1,0 +1,156 @@
+//! Judging one path: which rules are about it, and why touching it would ask.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::access::{Access, Touch};
+use super::permissions::Policy;
+use super::rule::{Fit, Rule};
+use super::secret::is_secret;
+use super::verdict::Why;
+use crate::protocol::{Approve, Effect, ToolKind};
+
+/// Files and folders that decide what is run or allowed later.
+const PROTECTED: [&str; 4] = [".git", ".elpis", "mcp.json", ".mcp.json"];
+
+impl Policy {
+    /// Whether searches pass over this file.
+    pub fn hides(&self, path: &Path) -> bool {
+        let is_about_reading =
+            |rule: &Rule| rule.names_kind(ToolKind::Read) || rule.names_kind(ToolKind::Search);
+        self.is_private(path)
+            || self.restrictions().any(|rule| is_about_reading(rule) && self.covers(rule, path))
+    }
+
+    /// How surely an ask or deny rule is about this touch. A rule about a path holds whichever
+    /// tool would do that to it.
+    pub(super) fn fit_to_path(
+        &self,
+        rule: &Rule,
+        access: &Access,
+        touch: Touch,
+        path: &Path,
+    ) -> Fit {
+        let kinds = tools_that(touch);
+        if rule.is_bare() {
+            // A patch is no way around a rule against editing, creating or deleting.
+            let is_patched = access.kind == ToolKind::Patch && touch != Touch::Read;
+            return if is_patched && rule.names_kind(kinds[0]) { Fit::Yes } else { Fit::No };
+        }
+        if !self.covers(rule, path) {
+            return Fit::No;
+        }
+        if rule.names(&access.tool) || kinds.iter().any(|kind| rule.names_kind(*kind)) {
+            return Fit::Yes;
+        }
+        // A command that names the file may or may not change it.
+        if touch == Touch::Mention
+            && access.commands().iter().any(|command| command.read_only().is_none())
+        {
+            return Fit::Maybe;
+        }
+        Fit::No
+    }
+
+    /// Why touching this path would ask. `None` if it would not.
+    pub(super) fn reason_for_path(
+        &self,
+        access: &Access,
+        touch: Touch,
+        path: &Path,
+    ) -> Option<Why> {
+        if touch.writes() && self.is_protected(path) {
+            return Some(Why::Protected);
+        }
+        let allowing = self.rule_allowing(access, touch, path);
+        // `**` is not consent to read a secret. A rule that names one is.
+        if self.is_private(path) && !allowing.is_some_and(Rule::names_secret) {
+            return Some(Why::Secret);
+        }
+        let is_inside = self.is_inside(path);
+        let edits_go_ahead = self.approve >= Approve::Edits;
+        match touch {
+            Touch::Enter => None,
+            Touch::Mention => {
+                // `.git` by itself is mostly named to be left out of a search.
+                let may_change = !path.ends_with(".git") || moves_files(access);
+                (self.is_protected(path) && may_change).then_some(Why::Protected)
+            }
+            Touch::Read => {
+                let is_readable = self.readable.iter().any(|folder| path.starts_with(folder));
+                if allowing.is_some() || is_inside || is_readable {
+                    return None;
+                }
+                Some(Why::Outside)
+            }
+            Touch::Redirect => {
+                let is_allowed = allowing.is_some() || self.allows_any_command(access);
+                if is_allowed || (is_inside && edits_go_ahead) {
+                    return None;
+                }
+                Some(Why::Command)
+            }
+            Touch::Create | Touch::Edit | Touch::Delete => {
+                if allowing.is_some() {
+                    None
+                } else if !is_inside {
+                    Some(Why::Outside)
+                } else if edits_go_ahead || self.allows_tool(&access.tool) {
+                    None
+                } else {
+                    Some(Why::Edit)
+                }
+            }
+        }
+    }
+
+    /// The first allow rule for this path. One for writing files also allows a redirection.
+    fn rule_allowing(&self, access: &Access, touch: Touch, path: &Path) -> Option<&Rule> {
+        self.rules_that(Effect::Allow).find(|rule| {
+            let is_for_writing =
+                rule.names_kind(ToolKind::Create) || rule.names_kind(ToolKind::Edit);
+            let applies = rule.names(&access.tool) || (touch == Touch::Redirect && is_for_writing);
+            applies && self.covers(rule, path)
+        })
+    }
+
+    fn covers(&self, rule: &Rule, path: &Path) -> bool {
+        rule.covers_path(path, &self.workspace, &self.project)
+    }
+
+    /// Whether it is one of elpis's own files. A workspace inside elpis's home is not.
+    fn is_own(&self, path: &Path) -> bool {
+        self.own.iter().any(|own| path.starts_with(own) && !self.workspace.starts_with(own))
+    }
+
+    /// Whether even reading it asks.
+    fn is_private(&self, path: &Path) -> bool {
+        is_secret(self.relative(path)) || self.is_own(path)
+    }
+
+    /// Whether changing it asks, whatever has been allowed.
+    fn is_protected(&self, path: &Path) -> bool {
+        let is_listed = |part: &OsStr| PROTECTED.iter().any(|name| part.eq_ignore_ascii_case(name));
+        self.is_own(path) || self.relative(path).iter().any(is_listed)
+    }
+
+    fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.workspace).unwrap_or(path)
+    }
+}
+
+/// The tools whose rules speak for this kind of touch, the nearest first.
+fn tools_that(touch: Touch) -> &'static [ToolKind] {
+    match touch {
+        Touch::Read | Touch::Mention | Touch::Enter => &[ToolKind::Read],
+        Touch::Create => &[ToolKind::Create, ToolKind::Edit],
+        Touch::Edit => &[ToolKind::Edit],
+        Touch::Delete => &[ToolKind::Delete, ToolKind::Edit],
+        Touch::Redirect => &[ToolKind::Edit, ToolKind::Create],
+    }
+}
+
+fn moves_files(access: &Access) -> bool {
+    let mut programs = access.commands().iter().filter_map(|command| command.program());
+    programs.any(|program| matches!(program, "rm" | "mv" | "cp" | "ln" | "chmod"))
+}

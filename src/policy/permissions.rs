@@ -1,0 +1,72 @@
+//! What the user has allowed, and the simple questions that every judgement asks of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::access::Access;
+use super::rule::Rule;
+use super::shell::SimpleCommand;
+use crate::protocol::{Approve, Effect, Mode};
+
+/// What stands between a command and the machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Confinement {
+    #[default]
+    Sandboxed,
+    /// The user has switched the sandbox off.
+    Waived,
+    Missing,
+    /// A writable folder holds elpis's home, and there are no mounts to mask it.
+    HomeExposed,
+}
+
+/// What the user has allowed, at one moment. It is built afresh for each call, and never changed.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub workspace: PathBuf,
+    pub project: PathBuf,
+    /// elpis's home, its store and its settings files.
+    pub own: Vec<PathBuf>,
+    /// Folders outside the workspace that may be read: those of the user's skills.
+    pub readable: Vec<PathBuf>,
+    pub mode: Mode,
+    pub approve: Approve,
+    pub rules: Arc<[Rule]>,
+    pub confinement: Confinement,
+    /// The kernel can give the read-only sandbox.
+    pub has_read_only_sandbox: bool,
+    /// Nothing may change in this turn, so every command runs in that sandbox.
+    pub read_only: bool,
+}
+
+impl Policy {
+    pub(super) fn rules_that(&self, effect: Effect) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.written.effect == effect)
+    }
+
+    /// The ask and deny rules, in their order.
+    pub(super) fn restrictions(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.written.effect != Effect::Allow)
+    }
+
+    /// Whether a rule with no pattern allows the tool.
+    pub(super) fn allows_tool(&self, tool: &str) -> bool {
+        self.rules_that(Effect::Allow).any(|rule| rule.is_bare() && rule.names(tool))
+    }
+
+    pub(super) fn allows_command(&self, command: &SimpleCommand) -> bool {
+        self.rules_that(Effect::Allow).any(|rule| rule.allows(command))
+    }
+
+    /// Whether this access needs no rules for its commands. The level holds unless the sandbox is
+    /// missing, and a rule for the whole tool holds unless the script is unclear.
+    pub(super) fn allows_any_command(&self, access: &Access) -> bool {
+        let by_level = self.approve == Approve::All && self.confinement != Confinement::Missing;
+        let is_clear = access.script.as_ref().is_some_and(|script| !script.unclear);
+        by_level || (is_clear && self.allows_tool(&access.tool))
+    }
+
+    pub(super) fn is_inside(&self, path: &Path) -> bool {
+        path.starts_with(&self.workspace)
+    }
+}
