@@ -181,7 +181,7 @@ pub async fn tell_of_move(journal: &Journal, services: &Services) -> Result<()> 
     let Some(before) = journal.write(|log| log.move_here()).await? else { return Ok(()) };
     let before = before.display();
     let now = services.workspace.root.display();
-    journal.notice("session_moved", t!("session.moved", from = before, to = now)).await?;
+    services.ui.notify("session_moved", t!("session.moved", from = before, to = now));
     let note = format!(
         "The session has moved from {before} to {now}. Relative paths now start here, so read a \
          file again before you change it."

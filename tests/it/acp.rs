@@ -201,3 +201,14 @@ fn a_part_of_a_prompt_that_cannot_be_read_is_named() {
     assert_eq!(editor.request("session/prompt", given)["result"]["stopReason"], "end_turn");
     has(editor.leave(), "was left out");
 }
+
+#[test]
+fn permissions_are_only_listed() {
+    let site = Site::new();
+    let mut editor = Editor::start(&site, &[]);
+    let session = editor.open(&site);
+    editor.request("session/prompt", prompt(&session, "/permissions"));
+    let heard = editor.leave();
+    has(&heard, "Unasked: reads in the workspace");
+    lacks(&heard, "session/request_permission");
+}

@@ -6,6 +6,7 @@ mod approvals;
 mod architecture;
 mod caps;
 mod context;
+mod controls;
 mod editing;
 mod endurance;
 mod exec;

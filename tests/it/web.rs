@@ -120,6 +120,29 @@ fn a_tab_that_reads_nothing_does_not_hold_up_the_agent() {
     }
 }
 
+/// Opens a session, has it run the command, and returns what its tab hears up to `last`.
+fn heard_after(ui: &Ui, command: &str, last: &str) -> String {
+    let slot = ui.send("POST PAGE/open", "", "{}").rsplit('"').nth(1).unwrap().to_owned();
+    let tab = ui.connect(&format!("GET PAGE/live/{slot}"), "", "");
+    tab.set_read_timeout(Some(std::time::Duration::from_secs(30))).unwrap();
+    let submit = json!({"type": "submit", "text": command}).to_string();
+    ui.send(&format!("POST PAGE/live/{slot}"), "", &submit);
+    let mut heard = String::new();
+    let mut lines = BufReader::new(tab);
+    while !heard.contains(last) {
+        assert_ne!(lines.read_line(&mut heard).unwrap(), 0, "{heard}");
+    }
+    heard
+}
+
+#[test]
+fn each_session_has_its_own_language() {
+    let site = Site::new();
+    let ui = Ui::start(&site, &["--no-open"]);
+    heard_after(&ui, "/lang zh", "发送");
+    lacks(heard_after(&ui, "/jobs", "background jobs"), "发送");
+}
+
 /// The steps of the task that a browser and an editor each carry through.
 pub fn task(site: &Site) {
     let hostile =
