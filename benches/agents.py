@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mock import MODEL, Call, Json, Reply
@@ -25,8 +25,8 @@ class Config:
 @dataclass(frozen=True)
 class Agent:
     name: str
-    package: str  # On npm, with its version. Empty for elpis, which ELPIS_BIN names.
-    program: str  # A glob inside its folder.
+    package: str  # On npm, with its version. Empty for elpis.
+    program: str  # A glob inside its folder, or else the variable that names its binary.
     configure: Callable[[str, Path], Config]  # From the base URL and the workspace.
     headless: tuple[str, ...]  # With every tool call approved.
     resume: tuple[str, ...]  # Headless too, continuing the latest session.
@@ -44,7 +44,7 @@ class Agent:
     def executable(self) -> Path | None:
         if self.package:
             return next(self.folder.glob(self.program), None)
-        path = Path(os.environ.get("ELPIS_BIN", ""))
+        path = Path(os.environ.get(self.program, ""))
         return path.resolve() if path.is_file() else None
 
     def install(self) -> None:
@@ -119,12 +119,13 @@ def _elpis(url: str, _workspace: Path) -> Config:
 ELPIS = Agent(
     name="elpis",
     package="",
-    program="",
+    program="ELPIS_BIN",
     configure=_elpis,
     headless=("exec", "--approve", "all", PROMPT),
     resume=("exec", "--approve", "all", "--continue", PROMPT),
     shell_tool="run_terminal_cmd",
 )
+RELEASED = replace(ELPIS, name="released", program="ELPIS_RELEASED_BIN")
 CODEX = Agent(  # Codex at its leanest: no Node launcher, no background server, no sandbox.
     name="codex-bare",
     package="@openai/codex@0.177.3",
@@ -145,4 +146,5 @@ PI = Agent(
     resume=("--continue", "--print", PROMPT),
     shell_tool="bash",
 )
-AGENTS = {agent.name: agent for agent in (ELPIS, CODEX, PI)}
+DEFAULT_AGENTS = [agent.name for agent in (ELPIS, CODEX, PI)]
+AGENTS = {agent.name: agent for agent in (ELPIS, RELEASED, CODEX, PI)}

@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from agents import AGENTS, ELPIS, Agent
+from agents import AGENTS, DEFAULT_AGENTS, ELPIS, Agent
 from mock import Json, Reply, Request, in_order
 from rig import (
     END,
@@ -308,7 +308,7 @@ def report(results: Json) -> str:
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agents", nargs="*", help=f"default: {', '.join(AGENTS)}")
+    parser.add_argument("agents", nargs="*", help=f"default: {', '.join(DEFAULT_AGENTS)}")
     parser.add_argument("--install", action="store_true", help="install the agents, then stop")
     parser.add_argument("--only", default=",".join(MEASURES), help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=5)
@@ -319,7 +319,7 @@ def main(argv: Sequence[str]) -> int:
     names = options.only.split(",")
     if unknown := (set(options.agents) - set(AGENTS)) | (set(names) - set(MEASURES)):
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
-    agents = [AGENTS[name] for name in options.agents or AGENTS]
+    agents = [AGENTS[name] for name in options.agents or DEFAULT_AGENTS]
     if options.install:
         for agent in agents:
             agent.install()
