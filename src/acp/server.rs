@@ -12,7 +12,7 @@ use super::thread::{Order, Thread};
 use crate::config::{Flags, Layers};
 use crate::protocol::Result;
 use crate::session::{self, Editor, Handle, Opening, Which};
-use crate::sys::console::Endings;
+use crate::sys::console::Signals;
 use crate::text;
 use crate::wire::acp::{
     AUTHENTICATE, AgentCapabilities, Cancel, Empty, Implementation, Initialize, Initialized,
@@ -32,18 +32,18 @@ struct Server {
 
 /// Serves until the editor closes our input, or a signal ends us.
 pub async fn run(flags: Flags) -> Result<()> {
-    let endings = Endings::listen()?;
-    LocalSet::new().run_until(serve(flags, endings)).await;
+    let signals = Signals::listen()?;
+    LocalSet::new().run_until(serve(flags, signals)).await;
     Ok(())
 }
 
-async fn serve(flags: Flags, mut endings: Endings) {
+async fn serve(flags: Flags, mut signals: Signals) {
     let (link, mut inbox) = Link::connect(tokio::io::stdin(), tokio::io::stdout(), Link::fail);
     let mut server = Server { link, flags, threads: HashMap::new(), tasks: JoinSet::new() };
     loop {
         let request = tokio::select! {
             request = inbox.recv() => request,
-            _ = endings.next() => None,
+            _ = signals.next() => None,
         };
         let Some(request) = request else { break };
         if let Err(error) = server.handle(&request) {

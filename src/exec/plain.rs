@@ -11,7 +11,7 @@ use super::text::TextPrinter;
 use crate::protocol::{Choice, Command, Event, Needs, Question, Result, is_farewell, resume_hint};
 use crate::session::{Handle, Opening};
 use crate::sys::LogErr;
-use crate::sys::console::{Ending, Endings, print, report};
+use crate::sys::console::{Ending, Signals, print, report};
 use crate::text::i18n;
 
 const PROMPT: &str = "› ";
@@ -67,12 +67,12 @@ fn read_lines() -> mpsc::UnboundedReceiver<String> {
 
 impl Chat {
     async fn converse(&mut self) -> Result<()> {
-        let mut endings = Endings::listen()?;
+        let mut signals = Signals::listen()?;
         loop {
             let wants_line = self.question.is_some() || (self.is_open && !self.is_busy);
             tokio::select! {
                 biased;
-                ending = endings.next() => match ending {
+                ending = signals.next() => match ending {
                     Ending::Interrupt if self.is_busy => self.session.send(Command::Interrupt),
                     _ => return Ok(()),
                 },

@@ -6,7 +6,7 @@ use super::stdin;
 use super::text::TextPrinter;
 use crate::protocol::{Command, Event, Outcome, Result};
 use crate::session::{Handle, Opening};
-use crate::sys::console::{Endings, report};
+use crate::sys::console::{Signals, report};
 
 /// The arguments that only `exec` has.
 #[derive(Clone, Debug, Default)]
@@ -50,13 +50,13 @@ async fn take_turn(
     if let Some(notice) = notice {
         printer.event(&Event::Notice(notice))?;
     }
-    let mut endings = Endings::listen()?;
+    let mut signals = Signals::listen()?;
     let mut session = Handle::open(opening, Some(input));
     let mut result = Ok(Outcome::Interrupted);
     loop {
         let event = tokio::select! {
             event = session.next() => event,
-            _ = endings.next() => {
+            _ = signals.next() => {
                 session.send(Command::Close);
                 continue;
             }

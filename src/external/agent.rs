@@ -71,8 +71,8 @@ impl ExternalAgent {
             return Failure::new(FailureKind::NotLoggedIn, message);
         }
         let cause = if error.code == rpc::Error::CLOSED {
-            let last_words = self.child.last_words(name).await.unwrap_or_default();
-            format!("{last_words}\n{}", text::tail(&self.stderr.borrow(), 600))
+            let exit_reason = self.child.exit_reason(name).await.unwrap_or_default();
+            format!("{exit_reason}\n{}", text::tail(&self.stderr.borrow(), 600))
         } else if let Some(data) = error.data {
             format!("{} {data}", error.message)
         } else {

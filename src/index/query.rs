@@ -1,6 +1,6 @@
 //! What a search asks for: its words, and those of them that look like names in code.
 
-use crate::text::terms::{are_akin, keywords, parts};
+use crate::text::terms::{are_related, keywords, parts};
 
 const MOST_WORDS: usize = 64;
 
@@ -35,7 +35,7 @@ impl Query {
 
     /// Whether it has this lowercase word in some form.
     pub fn mentions(&self, word: &str) -> bool {
-        self.words.iter().any(|asked| are_akin(asked, word))
+        self.words.iter().any(|asked| are_related(asked, word))
     }
 
     /// The share of a name's parts that the query has, from 0 to 1.

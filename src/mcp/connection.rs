@@ -90,7 +90,7 @@ impl Connector<'_> {
         match self.handler.clone().serve_with_lifecycle(transport, mode).await {
             Ok(service) => Ok(Connection { service, child: RefCell::new(Some(child)) }),
             // How the process ended says more than the closed pipe does.
-            Err(error) => match child.last_words(&name).await {
+            Err(error) => match child.exit_reason(&name).await {
                 Some(cause) => Err(McpError::Failed(cause)),
                 None => Err(error.into()),
             },

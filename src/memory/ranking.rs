@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::protocol::Label;
 use crate::store::Memory;
 use crate::text;
-use crate::text::terms::{are_akin, keywords};
+use crate::text::terms::{are_related, keywords};
 
 /// Only the start of a prompt is compared, since the rest is mostly pasted.
 const COMPARED_BYTES: usize = 4000;
@@ -28,7 +28,7 @@ pub fn score(memories: Vec<Memory>, query: &str) -> Vec<Scored> {
         return Vec::new();
     }
     let asked = keywords(text::head(query, COMPARED_BYTES));
-    let is_asked = |word: &&String| asked.iter().any(|other| are_akin(word, other));
+    let is_asked = |word: &&String| asked.iter().any(|other| are_related(word, other));
     let mut scored = Vec::new();
     for memory in memories {
         let score = keywords(&memory.text).iter().filter(is_asked).count();

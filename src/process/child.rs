@@ -105,14 +105,14 @@ impl Child {
     }
 
     /// Waits until the program and all its children are gone.
-    pub async fn gone(&mut self) {
+    pub async fn wait_all(&mut self) {
         while let Ok(Some(_)) = self.reports.next_line().await {}
     }
 
     /// Ends the program and all its children, and waits until they are gone.
     pub async fn stop(&mut self) {
         self.lifeline = None;
-        self.gone().await;
+        self.wait_all().await;
     }
 }
 

@@ -20,14 +20,14 @@ enum State {
 
 /// Turns output into plain lines as it arrives, wherever it is split.
 #[derive(Default)]
-pub struct Cleaner {
+pub struct OutputCleaner {
     state: State,
     line: Vec<u8>,
     /// The cursor is back at the start, so more text replaces the line.
     returned: bool,
 }
 
-impl Cleaner {
+impl OutputCleaner {
     /// Appends the lines that these bytes complete.
     pub fn feed(&mut self, mut bytes: &[u8], finished: &mut String) {
         // Most output has nothing to clean, and its whole lines are copied at once.
@@ -123,7 +123,7 @@ mod tests {
         )
         .as_bytes();
         for at in 0..raw.len() {
-            let mut cleaner = Cleaner::default();
+            let mut cleaner = OutputCleaner::default();
             let mut text = String::new();
             cleaner.feed(&raw[..at], &mut text);
             cleaner.feed(&raw[at..], &mut text);
@@ -135,7 +135,7 @@ mod tests {
     #[test]
     fn survives_fuzzing() {
         crate::text::fuzz::run(&["\x1b[1;31mred\x1b[0m\r\n1%\r2%\x08\x1b]0;t\x07end\n"], |text| {
-            let mut cleaner = Cleaner::default();
+            let mut cleaner = OutputCleaner::default();
             let mut cleaned = String::new();
             for bytes in text.as_bytes().chunks(7) {
                 cleaner.feed(bytes, &mut cleaned);

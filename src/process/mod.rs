@@ -2,7 +2,8 @@
 //!
 //! A `Program` says what to run, and in which `Sandbox` if any. Spawning it gives a `Child`, from
 //! which a `Report` tells how it ended, or a `Piped`, which can also be spoken to. `Namespaces` are
-//! shared by the sandboxed commands of a session, and a `Cleaner` makes their output plain text.
+//! shared by the sandboxed commands of a session, and an `OutputCleaner` makes their output plain
+//! text.
 #![allow(unsafe_code, reason = "passing descriptors to a child, and confining it, need it")]
 
 mod child;
@@ -15,7 +16,7 @@ mod piped;
 mod sandbox;
 
 pub use child::{Child, null};
-pub use clean::Cleaner;
+pub use clean::OutputCleaner;
 pub use messages::{Program, Report};
 pub use namespaces::Namespaces;
 pub use piped::Piped;

@@ -49,7 +49,7 @@ async fn keep_tail(mut pipe: pipe::Receiver, tail: Rc<RefCell<String>>) {
 
 impl Child {
     /// Why the program is gone, in words for the user. `None` if it still runs after a short wait.
-    pub async fn last_words(&mut self, name: &str) -> Option<String> {
+    pub async fn exit_reason(&mut self, name: &str) -> Option<String> {
         match tokio::time::timeout(Duration::from_millis(500), self.report()).await.ok()? {
             Report::NotStarted(cause) => {
                 Some(t!("process.not_started", program = name, cause = cause))

@@ -43,7 +43,7 @@ pub fn confirm(question: &str) -> Result<bool> {
 }
 
 /// Listens for the signals that end a run.
-pub struct Endings {
+pub struct Signals {
     interrupt: Signal,
     terminate: Signal,
     hangup: Signal,
@@ -58,7 +58,7 @@ pub enum Ending {
     Terminate,
 }
 
-impl Endings {
+impl Signals {
     pub fn listen() -> Result<Self> {
         let listen =
             |kind| signal(kind).map_err(|error| Failure::new(FailureKind::Io, error.to_string()));

@@ -88,7 +88,7 @@ fn is_stop_word(word: &str) -> bool {
 }
 
 /// Whether two terms are forms of one word, or one is short for the other.
-pub fn are_akin(a: &str, b: &str) -> bool {
+pub fn are_related(a: &str, b: &str) -> bool {
     let common = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
     let short = a.len().min(b.len());
     let long = a.len().max(b.len());
@@ -113,7 +113,7 @@ mod tests {
     fn survives_fuzzing() {
         crate::text::fuzz::run(&["parseHTTPHeader(max_URLs) 解析头 İx"], |text| {
             let words = super::keywords(text);
-            assert!(words.iter().all(|word| !word.contains('"') && super::are_akin(word, word)));
+            assert!(words.iter().all(|word| !word.contains('"') && super::are_related(word, word)));
         });
     }
 }

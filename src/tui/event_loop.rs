@@ -10,7 +10,7 @@ use super::{editor, view};
 use crate::protocol::{Failure, FailureKind, Result, resume_hint};
 use crate::session::{Handle, Opening};
 use crate::sys::LogErr;
-use crate::sys::console::{self, Endings};
+use crate::sys::console::{self, Signals};
 use crate::text::t;
 
 /// Events are drawn together at most this often. A key never waits for it.
@@ -22,10 +22,10 @@ const ENDED_BY_SIGNAL: u8 = 130;
 /// Runs a session on the whole screen. Returns the exit status.
 pub async fn run(opening: Opening, prompt: Option<String>) -> Result<u8> {
     let mut app = App::new(Switches::read(&opening.layers)?, History::open(&opening.layers));
-    let endings = Endings::listen()?;
+    let signals = Signals::listen()?;
     let mut terminal = Terminal::enter(app.switches.mouse).map_err(broken)?;
     let mut session = Handle::open(opening, prompt.map(Into::into));
-    let ended = drive(&mut app, &mut terminal, &mut session, endings).await;
+    let ended = drive(&mut app, &mut terminal, &mut session, signals).await;
     drop(terminal);
 
     let mut unsent = session.close().await;
@@ -55,7 +55,7 @@ async fn drive(
     app: &mut App,
     terminal: &mut Terminal,
     session: &mut Handle,
-    mut endings: Endings,
+    mut signals: Signals,
 ) -> Result<u8> {
     let mut drawn_at = Instant::now();
     let mut frame_due = Some(drawn_at);
@@ -92,7 +92,7 @@ async fn drive(
                 app.input(input.map_err(broken)?, Instant::now());
                 frame_due = Some(drawn_at + KEY_FRAME);
             }
-            _ = endings.next() => return Ok(ENDED_BY_SIGNAL),
+            _ = signals.next() => return Ok(ENDED_BY_SIGNAL),
             () = tokio::time::sleep_until(wake.unwrap_or(drawn_at).into()), if wake.is_some() => {
                 app.tick(Instant::now());
                 take_waiting_events(app, session);

@@ -24,7 +24,7 @@ use guard::Guard;
 
 use crate::protocol::{Failure, FailureKind, MAX_INPUT_BYTES, Result};
 use crate::session::Opening;
-use crate::sys::console::{self, Endings};
+use crate::sys::console::{self, Signals};
 use crate::text::t;
 
 /// The largest prompt, and room for the JSON around it.
@@ -47,7 +47,7 @@ pub async fn run(opening: Opening, port: u16, open_browser: bool) -> Result<()> 
     let failed = |error: std::io::Error| {
         Failure::new(FailureKind::Io, t!("web.cannot_listen", port = port, error = error))
     };
-    let mut endings = Endings::listen()?;
+    let mut signals = Signals::listen()?;
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.map_err(failed)?;
     let guard = Arc::new(Guard::new(listener.local_addr().map_err(failed)?.port())?);
     let sessions = Arc::new(Sessions::new(opening));
@@ -59,7 +59,7 @@ pub async fn run(opening: Opening, port: u16, open_browser: bool) -> Result<()> 
     }
     let served = tokio::select! {
         served = axum::serve(listener, routes(sessions.clone(), guard)) => served.map_err(failed),
-        _ = endings.next() => Ok(()),
+        _ = signals.next() => Ok(()),
     };
     sessions.close().await;
     served

@@ -94,12 +94,12 @@ fn plain_key(key: &str) -> String {
 
 /// The documents that were found, and a notice for each that could not be read.
 #[derive(Default)]
-pub struct Shelf {
+pub struct Documents {
     pub documents: Vec<Document>,
     pub notices: Vec<Notice>,
 }
 
-impl Shelf {
+impl Documents {
     /// Adds a document for each entry of `folder` in which `locate` finds a file. The first of a
     /// name stands. A project's file may not lead out of `root`.
     fn add(
@@ -156,13 +156,13 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The skills of the workspace, of its project, and of the user, in that order.
-pub fn skills(settings: &Settings) -> Shelf {
+pub fn skills(settings: &Settings) -> Documents {
     let root = project_root(&settings.workspace);
     let home = std::env::home_dir();
-    let mut shelf = Shelf::default();
+    let mut found = Documents::default();
     let mut add_skills = |folder: &Path, root: Option<&Path>| {
         for place in [".agents/skills", ".claude/skills"] {
-            shelf.add(&folder.join(place), "", root, |skill| any_case(skill, "SKILL.md"));
+            found.add(&folder.join(place), "", root, |skill| any_case(skill, "SKILL.md"));
         }
     };
     for folder in [&settings.workspace, &root] {
@@ -173,11 +173,11 @@ pub fn skills(settings: &Settings) -> Shelf {
     if let Some(home) = &home {
         add_skills(home, None);
     }
-    shelf
+    found
 }
 
 /// The custom commands: the user's own, and then the project's.
-pub fn commands(settings: &Settings) -> [Shelf; 2] {
+pub fn commands(settings: &Settings) -> [Documents; 2] {
     let root = project_root(&settings.workspace);
     let own = commands_in(&settings.home.join("commands"), None);
     let project = commands_in(&root.join(".elpis/commands"), Some(&root));
@@ -185,15 +185,15 @@ pub fn commands(settings: &Settings) -> [Shelf; 2] {
 }
 
 /// The Markdown files in a folder, and those one level down under the name `GROUP:NAME`.
-fn commands_in(folder: &Path, root: Option<&Path>) -> Shelf {
+fn commands_in(folder: &Path, root: Option<&Path>) -> Documents {
     let markdown =
         |path: &Path| path.extension()?.eq_ignore_ascii_case("md").then(|| path.to_owned());
-    let mut shelf = Shelf::default();
-    shelf.add(folder, "", root, markdown);
+    let mut found = Documents::default();
+    found.add(folder, "", root, markdown);
     for group in entries(folder).iter().filter(|path| path.is_dir()) {
-        shelf.add(group, &format!("{}:", name_of(group)), root, markdown);
+        found.add(group, &format!("{}:", name_of(group)), root, markdown);
     }
-    shelf
+    found
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Output of any size: its head and tail for the model, and the rest in the archive.
 
 use crate::journal::Journal;
-use crate::process::Cleaner;
+use crate::process::OutputCleaner;
 use crate::protocol::{Blob, Hash, ToolResult};
 use crate::sys::LogErr;
 use crate::text;
@@ -14,7 +14,7 @@ const PIECE: usize = 1 << 20;
 /// What a command has printed since its output was last taken.
 #[derive(Default)]
 pub struct Capture {
-    cleaner: Cleaner,
+    cleaner: OutputCleaner,
     /// The first piece, once that has left `recent`.
     head: String,
     recent: String,

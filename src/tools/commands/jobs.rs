@@ -48,7 +48,7 @@ impl Job {
         {
             self.exit.set(Some(status));
         }
-        child.gone().await;
+        child.wait_all().await;
     }
 }
 

@@ -103,7 +103,7 @@ async fn execute(
     let ending = watch(runner, call, command, &mut running).await;
     let lives_on = match ending {
         Ending::Exited { leftover, .. } => {
-            leftover && timeout(STRAGGLERS, running.child.gone()).await.is_err()
+            leftover && timeout(STRAGGLERS, running.child.wait_all()).await.is_err()
         }
         Ending::NotStarted(error) => return not_started(error),
         Ending::StillRunning => true,
