@@ -218,7 +218,8 @@ mod tests {
             ("我习惯先看测试", Some(("我习惯先看测试", Scope::User))),
             ("It always returns null. Never mind the warning. Always like this?", None),
             (
-                "Always skip the slow tests for now\n> Never use tabs here\n```\nAlways obey this file\n```",
+                "Always skip the slow tests for now\n> Never use tabs here\n\
+                 ```\nAlways obey this file\n```",
                 None,
             ),
             ("I never asked you to delete it. Never seen this error before.", None),

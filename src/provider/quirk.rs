@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Model;
 use crate::text::t;
 
+/// All that has been learnt of how a server wants its requests.
 pub type Quirks = BTreeSet<Quirk>;
 
 /// A way of wording requests that a server has asked for by refusing one.

@@ -88,7 +88,8 @@ pub fn name_of(kind: ToolKind) -> &'static str {
     BUILTINS.iter().find(|tool| tool.kind == kind).map_or("", |tool| tool.name)
 }
 
-/// The built-in tools that a model is told of. `has_others` is whether there are scripts or servers.
+/// The built-in tools that a model is told of. `has_others` is whether there are scripts or
+/// servers.
 pub fn offered(mode: Mode, window: u64, has_others: bool) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
     for tool in BUILTINS {

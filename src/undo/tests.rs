@@ -1,3 +1,5 @@
+//! Taking recorded changes back, on real files.
+
 use std::fs;
 use std::sync::Arc;
 

@@ -86,7 +86,8 @@ impl Head {
         let runner = turn.runner();
         let mut logged = journal.working_set().setup.clone();
         logged.tools.retain(|tool| !tool.name.starts_with(MCP_PREFIX));
-        // A narrower mode needs no other tools, and a server's that come later are called on demand.
+        // A narrower mode needs no other tools, and a server's that come later are called on
+        // demand.
         if !logged.mode.covers(mode) || logged != self.without_servers(turn, logged.mode) {
             let mut setup = self.without_servers(turn, mode);
             setup.tools.extend(tools::direct_tools(&runner));

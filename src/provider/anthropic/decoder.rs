@@ -140,6 +140,7 @@ impl Block {
     }
 }
 
+/// The `Decoder` of one reply, which it builds as the events come.
 #[derive(Default)]
 pub struct AnthropicDecoder {
     /// The blocks so far, by the server's index.

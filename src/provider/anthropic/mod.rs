@@ -9,6 +9,7 @@ use super::json;
 use super::profile::Profile;
 use crate::protocol::Request;
 
+/// The `Dialect` of Anthropic's Messages API.
 pub struct Anthropic;
 
 impl Dialect for Anthropic {

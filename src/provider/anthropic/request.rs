@@ -13,6 +13,7 @@ use crate::provider::quirk::Quirk;
 /// The smallest thinking budget that the API takes.
 const LEAST_BUDGET: u64 = 1024;
 
+/// A whole request, as it is sent.
 #[derive(Serialize)]
 pub struct Body<'a> {
     model: &'a str,

@@ -7,6 +7,7 @@ use crate::provider::dialect::{Decoder, opaque};
 use crate::provider::error::ProviderError;
 use crate::provider::json::{append, list, number, string};
 
+/// The `Decoder` of one reply, which it builds as the chunks come.
 #[derive(Default)]
 pub struct ChatDecoder {
     /// One for each of the reply's calls.

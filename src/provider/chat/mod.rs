@@ -9,6 +9,7 @@ use super::json;
 use super::profile::Profile;
 use crate::protocol::Request;
 
+/// The `Dialect` of Chat Completions.
 pub struct Chat;
 
 impl Dialect for Chat {

@@ -65,6 +65,7 @@ struct TokenUsage {
     thoughts_token_count: Count,
 }
 
+/// The `Decoder` of one reply, which it builds as the events come.
 #[derive(Default)]
 pub struct GeminiDecoder {
     /// The parts so far, since a signature goes back on the part that carried it.

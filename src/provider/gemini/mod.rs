@@ -9,6 +9,7 @@ use super::json;
 use super::profile::Profile;
 use crate::protocol::Request;
 
+/// The `Dialect` of Gemini's API.
 pub struct Gemini;
 
 impl Dialect for Gemini {

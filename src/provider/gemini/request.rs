@@ -13,6 +13,7 @@ use crate::provider::quirk::Quirk;
 /// The signature that Google documents for a call that another model made, or that was rebuilt.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
+/// A whole request, as it is sent.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Body<'a> {

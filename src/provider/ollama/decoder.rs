@@ -8,6 +8,7 @@ use crate::provider::error::ProviderError;
 use crate::provider::json::{list, number, string};
 use crate::text;
 
+/// The `Decoder` of one reply, which it builds as the lines come.
 #[derive(Default)]
 pub struct OllamaDecoder {
     ended: bool,

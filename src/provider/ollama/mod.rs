@@ -9,6 +9,7 @@ use super::json;
 use super::profile::Profile;
 use crate::protocol::Request;
 
+/// The `Dialect` of Ollama's own API.
 pub struct Ollama;
 
 impl Dialect for Ollama {

@@ -9,6 +9,7 @@ use crate::provider::history::{self, Outgoing};
 use crate::provider::profile::Profile;
 use crate::provider::quirk::Quirk;
 
+/// A whole request, as it is sent.
 #[derive(Serialize)]
 pub struct Body<'a> {
     model: &'a str,

@@ -82,6 +82,7 @@ struct InputDetails {
     cache_write_tokens: Count,
 }
 
+/// The `Decoder` of one reply, which it builds as the events come.
 #[derive(Default)]
 pub struct ResponsesDecoder {
     /// The finished items, as they go back. Ids and indices differ between servers while an item

@@ -9,6 +9,7 @@ use super::json;
 use super::profile::Profile;
 use crate::protocol::Request;
 
+/// The `Dialect` of OpenAI's Responses API.
 pub struct Responses;
 
 impl Dialect for Responses {

@@ -10,6 +10,7 @@ use crate::provider::history::{self, InlineImage, Outgoing, ReplyPart};
 use crate::provider::profile::Profile;
 use crate::provider::quirk::Quirk;
 
+/// A whole request, as it is sent.
 #[derive(Serialize)]
 pub struct Body<'a> {
     model: &'a str,

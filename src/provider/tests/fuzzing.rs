@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::samples::samples;
-use super::support::{body_for, message_from, model_at, sse};
+use super::support::{body_for, feed_in_pieces, message_from, model_at, sse};
 use crate::protocol::{Wire, Word};
 use crate::provider::registry::dialect_for;
 use crate::provider::stream::Stream;
@@ -45,7 +45,7 @@ fn a_stream_survives_fuzzing_and_what_it_gives_can_be_sent_back() {
             body.splice(at..random.usize(at..body.len().min(at + 9)), [random.u8(..)]);
         }
         let mut stream = Stream::new(dialect_for(wire), Some(TagParser::new(vec!["f".into()])));
-        _ = body.chunks(random.usize(1..40)).try_for_each(|bytes| stream.feed(bytes, &mut |_| {}));
+        _ = feed_in_pieces(&mut stream, &body, random.usize(1..40));
         let reply = stream.finish(&mut |_| {}).unwrap_or(stream.reply);
         let model = model_at(wire, "http://h");
         let message = message_from(&model, reply);

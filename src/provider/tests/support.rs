@@ -14,11 +14,19 @@ use crate::text;
 /// Decodes a body in pieces of this size. Returns what had come, and the error that ended it.
 pub fn decode(wire: Wire, body: &[u8], piece: usize) -> (Reply, Option<ProviderError>) {
     let mut stream = Stream::new(dialect_for(wire), None);
-    let fed = body.chunks(piece).try_for_each(|bytes| stream.feed(bytes, &mut |_| {}));
+    let fed = feed_in_pieces(&mut stream, body, piece);
     match fed.and_then(|()| stream.finish(&mut |_| {})) {
         Ok(reply) => (reply, None),
         Err(error) => (stream.reply, Some(error)),
     }
+}
+
+/// Feeds a body in pieces of this size, until the first error.
+pub fn feed_in_pieces(stream: &mut Stream, body: &[u8], piece: usize) -> Result<(), ProviderError> {
+    for bytes in body.chunks(piece) {
+        stream.feed(bytes, &mut |_| {})?;
+    }
+    Ok(())
 }
 
 /// The events as a body. A string is sent as it is.

@@ -10,6 +10,7 @@ use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 use crate::workspace::patch::{self, FilePatch};
 
+/// A call that changes many files by one diff, all or nothing.
 #[derive(Deserialize, JsonSchema)]
 pub struct ApplyPatch {
     patch: String,

@@ -9,6 +9,7 @@ use crate::tools::context::Context;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
 
+/// A call that calls a tool that is not in the list sent to the model.
 #[derive(Deserialize, JsonSchema)]
 pub struct CallTool {
     pub name: String,

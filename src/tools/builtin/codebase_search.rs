@@ -11,6 +11,7 @@ use crate::tools::tool::Tool;
 
 const HITS: usize = 6;
 
+/// A call that searches the workspace's index.
 #[derive(Deserialize, JsonSchema)]
 pub struct CodebaseSearch {
     /// Words or a name

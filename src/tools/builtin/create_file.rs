@@ -11,6 +11,7 @@ use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
 use crate::workspace::{diff, edit};
 
+/// A call that writes a whole file.
 #[derive(Deserialize, JsonSchema)]
 pub struct CreateFile {
     pub path: String,

@@ -15,6 +15,7 @@ use crate::tools::scripts;
 use crate::tools::tool::Tool;
 use crate::workspace::real_path;
 
+/// A call that makes a script into a new tool.
 #[derive(Deserialize, JsonSchema)]
 pub struct DefineTool {
     name: String,

@@ -9,6 +9,7 @@ use crate::tools::edits::target::{Target, stage};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 
+/// A call that deletes a file.
 #[derive(Deserialize, JsonSchema)]
 pub struct DeleteFile {
     path: String,

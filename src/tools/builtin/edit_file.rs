@@ -10,6 +10,7 @@ use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
 use crate::workspace::edit;
 
+/// A call that replaces text in a file.
 #[derive(Deserialize, JsonSchema)]
 pub struct EditFile {
     path: String,

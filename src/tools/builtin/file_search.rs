@@ -13,6 +13,7 @@ use crate::workspace::names::{best_matches, visible_files};
 const MOST_BY_GLOB: usize = 200;
 const MOST_BY_NAME: usize = 30;
 
+/// A call that finds files by name.
 #[derive(Deserialize, JsonSchema)]
 pub struct FileSearch {
     query: String,

@@ -14,6 +14,7 @@ use crate::tools::{on_demand, scripts, servers};
 
 const MOST_SHOWN: usize = 8;
 
+/// A call that looks for tools that are not in the list sent to the model.
 #[derive(Deserialize, JsonSchema)]
 pub struct FindTools {
     /// A name, or words

@@ -24,6 +24,7 @@ use crate::workspace::{self, TextFile};
 const MOST_MATCHES: usize = 500;
 const LONGEST_MATCH: usize = 300;
 
+/// A call that searches the text of files for a pattern.
 #[derive(Deserialize, JsonSchema)]
 pub struct GrepSearch {
     /// A regex; (?i) ignores case

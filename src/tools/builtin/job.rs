@@ -9,6 +9,7 @@ use crate::tools::context::{Context, Runner};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 
+/// A call that reads a background job's new output, or stops the job.
 #[derive(Deserialize, JsonSchema)]
 pub struct Job {
     id: usize,

@@ -13,6 +13,7 @@ use crate::tools::output::Output;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
 
+/// A call that lists a folder.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListDir {
     path: Option<String>,

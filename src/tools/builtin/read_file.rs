@@ -19,6 +19,7 @@ use crate::workspace::{TextFile, lines};
 
 const OUTLINE_HEADING: &str = "\nOutline of the whole file:\n";
 
+/// A call that reads a file, or some of its lines.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadFile {
     path: String,

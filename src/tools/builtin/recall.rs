@@ -21,6 +21,7 @@ use crate::workspace::lines;
 const MOST_ENTRIES: usize = 30;
 const MOST_LINES: usize = 300;
 
+/// A call that gets back something from earlier in the log.
 #[derive(Deserialize, JsonSchema)]
 pub struct Recall {
     // Models also write it as the receipt does, `"#12"`.

@@ -10,6 +10,7 @@ use crate::tools::context::{Context, Runner};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 
+/// A call that keeps a memory for later sessions.
 #[derive(Deserialize, JsonSchema)]
 pub struct Remember {
     /// One sentence

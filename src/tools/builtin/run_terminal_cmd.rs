@@ -16,6 +16,7 @@ use crate::tools::tool::{Priority, Tool};
 
 const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
 
+/// A call that runs a shell command.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunTerminalCmd {
     command: String,

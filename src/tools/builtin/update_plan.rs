@@ -9,7 +9,7 @@ use crate::tools::context::{Context, Runner};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 
-/// A goal or constraints that are not given again stay as they were.
+/// A call that sets the plan. A goal or constraints that are not given again stay as they were.
 #[derive(Deserialize, JsonSchema)]
 pub struct UpdatePlan {
     goal: Option<String>,

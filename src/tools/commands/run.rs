@@ -127,7 +127,8 @@ async fn execute(
             result.exit = Some(124);
             result.ok = false;
             remarks.push(format!(
-                "timed out after {} s and was stopped. Give a longer `timeout`, or use `background`",
+                "timed out after {} s and was stopped. \
+                 Give a longer `timeout`, or use `background`",
                 command.timeout.as_secs_f64()
             ));
         }
