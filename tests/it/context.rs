@@ -148,8 +148,8 @@ fn what_cannot_fit_is_named_before_any_request() {
     assert_eq!(site.server.count(), 0);
 }
 
-#[test]
-fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
+/// A session `s` whose last turn overflowed, got no summary, and finished all the same.
+fn recovered_from_overflow() -> Site {
     let site = Site::new();
     reading(&site, 4, 250);
     site.ok(&["exec", "the goal", "-s", "s"]);
@@ -158,20 +158,19 @@ fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
         fail(500, "no summary"),
     ]);
     assert_eq!(site.ok(&["exec", "go on", "-s", "s", "--prune", "off"]).out, "Done.\n");
+    site
+}
+
+#[test]
+fn an_overflow_error_brings_a_checkpoint_even_if_its_summary_fails() {
+    let site = recovered_from_overflow();
     assert!(site.server.last().text().len() / 4 < 6000);
     has(site.server.last().text(), "<user>the goal</user>");
 }
 
 #[test]
 fn an_overflow_that_no_checkpoint_mends_ends_the_turn() {
-    let site = Site::new();
-    reading(&site, 4, 250);
-    site.ok(&["exec", "the goal", "-s", "s"]);
-    site.server.play([
-        fail(400, "This model's maximum context length is 6000 tokens."),
-        fail(500, "no summary"),
-    ]);
-    assert_eq!(site.ok(&["exec", "go on", "-s", "s", "--prune", "off"]).out, "Done.\n");
+    let site = recovered_from_overflow();
     site.server.play(vec![fail(400, "prompt is too long"); 20]);
     site.run(&["exec", "again", "-s", "s"]).ended(1);
     assert!(site.server.count() < 15, "{} requests", site.server.count());
