@@ -1,11 +1,13 @@
-//! What a turn did to the files, and what an undo did about it. A file format, like `entry`.
+//! What a turn did to the files, and what an undo did about it. A file format.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{EntryId, Hash};
+use super::blob::Hash;
+use super::id::EntryId;
 
+/// What is at a path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum State {
@@ -23,7 +25,7 @@ pub enum State {
     },
 }
 
-/// `None` stands for nothing at that path.
+/// One path, before and after. `None` stands for nothing at that path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// Relative to the project's root, if it is inside.
@@ -39,6 +41,7 @@ impl Change {
     }
 }
 
+/// What one call did to the files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Changes {
@@ -50,6 +53,7 @@ pub struct Changes {
     pub missed: Vec<String>,
 }
 
+/// What an undo or a redo did to the files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Restore {
     /// The prompts whose changes were taken back. None for a redo.
@@ -82,8 +86,11 @@ mod any_path {
     }
 
     pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = || Stored::Bytes(path.as_os_str().as_encoded_bytes().to_vec());
-        path.to_str().map_or_else(bytes, |text| Stored::Text(text.to_owned())).serialize(serializer)
+        let stored = match path.to_str() {
+            Some(text) => Stored::Text(text.to_owned()),
+            None => Stored::Bytes(path.as_os_str().as_encoded_bytes().to_vec()),
+        };
+        stored.serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// An enum that is written as a word, in settings and in the log. `words!` declares one.
 pub trait Word: Copy + PartialEq + 'static {
     const ALL: &'static [(Self, &'static str)];
 
@@ -28,9 +29,13 @@ pub trait Word: Copy + PartialEq + 'static {
 }
 
 macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal),+ $(,)? }
+    ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Serialize, Deserialize)]
         pub enum $name {
             $($(#[$attribute])* #[serde(rename = $word)] $variant),+
         }
@@ -54,6 +59,7 @@ words! {
 }
 
 words! {
+    /// How a session is written out.
     ExportFormat { #[default] Markdown = "md", JsonLines = "jsonl" }
 }
 
@@ -99,6 +105,7 @@ words! {
 }
 
 words! {
+    /// Whether stale output is replaced by receipts.
     Pruning { #[default] Auto = "auto", Off = "off" }
 }
 
@@ -114,14 +121,21 @@ words! {
 
 words! {
     /// What becomes of a memory that was found in the user's words.
-    MemoryWrite { #[default] Off = "off", DryRun = "dry-run", Confirm = "confirm", Always = "always" }
+    MemoryWrite {
+        #[default] Off = "off",
+        DryRun = "dry-run",
+        Confirm = "confirm",
+        Always = "always",
+    }
 }
 
 words! {
+    /// What finds memories in the user's words.
     Extractor { #[default] Rules = "rules", Model = "model" }
 }
 
 words! {
+    /// What kind of thing a memory is.
     Label {
         UserPreference = "user_preference",
         ProjectConvention = "project_convention",

@@ -1,9 +1,15 @@
-//! What passes between a session and its front end while it is live.
+//! What passes between a session and its front end while it is live: a `Command` goes in, and
+//! `Event`s come out. None of it is stored.
 
 use serde::Serialize;
 
-use super::{Answer, Approve, Failure, Notice, Question, Record};
+use super::choices::{Approve, Mode};
+use super::entry::Record;
+use super::failure::{Failure, Notice};
+use super::question::{Answer, Question};
+use crate::text::{self, t};
 
+/// What a front end asks of its session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// A prompt or a slash command. During a turn, a prompt steers the next step.
@@ -13,8 +19,9 @@ pub enum Command {
     /// Give back the input that waits.
     Withdraw,
     Interrupt,
+    /// Answers the question with this id.
     Answer(u64, Answer),
-    Mode(super::Mode),
+    Mode(Mode),
     /// Send the page of history before the oldest one sent.
     Older,
     /// Send the files whose paths are most like this.
@@ -22,6 +29,7 @@ pub enum Command {
     Close,
 }
 
+/// What the user submitted, before it is taken as a prompt or a command.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Input {
     pub text: String,
@@ -37,8 +45,8 @@ impl From<String> for Input {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "type", content = "value", rename_all = "snake_case")]
+/// What a session tells its front end.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// The transcript starts over, with these latest entries.
     History(Page),
@@ -51,6 +59,7 @@ pub enum Event {
     },
     /// A prompt or a command is being worked on.
     Started,
+    /// The next piece of the model's answer.
     Text(String),
     Reasoning(String),
     /// The deltas of this step so far are void.
@@ -59,7 +68,7 @@ pub enum Event {
         millis: u64,
     },
     Logged(Box<Record>),
-    /// The latest lines of a running call.
+    /// The latest lines of a running call. For a command that the user ran, `call` is empty.
     Progress {
         call: String,
         tail: String,
@@ -67,6 +76,7 @@ pub enum Event {
     /// How far a long command has got.
     Activity(String),
     Ask(Question),
+    /// The question with this id is no longer open.
     Answered(u64),
     /// Worth saying, not worth keeping.
     Notice(Notice),
@@ -78,25 +88,29 @@ pub enum Event {
     Closed(Option<Failure>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// A run of a session's entries, oldest first.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page {
     pub records: Vec<Record>,
+    /// Whether there are older ones.
     pub more: bool,
 }
 
+/// A slash command, as a front end offers it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SlashCommand {
     pub name: String,
     pub description: String,
 }
 
+/// The state of a session, as a status line shows it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {
     pub id: String,
     /// Empty until the first entry is stored.
     pub name: String,
     pub model: String,
-    pub mode: super::Mode,
+    pub mode: Mode,
     pub approve: Approve,
     /// In the user's words.
     pub sandbox: String,
@@ -111,11 +125,12 @@ pub struct Status {
     pub language: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "status", content = "failure", rename_all = "snake_case")]
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Finished,
     Failed(Failure),
+    /// It reached a limit before it was done.
     Capped,
     Interrupted,
 }
@@ -145,10 +160,9 @@ pub fn is_farewell(input: &str) -> bool {
     matches!(input.trim().to_lowercase().as_str(), "exit" | "quit" | "/exit" | "/quit")
 }
 
+/// Tells the user how to come back to this session.
 pub fn resume_hint(name: &str) -> String {
     let joint = if name.starts_with('-') { "=" } else { " " };
-    crate::text::t!(
-        "session.resume_hint",
-        command = format!("elpis --session{joint}{}", crate::text::shell_word(name))
-    )
+    let command = format!("elpis --session{joint}{}", text::shell_word(name));
+    t!("session.resume_hint", command = command)
 }

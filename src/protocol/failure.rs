@@ -75,6 +75,7 @@ words! {
     }
 }
 
+/// A result whose error is ready to be shown to the user.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {

@@ -5,15 +5,19 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, Hash, Image, Opaque};
+use super::blob::{Hash, Image};
+use super::reply::{Call, Opaque};
 
+/// A tool, as the model is told of it. It is stored in a `Setup`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
+    /// A JSON Schema.
     pub parameters: Value,
 }
 
+/// One message of a request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User { text: String, images: Vec<Image> },
@@ -26,6 +30,21 @@ impl Message {
         Self::User { text, images: Vec::new() }
     }
 
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User { text, .. } | Self::Assistant { text, .. } | Self::Tool { text, .. } => {
+                text
+            }
+        }
+    }
+
+    pub fn calls(&self) -> &[Call] {
+        match self {
+            Self::Assistant { calls, .. } => calls,
+            Self::User { .. } | Self::Tool { .. } => &[],
+        }
+    }
+
     pub fn images(&self) -> &[Image] {
         match self {
             Self::User { images, .. } | Self::Tool { images, .. } => images,
@@ -34,6 +53,7 @@ impl Message {
     }
 }
 
+/// All that a model is sent for one step.
 #[derive(Clone, Debug, Default)]
 pub struct Request<'a> {
     pub system: &'a str,

@@ -1,24 +1,42 @@
-//! Plain types that every floor shares: what is stored, what is live, and what goes to a model.
+//! Plain types that every floor shares, in three vocabularies.
+//!
+//! - Stored: the log is made of `Entry`s, such as a `Prompt`, a `Reply` or a `ToolResult`. Large
+//!   content is a `Blob` beside it. All that an entry holds is a file format.
+//! - Live: a front end sends `Command`s and draws `Event`s, among them each dialog's `Question`.
+//! - Sent: a model gets a `Request` made of `Message`s.
 
+mod blob;
 mod change;
 mod choices;
 mod entry;
 mod event;
 mod failure;
+mod file;
+mod id;
+mod limits;
 mod message;
+mod plan;
+mod prompt;
 mod question;
+mod reply;
 mod tool;
+mod tool_result;
 mod working_set;
 
+pub use blob::*;
 pub use change::*;
 pub use choices::*;
 pub use entry::*;
 pub use event::*;
 pub use failure::*;
+pub use file::*;
+pub use id::*;
+pub use limits::*;
 pub use message::*;
+pub use plan::*;
+pub use prompt::*;
 pub use question::*;
+pub use reply::*;
 pub use tool::*;
+pub use tool_result::*;
 pub use working_set::*;
-
-/// The most that a file to edit, a prompt or one stream event may hold.
-pub const MAX_INPUT_BYTES: usize = 16 << 20;

@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{EntryId, FileDiff};
+use super::file::FileDiff;
+use super::id::EntryId;
 use crate::text;
 
 /// The key of the choice that Enter makes.

@@ -1,28 +1,37 @@
-//! Entries that shape what the model sees. A file format, like `entry`.
+//! Entries that shape what the model sees. A file format.
 
 use serde::{Deserialize, Serialize};
 
-use super::EntryId;
+use super::id::EntryId;
+use super::reply::Reply;
 
+/// Shorter texts for some of the messages.
+///
 /// The new texts are logged, not only the decision, so that a resume sends the same bytes
 /// whichever version of elpis reads them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prune {
     pub reason: PruneReason,
     pub replacements: Vec<Replacement>,
-    /// Tokens.
+    /// How many tokens smaller the request became, by the estimate.
     pub freed: i64,
 }
 
+/// Why a prune was made when it was.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PruneReason {
+    /// It saves more than rewriting the provider's cache costs.
     Pays,
+    /// The cache has to be rewritten anyway.
     CacheExpired,
+    /// The request would not have fitted.
     Window,
+    /// The user dropped an item.
     User,
 }
 
+/// What the model sees of one entry from now on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replacement {
     pub id: EntryId,
@@ -33,12 +42,15 @@ pub struct Replacement {
     pub arguments: Vec<String>,
 }
 
+/// How much of a message is left.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     #[default]
     Whole,
+    /// The parts that the work is about.
     Excerpt,
+    /// A line that says what was there.
     Receipt,
 }
 
@@ -51,48 +63,5 @@ pub struct Checkpoint {
     pub tail: EntryId,
     /// What writing the narrative took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub written_by: Option<super::Reply>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TaskPlan {
-    pub goal: String,
-    pub constraints: Vec<String>,
-    pub steps: Vec<PlanStep>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PlanStep {
-    pub text: String,
-    #[serde(default)]
-    pub status: StepStatus,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StepStatus {
-    #[serde(alias = "doing", alias = "active", alias = "in-progress")]
-    InProgress,
-    #[serde(alias = "done", alias = "complete")]
-    Completed,
-    Blocked,
-    #[default]
-    #[serde(other)]
-    Pending,
-}
-
-impl TaskPlan {
-    pub fn checklist(&self) -> String {
-        let line = |step: &PlanStep| {
-            let mark = match step.status {
-                StepStatus::Pending => ' ',
-                StepStatus::InProgress => '>',
-                StepStatus::Completed => 'x',
-                StepStatus::Blocked => '!',
-            };
-            format!("[{mark}] {}", step.text)
-        };
-        self.steps.iter().map(line).collect::<Vec<_>>().join("\n")
-    }
+    pub written_by: Option<Reply>,
 }

@@ -1,0 +1,181 @@
+//! How a call ended, for the model and for the user. A file format.
+
+use serde::{Deserialize, Serialize};
+
+use super::blob::{Hash, Image};
+use super::file::{FileDiff, Seen};
+use super::reply::Call;
+use super::tool::ToolKind;
+use crate::text::{self, t};
+
+/// What came of a call, or of a command that the user ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolResult {
+    /// The id of the call that it answers, unless it `is_users_command`.
+    pub call: String,
+    pub tool: String,
+    /// Worked out from `tool`, like a call's summary.
+    #[serde(skip)]
+    pub kind: ToolKind,
+    pub target: String,
+    pub ok: bool,
+    /// What the model is shown.
+    pub output: String,
+    /// The whole output in pieces, where `output` is only its head and tail.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub archive: Vec<Hash>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_run: Option<NotRun>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub millis: Option<u64>,
+    /// The user let it run outside the sandbox.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsandboxed: bool,
+    /// Lines read, or entries found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diffs: Vec<FileDiff>,
+    /// The first few paths that a command changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+/// Why a call did not run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotRun {
+    Rejected,
+    /// It would have asked, and nobody was there.
+    Unapproved,
+    Denied,
+    Interrupted,
+}
+
+impl ToolResult {
+    const REJECTED_BECAUSE: &str = "The user rejected this call: ";
+
+    pub fn ok(output: impl Into<String>) -> Self {
+        Self { ok: true, output: output.into(), ..Self::default() }
+    }
+
+    pub fn error(output: impl Into<String>) -> Self {
+        Self { output: output.into(), ..Self::default() }
+    }
+
+    pub fn not_run(why: NotRun, output: impl Into<String>) -> Self {
+        Self { not_run: Some(why), ..Self::error(output) }
+    }
+
+    pub fn rejected(reason: &str) -> Self {
+        let output = if reason.trim().is_empty() {
+            "The user rejected this call.".to_owned()
+        } else {
+            format!("{}{reason}", Self::REJECTED_BECAUSE)
+        };
+        Self::not_run(NotRun::Rejected, output)
+    }
+
+    /// Whether the user ran this command, so that it answers no call of the model's.
+    pub fn is_users_command(&self) -> bool {
+        self.call.is_empty()
+    }
+
+    /// Why the user rejected the call, if they said.
+    pub fn reason(&self) -> Option<&str> {
+        if self.not_run != Some(NotRun::Rejected) {
+            return None;
+        }
+        self.output.strip_prefix(Self::REJECTED_BECAUSE)
+    }
+
+    /// Adds a last line, in brackets, about the output.
+    pub fn remark(&mut self, remark: &str) {
+        if !self.output.is_empty() && !self.output.ends_with('\n') {
+            self.output.push('\n');
+        }
+        self.output += &format!("[{remark}]");
+    }
+
+    /// The result of a call that the user interrupted before it could start.
+    pub fn interrupted() -> Self {
+        Self::not_run(NotRun::Interrupted, "Not run: the user interrupted.")
+    }
+
+    /// Makes it the result of this call.
+    pub fn answering(mut self, call: &Call) -> Self {
+        self.call.clone_from(&call.id);
+        self.tool.clone_from(&call.name);
+        self.kind = call.summary.kind;
+        if self.target.is_empty() {
+            self.target.clone_from(&call.summary.target);
+        }
+        self
+    }
+
+    /// How it went, in a few words for the user.
+    pub fn summary(&self) -> String {
+        let mut parts = Vec::new();
+        parts.extend(self.ending());
+        if let Some(count) = self.count {
+            parts.push(self.counted(count));
+        }
+        if !self.diffs.is_empty() {
+            parts.push(FileDiff::stat(&self.diffs));
+        }
+        if self.unsandboxed {
+            parts.push(t!("result.unsandboxed"));
+        }
+        if let Some(millis) = self.millis {
+            parts.push(text::duration(millis));
+        }
+        parts.join(" · ")
+    }
+
+    /// Why it did not run, its exit status, or why it failed. `None` if it simply worked.
+    fn ending(&self) -> Option<String> {
+        if let Some(reason) = self.reason() {
+            return Some(t!("result.rejected_because", reason = text::one_line(reason, 100)));
+        }
+        if let Some(why) = self.not_run {
+            return Some(match why {
+                NotRun::Rejected => t!("result.rejected"),
+                NotRun::Unapproved => t!("result.unapproved"),
+                NotRun::Denied => t!("result.denied"),
+                NotRun::Interrupted => t!("result.interrupted"),
+            });
+        }
+        if let Some(status) = self.exit {
+            return Some(t!("result.exit", status = status));
+        }
+        if self.ok {
+            return None;
+        }
+        Some(t!("result.failed", cause = text::one_line(&self.output, 100)))
+    }
+
+    fn counted(&self, count: u64) -> String {
+        if self.kind != ToolKind::Read {
+            t!("result.found", count = count)
+        } else if count == 1 {
+            t!("result.line")
+        } else {
+            t!("result.lines", count = count)
+        }
+    }
+}
+
+/// A tool's name as a short verb for the user, or the name itself if there is no such verb.
+pub fn verb(tool: &str) -> String {
+    let key = format!("verb.{tool}");
+    let found = t!(&key);
+    // A message that is missing comes back as its key.
+    if found.ends_with(&key) { tool.to_owned() } else { found }
+}
