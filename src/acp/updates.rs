@@ -136,7 +136,7 @@ fn location(call: &Call, workspace: &Path) -> Option<Location> {
 
 fn result(result: &ToolResult, workspace: &Path) -> SessionUpdate {
     // A command that the user ran has no call to update.
-    if result.call.is_empty() {
+    if result.is_users_command() {
         return message(&text::fenced("", &result.output));
     }
     let content = if result.diffs.is_empty() {

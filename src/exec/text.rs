@@ -95,9 +95,8 @@ impl TextPrinter {
         let line =
             format!("{mark} {}  {}  {}", verb(&result.tool), result.target, result.summary());
         report(line.trim_end());
-        let is_users_command = result.call.is_empty();
         let is_in_summary = !result.ok && result.exit.is_none() && !result.output.contains('\n');
-        if is_users_command || (self.verbose && !is_in_summary) {
+        if result.is_users_command() || (self.verbose && !is_in_summary) {
             report(result.output.trim_end());
         }
     }

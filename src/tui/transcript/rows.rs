@@ -83,8 +83,7 @@ fn finished_call(result: &ToolResult, unfolded: bool, width: usize) -> Vec<Row> 
         rows.extend(diff::render(file, most_lines, width));
         note_folded_lines(&mut rows, file.hunks.lines().count().saturating_sub(most_lines));
     }
-    let is_user_command = result.call.is_empty();
-    if unfolded || is_user_command {
+    if unfolded || result.is_users_command() {
         rows.extend(paragraph(Line::of(PLAIN, "  "), DIM, &result.output, width));
     } else if !result.ok && result.exit.is_some() {
         rows.extend(failure_tail(&result.output, width));
