@@ -1,15 +1,29 @@
 //! The parts of a text that are worth keeping when the rest goes.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use crate::text;
 
 /// Shorter words say too little about where the work is.
 const SHORTEST_NAME: usize = 6;
+/// A name that is all over a file points nowhere in it.
 const MOST_MENTIONS: usize = 4;
 const LINES_BEFORE: usize = 4;
 const LINES_AFTER: usize = 8;
-/// An edit quotes whole paragraphs of code, so an excerpt grows by up to this to end at a blank line.
+/// An edit quotes whole paragraphs, so an excerpt grows by up to this to end at a blank line.
 const PARAGRAPH: usize = 15;
+/// Imports are at the top, and many changes need one more.
 const TOP_LINES: usize = 20;
+
+/// The start of a text, in at most this many tokens.
+pub fn within(text: &str, tokens: u64) -> &str {
+    let mut kept = text::head(text, tokens as usize * 4);
+    while text::tokens(kept) > tokens {
+        kept = text::head(kept, kept.len() * 9 / 10);
+    }
+    kept
+}
 
 /// Words that look like names in code rather than prose.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
@@ -25,25 +39,20 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
 /// `topics` are the names that it used.
 pub fn relevant_lines(text: &str, topics: &HashSet<&str>) -> String {
     let lines: Vec<&str> = text.lines().collect();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    names(text)
-        .filter(|name| topics.contains(name))
-        .for_each(|name| *counts.entry(name).or_default() += 1);
-    let mut kept = vec![false; lines.len()];
-    // A name that is all over the file points nowhere in it.
-    let is_hot = |line: &str| {
-        names(line).any(|name| counts.get(name).is_some_and(|count| *count <= MOST_MENTIONS))
-    };
-    for at in (0..lines.len()).filter(|at| is_hot(lines[*at])) {
-        let (first, end) = (at.saturating_sub(LINES_BEFORE), lines.len().min(at + LINES_AFTER));
-        let is_blank = |at: &usize| lines[*at].trim().is_empty();
-        let first = (first.saturating_sub(PARAGRAPH)..=first).rfind(is_blank).unwrap_or(first);
-        let end =
-            (end..lines.len().min(end + PARAGRAPH)).find(is_blank).map_or(end, |blank| blank + 1);
-        kept[first..end].fill(true);
+    let mut mentions: HashMap<&str, usize> = HashMap::new();
+    for name in names(text).filter(|name| topics.contains(name)) {
+        *mentions.entry(name).or_default() += 1;
     }
-    // Imports are at the top, and many changes need one more.
-    kept.iter_mut().take(TOP_LINES).for_each(|kept| *kept = true);
+    mentions.retain(|_, count| *count <= MOST_MENTIONS);
+
+    let mut kept = vec![false; lines.len()];
+    kept[..TOP_LINES.min(lines.len())].fill(true);
+    for (at, line) in lines.iter().enumerate() {
+        if names(line).any(|name| mentions.contains_key(name)) {
+            kept[surroundings(&lines, at)].fill(true);
+        }
+    }
+
     let mut excerpt = String::new();
     for (at, line) in lines.iter().enumerate() {
         if kept[at] {
@@ -53,6 +62,16 @@ pub fn relevant_lines(text: &str, topics: &HashSet<&str>) -> String {
         }
     }
     excerpt
+}
+
+/// The lines around one, out to a blank line on either side if there is one near.
+fn surroundings(lines: &[&str], at: usize) -> Range<usize> {
+    let is_blank = |at: &usize| lines[*at].trim().is_empty();
+    let first = at.saturating_sub(LINES_BEFORE);
+    let end = lines.len().min(at + LINES_AFTER);
+    let blank_before = (first.saturating_sub(PARAGRAPH)..=first).rfind(is_blank);
+    let blank_after = (end..lines.len().min(end + PARAGRAPH)).find(is_blank);
+    blank_before.unwrap_or(first)..blank_after.map_or(end, |blank| blank + 1)
 }
 
 /// The names in a text that are in view nowhere else, in at most `budget` bytes.

@@ -2,21 +2,41 @@
 //! not enough, and last a squeeze. Each is tried once, so this cannot loop.
 
 use super::checkpoint::{self, Draft, TooLarge};
-use super::{WorkingSet, prune};
+use super::prune;
+use super::squeeze::squeeze;
+use super::working_set::WorkingSet;
 use crate::protocol::{Prune, PruneReason};
 
+/// The tokens of a window that a request may take. The rest is for the answer.
+pub fn room(window: u64, max_output: Option<u64>) -> u64 {
+    let usual_answer = (window / 8).min(32_000);
+    let answer = max_output.unwrap_or(usual_answer).min(window / 2);
+    let margin = window / 25;
+    window - answer - margin
+}
+
+/// Something to log that makes the request smaller.
 pub enum Fit {
     Prune(Prune),
     Checkpoint(Draft),
 }
 
+/// The fitting of one request into its room.
 pub struct Fitting {
     room: u64,
     may_prune: bool,
     cache_has_expired: bool,
+    /// The most messages that stay after a checkpoint.
     tail_messages: Option<u64>,
-    tried: u8,
+    untried: std::array::IntoIter<Remedy, 3>,
+    /// Whether the request has been too large at any point.
     was_full: bool,
+}
+
+enum Remedy {
+    Prune,
+    Checkpoint,
+    Squeeze,
 }
 
 impl Fitting {
@@ -26,44 +46,58 @@ impl Fitting {
         cache_has_expired: bool,
         tail_messages: Option<u64>,
     ) -> Self {
-        Self { room, may_prune, cache_has_expired, tail_messages, tried: 0, was_full: false }
+        let untried = [Remedy::Prune, Remedy::Checkpoint, Remedy::Squeeze].into_iter();
+        Self { room, may_prune, cache_has_expired, tail_messages, untried, was_full: false }
     }
 
     /// The caller logs what it is given, and asks again until there is nothing more.
     pub fn next(&mut self, set: &WorkingSet) -> Result<Option<Fit>, TooLarge> {
-        let (tokens, room) = (set.tokens(), self.room);
-        self.was_full |= tokens > room;
-        loop {
-            self.tried += 1;
-            let fit = match self.tried {
-                1 if self.may_prune => prune::plan(set, self.reason()).map(Fit::Prune),
-                // Stopping just under the limit would break the cache again at the next step.
-                2 if self.was_full && tokens > room * 3 / 4 => {
-                    checkpoint::draft(set, room, self.tail_messages)?.map(Fit::Checkpoint)
-                }
-                3 if tokens > room => {
-                    let squeezed = super::squeeze::squeeze(set, room);
-                    if tokens.saturating_sub(set.meter.corrected(squeezed.freed.max(0) as u64))
-                        > room
-                    {
-                        return Err(checkpoint::too_large(set));
-                    }
-                    Some(Fit::Prune(squeezed))
-                }
-                1..=3 => None,
-                _ => return Ok(None),
+        self.was_full |= set.tokens() > self.room;
+        while let Some(remedy) = self.untried.next() {
+            let fit = match remedy {
+                Remedy::Prune => self.prune(set).map(Fit::Prune),
+                Remedy::Checkpoint => self.checkpoint(set)?.map(Fit::Checkpoint),
+                Remedy::Squeeze => self.squeeze(set)?.map(Fit::Prune),
             };
             if fit.is_some() {
                 return Ok(fit);
             }
         }
+        Ok(None)
     }
 
-    fn reason(&self) -> PruneReason {
-        match (self.was_full, self.cache_has_expired) {
-            (true, _) => PruneReason::Window,
-            (_, true) => PruneReason::CacheExpired,
-            _ => PruneReason::Pays,
+    fn prune(&self, set: &WorkingSet) -> Option<Prune> {
+        if !self.may_prune {
+            return None;
         }
+        let reason = if self.was_full {
+            PruneReason::Window
+        } else if self.cache_has_expired {
+            PruneReason::CacheExpired
+        } else {
+            PruneReason::Pays
+        };
+        prune::plan(set, reason)
+    }
+
+    fn checkpoint(&self, set: &WorkingSet) -> Result<Option<Draft>, TooLarge> {
+        // Stopping just under the limit would break the cache again at the next step.
+        if self.was_full && set.tokens() > self.room * 3 / 4 {
+            return checkpoint::draft(set, self.room, self.tail_messages);
+        }
+        Ok(None)
+    }
+
+    fn squeeze(&self, set: &WorkingSet) -> Result<Option<Prune>, TooLarge> {
+        let tokens = set.tokens();
+        if tokens <= self.room {
+            return Ok(None);
+        }
+        let squeezed = squeeze(set, self.room);
+        let freed = set.meter.corrected(squeezed.freed.max(0) as u64);
+        if tokens.saturating_sub(freed) > self.room {
+            return Err(TooLarge::of(set));
+        }
+        Ok(Some(squeezed))
     }
 }

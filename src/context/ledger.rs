@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Item, receipt};
-use crate::protocol::{Entry, EntryId, Record, TaskPlan};
+use super::item::Item;
+use super::receipt;
+use crate::protocol::{Change, Entry, EntryId, NotRun, Record, State, TaskPlan, ToolResult};
 
 const COMMANDS_KEPT: usize = 5;
 
+/// What is known of a branch, whether or not its messages are still in view.
 #[derive(Clone, Default)]
 pub struct Ledger {
     /// The user's own words.
@@ -20,49 +22,67 @@ pub struct Ledger {
     pub rejections: Vec<(EntryId, String)>,
     /// The label and text of each pinned item that has gone behind a checkpoint.
     pub pins: BTreeMap<EntryId, (String, String)>,
+    /// What a model wrote for the last checkpoint.
     pub narrative: String,
+    /// Those that the model has been given.
     pub memories: Vec<String>,
 }
 
 impl Ledger {
-    pub(super) fn apply(&mut self, Record { id, entry, .. }: &Record) {
-        match entry {
-            Entry::User(prompt) => self.prompts.push((*id, prompt.text.clone())),
+    pub(super) fn apply(&mut self, record: &Record) {
+        let id = record.id;
+        match &record.entry {
+            Entry::User(prompt) => self.prompts.push((id, prompt.text.clone())),
+            Entry::ToolResult(result) => self.add_result(id, result),
             Entry::Recalled { memories } => self.memories.extend_from_slice(memories),
             Entry::Plan(plan) => self.plan = plan.clone(),
             Entry::Changes(changes) => {
-                let files = changes.files.iter().filter(|change| {
-                    !matches!(
-                        change.after.as_ref().or(change.before.as_ref()),
-                        Some(crate::protocol::State::Folder { .. })
-                    )
-                });
-                self.changed.extend(files.map(|change| (change.path.display().to_string(), *id)));
+                self.add_changes(id, changes.files.iter().filter(|change| !is_folder(change)));
             }
-            Entry::Restore(restore) => self.changed.extend(
-                restore.files.iter().map(|change| (change.path.display().to_string(), *id)),
-            ),
-            Entry::ToolResult(result)
-                if result.not_run == Some(crate::protocol::NotRun::Rejected) =>
-            {
-                self.rejections
-                    .push((*id, format!("{} {}: {}", result.tool, result.target, result.output)));
-            }
-            Entry::ToolResult(result) if result.exit.is_some() => {
-                self.commands.push_back((*id, receipt::facts(result)));
-                self.commands.drain(..self.commands.len().saturating_sub(COMMANDS_KEPT));
-            }
+            Entry::Restore(restore) => self.add_changes(id, restore.files.iter()),
             Entry::Checkpoint(checkpoint) => self.narrative.clone_from(&checkpoint.narrative),
             Entry::Pin { entry, pinned: false } => _ = self.pins.remove(entry),
-            _ => {}
+            Entry::Pin { pinned: true, .. }
+            | Entry::Setup(_)
+            | Entry::Assistant(_)
+            | Entry::Note { .. }
+            | Entry::Notice(_)
+            | Entry::Error(_)
+            | Entry::Control(_)
+            | Entry::Mode { .. }
+            | Entry::Model(_)
+            | Entry::Runtime { .. }
+            | Entry::Prune(_) => {}
         }
     }
 
-    pub(super) fn keep_pinned(&mut self, items: impl Iterator<Item = Item>) {
-        self.pins.extend(
-            items
-                .filter(|item| item.pinned)
-                .map(|item| (item.id, (item.label.clone(), item.text().to_owned()))),
-        );
+    /// For an item that goes behind a checkpoint.
+    pub(super) fn keep_if_pinned(&mut self, item: &Item) {
+        if item.pinned {
+            self.pins.insert(item.id, (item.label.clone(), item.text().to_owned()));
+        }
     }
+
+    fn add_result(&mut self, id: EntryId, result: &ToolResult) {
+        if result.not_run == Some(NotRun::Rejected) {
+            let line = format!("{} {}: {}", result.tool, result.target, result.output);
+            self.rejections.push((id, line));
+        } else if result.exit.is_some() {
+            self.commands.push_back((id, receipt::facts(result)));
+            if self.commands.len() > COMMANDS_KEPT {
+                self.commands.pop_front();
+            }
+        }
+    }
+
+    fn add_changes<'a>(&mut self, id: EntryId, changes: impl Iterator<Item = &'a Change>) {
+        for change in changes {
+            self.changed.insert(change.path.display().to_string(), id);
+        }
+    }
+}
+
+fn is_folder(change: &Change) -> bool {
+    let state = change.after.as_ref().or(change.before.as_ref());
+    matches!(state, Some(State::Folder { .. }))
 }

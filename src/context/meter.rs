@@ -1,9 +1,12 @@
 //! Counting tokens, money and cache misses.
+//!
+//! Sizes start as an estimate from the length of the text. The `Meter` corrects them by what the
+//! provider counted for the last request.
 
 use std::collections::BTreeMap;
 
 use crate::config::Price;
-use crate::protocol::{Cause, Record, Reply, StepSize, Usage};
+use crate::protocol::{Cause, Record, Reply, Runtime, StepSize, Usage};
 
 /// Usage under this share of the estimate is a server's mistake.
 const LEAST_PLAUSIBLE: f64 = 0.45;
@@ -11,6 +14,7 @@ const MOST_PLAUSIBLE: f64 = 4.0;
 /// No provider is sure to keep a prefix for longer.
 const SHORTEST_CACHE_MILLIS: i64 = 5 * 60_000;
 
+/// What the requests to one model took in all.
 #[derive(Clone, Debug, Default)]
 pub struct Spent {
     pub requests: u64,
@@ -19,23 +23,28 @@ pub struct Spent {
     pub millis: u64,
 }
 
+/// The running totals of a branch's requests.
 #[derive(Clone, Default)]
 pub struct Meter {
     pub steps: Vec<StepSize>,
     pub by_model: BTreeMap<String, Spent>,
     /// Tokens that were not sent, over all requests.
     pub saved: u64,
+    /// When the last reply came.
     pub last_time: Option<i64>,
     pub command_millis: u64,
     /// The provider's count over ours.
     ratio: Option<f64>,
     /// How much smaller the working set is than the whole transcript.
     freed: u64,
+    /// Tokens that were written to the cache again because the past changed.
     rewritten: u64,
+    /// Why the next request will miss the cache.
     disturbance: Option<Cause>,
 }
 
 impl Meter {
+    /// An estimate in real tokens.
     pub fn corrected(&self, estimate: u64) -> u64 {
         (estimate as f64 * self.ratio.unwrap_or(1.0)).round() as u64
     }
@@ -45,8 +54,11 @@ impl Meter {
         (tokens as f64 / self.ratio.unwrap_or(1.0)) as u64
     }
 
+    /// Notes that the next request will not extend the last. The sizes are estimates.
     pub(super) fn disturb(&mut self, cause: Cause, freed: i64, rewritten: u64) {
-        self.disturbance = Some(cause).filter(|_| !self.steps.is_empty());
+        if !self.steps.is_empty() {
+            self.disturbance = Some(cause);
+        }
         self.freed = self.freed.saturating_add_signed(freed);
         self.rewritten += self.corrected(rewritten);
     }
@@ -56,32 +68,22 @@ impl Meter {
         spent.requests += 1;
         spent.usage += reply.usage.unwrap_or_default();
         spent.millis += reply.millis;
-        spent.cost = reply.cost.map(|cost| cost + spent.cost.unwrap_or(0.0)).or(spent.cost);
+        if let Some(cost) = reply.cost {
+            *spent.cost.get_or_insert(0.0) += cost;
+        }
     }
 
-    /// `estimate` is the size of the request that this reply answered.
-    /// A hosted agent's usage is about a request of its own, and corrects nothing.
-    pub(super) fn count(&mut self, record: &Record, reply: &Reply, estimate: u64, is_ours: bool) {
-        let usage = reply
-            .usage
-            .filter(|usage| is_ours && usage.input as f64 >= estimate as f64 * LEAST_PLAUSIBLE);
-        self.ratio = usage
-            .map(|usage| (usage.input as f64 / estimate.max(1) as f64).min(MOST_PLAUSIBLE))
-            .or(self.ratio);
+    /// Counts one step. `estimate` is the size of the request that this reply answered.
+    pub(super) fn count(&mut self, record: &Record, reply: &Reply, estimate: u64, by: Runtime) {
+        // A hosted agent's usage is about a request of its own, and corrects nothing.
+        let usage = reply.usage.filter(|usage| {
+            by == Runtime::Native && usage.input as f64 >= estimate as f64 * LEAST_PLAUSIBLE
+        });
+        if let Some(usage) = usage {
+            self.ratio = Some((usage.input as f64 / estimate.max(1) as f64).min(MOST_PLAUSIBLE));
+        }
         let cached = usage.map_or(0, |usage| usage.cached);
-        let fell =
-            usage.is_some() && self.steps.last().is_some_and(|last| cached < last.cached / 2);
-        let idle = self
-            .last_time
-            .is_some_and(|last| record.time - reply.millis as i64 - last > SHORTEST_CACHE_MILLIS);
-        let new_model = !self.steps.is_empty()
-            && !reply.model.is_empty()
-            && !self.by_model.contains_key(&reply.model);
-        let miss = self
-            .disturbance
-            .take()
-            .or(new_model.then_some(Cause::Model))
-            .or(fell.then_some(if idle { Cause::Idle } else { Cause::Provider }));
+        let miss = self.disturbance.take().or(self.outside_cause(record, reply, usage));
         self.steps.push(StepSize { id: record.id, tokens: self.corrected(estimate), cached, miss });
         self.saved += self.corrected(self.freed);
         self.last_time = Some(record.time);
@@ -90,10 +92,25 @@ impl Meter {
         }
     }
 
-    /// What was not sent would have been read from the cache, and what was rewritten would have been too.
+    /// Why a request missed the cache although it extended the one before, if it did.
+    fn outside_cause(&self, record: &Record, reply: &Reply, usage: Option<Usage>) -> Option<Cause> {
+        let last = self.steps.last()?;
+        if !reply.model.is_empty() && !self.by_model.contains_key(&reply.model) {
+            return Some(Cause::Model);
+        }
+        if usage?.cached >= last.cached / 2 {
+            return None;
+        }
+        let sent = record.time - reply.millis as i64;
+        let was_idle = self.last_time.is_some_and(|time| sent - time > SHORTEST_CACHE_MILLIS);
+        Some(if was_idle { Cause::Idle } else { Cause::Provider })
+    }
+
+    /// What pruning and checkpoints saved, in USD. Without them, both the tokens that were not
+    /// sent and those that were rewritten would have been read from the cache.
     pub fn money_saved(&self, price: Price) -> f64 {
-        (self.saved as f64 * price.cached
-            - self.rewritten as f64 * (price.cache_write - price.cached))
-            / 1e6
+        let not_sent = self.saved as f64 * price.cached;
+        let rewriting = self.rewritten as f64 * (price.cache_write - price.cached);
+        (not_sent - rewriting) / 1e6
     }
 }

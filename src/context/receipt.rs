@@ -1,4 +1,4 @@
-//! What stands in for stale output.
+//! What stands in for stale output: a mark with the id of its entry and a few facts about it.
 
 use crate::protocol::{EntryId, ToolKind, ToolResult};
 use crate::text;
@@ -15,13 +15,9 @@ pub fn facts(result: &ToolResult) -> String {
         }
         None => {}
     }
-    facts.extend(
-        result
-            .diffs
-            .iter()
-            .take(5)
-            .map(|diff| format!("{} +{} -{}", diff.path, diff.added, diff.removed)),
-    );
+    for diff in result.diffs.iter().take(5) {
+        facts.push(format!("{} +{} -{}", diff.path, diff.added, diff.removed));
+    }
     if result.kind == ToolKind::Run {
         facts.extend(test_outcome(&result.output));
     }
@@ -33,39 +29,35 @@ pub fn facts(result: &ToolResult) -> String {
 
 /// The summary line of a test run, and the first tests that failed.
 fn test_outcome(output: &str) -> Vec<String> {
-    let is_summary = |line: &&str| {
-        let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
-        let counts = words.windows(2).any(|pair| {
-            pair[0].parse::<u32>().is_ok()
-                && ["passed", "failed", "passing", "failing", "pass", "fail"].contains(&pair[1])
-        });
-        counts
-            || ["ok  \t", "FAIL\t", "Tests run:", "FAILED ("]
-                .iter()
-                .any(|start| line.starts_with(start))
-    };
-    let is_failure = |line: &&str| {
-        ["FAILED ", "--- FAIL", "FAIL ", "not ok ", "(fail)"]
-            .iter()
-            .any(|start| line.starts_with(start))
-            || line.ends_with("... FAILED")
-    };
-    let lines = || output.lines().map(|line| line.trim_matches([' ', '=']));
-    let summary = lines().rev().take(40).find(is_summary);
-    summary
-        .into_iter()
-        .chain(lines().filter(is_failure).take(3))
-        .map(|line| text::one_line(line, 80))
-        .collect()
+    let lines = output.lines().map(|line| line.trim_matches([' ', '=']));
+    let summary = lines.clone().rev().take(40).find(|line| is_summary(line));
+    let failures = lines.filter(|line| is_failure(line)).take(3);
+    summary.into_iter().chain(failures).map(|line| text::one_line(line, 80)).collect()
 }
 
+fn is_summary(line: &str) -> bool {
+    const STARTS: [&str; 4] = ["ok  \t", "FAIL\t", "Tests run:", "FAILED ("];
+    const COUNTED: [&str; 6] = ["passed", "failed", "passing", "failing", "pass", "fail"];
+    let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
+    let is_count = |pair: &[&str]| pair[0].parse::<u32>().is_ok() && COUNTED.contains(&pair[1]);
+    words.windows(2).any(is_count) || STARTS.iter().any(|start| line.starts_with(start))
+}
+
+fn is_failure(line: &str) -> bool {
+    const STARTS: [&str; 5] = ["FAILED ", "--- FAIL", "FAIL ", "not ok ", "(fail)"];
+    STARTS.iter().any(|start| line.starts_with(start)) || line.ends_with("... FAILED")
+}
+
+/// The line that says where a text of this entry has gone.
 pub(super) fn mark(id: EntryId, about: &str) -> String {
     format!("{MARK}{id}: {about}]")
 }
 
 /// The id, if the line is nothing but a mark.
 pub fn id_in(line: &str) -> Option<EntryId> {
-    line.trim().strip_prefix(MARK)?.strip_suffix(']')?.split_once(':')?.0.parse().ok()
+    let inside = line.trim().strip_prefix(MARK)?.strip_suffix(']')?;
+    let (id, _) = inside.split_once(':')?;
+    id.parse().ok()
 }
 
 #[cfg(test)]
@@ -85,7 +77,8 @@ mod tests {
         };
         assert_eq!(
             facts(&result),
-            "run_terminal_cmd pytest; exit 1; 1 failed, 3 passed in 0.1s; FAILED t.py::test_add - assert 1"
+            "run_terminal_cmd pytest; exit 1; 1 failed, 3 passed in 0.1s; \
+             FAILED t.py::test_add - assert 1"
         );
     }
 }

@@ -1,0 +1,50 @@
+//! How entries are worded for the model.
+
+use crate::protocol::{EntryId, Prompt, ToolResult};
+
+/// The result of a call that was started, and of which no more is known.
+pub const UNKNOWN_EFFECT: &str =
+    "Interrupted, effect unknown. Check the present state before you repeat this call.";
+
+/// How each attachment starts.
+const ATTACHED: &str = "\n\n<attached name=";
+
+/// The user's words, and then what they attached.
+pub fn prompt_text(prompt: &Prompt) -> String {
+    let mut text = prompt.text.clone();
+    for file in &prompt.attachments {
+        text += &format!("{ATTACHED}{:?}>\n{}\n</attached>", file.name, file.text.trim_end());
+    }
+    text
+}
+
+/// Splits a message into its words and its attachments, which may be empty.
+pub fn split_attached(text: &str) -> (&str, &str) {
+    text.split_at(text.find(ATTACHED).unwrap_or(text.len()))
+}
+
+/// A result's output, and where to find the rest if it was cut.
+pub fn result_text(id: EntryId, result: &ToolResult) -> String {
+    if result.archive.is_empty() {
+        result.output.clone()
+    } else {
+        format!("{}\n[recall id {id} has all of it]", result.output)
+    }
+}
+
+/// Marks a note as coming from elpis. What is attached stays outside: it does not speak for elpis.
+pub fn note_text(note: &str) -> String {
+    let (words, attached) = split_attached(note);
+    format!("<elpis>{words}</elpis>{attached}")
+}
+
+/// Whether a message is a note whose words start this way.
+pub fn is_note_starting(message: &str, start: &str) -> bool {
+    message.strip_prefix("<elpis>").is_some_and(|note| note.starts_with(start))
+}
+
+/// The note that gives the model its memories.
+pub fn recalled(memories: &[String]) -> String {
+    let lines = memories.join("\n");
+    format!("From earlier sessions, where a later line overrides an earlier:\n{lines}")
+}

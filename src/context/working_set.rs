@@ -1,0 +1,274 @@
+//! From the log's entries to the messages of the next request.
+
+use super::item::{FileText, Item, total_tokens};
+use super::ledger::Ledger;
+use super::meter::Meter;
+use super::seen::SeenFiles;
+use super::{receipt, system, wording};
+use crate::protocol::{
+    Call, Cause, Checkpoint, Control, Entry, EntryId, Form, Hash, Message, Mode, ModelChoice,
+    Prompt, Prune, Record, Reply, Request, Runtime, Setup, Thread, ToolKind, ToolResult,
+};
+use crate::text;
+
+/// The id of an item that comes from no entry.
+const NO_ENTRY: EntryId = 0;
+
+/// The messages of the next request, built by applying a branch's entries in order.
+#[derive(Clone, Default)]
+pub struct WorkingSet {
+    pub setup: Setup,
+    /// The mode that the model was last told of.
+    pub mode: Mode,
+    /// The mode that the user last chose, which the model hears of at its next step.
+    pub chosen_mode: Option<Mode>,
+    /// The chat model that the user last chose.
+    pub model: Option<ModelChoice>,
+    pub runtime: Runtime,
+    /// A hosted agent's thread, and the entry up to which it knows the session.
+    pub thread: Option<(Thread, EntryId)>,
+    pub items: Vec<Item>,
+    /// Calls that have no result yet.
+    pub open_calls: Vec<Call>,
+    pub ledger: Ledger,
+    pub meter: Meter,
+    seen: SeenFiles,
+    /// The size of the system prompt and the tools, by the estimate.
+    pub(super) setup_tokens: u64,
+    /// The number of replies so far.
+    pub(super) step: u64,
+    /// The step of the last prune.
+    pub(super) pruned_at: u64,
+}
+
+impl WorkingSet {
+    pub fn apply(&mut self, record: &Record) {
+        self.ledger.apply(record);
+        let id = record.id;
+        match &record.entry {
+            Entry::Setup(setup) => self.set_up(setup),
+            Entry::User(prompt) => self.add_prompt(id, prompt),
+            Entry::Assistant(reply) => self.add_reply(record, reply),
+            Entry::ToolResult(result) => self.add_result(id, result),
+            Entry::Note { text } => self.add_note(id, text),
+            Entry::Recalled { memories } => self.add_note(id, &wording::recalled(memories)),
+            Entry::Mode { mode } => self.tell_mode(id, *mode),
+            Entry::Control(control) => self.set_control(control),
+            Entry::Model(choice) => self.model = Some(choice.clone()),
+            Entry::Runtime { runtime, thread } => self.set_runtime(id, *runtime, thread.clone()),
+            Entry::Prune(prune) => self.prune(prune),
+            Entry::Checkpoint(checkpoint) => self.checkpoint(id, checkpoint),
+            Entry::Pin { entry, pinned } => self.pin(*entry, *pinned),
+            // These are for the ledger.
+            Entry::Plan(_) | Entry::Changes(_) | Entry::Restore(_) => {}
+            // These are for the user.
+            Entry::Notice(_) | Entry::Error(_) => {}
+        }
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request {
+            system: &self.setup.system,
+            tools: &self.setup.tools,
+            messages: self.items.iter().map(|item| &item.message).collect(),
+            ..Request::default()
+        }
+    }
+
+    /// The size of the next request.
+    pub fn tokens(&self) -> u64 {
+        self.meter.corrected(self.estimate())
+    }
+
+    /// The mode that the session is in, whatever a read-only turn has told the model.
+    pub fn users_mode(&self) -> Mode {
+        self.chosen_mode.unwrap_or(self.mode)
+    }
+
+    /// The state in which the model last saw a file, if it saw all of it.
+    pub fn seen_whole(&self, path: &str) -> Option<&Hash> {
+        self.seen.whole(path)
+    }
+
+    /// Whether the model has been shown a mark with this id.
+    pub fn has_mark(&self, id: EntryId) -> bool {
+        self.items.iter().any(|item| item.id == id && item.form != Form::Whole)
+    }
+
+    /// Whether the model has a note in view that starts with this text.
+    pub fn has_note(&self, start: &str) -> bool {
+        self.items.iter().any(|item| wording::is_note_starting(item.text(), start))
+    }
+
+    /// Whether the result of a call with this id is in view.
+    pub fn has_call(&self, id: &str) -> bool {
+        let answers =
+            |item: &Item| matches!(&item.message, Message::Tool { call, .. } if call == id);
+        self.items.iter().any(answers)
+    }
+
+    fn estimate(&self) -> u64 {
+        self.setup_tokens + total_tokens(&self.items)
+    }
+
+    fn set_up(&mut self, setup: &Setup) {
+        // A note about the mode outweighs the system prompt, so only another note can undo it.
+        if self.mode == self.setup.mode {
+            self.mode = setup.mode;
+        }
+        self.meter.disturb(Cause::Setup, 0, 0);
+        let tools = serde_json::json!(setup.tools).to_string();
+        self.setup_tokens = text::tokens(&setup.system) + text::tokens(&tools);
+        self.setup = setup.clone();
+        self.drop_reasoning_from(0);
+    }
+
+    fn add_prompt(&mut self, id: EntryId, prompt: &Prompt) {
+        let mut images = Vec::new();
+        for attachment in &prompt.attachments {
+            self.seen.add(&attachment.seen);
+            images.extend_from_slice(&attachment.images);
+        }
+        self.close_open_calls();
+        self.push(id, Message::User { text: wording::prompt_text(prompt), images }, &prompt.text);
+    }
+
+    fn add_reply(&mut self, record: &Record, reply: &Reply) {
+        self.meter.count(record, reply, self.estimate(), self.runtime);
+        let is_silent = reply.text.trim().is_empty();
+        if is_silent && reply.calls.is_empty() {
+            return;
+        }
+        self.step += 1;
+        let label = if is_silent {
+            text::some_of(reply.calls.iter().map(|call| &call.name))
+        } else {
+            reply.text.clone()
+        };
+        let Reply { text, reasoning, calls, opaque, .. } = reply.clone();
+        self.close_open_calls();
+        self.push(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
+        self.open_calls.clone_from(&reply.calls);
+    }
+
+    fn add_result(&mut self, id: EntryId, result: &ToolResult) {
+        self.seen.add(&result.seen);
+        self.meter.command_millis += result.millis.unwrap_or(0);
+        let Some(at) = self.open_calls.iter().position(|call| call.id == result.call) else {
+            return;
+        };
+        let call = self.open_calls.remove(at);
+        let message = Message::Tool {
+            call: call.id.clone(),
+            name: call.name.clone(),
+            text: wording::result_text(id, result),
+            ok: result.ok,
+            images: result.images.clone(),
+        };
+        self.push(id, message, &receipt::facts(result));
+
+        // A read's text is in its result, and a write's is in the reply that made it.
+        let holder = if call.summary.kind == ToolKind::Read {
+            self.items.last_mut()
+        } else {
+            self.items.iter_mut().rfind(|item| item.is_reply())
+        };
+        if result.ok
+            && let Some(holder) = holder
+        {
+            holder.files.extend(FileText::of(&call, result));
+        }
+    }
+
+    fn add_note(&mut self, id: EntryId, note: &str) {
+        self.close_open_calls();
+        self.push(id, Message::user(wording::note_text(note)), note);
+    }
+
+    fn tell_mode(&mut self, id: EntryId, mode: Mode) {
+        self.mode = mode;
+        self.add_note(id, system::mode(mode));
+    }
+
+    fn set_control(&mut self, control: &Control) {
+        match control {
+            Control::Mode(mode) => self.chosen_mode = Some(*mode),
+            Control::Model(choice) => self.model = Some(choice.clone()),
+            Control::Approve(_) | Control::Grant(_) => {}
+        }
+    }
+
+    fn set_runtime(&mut self, id: EntryId, runtime: Runtime, thread: Option<Thread>) {
+        self.runtime = runtime;
+        self.thread = thread.map(|thread| (thread, id));
+    }
+
+    fn prune(&mut self, prune: &Prune) {
+        let before = self.estimate();
+        let mut first_changed = self.items.len();
+        for replacement in &prune.replacements {
+            if let Some(at) = self.items.iter().rposition(|item| item.id == replacement.id) {
+                self.items[at].replace(replacement);
+                first_changed = first_changed.min(at);
+            }
+        }
+        self.pruned_at = self.step;
+        self.rewritten_from(first_changed, Cause::Prune, before);
+    }
+
+    fn checkpoint(&mut self, id: EntryId, checkpoint: &Checkpoint) {
+        let before = self.estimate();
+        if let Some(reply) = &checkpoint.written_by {
+            self.meter.spend(reply);
+        }
+        let stays = |item: &Item| item.id >= checkpoint.tail && !item.is_checkpoint;
+        let cut = self.items.iter().position(stays).unwrap_or(self.items.len());
+        for item in self.items.drain(..cut) {
+            self.ledger.keep_if_pinned(&item);
+        }
+        let message = Message::user(checkpoint.text.clone());
+        let item = Item::new(id, message, "<checkpoint>", self.step);
+        self.items.insert(0, Item { is_checkpoint: true, ..item });
+        self.rewritten_from(0, Cause::Checkpoint, before);
+    }
+
+    fn pin(&mut self, id: EntryId, pinned: bool) {
+        for item in &mut self.items {
+            if item.id == id {
+                item.pinned = pinned;
+            }
+        }
+    }
+
+    /// What follows from a change to the item at `first`. `before` was the estimate until then.
+    fn rewritten_from(&mut self, first: usize, cause: Cause, before: u64) {
+        self.drop_reasoning_from(first);
+        let freed = before as i64 - self.estimate() as i64;
+        self.meter.disturb(cause, freed, total_tokens(&self.items[first..]));
+    }
+
+    /// Signed reasoning is bound to everything before it, so it cannot outlive a change there.
+    fn drop_reasoning_from(&mut self, first: usize) {
+        for item in &mut self.items[first..] {
+            item.drop_reasoning(self.step);
+        }
+    }
+
+    /// Providers refuse a history with an unanswered call, which a damaged log could have.
+    fn close_open_calls(&mut self) {
+        for call in std::mem::take(&mut self.open_calls) {
+            let message = Message::Tool {
+                call: call.id,
+                name: call.name,
+                text: wording::UNKNOWN_EFFECT.to_owned(),
+                ok: false,
+                images: Vec::new(),
+            };
+            self.push(NO_ENTRY, message, "");
+        }
+    }
+
+    fn push(&mut self, id: EntryId, message: Message, label: &str) {
+        self.items.push(Item::new(id, message, label, self.step));
+    }
+}
