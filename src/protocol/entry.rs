@@ -129,11 +129,10 @@ impl Entry {
     pub fn announcement(&self) -> Option<String> {
         match self {
             Self::Prune(prune) if prune.reason == PruneReason::User => None,
-            Self::Prune(prune) => Some(t!(
-                "context.pruned",
-                count = prune.replacements.len(),
-                tokens = text::count(prune.freed.unsigned_abs())
-            )),
+            Self::Prune(prune) => {
+                let tokens = text::count(prune.freed.unsigned_abs());
+                Some(t!("context.pruned", count = prune.replacements.len(), tokens = tokens))
+            }
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
             Self::Recalled { memories } => Some(t!("memory.used", memories = memories.join(" · "))),
             Self::Model(choice) => {
