@@ -56,7 +56,8 @@ fn module_of(file: &str) -> String {
 fn expand(tree: &str) -> Vec<String> {
     static INNERMOST_GROUP: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"([\w:]*)\{([^{}]*)\}").unwrap());
-    let mut flat: String = tree.split_whitespace().collect();
+    static RENAMING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\sas\s+\w+").unwrap());
+    let mut flat: String = RENAMING.replace_all(tree, "").split_whitespace().collect();
     while let Some(group) = INNERMOST_GROUP.captures(&flat) {
         let paths: Vec<_> =
             group[2].split(',').map(|name| format!("{}{name}", &group[1])).collect();
@@ -67,13 +68,16 @@ fn expand(tree: &str) -> Vec<String> {
 
 /// For each file's module, the modules of the files that it names or declares.
 fn file_imports() -> Graph {
-    let named = Regex::new(r"(?:crate|super)::(?:[\w:]*\{[^;]*\}|[\w:]+)").unwrap();
+    let named = Regex::new(r"(?:crate|super)::(?:[\w:]*\{[^;]*\}|[\w:*]+)").unwrap();
+    let visibility = Regex::new(r"pub\(in [\w:]+\)").unwrap();
     let declared = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
     let code = code();
     let modules: BTreeSet<String> = code.iter().map(|(file, _)| module_of(file)).collect();
     let mut graph = Graph::new();
     for (file, text) in &code {
         let own = module_of(file);
+        // The path in `pub(in ...)` imports nothing.
+        let text = &visibility.replace_all(text, "pub");
         let mut paths: Vec<String> =
             named.find_iter(text).flat_map(|it| expand(it.as_str())).collect();
         paths.extend(declared.captures_iter(text).map(|child| child[1].to_owned()));
@@ -107,18 +111,21 @@ fn imports() -> Graph {
     graph
 }
 
-/// The nodes that are left when everything outside a cycle has been taken away.
-fn in_cycles(mut graph: Graph) -> Vec<String> {
-    loop {
-        let before = graph.clone();
-        graph.retain(|node, used| {
-            let is_used = before.values().any(|others| others.contains(node));
-            is_used && used.iter().any(|other| before.contains_key(other))
-        });
-        if graph.len() == before.len() {
-            return graph.into_keys().collect();
+/// The nodes from which a path leads back to themselves.
+fn in_cycles(graph: Graph) -> Vec<String> {
+    graph.keys().filter(|node| reachable(&graph, node).contains(node)).cloned().collect()
+}
+
+/// The nodes that are one step or more from `start`.
+fn reachable<'a>(graph: &'a Graph, start: &str) -> BTreeSet<&'a String> {
+    let mut found = BTreeSet::new();
+    let mut waiting: Vec<&String> = graph[start].iter().collect();
+    while let Some(node) = waiting.pop() {
+        if found.insert(node) {
+            waiting.extend(&graph[node]);
         }
     }
+    found
 }
 
 fn floor(module: &str) -> usize {
@@ -147,6 +154,24 @@ fn imports_point_down() {
 #[test]
 fn modules_form_no_cycle() {
     assert_eq!(in_cycles(imports()), Vec::<String>::new());
+}
+
+#[test]
+fn files_form_no_cycle() {
+    let graph = file_imports();
+    assert!(graph["agent::turn"].contains("agent::conversation"), "the imports were not found");
+    assert_eq!(in_cycles(graph), Vec::<String>::new());
+}
+
+#[test]
+fn what_only_lies_between_cycles_is_in_none() {
+    let edges =
+        [("a", "b"), ("b", "a"), ("b", "between"), ("between", "c"), ("c", "d"), ("d", "c")];
+    let mut graph = Graph::new();
+    for (from, to) in edges {
+        graph.entry(from.to_owned()).or_default().insert(to.to_owned());
+    }
+    assert_eq!(in_cycles(graph), ["a", "b", "c", "d"]);
 }
 
 #[test]
