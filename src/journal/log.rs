@@ -144,7 +144,12 @@ impl Log {
 
     /// Stores content that a later entry will refer to.
     pub fn keep(&self, blob: &Blob) -> Result<()> {
-        self.store.keep(&self.session(), blob)
+        self.keep_all(std::slice::from_ref(blob))
+    }
+
+    /// Like `keep`, in one transaction.
+    pub fn keep_all(&self, blobs: &[Blob]) -> Result<()> {
+        self.store.keep_all(&self.session(), blobs)
     }
 
     /// Makes the entry before this one the head. What followed stays in the log, on a side branch.

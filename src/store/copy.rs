@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, Transaction};
 
+use super::blobs;
 use super::database::Store;
 use super::sessions::{SessionInfo, insert};
 use crate::protocol::Result;
@@ -98,12 +99,23 @@ pub fn copy(
     db.execute(&entries, [copied.key, session.key])?;
     db.execute(&blob_uses, [copied.key, session.key])?;
     if origin == Origin::Other {
-        db.execute(
-            "INSERT OR IGNORE INTO main.blobs
-             SELECT hash, bytes FROM other.blobs JOIN other.blob_uses USING (hash)
-             WHERE session = ?",
-            [session.key],
-        )?;
+        copy_blobs(db, session.key, copied.key)?;
     }
     Ok(copied)
+}
+
+/// Brings in the blobs that a session of the other database uses, for its copy.
+fn copy_blobs(db: &Connection, original: i64, copy: i64) -> rusqlite::Result<()> {
+    db.execute(
+        "INSERT OR IGNORE INTO main.blobs
+         SELECT hash, bytes, encoding FROM other.blobs JOIN other.blob_uses USING (hash)
+         WHERE session = ?",
+        [original],
+    )?;
+    // A blob that was here already may be made of other chunks than it was there.
+    let mut select = db.prepare("SELECT hash FROM other.blob_uses WHERE session = ?")?;
+    for key in select.query_map([original], |row| row.get::<_, String>(0))? {
+        blobs::reuse(db, copy, &key?)?;
+    }
+    Ok(())
 }

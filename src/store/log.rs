@@ -44,9 +44,7 @@ impl Store {
         let time = text::now();
 
         let id = self.write(|db| {
-            for blob in blobs {
-                self.put_blob(db, session.key, blob)?;
-            }
+            self.put_blobs(db, session.key, blobs)?;
             if matches!(entry, Entry::Assistant(_)) {
                 clear_draft(db, session.key)?;
             }

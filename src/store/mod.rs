@@ -25,6 +25,8 @@ mod salvage;
 mod schema;
 mod search;
 mod sessions;
+#[cfg(test)]
+mod tests;
 
 pub use database::Store;
 pub use memories::Memory;

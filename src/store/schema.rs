@@ -15,7 +15,7 @@ use crate::text::t;
 type Migration = fn(&Connection) -> rusqlite::Result<()>;
 
 /// A database's format version is the number of these that it has had. Only ever append.
-const MIGRATIONS: [Migration; 2] = [create_tables, add_session_folders];
+const MIGRATIONS: [Migration; 3] = [create_tables, add_session_folders, add_blob_encodings];
 
 const FIRST_TABLES: &str = "
     CREATE TABLE sessions (
@@ -106,6 +106,11 @@ fn create_tables(db: &Connection) -> rusqlite::Result<()> {
 fn add_session_folders(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch("ALTER TABLE sessions ADD COLUMN folder BLOB")?;
     infer_session_folders(db)
+}
+
+/// Format 3: how a blob's bytes are to be read. Those that are stored already stay as they are.
+fn add_blob_encodings(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch("ALTER TABLE blobs ADD COLUMN encoding TEXT NOT NULL DEFAULT 'raw'")
 }
 
 /// Gives each session that has no folder the one that its last system prompt names.

@@ -80,7 +80,7 @@ fn record(folder: &Path) {
 /// The folder of each format, after recording the present one if that was asked for.
 fn fixtures() -> &'static [PathBuf] {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-        let present = Path::new(FIXTURES).join("format-2");
+        let present = Path::new(FIXTURES).join("format-3");
         if std::env::var_os("ELPIS_TEST_RECORD").is_some() && !present.exists() {
             record(&present);
         }

@@ -352,3 +352,22 @@ fn a_session_that_was_rewound_to_its_start_is_still_the_latest() {
     site.pipe(&["--plain", "-s", "newer"], "hello\n/rewind\n1\nc\n").ended(0);
     has(site.ok(&["exec", "-c", "--json", "again"]).out, "newer");
 }
+
+#[test]
+fn no_key_is_stored_in_a_file_that_is_compressed_in_chunks() {
+    let site = Site::new();
+    let content: String = (0..20_000).map(|line| format!("line {line}: {KEY}\n")).collect();
+    site.write("big", &content);
+    site.act([shell("echo gone > big")]);
+    let db = rusqlite::Connection::open(site.database()).unwrap();
+    let mut select = db.prepare("SELECT bytes FROM blobs ORDER BY rowid").unwrap();
+    let mut stored = Vec::new();
+    for bytes in select.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
+        let bytes = bytes.unwrap();
+        stored.extend(zstd::decode_all(&bytes[..]).unwrap_or(bytes));
+    }
+    let stored = String::from_utf8_lossy(&stored);
+    assert!(stored.contains("line 19999: [hidden key") && !stored.contains(KEY));
+    site.ok(&["undo", "--yes"]);
+    assert!(site.read("big") == content);
+}
