@@ -21,6 +21,7 @@ pub async fn execute(
 
     // A new one, since the user's answers may have changed the policy.
     let runner = turn.runner();
+    // Reads never write to the log, so none can be left holding it while the stream is not polled.
     let only_reads = calls.iter().all(|call| call.summary.kind.only_reads());
     let at_once = if only_reads { READS_AT_ONCE } else { 1 };
     stream::iter(decided).map(move |call| run(call, runner.clone())).buffered(at_once)

@@ -17,13 +17,16 @@ use crate::services::Services;
 /// A change holds at once, and reaches the log at the next `log_changes`. So a session in which
 /// the user only switches the mode leaves nothing in the store.
 pub struct Controls {
-    pub mode: Cell<Mode>,
-    pub runtime: Cell<Runtime>,
+    mode: Cell<Mode>,
+    runtime: Cell<Runtime>,
     pub rules: Rules,
     approve: Cell<Approve>,
     models: RefCell<Rc<Models>>,
-    /// Changes that only go on record, and that the log therefore cannot be compared for.
+    /// Approval levels and grants that are not logged yet. The working set does not track them.
     unlogged: RefCell<Vec<Control>>,
+    /// The user has only looked at a stored session so far, which leaves its own controls as they
+    /// were, whatever flags hold for the visit.
+    is_visit: Cell<bool>,
 }
 
 impl Controls {
@@ -43,6 +46,7 @@ impl Controls {
             approve: Cell::new(settings.approve),
             models: RefCell::new(Rc::new(models)),
             unlogged: RefCell::default(),
+            is_visit: Cell::new(true),
         })
     }
 
@@ -55,6 +59,7 @@ impl Controls {
             approve: self.approve.clone(),
             models: self.models.clone(),
             unlogged: RefCell::default(),
+            is_visit: Cell::new(false),
         }
     }
 
@@ -70,8 +75,32 @@ impl Controls {
             mode: Cell::new(mode),
             runtime: Cell::new(logged.runtime),
             models: RefCell::new(Rc::new(models)),
+            is_visit: Cell::new(true),
             ..self.for_new_session()
         })
+    }
+
+    /// From now on the session is kept with these controls.
+    pub(super) fn end_visit(&self) {
+        self.is_visit.set(false);
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode.get()
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        self.mode.set(mode);
+        self.end_visit();
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        self.runtime.get()
+    }
+
+    pub fn set_runtime(&self, runtime: Runtime) {
+        self.runtime.set(runtime);
+        self.end_visit();
     }
 
     pub fn approve(&self) -> Approve {
@@ -96,33 +125,37 @@ impl Controls {
     /// Takes effect at the next request, which our own loop makes.
     pub fn set_model(&self, services: &Rc<Services>, model: Model) -> Result<()> {
         self.models.replace(Rc::new(Models::chosen(services, model)?));
-        self.runtime.set(Runtime::Native);
+        self.set_runtime(Runtime::Native);
         Ok(())
     }
 
     /// Logs each control that differs from what the log says, once the session is in the store.
     pub async fn log_changes(&self, journal: &Journal) -> Result<()> {
-        if !journal.has_begun() {
+        if !journal.has_begun() || self.is_visit.get() {
             return Ok(());
         }
-        let logged = journal.working_set();
-        let mut entries: Vec<Entry> =
-            self.unlogged.take().into_iter().map(Entry::Control).collect();
-        if logged.users_mode() != self.mode.get() {
-            entries.push(Entry::Control(Control::Mode(self.mode.get())));
-        }
-        if logged.runtime != self.runtime.get() {
-            entries.push(Entry::Runtime { runtime: self.runtime.get(), thread: None });
-        }
-        if let Some(choice) = &self.models().choice
-            && logged.model.as_ref() != Some(choice)
-        {
-            entries.push(Entry::Control(Control::Model(choice.clone())));
-        }
-        drop(logged);
-        for entry in entries {
-            journal.append(entry).await?;
-        }
-        Ok(())
+        let on_record = self.unlogged.take();
+        let mode = self.mode.get();
+        let runtime = self.runtime.get();
+        let model = self.models().choice.clone();
+        // Compared inside the write, since an earlier change may still be on its way to the log.
+        let logging = journal.write(move |log| {
+            for control in on_record {
+                log.append(Entry::Control(control))?;
+            }
+            if log.working_set().users_mode() != mode {
+                log.append(Entry::Control(Control::Mode(mode)))?;
+            }
+            if log.working_set().runtime != runtime {
+                log.append(Entry::Runtime { runtime, thread: None })?;
+            }
+            if let Some(choice) = model
+                && log.working_set().model.as_ref() != Some(&choice)
+            {
+                log.append(Entry::Control(Control::Model(choice)))?;
+            }
+            Ok(())
+        });
+        logging.await
     }
 }

@@ -45,7 +45,7 @@ impl Agent {
     /// What the user allows at this moment.
     pub fn policy(&self) -> Policy {
         Policy {
-            mode: self.controls.mode.get(),
+            mode: self.controls.mode(),
             approve: self.controls.approve(),
             readable: self.skill_folders.borrow().clone(),
             ..base_policy(&self.services.settings, self.controls.rules.all())
@@ -55,7 +55,7 @@ impl Agent {
     /// The window of whoever takes the turns, in tokens.
     pub fn window(&self) -> u64 {
         match self.external_window.get() {
-            Some(window) if self.controls.runtime.get() != Runtime::Native => window,
+            Some(window) if self.controls.runtime() != Runtime::Native => window,
             _ => self.controls.models().window(),
         }
     }

@@ -14,7 +14,7 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input) -> Outcome {
         turn.ui().send(Event::Error(failure.clone()));
         return Outcome::Failed(failure);
     }
-    let ended = if turn.agent.controls.runtime.get() == Runtime::Native {
+    let ended = if turn.agent.controls.runtime() == Runtime::Native {
         native::run(turn).await
     } else {
         hosted::run(turn).await

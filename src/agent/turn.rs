@@ -46,7 +46,7 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn mode(&self) -> Mode {
-        let chosen = self.agent.controls.mode.get();
+        let chosen = self.agent.controls.mode();
         if !self.read_only {
             chosen
         } else if chosen.runs() && Confiner::is_available() {

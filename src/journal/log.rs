@@ -27,8 +27,8 @@ pub struct Log {
     /// The right to write to the session. `None` until the session is in the store.
     lock: Mutex<Option<Lock>>,
     working_set: Mutex<Arc<WorkingSet>>,
-    /// The latest entry that the front end has not been sent.
-    unsent: Mutex<EntryId>,
+    /// Where the next older page of history ends.
+    older_page_end: Mutex<EntryId>,
 }
 
 impl Log {
@@ -40,7 +40,7 @@ impl Log {
             session: Mutex::new(SessionInfo { id, ..SessionInfo::default() }),
             lock: Mutex::default(),
             working_set: Mutex::default(),
-            unsent: Mutex::default(),
+            older_page_end: Mutex::default(),
         }
     }
 
@@ -182,7 +182,7 @@ impl Log {
 
     /// Sends the front end the page of history before the oldest one that it has.
     pub fn send_older(&self) -> Result<()> {
-        let last = *self.unsent.locked();
+        let last = *self.older_page_end.locked();
         self.ui.send(Event::Older(self.page_ending_at(last)?));
         Ok(())
     }
@@ -192,7 +192,7 @@ impl Log {
         for record in &mut page.records {
             (self.annotate)(&mut record.entry);
         }
-        *self.unsent.locked() = before;
+        *self.older_page_end.locked() = before;
         Ok(page)
     }
 

@@ -16,7 +16,7 @@ use crate::ui::Ui;
 use crate::undo::Undo;
 use crate::workspace::Workspace;
 
-/// What every agent in a workspace shares.
+/// What the agents behind one front end's session share.
 pub struct Services {
     /// As they were loaded. What can change in a session is in `agent::Controls`.
     pub settings: Arc<Settings>,

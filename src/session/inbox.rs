@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
 
 use crate::protocol::{Event, Input};
 use crate::text::{self, t};
@@ -21,13 +20,7 @@ pub struct Inbox {
     arrived: Notify,
     /// An interrupt came for input that had not been started on.
     interrupted_early: Cell<bool>,
-}
-
-/// One piece of work.
-pub struct Work {
-    pub input: Input,
-    /// Cancelled when the user interrupts it.
-    pub cancel: CancellationToken,
+    is_working: Cell<bool>,
 }
 
 impl Inbox {
@@ -38,6 +31,7 @@ impl Inbox {
             queue: RefCell::default(),
             arrived: Notify::new(),
             interrupted_early: Cell::new(false),
+            is_working: Cell::new(false),
         }
     }
 
@@ -54,20 +48,24 @@ impl Inbox {
         !self.queue.borrow().is_empty()
     }
 
+    /// It holds for the whole of the present piece of work.
     pub fn interrupt(&self) {
         self.interrupted_early.set(self.has_work());
         self.ui.interrupt();
+        if !self.is_working.get() {
+            self.ui.forget_interrupt();
+        }
     }
 
     /// Waits for the next piece of work. `None` once the session is closing.
-    pub async fn next(&self) -> Option<Work> {
+    pub async fn next(&self) -> Option<Input> {
         while !self.ui.closing.is_cancelled() {
             if let Some(input) = self.queue.borrow_mut().pop_front() {
-                let cancel = self.ui.next_interrupt();
+                self.is_working.set(true);
                 if self.interrupted_early.get() {
-                    cancel.cancel();
+                    self.ui.interrupt();
                 }
-                return Some(Work { input, cancel });
+                return Some(input);
             }
             self.ui.closing.run_until_cancelled(self.arrived.notified()).await;
         }
@@ -76,7 +74,9 @@ impl Inbox {
 
     /// A piece of work is over. Steering that it did not take comes next.
     pub fn end_work(&self) {
+        self.is_working.set(false);
         self.interrupted_early.set(false);
+        self.ui.forget_interrupt();
         for input in self.steering.take().into_iter().rev() {
             self.queue.borrow_mut().push_front(input);
         }

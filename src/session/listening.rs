@@ -69,7 +69,7 @@ impl Listener {
                 session.status_changed();
             }
             (Command::Mode(mode), Some(session)) => {
-                session.agent().controls.mode.set(mode);
+                session.agent().controls.set_mode(mode);
                 let session = session.clone();
                 spawn_local(async move { session.controls_changed().await });
             }

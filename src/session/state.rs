@@ -4,8 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
 use super::completion::Completion;
 use super::inbox::Inbox;
 use super::learner::Learner;
@@ -52,14 +50,9 @@ impl Session {
     }
 
     /// Has the agent take a turn, during which prompts steer it.
-    pub async fn take_turn(
-        &self,
-        input: Input,
-        cancel: CancellationToken,
-        read_only: bool,
-    ) -> Outcome {
+    pub async fn take_turn(&self, input: Input, read_only: bool) -> Outcome {
         let agent = self.agent();
-        let mut turn = Turn::new(&agent, cancel, self);
+        let mut turn = Turn::new(&agent, self.ui.cancel_token(), self);
         turn.read_only = read_only;
         self.in_turn.set(true);
         let outcome = agent::take_turn(&turn, input).await;

@@ -13,7 +13,7 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
         id: session.id,
         name: session.name,
         model: controls.models().chat().map(|model| model.name).unwrap_or_default(),
-        mode: controls.mode.get(),
+        mode: controls.mode(),
         approve: controls.approve(),
         sandbox: services.confiner.label(),
         tokens: set.tokens(),
@@ -28,7 +28,7 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
     {
         status.cached_percent = Some(step.cached * 100 / step.tokens.max(step.cached));
     }
-    let runtime = controls.runtime.get();
+    let runtime = controls.runtime();
     if runtime != Runtime::Native {
         runtime.word().clone_into(&mut status.model);
         status.sandbox = t!("sandbox.hosted");

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::inbox::Work;
 use super::slash::{self, Builtin};
 use super::state::Session;
 use crate::agent::{self, Supervisor, Turn};
@@ -70,9 +69,9 @@ async fn keep_commands_fresh(session: &Session) {
 }
 
 async fn work_until_closed(session: &Rc<Session>) {
-    while let Some(work) = session.inbox.next().await {
+    while let Some(input) = session.inbox.next().await {
         session.ui.send(Event::Started);
-        let outcome = match perform(session, work).await {
+        let outcome = match perform(session, input).await {
             Ok(outcome) => outcome,
             Err(failure) => {
                 session.ui.send(Event::Error(failure.clone()));
@@ -97,23 +96,22 @@ async fn work_until_closed(session: &Rc<Session>) {
 }
 
 /// A turn reports its own failure. Any other is returned.
-async fn perform(session: &Rc<Session>, Work { input, cancel }: Work) -> Result<Outcome> {
+async fn perform(session: &Rc<Session>, input: Input) -> Result<Outcome> {
     match meaning(session, &input) {
         Meaning::TooLarge => Err(Failure::usage(t!("prompt.too_large"))),
         Meaning::Prompt => {
             session.learner.record(&input.text);
-            Ok(session.take_turn(input, cancel, false).await)
+            Ok(session.take_turn(input, false).await)
         }
         Meaning::Builtin(command, argument) => {
             (command.run)(session, argument).await?;
             Ok(Outcome::Finished)
         }
-        Meaning::Custom(name, argument) => {
-            slash::run_custom(session, &input, name, argument, cancel).await
-        }
+        Meaning::Custom(name, argument) => slash::run_custom(session, &input, name, argument).await,
         Meaning::Shell(line) => {
             let agent = session.agent();
-            agent::run_users_command(&Turn::new(&agent, cancel, &**session), line).await
+            let turn = Turn::new(&agent, session.ui.cancel_token(), &**session);
+            agent::run_users_command(&turn, line).await
         }
     }
 }

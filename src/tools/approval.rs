@@ -148,6 +148,7 @@ impl Approved {
         let context = runner.context.clone();
         let mut output = match prepared.action {
             Action::Answer(output) => *output,
+            _ if context.cancel.is_cancelled() => ToolResult::interrupted().into(),
             Action::Read(read) => {
                 let reading = off_thread(move || read(&context));
                 match runner.context.cancel.run_until_cancelled(reading).await {

@@ -18,7 +18,7 @@ pub type OrError<T> = std::result::Result<T, String>;
 pub struct PreparedCall {
     /// What the policy judges.
     pub access: Access,
-    pub action: Action,
+    pub(super) action: Action,
     /// What the model is told beside the result, such as that the user changed the call.
     pub(super) remark: Option<String>,
     /// Runs on a worker thread once the action has succeeded.

@@ -23,7 +23,7 @@ pub struct Ui {
     pub attended: bool,
     /// Cancelled when the session ends.
     pub closing: CancellationToken,
-    /// Cancelled by the next interrupt, and then replaced.
+    /// Cancelled by an interrupt, until `forget_interrupt` replaces it.
     interrupt: Mutex<CancellationToken>,
     secrets: Mutex<Secrets>,
     /// The messages of `notify_once`.
@@ -82,21 +82,27 @@ impl Ui {
         }
     }
 
-    /// A token that is cancelled when the user next interrupts, or the session ends.
-    pub fn next_interrupt(&self) -> CancellationToken {
+    /// A token that is cancelled when the user interrupts the present work, or the session ends.
+    pub fn cancel_token(&self) -> CancellationToken {
         self.interrupt.locked().child_token()
     }
 
     /// `None` if the user interrupted before the work was done.
     pub async fn until_interrupted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        self.next_interrupt().run_until_cancelled(work).await
+        self.cancel_token().run_until_cancelled(work).await
     }
 
     /// The user pressed Esc: what is going on stops, and every dialog is dismissed.
     pub fn interrupt(&self) {
+        self.interrupt.locked().cancel();
+    }
+
+    /// The work that an interrupt was meant for is over.
+    pub fn forget_interrupt(&self) {
         let mut token = self.interrupt.locked();
-        token.cancel();
-        *token = self.closing.child_token();
+        if token.is_cancelled() {
+            *token = self.closing.child_token();
+        }
     }
 
     /// Takes the front end's answer. Where several front ends watch, the first answer wins.

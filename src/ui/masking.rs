@@ -1,5 +1,8 @@
 //! Hiding API keys in events. This is one of the three exits: the others are the store and the
 //! requests that do not come from the log.
+//!
+//! Each event is masked by itself, so a key that a stream splits in two is hidden only once its
+//! reply is logged. Text that the user is given to edit stays as it is, since it comes back.
 
 use std::borrow::Cow;
 

@@ -74,6 +74,16 @@ fn resume_does_not_widen_the_mode_that_was_given() {
 }
 
 #[test]
+fn a_visit_leaves_a_sessions_mode_as_it_was() {
+    let site = Site::new();
+    site.ok(&["exec", "-s", "working", "go on"]);
+    let mut pty = site.ui(&["--mode", "plan"]);
+    pty.line("/resume working").settle("working · plan");
+    pty.quit();
+    site.ui(&["-s", "working"]).wait("working · auto");
+}
+
+#[test]
 fn a_mode_chosen_after_the_last_prompt_is_kept() {
     let site = Site::new();
     let mut pty = site.ui(&["-s", "work"]);

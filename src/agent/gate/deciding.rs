@@ -60,7 +60,7 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
         policy: &policy,
         workspace: &services.workspace,
         has_network: services.settings.network,
-        runtime: turn.agent.controls.runtime.get(),
+        runtime: turn.agent.controls.runtime(),
     };
     loop {
         let Some(chosen) = turn.ask(dialog::approval(&calls, &situation)).await else {

@@ -30,7 +30,7 @@ struct OpenThread {
 }
 
 pub async fn connect(agent: &Agent) -> Result<Connected> {
-    let runtime = agent.controls.runtime.get();
+    let runtime = agent.controls.runtime();
     let logged = logged_thread(agent).await?;
     if let Some(external) = agent.external.take()
         && let Some(thread) = &logged

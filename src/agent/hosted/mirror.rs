@@ -121,7 +121,7 @@ impl<'a> Mirror<'a> {
             return Ok(());
         }
         let agent = self.turn.agent;
-        let model = agent.controls.runtime.get().word().to_owned();
+        let model = agent.controls.runtime().word().to_owned();
         let reply = Reply { model, calls, stop, usage, ..said.unwrap_or_default() };
         agent.journal.append(Entry::Assistant(reply)).await?;
         Ok(())

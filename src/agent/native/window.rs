@@ -25,7 +25,9 @@ pub async fn make_room(turn: &Turn<'_>) -> Result<()> {
     let prunes = settings.pruning == Pruning::Auto;
     let mut fitting = Fitting::new(room(agent), prunes, cache_expired, settings.tail_messages);
     while !turn.cancel.is_cancelled() {
-        let next = fitting.next(&agent.journal.working_set());
+        let set = agent.journal.working_set();
+        let next;
+        (next, fitting) = off_thread(move || (fitting.next(&set), fitting)).await;
         match next.map_err(|sizes| too_large(agent, &sizes))? {
             Some(Fit::Prune(prune)) => {
                 agent.journal.append(Entry::Prune(prune)).await?;

@@ -14,7 +14,7 @@ use crate::ui::Dialog;
 
 pub async fn compact(session: &Session, focus: &str) -> Result<()> {
     let agent = session.agent();
-    let turn = Turn::new(&agent, session.ui.next_interrupt(), session);
+    let turn = Turn::new(&agent, session.ui.cancel_token(), session);
     if !agent::compact(&turn, focus).await? {
         session.ui.notify("nothing_to_compact", t!("context.nothing"));
     }

@@ -1,7 +1,5 @@
 //! Commands that stand for a prompt: Markdown files, skills, and the prompts of MCP servers.
 
-use tokio_util::sync::CancellationToken;
-
 use super::{parse, server_prompts};
 use crate::protocol::{Event, Failure, Input, Outcome, Result, SlashCommand};
 use crate::services::Services;
@@ -49,13 +47,7 @@ pub fn list(services: &Services) -> Vec<SlashCommand> {
 }
 
 /// Takes the turn that the command stands for.
-pub async fn run(
-    session: &Session,
-    typed: &Input,
-    name: &str,
-    argument: &str,
-    cancel: CancellationToken,
-) -> Result<Outcome> {
+pub async fn run(session: &Session, typed: &Input, name: &str, argument: &str) -> Result<Outcome> {
     let services = &session.services;
     let mut read_only = false;
     let prompt = if let Some(document) = documents(services).iter().find(|it| it.name == name) {
@@ -77,7 +69,7 @@ pub async fn run(
     let topic = typed.text.clone();
     session.agent().journal.write(move |log| log.begin(&topic)).await?;
     let input = Input { text: prompt.trim().to_owned(), ..typed.clone() };
-    Ok(session.take_turn(input, cancel, read_only).await)
+    Ok(session.take_turn(input, read_only).await)
 }
 
 /// `$ARGUMENTS` is all of them, and `$1` the first. With no place for them, they go at the end.

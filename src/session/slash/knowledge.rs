@@ -12,7 +12,7 @@ use crate::text::t;
 use crate::ui::Dialog;
 
 pub async fn index(session: &Session, _: &str) -> Result<()> {
-    let cancel = session.ui.next_interrupt();
+    let cancel = session.ui.cancel_token();
     let index = Index::new(&session.services.settings, session.agent().policy(), cancel.clone())?;
     let ui = session.ui.clone();
     let updating = off_thread(move || {

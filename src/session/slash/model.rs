@@ -126,7 +126,9 @@ pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
     } else {
         parse::word(wanted)?
     };
-    if session.agent().controls.runtime.replace(chosen) != chosen {
+    let controls = &session.agent().controls;
+    if controls.runtime() != chosen {
+        controls.set_runtime(chosen);
         session.ui.notify("runtime", t!("runtime.switched", name = chosen.word()));
     }
     Ok(())

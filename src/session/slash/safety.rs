@@ -15,11 +15,13 @@ use crate::ui::Dialog;
 pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
     let agent = session.agent();
     let chosen = match wanted {
-        "next" => agent.controls.mode.get().next(),
+        "next" => agent.controls.mode().next(),
         "" => {
             let rows =
                 Mode::words().into_iter().map(|word| Row::new(word, t!(&format!("mode.{word}"))));
-            let question = Question::expected(t!("mode.title")).rows(rows);
+            let present = Mode::ALL.iter().position(|(mode, _)| *mode == agent.controls.mode());
+            let question =
+                Question::expected(t!("mode.title")).rows(rows).highlighting(present.unwrap_or(0));
             let chosen = session.ui.pick(question, t!("choice.choose")).await;
             let Some((mode, _)) = chosen.and_then(|chosen| chosen.pick(Mode::ALL)) else {
                 return Ok(());
@@ -28,7 +30,7 @@ pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
         }
         word => parse::word(word)?,
     };
-    agent.controls.mode.set(chosen);
+    agent.controls.set_mode(chosen);
     Ok(())
 }
 

@@ -40,7 +40,7 @@ pub async fn apply(runner: &Runner, edits: Vec<Edit>) -> Result<Output> {
 /// The writes of one call in order, with the folders that they need.
 #[derive(Default)]
 struct Batch {
-    /// Their paths are whole.
+    /// Their paths are absolute.
     steps: Vec<Change>,
     /// The contents before and after.
     blobs: Vec<Blob>,
@@ -87,7 +87,7 @@ impl Batch {
         // The old bytes are in the store before the first write.
         log.append_with(changes_entry(undo, self.steps.clone()), &self.blobs)?;
         for (done, step) in self.steps.iter().enumerate() {
-            if let Err(error) = self.take(undo, step) {
+            if let Err(error) = self.apply_step(undo, step) {
                 let outcome = self.roll_back(undo, log, done)?;
                 let shown = undo.workspace.show(&step.path);
                 return Ok(Some(ToolResult::error(format!(
@@ -98,7 +98,7 @@ impl Batch {
         Ok(None)
     }
 
-    fn take(&self, undo: &Undo, step: &Change) -> io::Result<()> {
+    fn apply_step(&self, undo: &Undo, step: &Change) -> io::Result<()> {
         if step.before.is_none() && step.path.symlink_metadata().is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
