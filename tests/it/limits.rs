@@ -25,6 +25,18 @@ fn results(site: &Site, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
 }
 
 #[test]
+fn a_command_of_endless_pipes_or_nesting_is_not_understood() {
+    let site = Site::new();
+    site.write("../home/.elpis/rules", "deny run_terminal_cmd(git push *)\n");
+    let commands = ["a|", "$(", ")"].map(|piece| shell(&piece.repeat(10_000)));
+    let results = results(&site, commands);
+    assert_eq!(results.len(), 3);
+    for result in results {
+        lacks(result, "syntax error");
+    }
+}
+
+#[test]
 fn a_long_result_is_cut_in_the_middle() {
     let site = Site::new();
     let results = results(

@@ -9,6 +9,14 @@ use super::wrappers::{self, Inner};
 const DEEPEST: usize = 40;
 /// A source of more bytes than this is unclear.
 const LONGEST: usize = 100_000;
+/// A source with more `|` than this is unclear. After a syntax error, the parser takes memory by
+/// the square of their number.
+const MOST_PIPES: usize = 1000;
+/// A source is unclear once the parser has read this many bytes. After some syntax errors, it reads
+/// on to the end from every character.
+const MOST_READ: usize = 20 * LONGEST;
+/// How many bytes the parser is given at a time, so that its reading can be counted.
+const PIECE: usize = 64;
 
 impl Script {
     /// Parses a command line that is to run with the variables in `env`.
@@ -51,12 +59,19 @@ impl Script {
 }
 
 fn syntax_tree(source: &str) -> Option<Tree> {
-    if source.len() > LONGEST {
+    if source.len() > LONGEST || source.matches('|').count() > MOST_PIPES {
         return None;
     }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    parser.parse(source, None)
+    let mut bytes_read = 0;
+    let mut read = |at: usize, _| {
+        bytes_read += PIECE;
+        let end = if bytes_read > MOST_READ { at } else { source.len().min(at + PIECE) };
+        source.as_bytes().get(at..end).unwrap_or_default()
+    };
+    let tree = parser.parse_with_options(&mut read, None, None);
+    if bytes_read > MOST_READ { None } else { tree }
 }
 
 /// Whether the source has something at which the grammar and bash split words differently:
@@ -284,4 +299,25 @@ fn unescape(text: &str, escapes: impl Fn(char) -> bool) -> String {
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_too_costly_to_parse_is_unclear() {
+        for piece in ["a|", "a|a|a\n(", ")", "(", "$(", "{ ", "\"$(", "${a:-", "env ", "a&&"] {
+            assert!(Script::parse(&piece.repeat(10_000), &[]).unclear, "{piece}");
+        }
+        assert!(syntax_tree(&"a|".repeat(MOST_PIPES + 1)).is_none());
+        assert!(syntax_tree(&")".repeat(LONGEST)).is_none());
+    }
+
+    #[test]
+    fn a_long_plain_script_is_understood() {
+        let script = Script::parse(&"echo 文字 'and' \"more\" words\n".repeat(3000), &[]);
+        assert!(!script.unclear);
+        assert_eq!(script.commands.len(), 3000);
+    }
 }
