@@ -18,7 +18,10 @@ pub struct Draft<'a> {
     unsaved: RefCell<Piece>,
     /// The store may hold pieces from before a retry.
     has_stale_pieces: Cell<bool>,
-    was_retried: Cell<bool>,
+    /// The request is being sent again. What came before stays until something new comes.
+    awaits_retry: Cell<bool>,
+    /// The most that an earlier attempt streamed.
+    longest_attempt: RefCell<Piece>,
     changed: Notify,
 }
 
@@ -32,6 +35,11 @@ impl Piece {
     fn is_empty(&self) -> bool {
         self.text.is_empty() && self.reasoning.is_empty()
     }
+
+    /// Any text counts for more than any reasoning.
+    fn is_longer_than(&self, other: &Self) -> bool {
+        (self.text.len(), self.reasoning.len()) > (other.text.len(), other.reasoning.len())
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -41,12 +49,16 @@ impl<'a> Draft<'a> {
             whole: RefCell::default(),
             unsaved: RefCell::default(),
             has_stale_pieces: Cell::new(false),
-            was_retried: Cell::new(false),
+            awaits_retry: Cell::new(false),
+            longest_attempt: RefCell::default(),
             changed: Notify::new(),
         }
     }
 
     pub fn add(&self, delta: Delta) {
+        if matches!(delta, Delta::Text(_) | Delta::Reasoning(_)) && self.awaits_retry.take() {
+            self.start_over();
+        }
         let event = match delta {
             Delta::Text(text) => {
                 self.whole.borrow_mut().text += text;
@@ -60,14 +72,35 @@ impl<'a> Draft<'a> {
             }
             Delta::Notice(message) => Event::Notice(Notice::new("parameter_dropped", message)),
             Delta::Retry(message, pause) => {
-                self.take();
-                self.has_stale_pieces.set(true);
-                self.was_retried.set(true);
+                self.awaits_retry.set(true);
                 Event::Retry { message, millis: pause.as_millis() as u64 }
             }
         };
         self.agent.services.ui.send(event);
         self.changed.notify_one();
+    }
+
+    fn start_over(&self) {
+        let attempt = self.whole.take();
+        if attempt.is_longer_than(&self.longest_attempt.borrow()) {
+            self.longest_attempt.replace(attempt);
+        }
+        self.unsaved.take();
+        self.has_stale_pieces.set(true);
+    }
+
+    /// For when every attempt has failed: goes back to the one that came furthest.
+    pub fn fall_back(&self) {
+        self.start_over();
+        self.whole.swap(&self.longest_attempt);
+    }
+
+    /// Drops all that was streamed, for this reason. A mended request will follow.
+    pub fn withdraw(&self, reason: String) {
+        if self.take().is_some() {
+            self.has_stale_pieces.set(true);
+            self.agent.services.ui.send(Event::Retry { message: reason, millis: 0 });
+        }
     }
 
     /// Runs beside the stream, and returns only if saving fails.
@@ -96,10 +129,6 @@ impl<'a> Draft<'a> {
         saving.await
     }
 
-    pub fn has_begun(&self) -> bool {
-        !self.whole.borrow().is_empty()
-    }
-
     /// What has come so far, as a reply that was cut short. The draft starts over.
     pub fn take(&self) -> Option<Reply> {
         self.unsaved.take();
@@ -112,7 +141,7 @@ impl<'a> Draft<'a> {
         let journal = &self.agent.journal;
         if let Some(partial) = self.take() {
             journal.append(Entry::Assistant(Reply { model, ..partial })).await?;
-        } else if self.was_retried.get() {
+        } else if self.has_stale_pieces.get() {
             journal.write(|log| log.store.discard_draft(&log.session())).await?;
         }
         Ok(())

@@ -131,6 +131,16 @@ fn passing_faults_are_retried_without_doubled_text() {
     lacks(site.ok(&["sessions", "export", "s", "--format", "jsonl"]).out, "Half");
 }
 
+#[test]
+fn the_longest_cut_answer_is_kept_when_the_retries_run_out() {
+    let site = Site::new();
+    let cut = |text| say(text).ending(Ending::Cut);
+    site.server.play([cut("Half an answer"), cut("Less"), fail(503, "busy"), fail(400, "no")]);
+    site.run(&["exec", "hi", "-s", "s"]).ended(1);
+    assert_kept(&site, "Half an answer");
+    lacks(site.ok(&["sessions", "show", "s"]).out, "Less");
+}
+
 /// The session `s` holds this prompt, once.
 #[track_caller]
 fn assert_kept(site: &Site, prompt: &str) {

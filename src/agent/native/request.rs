@@ -1,7 +1,5 @@
 //! One step's request to a model.
 
-use std::time::Duration;
-
 use super::setup::Head;
 use super::window;
 use crate::agent::draft::Draft;
@@ -71,11 +69,12 @@ async fn stream(turn: &Turn<'_>, client: &Client, sent: u64) -> Result<Streamed>
         turn.agent.controls.models().shrink_window(window);
         ended = Ok(Streamed::Failed(ProviderError::new(Kind::Overflow, message)));
     }
-    if let Ok(Streamed::Failed(error)) = &ended
-        && matches!(error.kind, Kind::Overflow | Kind::BadCall)
-        && draft.has_begun()
-    {
-        draft.add(Delta::Retry(error.message.clone(), Duration::ZERO));
+    if let Ok(Streamed::Failed(error)) = &ended {
+        if matches!(error.kind, Kind::Overflow | Kind::BadCall) {
+            draft.withdraw(error.message.clone());
+        } else {
+            draft.fall_back();
+        }
     }
     let model = client.model().name.clone();
     draft.log_as_cut_short(model).await?;
