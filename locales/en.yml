@@ -523,6 +523,8 @@ store.damaged: "The session database was damaged. What could be read has been ca
 store.merge_failed: "What the worktree %{worktree} has stored could not all be moved to its repository. Nothing is lost, and elpis tries again at the next start. %{cause}"
 store.merge_renamed: "The session %{name} of the worktree %{worktree} is now called %{new_name}, since its repository has one of that name."
 store.newer: "%{path} was written by a newer elpis (format %{found}; this one knows %{known}). It was left untouched. Upgrade elpis."
+store.removed: "The session database %{path} was removed while in use. It has been saved again."
+store.session_gone: "The session %{name} is no longer in %{path}, which was removed or replaced, so nothing more can be saved to it. Start another with /new."
 store.unreadable_entries: "This version of elpis cannot read these entries of the session %{name}, and leaves them out: %{ids}. They stay stored. If a newer elpis wrote them, upgrade."
 store.unreadable_memory: "This version of elpis cannot read the memory %{id}, and leaves it out. It stays stored. If a newer elpis wrote it, upgrade."
 terminal.broken: "The terminal is gone: %{error}"

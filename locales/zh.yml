@@ -523,6 +523,8 @@ store.damaged: "会话数据库已损坏。能读出的内容已迁移，损坏�
 store.merge_failed: "工作树 %{worktree} 保存的内容未能全部移入其仓库。没有任何丢失，elpis 会在下次启动时重试。%{cause}"
 store.merge_renamed: "工作树 %{worktree} 的会话 %{name} 已改名为 %{new_name}，因为其仓库中已有同名会话。"
 store.newer: "%{path} 由更新版本的 elpis 写入（格式 %{found}，当前版本只支持到 %{known}）。文件未作改动，请升级 elpis。"
+store.removed: "会话数据库 %{path} 在使用中被删除，现已重新保存。"
+store.session_gone: "%{path} 已被删除或替换，其中不再有会话 %{name}，因此无法继续保存。请用 /new 开始新会话。"
 store.unreadable_entries: "当前版本的 elpis 无法读取会话 %{name} 的这些条目，已略过：%{ids}。它们仍保存在库中。如果是更新版本的 elpis 写入的，请升级。"
 store.unreadable_memory: "当前版本的 elpis 无法读取记忆 %{id}，已略过。它仍保存在库中。如果是更新版本的 elpis 写入的，请升级。"
 terminal.broken: "终端已断开：%{error}"

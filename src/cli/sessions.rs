@@ -1,11 +1,12 @@
 //! `elpis sessions`: the stored sessions, without opening one.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
 use super::subcommand::SessionsCommand;
-use crate::config::Settings;
+use crate::config::{PromptFile, Settings};
 use crate::protocol::{ExportFormat, Result};
 use crate::session::export::export;
 use crate::store::Store;
@@ -16,14 +17,14 @@ const HITS_PER_SESSION: usize = 5;
 
 pub fn run(command: SessionsCommand, settings: &Settings) -> Result<()> {
     let store = Store::open(settings)?;
-    let outcome = dispatch(command, &store);
+    let outcome = dispatch(command, &store, &settings.home);
     for notice in store.take_notices() {
         report(&notice.message);
     }
     outcome
 }
 
-fn dispatch(command: SessionsCommand, store: &Store) -> Result<()> {
+fn dispatch(command: SessionsCommand, store: &Store, home: &Path) -> Result<()> {
     match command {
         SessionsCommand::List { json: true } => {
             print_line(&serde_json::json!(store.sessions()?).to_string())
@@ -43,7 +44,7 @@ fn dispatch(command: SessionsCommand, store: &Store) -> Result<()> {
             let fork = store.fork(&store.session(&name)?, new_name.as_deref())?;
             print_line(&fork.name)
         }
-        SessionsCommand::Delete { name, yes } => delete(store, &name, yes),
+        SessionsCommand::Delete { name, yes } => delete(store, home, &name, yes),
     }
 }
 
@@ -77,13 +78,13 @@ fn search(store: &Store, query: &str) -> Result<()> {
 }
 
 /// Only someone at a terminal is asked first.
-fn delete(store: &Store, name: &str, yes: bool) -> Result<()> {
+fn delete(store: &Store, home: &Path, name: &str, yes: bool) -> Result<()> {
     let session = store.session(name)?;
     let must_ask = !yes && io::stdin().is_terminal();
     if must_ask && !confirm(&t!("session.confirm_delete", name = name))? {
         return Ok(());
     }
-    store.delete(&session)?;
+    store.delete_with_prompts(&session, &PromptFile::in_home(home))?;
     report(&t!("session.deleted", name = name));
     Ok(())
 }

@@ -5,6 +5,8 @@
 //! and the user's own file. `Settings::resolve` turns them into typed values, among them a `Model`
 //! for each `Role`, with the `Endpoint` that serves it, and the `Secrets` to hide. Rules also come
 //! from the `RulesFile`. `repository` says which project a folder belongs to.
+//!
+//! `PromptFile` is the one file here that is no setting: the prompts that the composer recalls.
 
 mod encoding;
 mod endpoint;
@@ -16,6 +18,7 @@ mod load;
 mod model;
 mod price;
 mod project;
+mod prompts;
 mod repository;
 mod role;
 mod rules;
@@ -33,6 +36,7 @@ pub use env_file::expand;
 pub use layers::Layers;
 pub use model::{DEFAULT_WINDOW, Model};
 pub use price::Price;
+pub use prompts::PromptFile;
 pub use repository::{linked_worktrees, project_root, repository_root};
 pub use role::Role;
 pub use rules::{RuleLine, RulesFile};

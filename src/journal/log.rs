@@ -94,6 +94,16 @@ impl Log {
         Ok(())
     }
 
+    /// Takes the session's lock again if its file was removed, as by `git clean`.
+    fn renew_lost_lock(&self) -> Result<()> {
+        let session = self.session();
+        let mut lock = self.lock.locked();
+        if lock.as_ref().is_some_and(Lock::is_lost) {
+            *lock = Some(self.store.lock(&session.id)?.ok_or_else(|| Store::in_use(&session))?);
+        }
+        Ok(())
+    }
+
     pub fn rename(&self, name: &str) -> Result<()> {
         self.store.check_free(name)?;
         self.begin("")?;
@@ -119,6 +129,7 @@ impl Log {
     /// the user sees has been kept.
     pub fn append_with(&self, entry: Entry, blobs: &[Blob]) -> Result<EntryId> {
         self.begin("")?;
+        self.renew_lost_lock()?;
         let mut session = self.session();
         let mut record = self.store.append(&mut session, entry, blobs)?;
         *self.session.locked() = session;

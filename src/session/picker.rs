@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::Settings;
+use crate::config::{PromptFile, Settings};
 use crate::protocol::{Choice, ENTER, Entry, Failure, Question, QuestionKind, Result, Role, Row};
 use crate::store::{SessionInfo, Store, projects};
 use crate::sys::{LogErr, off_thread};
@@ -69,7 +69,9 @@ pub async fn pick(store: &Arc<Store>, settings: &Settings, ui: &Ui) -> Result<Op
                 let name = chosen.text.trim().to_owned();
                 ui.show_failure(store.off_thread(move |store| store.rename(&session, &name)).await);
             }
-            (Action::Delete, Some(listed)) => ui.show_failure(delete(listed, ui).await),
+            (Action::Delete, Some(listed)) => {
+                ui.show_failure(delete(listed, &settings.home, ui).await);
+            }
         }
     }
 }
@@ -95,12 +97,13 @@ async fn bring_here(own: &Arc<Store>, listed: Listed, ui: &Ui) -> Result<Session
     own.off_thread(move |own| own.import(&listed.store, &listed.session)).await
 }
 
-async fn delete(Listed { store, session, .. }: Listed, ui: &Ui) -> Result<()> {
+async fn delete(Listed { store, session, .. }: Listed, home: &Path, ui: &Ui) -> Result<()> {
     let question = Question::expected(t!("picker.confirm_delete", name = session.name));
     if ui.confirm(question, t!("choice.delete"), t!("choice.cancel")).await != Some(true) {
         return Ok(());
     }
-    store.off_thread(move |store| store.delete(&session)).await
+    let prompts = PromptFile::in_home(home);
+    store.off_thread(move |store| store.delete_with_prompts(&session, &prompts)).await
 }
 
 /// Where this project has no sessions, those of every project are listed.

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
+use tempfile::TempPath;
 
-use super::error::{StoreError, cannot_read, is_damage};
+use super::error::{StoreError, cannot_read, is_damage, is_full};
 use super::notices::Notices;
 use super::{projects, salvage, schema};
 use crate::config::{Secrets, Settings, files};
@@ -29,6 +30,9 @@ pub struct Store {
     open: Mutex<Option<OpenFile>>,
     notices: Mutex<Notices>,
 }
+
+/// A way to open a database on a full disk.
+type OpenAlone = fn(&Path) -> rusqlite::Result<Connection>;
 
 struct OpenFile {
     connection: Connection,
@@ -108,10 +112,7 @@ impl Store {
     /// Gives freed pages back to the file system, and leaves no deleted text in the write-ahead
     /// log.
     pub(super) fn release_space(&self) -> Result<()> {
-        self.maintain(|db| {
-            run_pragma(db, "incremental_vacuum")?;
-            run_pragma(db, "wal_checkpoint(TRUNCATE)")
-        })
+        self.maintain(release_pages)
     }
 
     /// Runs queries that change nothing.
@@ -119,7 +120,7 @@ impl Store {
         &self,
         work: impl FnMut(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        self.run(work, cannot_read)
+        self.run(work, cannot_read, Some(schema::open_alone))
     }
 
     /// Runs `work` in a transaction.
@@ -127,12 +128,7 @@ impl Store {
         &self,
         mut work: impl FnMut(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        self.maintain(|db| {
-            let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
-            let done = work(&transaction)?;
-            transaction.commit()?;
-            Ok(done)
-        })
+        self.maintain(|db| in_transaction(db, &mut work))
     }
 
     /// Runs statements that write and cannot be in a transaction, such as pragmas.
@@ -140,21 +136,38 @@ impl Store {
         &self,
         work: impl FnMut(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        self.run(work, files::cannot_write)
+        self.run(work, files::cannot_write, None)
     }
 
-    /// Runs `work`, and once more after a repair if the database turns out to be damaged.
+    /// Like `maintain`, for statements that only take away. They run on a full disk too.
+    pub(super) fn shrink<T>(
+        &self,
+        work: impl FnMut(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.run(work, files::cannot_write, Some(schema::open_to_write_in_place))
+    }
+
+    /// Runs `work`, and once more after a repair if the database turns out to be damaged, or
+    /// with `when_full` if the disk has no room.
     fn run<T>(
         &self,
         mut work: impl FnMut(&Connection) -> rusqlite::Result<T>,
         describe: fn(&Path, rusqlite::Error) -> Failure,
+        when_full: Option<OpenAlone>,
     ) -> Result<T> {
         let mut outcome = self.attempt(&mut work);
         if matches!(&outcome, Err(StoreError::Sqlite(error)) if is_damage(error)) {
             self.repair()?;
             outcome = self.attempt(&mut work);
         }
+        if matches!(&outcome, Err(StoreError::Sqlite(error)) if is_full(error))
+            && let Some(open_alone) = when_full
+            && let Some(done) = self.attempt_alone(open_alone, &mut work)
+        {
+            return Ok(done);
+        }
         outcome.map_err(|error| match error {
+            StoreError::Sqlite(error) if is_full(&error) => files::cannot_write(&self.path, error),
             StoreError::Sqlite(error) => describe(&self.path, error),
             StoreError::Other(failure) => failure,
         })
@@ -173,16 +186,48 @@ impl Store {
             return Ok(work(&file.connection)?);
         }
         let file_lock = self.lock_database()?;
+        if let Some(file) = open.as_ref()
+            && self.inode().is_none()
+        {
+            let copy = salvage::copy_of_removed(&file.connection, &self.path)?;
+            *open = None;
+            self.put_back(copy)?;
+        }
         *open = None;
         let connection = match schema::open(&self.path) {
             Ok(connection) => connection,
-            Err(StoreError::Sqlite(error)) if is_damage(&error) => return Err(error.into()),
+            Err(StoreError::Sqlite(error)) if is_damage(&error) || is_full(&error) => {
+                return Err(error.into());
+            }
             // Opening writes, even for a reader: the side files, and any migration.
             Err(error) => return Err(error.into_write_failure(&self.path).into()),
         };
         let file = open.insert(OpenFile { connection, inode: self.inode() });
         drop(file_lock);
         Ok(work(&file.connection)?)
+    }
+
+    /// Makes a copy the database again, after something such as `git clean` removed its file.
+    fn put_back(&self, copy: TempPath) -> Result<()> {
+        salvage::put_in_place(copy, &self.path)?;
+        self.notify(Notice::new("store_removed", t!("store.removed", path = self.path.display())));
+        if self.workspace.is_some() {
+            projects::keep_out_of_git_again(&self.path).log_err();
+        }
+        Ok(())
+    }
+
+    /// Runs `work` on a connection that needs no room on the disk. That shuts every other process
+    /// out, so it is closed again at once.
+    fn attempt_alone<T>(
+        &self,
+        open_alone: OpenAlone,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Option<T> {
+        let mut open = self.open.locked();
+        let _file_lock = self.lock_database().log_err()?;
+        *open = None;
+        work(&open_alone(&self.path).log_err()?).log_err()
     }
 
     fn inode(&self) -> Option<u64> {
@@ -233,6 +278,21 @@ impl Store {
     pub(super) fn locks_folder(&self) -> PathBuf {
         self.path.with_file_name("locks")
     }
+}
+
+pub(super) fn in_transaction<T>(
+    db: &Connection,
+    work: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+    let done = work(&transaction)?;
+    transaction.commit()?;
+    Ok(done)
+}
+
+pub(super) fn release_pages(db: &Connection) -> rusqlite::Result<()> {
+    run_pragma(db, "incremental_vacuum")?;
+    run_pragma(db, "wal_checkpoint(TRUNCATE)")
 }
 
 /// Runs a pragma to its end. Some do their work a row at a time.

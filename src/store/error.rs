@@ -48,3 +48,9 @@ pub fn damage() -> rusqlite::Error {
 pub fn is_damage(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
+
+/// Whether the disk had no room, for the database or for the index of its write-ahead log.
+pub fn is_full(error: &rusqlite::Error) -> bool {
+    let rusqlite::Error::SqliteFailure(cause, _) = error else { return false };
+    [ffi::SQLITE_FULL, ffi::SQLITE_IOERR_SHMSIZE].contains(&cause.extended_code.get())
+}

@@ -7,9 +7,11 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::database::Store;
 use super::drafts::clear_draft;
 use super::error::damage;
-use super::sessions::SessionInfo;
-use crate::protocol::{Blob, Entry, EntryId, EntryKind, Failure, Page, Record, Result, Word};
-use crate::text;
+use super::sessions::{SessionInfo, is_stored};
+use crate::protocol::{
+    Blob, Entry, EntryId, EntryKind, Failure, FailureKind, Page, Record, Result, Word,
+};
+use crate::text::{self, t};
 
 const TITLE_LENGTH: usize = 80;
 
@@ -44,6 +46,9 @@ impl Store {
         let time = text::now();
 
         let id = self.write(|db| {
+            if !is_stored(db, session)? {
+                return Ok(None);
+            }
             self.put_blobs(db, session.key, blobs)?;
             if matches!(entry, Entry::Assistant(_)) {
                 clear_draft(db, session.key)?;
@@ -53,8 +58,12 @@ impl Store {
                 .execute(params![session.key, id, session.head, time, kind, body])?;
             let update = "UPDATE sessions SET head = ?, updated = ?, title = ? WHERE key = ?";
             db.prepare_cached(update)?.execute(params![id, time, title, session.key])?;
-            Ok(id)
+            Ok(Some(id))
         })?;
+        let Some(id) = id else {
+            let message = t!("store.session_gone", name = session.name, path = self.path.display());
+            return Err(Failure::new(FailureKind::Store, message));
+        };
         tracing::debug!("session {} entry {id}: {kind}, {} bytes", session.id, body.len());
         session.head = id;
         session.updated = time;

@@ -141,6 +141,14 @@ fn keep_out_of_git(root: &Path) -> Result<()> {
     files::write_private(&ignore_file, extended.trim_start())
 }
 
+/// Like `keep_out_of_git`, for a database that is back after it was removed, wherever it is.
+pub(super) fn keep_out_of_git_again(database: &Path) -> Result<()> {
+    match database.ancestors().nth(2) {
+        Some(root) if database_in_workspace(root) == database => keep_out_of_git(root),
+        Some(_) | None => Ok(()),
+    }
+}
+
 fn folder_for(home: &Path, root: &Path) -> PathBuf {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().take(LONGEST_NAME).collect();

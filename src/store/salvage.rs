@@ -1,10 +1,12 @@
-//! Setting a damaged database aside, and carrying over whatever can still be read.
+//! Setting a damaged database aside, and carrying over whatever can still be read, and saving
+//! again one whose file was removed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
+use tempfile::TempPath;
 
 use super::error::{StoreError, damage};
 use super::schema;
@@ -15,6 +17,8 @@ use crate::text;
 
 /// How many unreadable rows in a run end the search for more of a table.
 const LONGEST_GAP: i64 = 20_000;
+
+const SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// Has SQLite read every page, and fails if one is damaged.
 pub fn check(db: &Connection) -> rusqlite::Result<()> {
@@ -35,7 +39,7 @@ pub fn rebuild(path: &Path) -> Result<Option<PathBuf>> {
     carry_over(path, &fresh).map_err(|error| error.into_write_failure(&fresh))?;
 
     let kept = with_suffix(path, &format!(".damaged-{}", text::now()));
-    for suffix in ["-wal", "-shm", "-journal"] {
+    for suffix in SIDE_FILES {
         let side_file = with_suffix(path, suffix);
         if side_file.exists() {
             fs::rename(side_file, with_suffix(&kept, suffix)).log_err();
@@ -44,6 +48,29 @@ pub fn rebuild(path: &Path) -> Result<Option<PathBuf>> {
     fs::rename(path, &kept).map_err(|error| files::cannot_write(path, error))?;
     fs::rename(&fresh, path).map_err(|error| files::cannot_write(path, error))?;
     Ok(Some(kept))
+}
+
+/// Copies a database whose file at `path` is gone, through a connection that still has it open.
+pub fn copy_of_removed(db: &Connection, path: &Path) -> Result<TempPath> {
+    let folder = path.parent().unwrap_or(path);
+    let copy = tempfile::NamedTempFile::with_prefix_in("memory.db.", folder)
+        .map_err(|error| files::cannot_write(path, error))?;
+    // As bytes, since the path need not be UTF-8.
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [copy.path().as_os_str().as_encoded_bytes()])
+        .map_err(|error| files::cannot_write(path, error))?;
+    copy.as_file().sync_all().log_err();
+    Ok(copy.into_temp_path())
+}
+
+/// Moves a copy to `path`. Side files that are still there belong to the removed file.
+pub fn put_in_place(copy: TempPath, path: &Path) -> Result<()> {
+    for suffix in SIDE_FILES {
+        let side_file = with_suffix(path, suffix);
+        if side_file.exists() {
+            fs::remove_file(side_file).log_err();
+        }
+    }
+    copy.persist(path).map_err(|error| files::cannot_write(path, error))
 }
 
 /// Like `check`, and also fails if an entry is not JSON.

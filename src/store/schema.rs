@@ -88,6 +88,30 @@ pub fn open(path: &Path) -> Result<Connection, StoreError> {
     Ok(db)
 }
 
+/// Opens a database with the index of its write-ahead log in memory, so that reading needs no room
+/// on the disk. No other process can have it open meanwhile.
+pub fn open_alone(path: &Path) -> rusqlite::Result<Connection> {
+    let db = Connection::open(path)?;
+    db.busy_timeout(Duration::from_secs(2))?;
+    db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY")?;
+    db.execute_batch(CONNECTION_SETTINGS)?;
+    let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let pending = MIGRATIONS.get(version as usize..).ok_or(rusqlite::Error::InvalidQuery)?;
+    if !pending.is_empty() {
+        db.pragma_update(None, "journal_mode", "MEMORY")?;
+        migrate(&db, pending)?;
+    }
+    Ok(db)
+}
+
+/// Like `open_alone`, and writing needs no journal on the disk. A crash in the middle of a commit
+/// would leave damage to repair, so this is a last resort.
+pub fn open_to_write_in_place(path: &Path) -> rusqlite::Result<Connection> {
+    let db = open_alone(path)?;
+    db.pragma_update(None, "journal_mode", "MEMORY")?;
+    Ok(db)
+}
+
 fn migrate(db: &Connection, pending: &[Migration]) -> rusqlite::Result<()> {
     let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
     for migration in pending {

@@ -1,16 +1,18 @@
 //! Sessions: creating, naming, listing, locking and deleting them.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 
-use super::database::Store;
-use crate::config::files;
-use crate::protocol::{EntryId, Failure, FailureKind, Hash, Result};
+use super::database::{Store, in_transaction, release_pages};
+use crate::config::{PromptFile, files};
+use crate::protocol::{Entry, EntryId, EntryKind, Failure, FailureKind, Hash, Result};
 use crate::sys::LogErr;
 use crate::text::{self, t};
 
@@ -57,6 +59,13 @@ impl SessionInfo {
 
 /// The right to write to a session. The system releases it when its holder dies.
 pub struct Lock(File);
+
+impl Lock {
+    /// Whether its file has been removed, so that it keeps nobody out.
+    pub fn is_lost(&self) -> bool {
+        self.0.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+}
 
 impl Drop for Lock {
     fn drop(&mut self) {
@@ -126,24 +135,28 @@ impl Store {
         }
     }
 
+    /// Deletes a session, and its prompts from those that the composer recalls.
+    pub fn delete_with_prompts(&self, session: &SessionInfo, file: &PromptFile) -> Result<()> {
+        let mut prompts = HashSet::new();
+        for record in self.of_kinds(session, &[EntryKind::User])? {
+            if let Entry::User(prompt) = record.entry {
+                prompts.insert(prompt.text.trim().to_owned());
+            }
+        }
+        self.delete(session)?;
+        file.forget(&session.id, &prompts)
+    }
+
     /// Deletes a session that nobody has open, and leaves none of its text in the file.
-    pub fn delete(&self, session: &SessionInfo) -> Result<()> {
+    pub(super) fn delete(&self, session: &SessionInfo) -> Result<()> {
         let Some(_lock) = self.lock(&session.id)? else { return Err(Self::in_use(session)) };
         self.delete_locked(std::slice::from_ref(session))?;
-        self.release_space()
+        self.shrink(release_pages)
     }
 
     /// Deletes sessions whose locks the caller holds, and the blobs that only they used.
     pub(super) fn delete_locked(&self, sessions: &[SessionInfo]) -> Result<()> {
-        self.write(|db| {
-            for session in sessions {
-                for table in ["entries", "drafts", "blob_uses"] {
-                    db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
-                }
-                db.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
-            }
-            db.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)", [])
-        })?;
+        self.shrink(|db| in_transaction(db, |db| delete_rows(db, sessions)))?;
         for session in sessions {
             fs::remove_file(self.locks_folder().join(lock_name(&session.id))).log_err();
         }
@@ -165,6 +178,24 @@ impl Store {
         let message = t!("session.in_use", name = text::shell_word(&session.name));
         Failure::new(FailureKind::SessionInUse, message)
     }
+}
+
+fn delete_rows(db: &Connection, sessions: &[SessionInfo]) -> rusqlite::Result<()> {
+    for session in sessions {
+        for table in ["entries", "drafts", "blob_uses"] {
+            db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.key])?;
+        }
+        db.execute("DELETE FROM sessions WHERE key = ?", [session.key])?;
+    }
+    db.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)", [])?;
+    Ok(())
+}
+
+/// Whether the session's key is still its own. In a database that has taken the place of a removed
+/// one, it is nobody's or another session's. A repair may have given the session another id.
+pub(super) fn is_stored(db: &Connection, session: &SessionInfo) -> rusqlite::Result<bool> {
+    db.prepare_cached("SELECT 1 FROM sessions WHERE key = ? AND id IN (?, 'recovered-' || key)")?
+        .exists(params![session.key, session.id])
 }
 
 /// The session with this name, or else with this id.

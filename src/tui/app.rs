@@ -207,7 +207,7 @@ impl App {
 
     /// Empties the composer. The draft is one press of Up away, in the next run too.
     pub fn shelve_draft(&mut self) {
-        self.history.add(&self.composer.take());
+        self.history.add(&self.status.id, &self.composer.take());
     }
 
     pub fn answer(&mut self, answer: Answer) {

@@ -1,20 +1,18 @@
 //! Earlier prompts, which last from one run to the next.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::direction::Direction;
-use crate::config::{Layers, Secrets, files};
+use crate::config::{Layers, PromptFile, Secrets};
 use crate::sys::LogErr;
 
-const KEPT_PROMPTS: usize = 1000;
 const LONGEST_PROMPT: usize = 1 << 20;
 
-/// The user's prompts, in a file of one JSON string a line that is read when it is first needed.
+/// The user's prompts, from a file that is read when it is first needed.
 pub struct History {
-    path: PathBuf,
+    file: PromptFile,
+    /// How large the file was when it was last read or written.
+    known_size: u64,
     /// These are masked in the file.
     secrets: Secrets,
     entries: Option<Vec<String>>,
@@ -30,16 +28,32 @@ impl History {
     }
 
     pub fn new(home: &Path, secrets: Secrets) -> Self {
-        let path = home.join("history.jsonl");
-        Self { path, secrets, entries: None, depth: 0, draft: String::new() }
+        let file = PromptFile::in_home(home);
+        Self { file, known_size: 0, secrets, entries: None, depth: 0, draft: String::new() }
     }
 
     /// The prompts, oldest first.
     pub fn entries(&mut self) -> &[String] {
-        self.entries.get_or_insert_with(|| load(&self.path))
+        self.notice_removals();
+        self.entries.get_or_insert_with(|| {
+            let mut entries = self.file.load();
+            entries.dedup();
+            entries
+        })
     }
 
-    pub fn add(&mut self, prompt: &str) {
+    /// Has the file read again if it has shrunk, as when a session was deleted.
+    fn notice_removals(&mut self) {
+        let size = self.file.size();
+        if size < self.known_size {
+            self.entries = None;
+        }
+        self.known_size = size;
+    }
+
+    /// Adds a prompt of the session with this id.
+    pub fn add(&mut self, session: &str, prompt: &str) {
+        self.notice_removals();
         self.depth = 0;
         if prompt.trim().is_empty() || prompt.len() > LONGEST_PROMPT {
             return;
@@ -50,16 +64,8 @@ impl History {
             entries.push(prompt.to_owned());
         }
         // The file is a convenience: the session's log is what keeps a prompt safe.
-        self.append_to_file(prompt).log_err();
-    }
-
-    fn append_to_file(&self, prompt: &str) -> io::Result<()> {
-        if let Some(folder) = self.path.parent() {
-            files::create_private_dir(folder).log_err();
-        }
-        let line = format!("{}\n", serde_json::json!(self.secrets.hide(prompt)));
-        let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
-        file.write_all(line.as_bytes())
+        self.file.add(session, self.secrets.hide(prompt).into_owned()).log_err();
+        self.notice_removals();
     }
 
     /// What the composer should hold in place of `current` after one step, if there is one to take.
@@ -79,14 +85,4 @@ impl History {
         }
         self.entries().get(count - depth).cloned()
     }
-}
-
-fn load(path: &Path) -> Vec<String> {
-    let saved = fs::read_to_string(path).log_err().unwrap_or_default();
-    let latest = saved.lines().rev().take(KEPT_PROMPTS);
-    let mut entries: Vec<String> =
-        latest.filter_map(|line| serde_json::from_str(line).log_err()).collect();
-    entries.reverse();
-    entries.dedup();
-    entries
 }

@@ -225,3 +225,24 @@ fn a_full_or_read_only_home_loses_nothing() {
     has_all(&ran.err, &["second", "third"]);
     has_all(&ran.out, &["first", "fourth"]);
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn sessions_can_be_listed_and_deleted_on_a_full_disk() {
+    // With no room at all, and with enough to open the database but not to journal a deletion.
+    for room in [0, 64 << 10] {
+        let site = Site::new();
+        site.server.play([shell("head -c 600000 /dev/urandom | base64")]);
+        let story = format!(
+            "set -e; mkdir ~/.elpis; mount -t tmpfs -o size=4m none ~/.elpis
+            {ELPIS} exec --approve all --sandbox off -s large go >&2; {ELPIS} exec -s small hi >&2
+            cat /dev/zero > ~/.elpis/filler || truncate -s -{room} ~/.elpis/filler
+            {ELPIS} sessions list; {ELPIS} sessions delete large; {ELPIS} sessions list
+            {ELPIS} exec -s small again >&2"
+        );
+        let mut unshare = site.program("unshare", &["-Urm", "sh", "-c", &story]);
+        let listed = Ran::of(unshare.spawn().unwrap()).ended(0).out;
+        assert_eq!(listed.matches("large").count(), 1, "{listed}");
+        assert_eq!(listed.matches("small").count(), 2, "{listed}");
+    }
+}

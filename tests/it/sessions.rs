@@ -371,3 +371,53 @@ fn no_key_is_stored_in_a_file_that_is_compressed_in_chunks() {
     site.ok(&["undo", "--yes"]);
     assert!(site.read("big") == content);
 }
+
+/// The open session `open`, whose store in the workspace `git clean` has just removed.
+fn cleaned_in_mid_session() -> (Site, Pty) {
+    let mut site = Site::new();
+    site.sh("git init -q; git add .; git commit -qm start");
+    site.set("ELPIS_STORE", "workspace");
+    site.server.play([say("The first answer.")]);
+    site.ok(&["exec", "-s", "open", "the first prompt"]);
+    let pty = site.ui(&["-s", "open"]);
+    pty.settle("The first answer.");
+    site.sh("git clean -qfdx");
+    (site, pty)
+}
+
+#[test]
+fn a_store_that_was_removed_in_mid_session_is_saved_again() {
+    let (site, mut pty) = cleaned_in_mid_session();
+    has(pty.ask("the second prompt", "Done."), "was removed");
+    has(site.run(&["exec", "-s", "open", "hi"]).ended(1).err, "open in another elpis");
+    pty.quit();
+    has_all(site.ok(&["sessions", "show", "open"]).out, &["first prompt", "second prompt"]);
+    assert_eq!(site.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn a_session_whose_store_was_replaced_is_refused() {
+    let (site, mut pty) = cleaned_in_mid_session();
+    site.ok(&["exec", "-s", "other", "hi"]);
+    pty.line("the second prompt").wait("is no longer in");
+    lacks(site.ok(&["sessions", "show", "other"]).out, "second prompt");
+}
+
+#[test]
+fn deleting_a_session_takes_its_prompts_out_of_the_history() {
+    let site = Site::new();
+    let history = "../home/.elpis/history.jsonl";
+    site.ok(&["exec", "-s", "gone", "an old secret"]);
+    site.write(history, "\"an old secret\"\n\"an old prompt\"\n");
+    for (name, prompt) in [("gone", "a new secret"), ("kept", "a new prompt")] {
+        let mut pty = site.ui(&["-s", name]);
+        let asked = site.server.count();
+        pty.line(prompt);
+        site.server.await_requests(asked + 1);
+        pty.settle("Done.");
+        pty.quit();
+    }
+    site.ok(&["sessions", "delete", "gone"]);
+    lacks(site.read(history), "secret");
+    has_all(site.read(history), &["an old prompt", "a new prompt"]);
+}

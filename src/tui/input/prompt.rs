@@ -84,7 +84,7 @@ impl App {
             self.quit();
             return;
         }
-        self.history.add(&text);
+        self.history.add(&self.status.id, &text);
         self.viewport.follow();
         if !self.run_own_command(&text) {
             self.send(command(text.into()));
