@@ -43,6 +43,7 @@ pub async fn open_log(agent: &Agent, topic: &str) -> Result<()> {
         log.begin(&topic)
     });
     opening.await?;
+    agent.services.undo.announce(agent.journal.session().name).await;
     agent.controls.end_visit();
     agent.controls.log_changes(&agent.journal).await
 }

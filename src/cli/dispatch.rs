@@ -74,9 +74,10 @@ async fn run_subcommand(
             let opening = layers.map(|layers| unattended(layers, shared.which()));
             return Ok(exec::run(opening, options).await);
         }
-        Subcommand::Undo { yes } => {
+        Subcommand::Undo { yes, git } => {
             let opening = attended(layers?, shared.which_existing());
-            return exec::restore::run(opening, "/undo", yes).await;
+            let command = if git { "/undo --git" } else { "/undo" };
+            return exec::restore::run(opening, command, yes).await;
         }
         Subcommand::Redo { yes } => {
             let opening = attended(layers?, shared.which_existing());

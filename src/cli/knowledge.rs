@@ -1,6 +1,5 @@
 //! `elpis index`, `elpis search` and `elpis memory`.
 
-use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -13,8 +12,8 @@ use crate::memory::Memories;
 use crate::protocol::{Result, Word};
 use crate::services::base_policy;
 use crate::store::{Memory, Store};
-use crate::sys::console::{print_line, report};
-use crate::sys::{LogErr, off_thread};
+use crate::sys::console::{print_line, report, show_progress};
+use crate::sys::off_thread;
 use crate::text::t;
 
 /// It leaves out the same files as a session's search would.
@@ -31,17 +30,11 @@ pub fn open_memories(settings: &Settings) -> Result<Memories> {
 fn update(index: &Index) -> Result<Updated> {
     let updated = index.update(|progress| {
         if let Some(bar) = progress.bar() {
-            redraw(&bar);
+            show_progress(&bar);
         }
     });
-    redraw("");
+    show_progress("");
     updated
-}
-
-fn redraw(line: &str) {
-    if io::stderr().is_terminal() {
-        write!(io::stderr(), "\r\x1b[K{line}").log_err();
-    }
 }
 
 pub async fn index(settings: Settings) -> Result<()> {

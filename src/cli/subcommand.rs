@@ -47,6 +47,8 @@ pub enum Subcommand {
     Undo {
         #[arg(short, long)]
         yes: bool,
+        #[arg(long)]
+        git: bool,
     },
     Redo {
         #[arg(short, long)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::item::Item;
 use super::receipt;
-use crate::protocol::{Change, Entry, EntryId, NotRun, Record, State, TaskPlan, ToolResult};
+use crate::protocol::{Change, Entry, EntryId, NotRun, Record, TaskPlan, ToolResult};
 
 const COMMANDS_KEPT: usize = 5;
 
@@ -37,7 +37,7 @@ impl Ledger {
             Entry::Recalled { memories } => self.memories.extend_from_slice(memories),
             Entry::Plan(plan) => self.plan = plan.clone(),
             Entry::Changes(changes) => {
-                self.add_changes(id, changes.files.iter().filter(|change| !is_folder(change)));
+                self.add_changes(id, changes.files.iter());
             }
             Entry::Restore(restore) => self.add_changes(id, restore.files.iter()),
             Entry::Checkpoint(checkpoint) => self.narrative.clone_from(&checkpoint.narrative),
@@ -76,13 +76,8 @@ impl Ledger {
     }
 
     fn add_changes<'a>(&mut self, id: EntryId, changes: impl Iterator<Item = &'a Change>) {
-        for change in changes {
+        for change in changes.filter(|change| !change.ignored && !change.is_of_folder()) {
             self.changed.insert(change.path.display().to_string(), id);
         }
     }
-}
-
-fn is_folder(change: &Change) -> bool {
-    let state = change.after.as_ref().or(change.before.as_ref());
-    matches!(state, Some(State::Folder { .. }))
 }

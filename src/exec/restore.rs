@@ -5,7 +5,7 @@ use super::printer::Printer;
 use super::text::TextPrinter;
 use crate::protocol::{Answer, Command, Event, Question, Result, Role};
 use crate::session::{Handle, Opening};
-use crate::sys::console::confirm;
+use crate::sys::console::{confirm, show_progress};
 use crate::text::t;
 
 /// Returns the exit status.
@@ -23,20 +23,22 @@ async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
             Event::Ask(question) if question.expected => {
                 print_question(&question)?;
                 let agreed = yes || confirm(&t!("undo.confirm"))?;
-                session.send(Command::Answer(question.id, answer_for_all_rows(&question, agreed)));
+                session.send(Command::Answer(question.id, answer_as_ticked(&question, agreed)));
             }
             // `--yes` is about the preview, not about trusting a project.
             Event::Ask(question) => session.send(Command::Answer(question.id, Answer::default())),
             Event::Finished(outcome) => return Ok(outcome.exit_status()),
             Event::Closed(failure) => return failure.map_or(Ok(1), Err),
+            Event::Activity(progress) => show_progress(&progress),
             Event::Returned(_) => {}
             event => printer.event(&event)?,
         }
     }
 }
 
-fn answer_for_all_rows(question: &Question, agreed: bool) -> Answer {
+fn answer_as_ticked(question: &Question, agreed: bool) -> Answer {
     let choice = question.choice_to(if agreed { Role::Accept } else { Role::Reject });
-    let rows = (0..question.rows.len()).collect();
+    let is_ticked = |at: &usize| question.rows[*at].ticked == Some(true);
+    let rows = (0..question.rows.len()).filter(is_ticked).collect();
     Answer { key: choice.map(|choice| choice.key), rows, text: String::new() }
 }

@@ -10,7 +10,7 @@ use super::chunk::{self, Chunk, StoredChunk};
 use crate::config::{Settings, files};
 use crate::policy::Policy;
 use crate::sys::LockExt;
-use crate::workspace::tracker::Stamp;
+use crate::workspace::stamp::Stamp;
 use crate::workspace::{self, TextFile};
 
 const LARGEST_FILE: u64 = 1 << 20;

@@ -13,7 +13,7 @@ use super::report::{Progress, Stage, Updated};
 use super::sources::{SourceFile, Sources};
 use crate::sys::LockExt;
 use crate::text::terms::{parts, terms};
-use crate::workspace::tracker::Stamp;
+use crate::workspace::stamp::Stamp;
 
 /// Work that is done stays done if the rest is interrupted.
 const FILES_PER_COMMIT: usize = 500;

@@ -34,7 +34,7 @@ impl Services {
         let settings = Arc::new(settings);
         let workspace = Workspace::new(settings.workspace.clone());
         let folder = projects::folder(&settings)?;
-        let undo = Undo::new(workspace.clone(), own_paths(&settings), folder, ui.closing.clone());
+        let undo = Undo::new(workspace.clone(), own_paths(&settings), folder, ui.clone());
         for path in undo.writer.recover() {
             ui.notify("write_recovered", t!("write.recovered", path = path.display()));
         }

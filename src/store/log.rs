@@ -1,6 +1,7 @@
 //! A session's entries: a tree that only grows, and whose current branch ends at the head.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
@@ -149,23 +150,67 @@ impl Store {
 
     /// The entries of these kinds on every branch, oldest first.
     pub fn of_kinds(&self, session: &SessionInfo, kinds: &[EntryKind]) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        self.visit_kinds(session, kinds, |record| records.push(record))?;
+        Ok(records)
+    }
+
+    /// Visits the same, one entry in memory at a time.
+    pub fn visit_kinds(
+        &self,
+        session: &SessionInfo,
+        kinds: &[EntryKind],
+        mut visit: impl FnMut(Record),
+    ) -> Result<()> {
         let all: Vec<(EntryId, String)> = self.read(|db| {
             db.prepare_cached("SELECT id, type FROM entries WHERE session = ? ORDER BY id")?
                 .query_map([session.key], |row| row.try_into())?
                 .collect()
         })?;
-        let mut records = Vec::new();
         for (id, kind) in all {
             if kinds.iter().any(|wanted| wanted.word() == kind)
                 && let Some(record) = self.record(session, id)?
             {
-                records.push(record);
+                visit(record);
             }
         }
+        Ok(())
+    }
+
+    /// What the other sessions have changed and undone since this time, oldest first. Only those
+    /// count whose folder is wanted.
+    pub fn changes_of_others(
+        &self,
+        own: &SessionInfo,
+        since: i64,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<Record>> {
+        let others: Vec<SessionInfo> = self.read(|db| {
+            db.prepare_cached("SELECT * FROM sessions WHERE updated >= ? AND key != ?")?
+                .query_map([since, own.key], SessionInfo::from_row)?
+                .collect()
+        })?;
+        let mut records = Vec::new();
+        for other in others.iter().filter(|other| other.folder.as_deref().is_some_and(&is_wanted)) {
+            // A fork holds copies of entries from before it was made.
+            let ids: Vec<EntryId> = self.read(|db| {
+                db.prepare_cached(
+                    "SELECT id FROM entries
+                     WHERE session = ? AND type IN ('changes', 'restore') AND time >= ?",
+                )?
+                .query_map([other.key, since.max(other.created)], |row| row.get(0))?
+                .collect()
+            })?;
+            for id in ids {
+                records.extend(self.record(other, id)?);
+            }
+        }
+        records.sort_by_key(|record| record.time);
         Ok(records)
     }
 
     /// Up to `size` entries of the branch that ends at `last`, and the id that comes before them.
+    /// Undo's entries are left out, since they are large and no front end shows them.
     pub fn page(
         &self,
         session: &SessionInfo,
@@ -175,8 +220,10 @@ impl Store {
         let mut branch = self.branch_end(session, last, size + 1)?;
         let before = if branch.len() > size { branch.remove(0).0 } else { 0 };
         let mut records = Vec::new();
-        for (id, _) in branch {
-            if let Some(record) = self.record(session, id)? {
+        for (id, kind) in branch {
+            if ![EntryKind::Changes.word(), EntryKind::Restore.word()].contains(&kind.as_str())
+                && let Some(record) = self.record(session, id)?
+            {
                 records.push(record);
             }
         }

@@ -31,6 +31,14 @@ pub fn report(line: &str) {
     _ = writeln!(io::stderr(), "{}", text::visible(line));
 }
 
+/// Writes over the last such line on standard error, if that is a terminal. An empty one clears it.
+pub fn show_progress(line: &str) {
+    if io::stderr().is_terminal() {
+        // Progress that cannot be shown is no loss.
+        _ = write!(io::stderr(), "\r\x1b[K{line}");
+    }
+}
+
 /// Asks a yes-or-no question on the terminal. Without one, it fails and points to `--yes`.
 pub fn confirm(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {

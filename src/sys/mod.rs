@@ -2,7 +2,11 @@
 
 pub mod console;
 pub mod debug_log;
+mod disk;
+mod open_files;
 mod threads;
 
 pub use debug_log::LogErr;
+pub use disk::sync_file_system;
+pub use open_files::open_among;
 pub use threads::{LockExt, off_thread};

@@ -13,6 +13,7 @@ use crate::context::UNKNOWN_EFFECT;
 use crate::mcp::{CallResult, Content, Fitness, Server, Tool};
 use crate::policy::{Access, Policy, Why};
 use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult, ToolSpec};
+use crate::undo::Watch;
 
 const MOST_DIRECT_TOKENS: u64 = 4000;
 const START_PATIENCE: Duration = Duration::from_secs(15);
@@ -80,9 +81,10 @@ async fn run(
     let cancel = &runner.context.cancel;
     let started = Instant::now();
     // A server can change files as a command can.
-    if cancel.run_until_cancelled(services.undo.watch()).await.is_none() {
+    let watching = Watch::begin(&services.undo, &runner.context.journal, "");
+    let Some(changes) = cancel.run_until_cancelled(watching).await else {
         return Ok(ToolResult::interrupted().into());
-    }
+    };
     let on_progress = |tail: &str| {
         services.ui.send(Event::Progress { call: call.id.clone(), tail: tail.to_owned() });
     };
@@ -96,7 +98,7 @@ async fn run(
         }
         None => ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT).into(),
     };
-    services.undo.record(&runner.context.journal).await?;
+    changes.record().await?.add_to(&mut output.result);
     output.result.millis = Some(started.elapsed().as_millis() as u64);
     Ok(output)
 }

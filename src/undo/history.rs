@@ -14,13 +14,15 @@ pub struct TurnChanges {
     pub changes: Vec<Changes>,
 }
 
-/// A session's changes to files.
+/// A session's changes to files and to its repository.
 #[derive(Default)]
 pub struct History {
     /// Oldest first.
     pub standing: Vec<TurnChanges>,
     /// The last is the next to redo.
     pub undone: Vec<Undone>,
+    /// The latest turn, without its changes.
+    current: TurnChanges,
 }
 
 /// One undo, which a redo can take back in its turn.
@@ -31,36 +33,44 @@ pub struct Undone {
     turns: Vec<TurnChanges>,
     /// Until it is complete, the prompts that it is about.
     open_for: Vec<EntryId>,
+    /// It left what those turns did to git, and no turn has changed anything since.
+    git_left: bool,
 }
 
 impl History {
     pub fn read(log: &Log) -> Result<Self> {
         let kinds = [EntryKind::User, EntryKind::Changes, EntryKind::Restore];
-        Ok(Self::from_records(log.store.of_kinds(&log.session(), &kinds)?))
-    }
-
-    pub(super) fn from_records(records: Vec<Record>) -> Self {
         let mut history = Self::default();
-        let mut current = TurnChanges::default();
-        for record in records {
-            match record.entry {
-                Entry::User(prompt) if !prompt.steering => {
-                    current =
-                        TurnChanges { id: record.id, prompt: prompt.text, changes: Vec::new() };
-                }
-                Entry::Changes(changes) => history.add(&current, changes),
-                Entry::Restore(restore) if restore.is_redo() => history.redo(&restore),
-                Entry::Restore(restore) => history.undo(restore),
-                _ => {}
-            }
-        }
-        history
+        log.store.visit_kinds(&log.session(), &kinds, |record| history.apply(record))?;
+        Ok(history)
     }
 
-    fn add(&mut self, turn: &TurnChanges, changes: Changes) {
+    /// The turns whose files have just been undone and whose changes to git stand, oldest first.
+    pub fn with_git_left(&self) -> Vec<&TurnChanges> {
+        let latest = self.undone.iter().rev().take_while(|undone| undone.git_left);
+        latest.flat_map(|undone| &undone.turns).collect()
+    }
+
+    pub(super) fn apply(&mut self, record: Record) {
+        match record.entry {
+            Entry::User(prompt) if !prompt.steering => {
+                self.current =
+                    TurnChanges { id: record.id, prompt: prompt.text, changes: Vec::new() };
+            }
+            Entry::Changes(changes) => self.add(changes),
+            Entry::Restore(restore) if restore.is_redo() => self.redo(&restore),
+            Entry::Restore(restore) => self.undo(restore),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, changes: Changes) {
+        if let Some(latest) = self.undone.last_mut() {
+            latest.git_left = false;
+        }
         match self.standing.last_mut() {
-            Some(last) if last.id == turn.id => last.changes.push(changes),
-            _ => self.standing.push(TurnChanges { changes: vec![changes], ..turn.clone() }),
+            Some(last) if last.id == self.current.id => last.changes.push(changes),
+            _ => self.standing.push(TurnChanges { changes: vec![changes], ..self.current.clone() }),
         }
     }
 
@@ -68,10 +78,13 @@ impl History {
         let continued = self.undone.pop_if(|last| last.open_for == restore.undone);
         let mut undone = continued.unwrap_or_default();
         undone.changes.files.extend(restore.files);
+        undone.changes.moves.extend(restore.moves);
+        undone.changes.git.extend(restore.git);
         if restore.partial {
             undone.open_for = restore.undone;
         } else {
             undone.open_for.clear();
+            undone.git_left = restore.git_left;
             let is_undone = |turn: &mut TurnChanges| restore.undone.contains(&turn.id);
             undone.turns = self.standing.extract_if(.., is_undone).collect();
         }

@@ -1,19 +1,39 @@
-//! Recording what a turn does to the files, and taking it back.
+//! Recording what a turn does to the files and the repository, and taking it back.
 //!
-//! `Undo` is the service: it compares the tree around each command, and logs what differs.
-//! `History` reads the log for the turns whose changes stand. A `Plan` takes such changes back, one
-//! `Step` a path, and merges around what the user has done since. All but `Undo`'s async methods
-//! block, so they run inside `Journal::write`. A `Proposal` is a plan as the user is shown it.
+//! One rule stands above all: bytes that exist nowhere else are removed or overwritten only if the
+//! turn itself made them, and everything that the turn removed comes back. In doubt, a file stays.
+//!
+//! `Undo` is the service. A `Watch` compares the tree and the repository around a command and logs
+//! what differs, less what `authorship` gives to another session. `History` reads the log for the
+//! turns whose changes stand. A `Plan` takes such changes back, one `Step` a path, and merges
+//! around what the user has done since. A `Proposal` is a plan as the user is shown it. Planning and
+//! applying block, so they run inside `Journal::write`, as a `Work` that can be interrupted.
 
+mod apply;
+mod authorship;
+mod caution;
+mod databases;
+mod git_plan;
 mod history;
+mod merge;
 mod plan;
+mod presence;
+mod preview;
 mod proposal;
 mod revert;
+mod service;
+mod session_diff;
+mod step;
 #[cfg(test)]
 mod tests;
 mod watch;
+mod work;
 
-pub use history::History;
-pub use plan::{Plan, changes_since_start, names};
+pub use history::{History, TurnChanges};
+pub use plan::Plan;
 pub use proposal::Proposal;
-pub use watch::Undo;
+pub use service::Undo;
+pub use session_diff::SessionDiff;
+pub use step::names;
+pub use watch::Watch;
+pub use work::Work;

@@ -1,41 +1,33 @@
 //! Working out how to take changes back without taking the user's later work with them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::history::History;
-use super::revert::{Reverted, Reverter, same_content};
-use super::watch::Undo;
-use crate::journal::Log;
-use crate::protocol::{Blob, Change, Changes, Entry, EntryId, FileDiff, Restore, Result, State};
-use crate::text::{self, t};
-use crate::workspace::{diff, state};
+use super::git_plan::GitPlan;
+use super::revert::{Reverted, Reverter};
+use super::step::{Caution, Step};
+use super::work::Work;
+use super::{caution, databases};
+use crate::protocol::{Blob, Change, Changes, Doubt, Move, Result, State};
+use crate::workspace::stamp::Identity;
+use crate::workspace::state;
 
-/// What an undo will do to one path.
-pub struct Step {
-    /// From what is there now to what will be.
-    pub change: Change,
-    /// The whole path.
-    path: PathBuf,
-    /// The path as the user sees it.
-    pub shown: String,
-    /// The change was found around a command, so it may be the user's own.
-    pub by_command: bool,
-    /// Later changes to the file are kept.
-    pub merged: bool,
-    /// The old content held an API key, which was never stored and is no longer set.
-    pub lacks_key: bool,
-}
-
-/// What an undo will do, and what it cannot.
+/// What an undo will do, and what it cannot. The lists of paths are as the user sees them.
 #[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
+    /// Renames of what is not covered, from where it is to where it was.
+    pub moves: Vec<Move>,
+    pub git: GitPlan,
     /// Changed since in a way that does not merge, and so left alone.
     pub conflicts: Vec<String>,
+    pub open_databases: Vec<String>,
     /// Changed too, but not kept.
     pub missed: BTreeSet<String>,
+    /// Dependencies and build output that changed. By themselves they are nothing to undo.
+    pub generated: BTreeSet<String>,
+    /// Something that the turn removed or overwrote will not come back.
+    has_loss: bool,
 }
 
 /// All that happened to one path.
@@ -46,208 +38,207 @@ struct PathHistory<'a> {
 }
 
 impl Plan {
-    /// `batches` are oldest first.
-    pub fn reverting<'a>(
-        undo: &Undo,
-        log: &Log,
-        batches: impl IntoIterator<Item = &'a Changes>,
-    ) -> Result<Self> {
-        let mut plan = Self::default();
+    /// `batches` are oldest first. A plan whose work was interrupted is incomplete.
+    pub fn reverting(work: &Work, batches: &[&Changes]) -> Result<Self> {
         let mut by_path: BTreeMap<&Path, PathHistory> = BTreeMap::new();
         for batch in batches {
-            plan.missed.extend(batch.missed.iter().cloned());
             for change in &batch.files {
                 let history = by_path.entry(&change.path).or_default();
                 history.changes.push(change);
                 history.by_command |= batch.by_command;
             }
         }
-        for (logged, history) in by_path {
-            plan.add_path(undo, log, logged, &history)?;
+        let mut plan = Self::only_git(work, batches);
+        plan.add_uncovered(work, batches, &by_path);
+        let total = by_path.len();
+        for (done, (logged, history)) in by_path.into_iter().enumerate() {
+            if work.is_interrupted() {
+                return Ok(plan);
+            }
+            work.show_progress("undo.comparing", done, total);
+            plan.add_path(work, logged, &history)?;
         }
-        plan.spare_occupied_folders();
+        plan.add_moves(work, batches);
+
+        let stuck: HashSet<&String> = plan.conflicts.iter().chain(&plan.missed).collect();
+        let incomplete = databases::leave_incomplete(work, &mut plan.steps, &stuck);
+        plan.open_databases = databases::leave_open(work, &mut plan.steps);
+        plan.has_loss |= !incomplete.is_empty() || !plan.open_databases.is_empty();
+        plan.conflicts.extend(incomplete);
+        plan.conflicts.sort();
+        plan.conflicts.dedup();
+        if plan.has_loss {
+            caution::doubt_what_commands_added(&mut plan.steps);
+        }
+        plan.spare_occupied_folders(work);
         Ok(plan)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.steps.is_empty() && self.conflicts.is_empty() && self.missed.is_empty()
+    /// A plan for the repository alone.
+    pub fn only_git(work: &Work, batches: &[&Changes]) -> Self {
+        let changes = batches.iter().flat_map(|batch| &batch.git);
+        // A redo puts commits back, or takes away only what an undo put there.
+        let is_undo = batches.iter().any(|batch| batch.by_command);
+        let git = GitPlan::reverting(&work.undo.workspace.project, changes, is_undo);
+        Self { git, ..Self::default() }
     }
 
-    fn add_path(
+    /// There is nothing to do, and nothing to tell.
+    pub fn is_empty(&self) -> bool {
+        !self.changes_files()
+            && self.git.steps.is_empty()
+            && self.git.left.is_empty()
+            && self.conflicts.is_empty()
+            && self.open_databases.is_empty()
+            && self.missed.is_empty()
+    }
+
+    pub fn changes_files(&self) -> bool {
+        !self.steps.is_empty() || !self.moves.is_empty()
+    }
+
+    fn add_uncovered(
         &mut self,
-        undo: &Undo,
-        log: &Log,
-        logged: &Path,
-        history: &PathHistory,
-    ) -> Result<()> {
-        let path = undo.workspace.project.join(logged);
-        let shown = undo.workspace.show(&path);
+        work: &Work,
+        batches: &[&Changes],
+        by_path: &BTreeMap<&Path, PathHistory>,
+    ) {
+        let workspace = &work.undo.workspace;
+        for batch in batches {
+            self.generated.extend(batch.generated.iter().cloned());
+            for shown in batch.lost.iter().chain(&batch.missed) {
+                let path = workspace.root.join(shown);
+                let history = by_path.get(workspace.logged(&path).as_path());
+                if history.is_some_and(|history| history.changes[0].before.is_none()) {
+                    // The turn made it too.
+                    continue;
+                }
+                // Format 1 lists what was destroyed among the missed.
+                self.has_loss |= batch.lost.contains(shown) || path.symlink_metadata().is_err();
+                self.missed.insert(shown.clone());
+            }
+        }
+    }
+
+    fn add_path(&mut self, work: &Work, logged: &Path, history: &PathHistory) -> Result<()> {
+        let path = work.whole(logged);
+        let shown = work.show(logged);
         // Behind a link that took a folder's place there is nothing of ours.
         let found = if state::is_diverted(&path) { Ok((None, None)) } else { state::read(&path) };
         let Ok((now, on_disk)) = found else {
-            self.conflicts.push(shown);
+            self.add_conflict(shown, history);
             return Ok(());
         };
-        let mut reverter = Reverter { log, on_disk, merged: false };
-        match reverter.revert_all(now.clone(), &history.changes)? {
-            Reverted::Conflict => self.conflicts.push(shown),
-            Reverted::To(wanted) if wanted == now => {}
-            Reverted::To(mut wanted) => self.steps.push(Step {
-                lacks_key: settle_for_masked(log, wanted.as_mut())?,
-                change: Change { path: logged.to_owned(), before: now, after: wanted },
-                path,
-                shown,
-                by_command: history.by_command,
-                merged: reverter.merged,
+        let mut reverter = Reverter { log: work.log, on_disk, merged: false };
+        let mut wanted = match reverter.revert_all(now.clone(), &history.changes)? {
+            Reverted::To(wanted) if wanted == now => return Ok(()),
+            Reverted::To(wanted) => wanted,
+            Reverted::Conflict => {
+                self.add_conflict(shown, history);
+                return Ok(());
+            }
+        };
+        let exact = work.content(wanted.as_ref())?;
+        let lacks_key = exact.is_none();
+        let Some(content) = exact.map_or_else(|| masked(work, &mut wanted), |it| Ok(Some(it)))?
+        else {
+            self.has_loss = true;
+            self.missed.insert(shown);
+            return Ok(());
+        };
+
+        let present = reverter.on_disk.as_ref().map(|blob| &blob.bytes[..]);
+        let is_final = present.is_none() && now.as_ref().is_some_and(|now| now.hash().is_some());
+        let ignored = history.changes.iter().any(|change| change.ignored);
+        self.steps.push(Step {
+            change: Change { ignored, ..Change::new(logged.to_owned(), now, wanted) },
+            shown,
+            by_command: history.by_command,
+            merged: reverter.merged,
+            lacks_key,
+            is_database: databases::is_database(&content)
+                || present.is_some_and(databases::is_database),
+            shrinks: is_final || present.is_some_and(|present| present.len() > content.len()),
+            is_final,
+            caution: history.changes.iter().find_map(|change| match change.doubt? {
+                Doubt::MovedIn => Some(Caution::MovedIn),
+                Doubt::OtherSession => Some(Caution::OtherSession),
             }),
-        }
+        });
         Ok(())
     }
 
-    /// A folder that holds other files stays, and the preview must not promise otherwise.
-    fn spare_occupied_folders(&mut self) {
-        let mut going = BTreeSet::new();
-        for step in self.steps.iter().rev().filter(|step| step.removes()) {
-            let stays = step.is_folder()
-                && step.path.read_dir().is_ok_and(|entries| {
-                    entries.flatten().any(|entry| !going.contains(&entry.path()))
-                });
-            if !stays {
-                going.insert(step.path.clone());
-            }
-        }
-        self.steps.retain(|step| !step.removes() || going.contains(&step.path));
-    }
-
-    /// Takes the steps, and keeps those that succeeded. Returns the others' paths, each with the
-    /// reason. `undone` are the prompts whose changes these were, and none for a redo.
-    pub fn apply(&mut self, undo: &Undo, log: &Log, undone: Vec<EntryId>) -> Result<Vec<String>> {
-        // What is overwritten is stored and logged first, so that a redo has it after a crash too.
-        for step in &self.steps {
-            if let Some(blob) = step.present() {
-                log.keep(&blob)?;
-            }
-        }
-        let files = self.steps.iter().map(|step| step.change.clone()).collect();
-        log.append(Entry::Restore(Restore { undone: undone.clone(), partial: true, files }))?;
-
-        // A folder is emptied before it goes, and made before it is filled.
-        let (removals, others): (Vec<Step>, Vec<Step>) =
-            self.steps.drain(..).partition(Step::removes);
-        let mut failed = Vec::new();
-        for step in removals.into_iter().rev().chain(others) {
-            let wanted = content(log, step.change.after.as_ref())?;
-            match step.take(undo, wanted) {
-                Ok(()) => self.steps.push(step),
-                // A file in it was unticked.
-                Err(error)
-                    if step.removes() && error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
-                Err(error) => failed.push(format!("{}: {error}", step.shown)),
-            }
-        }
-        self.steps.sort_by(|a, b| a.path.cmp(&b.path));
-        // With only conflicts left, going ahead means giving up on them.
-        let partial = !failed.is_empty() || (!self.conflicts.is_empty() && !self.steps.is_empty());
-        log.append(Entry::Restore(Restore { undone, partial, files: Vec::new() }))?;
-        Ok(failed)
-    }
-}
-
-impl Step {
-    pub fn removes(&self) -> bool {
-        self.change.after.is_none()
-    }
-
-    pub fn is_folder(&self) -> bool {
-        only_folders(self.change.before.as_ref(), self.change.after.as_ref())
-    }
-
-    fn present(&self) -> Option<Blob> {
-        let (_, blob) = state::read(&self.path).ok()?;
-        blob
-    }
-
-    fn take(&self, undo: &Undo, content: Option<Vec<u8>>) -> io::Result<()> {
-        if !state::read(&self.path).is_ok_and(|(now, _)| now == self.change.before) {
-            return Err(io::Error::other(t!("undo.moved_on")));
-        }
-        let bytes = content.ok_or_else(|| io::Error::other(t!("undo.content_lost")))?;
-        state::put(&undo.writer, &self.path, self.change.after.as_ref(), &bytes)
-    }
-
-    pub fn diff(&self, log: &Log) -> Result<FileDiff> {
-        let now = self.present().map(|blob| blob.bytes);
-        let wanted = content(log, self.change.after.as_ref())?;
-        Ok(diff::between(self.shown.clone(), now.as_deref(), wanted.as_deref()))
-    }
-
-    /// What it does, for the user.
-    pub fn describe(&self) -> String {
-        let what = match (&self.change.before, &self.change.after) {
-            (_, None) => t!("undo.remove"),
-            (None, _) => t!("undo.bring_back"),
-            _ if self.merged => t!("undo.merge"),
-            (before, after) if same_content(before, after) => t!("undo.restore_mode"),
-            (_, Some(State::Link { target })) => t!("undo.restore_link", target = target.display()),
-            _ => t!("undo.restore"),
+    fn add_conflict(&mut self, shown: String, history: &PathHistory) {
+        let removed_a_file = |change: &&Change| {
+            let is_file = |state: &Option<State>| state.as_ref().and_then(State::hash).is_some();
+            is_file(&change.before) && !is_file(&change.after)
         };
-        if self.by_command { t!("undo.during_command", what = what) } else { what }
+        let was_there = history.changes[0].before.is_some();
+        self.has_loss |= was_there && history.changes.iter().any(removed_a_file);
+        self.conflicts.push(shown);
     }
-}
 
-/// Each file that the session changed, from before its first change to now.
-pub fn changes_since_start(undo: &Undo, log: &Log) -> Result<Vec<FileDiff>> {
-    let history = History::read(log)?;
-    let mut first_states = BTreeMap::new();
-    for batch in history.standing.iter().flat_map(|turn| &turn.changes) {
-        for change in &batch.files {
-            let path = undo.workspace.project.join(&change.path);
-            first_states.entry(path).or_insert(change.before.as_ref());
+    /// Each thing that the turn renamed goes from its last name to its first.
+    fn add_moves(&mut self, work: &Work, batches: &[&Changes]) {
+        let mut ways_back: Vec<Move> = Vec::new();
+        for moved in batches.iter().flat_map(|batch| &batch.moves) {
+            match ways_back
+                .iter_mut()
+                .find(|way| way.inode == moved.inode && way.from == moved.from)
+            {
+                Some(way) => way.from.clone_from(&moved.to),
+                None => ways_back.push(moved.inverse()),
+            }
+        }
+        for way in ways_back {
+            let is_at = |logged: &Path| {
+                Identity::of(&work.whole(logged)).is_some_and(|found| found.inode == way.inode)
+            };
+            if is_at(&way.to) {
+                continue;
+            }
+            let will_be_free = work.whole(&way.to).symlink_metadata().is_err()
+                || self.steps.iter().any(|step| step.change.path == way.to && step.removes());
+            if is_at(&way.from) && will_be_free {
+                self.moves.push(way);
+            } else {
+                self.has_loss = true;
+                self.conflicts.push(work.show(&way.from));
+            }
         }
     }
-    let mut diffs = Vec::new();
-    for (path, before) in first_states {
-        let (now, blob) = state::read(&path).unwrap_or_default();
-        if now.as_ref() != before && !only_folders(before, now.as_ref()) {
-            let old = content(log, before)?;
-            let new = blob.map(|blob| blob.bytes);
-            diffs.push(diff::between(undo.workspace.show(&path), old.as_deref(), new.as_deref()));
+
+    /// A folder that holds other files stays, and the preview must not promise otherwise.
+    fn spare_occupied_folders(&mut self, work: &Work) {
+        let mut going: HashSet<PathBuf> =
+            self.moves.iter().map(|way| work.whole(&way.from)).collect();
+        let mut staying = HashSet::new();
+        for step in self.steps.iter().rev().filter(|step| step.removes() && step.caution.is_none())
+        {
+            let path = work.whole(&step.change.path);
+            let is_occupied = step.is_folder()
+                && path.read_dir().is_ok_and(|entries| {
+                    let mut others = entries.flatten().filter(|entry| !state::is_bytecode(entry));
+                    others.any(|entry| !going.contains(&entry.path()))
+                });
+            if is_occupied {
+                staying.insert(step.change.path.clone());
+            } else {
+                going.insert(path);
+            }
         }
-    }
-    Ok(diffs)
-}
-
-fn only_folders(before: Option<&State>, after: Option<&State>) -> bool {
-    before.into_iter().chain(after).all(|state| matches!(state, State::Folder { .. }))
-}
-
-/// A file's bytes, or `None` if they are lost. Any other state has no bytes.
-fn content(log: &Log, state: Option<&State>) -> Result<Option<Vec<u8>>> {
-    match state {
-        Some(State::File { hash, .. }) => log.store.exact_blob(hash),
-        Some(State::Folder { .. } | State::Link { .. }) | None => Ok(Some(Vec::new())),
+        self.steps.retain(|step| !staying.contains(&step.change.path));
     }
 }
 
-/// Where a file cannot be had exactly, all but its key is far better than nothing. Returns whether
-/// the state was changed to that.
-fn settle_for_masked(log: &Log, state: Option<&mut State>) -> Result<bool> {
-    let Some(State::File { hash, .. }) = state else { return Ok(false) };
-    if log.store.exact_blob(hash)?.is_some() {
-        return Ok(false);
-    }
-    let Some(stored) = log.store.blob(hash)? else { return Ok(false) };
-    let masked = Blob::new(log.store.secrets.reveal_bytes(&stored).into_owned());
-    log.keep(&masked)?;
+/// Where a file cannot be had exactly, all but its key is far better than nothing. Changes the
+/// state to that content, and returns it. `None` if the store has nothing of the file.
+fn masked(work: &Work, state: &mut Option<State>) -> Result<Option<Vec<u8>>> {
+    let store = &work.log.store;
+    let Some(State::File { hash, .. }) = state else { return Ok(None) };
+    let Some(stored) = store.blob(hash)? else { return Ok(None) };
+    let masked = Blob::new(store.secrets.reveal_bytes(&stored).into_owned());
+    work.log.keep(&masked)?;
     *hash = masked.hash;
-    Ok(true)
-}
-
-/// The first few of these steps' paths, with a slash after each folder.
-pub fn names<'a>(steps: impl IntoIterator<Item = &'a Step>) -> String {
-    let name = |step: &Step| {
-        let slash = if step.is_folder() { "/" } else { "" };
-        format!("{}{slash}", step.shown)
-    };
-    text::some_of(steps.into_iter().map(name))
+    Ok(Some(masked.bytes))
 }

@@ -1,99 +1,176 @@
-//! A plan as the user is shown it, and as they are told of it afterwards.
+//! A plan that waits for the user's yes, and what they are told of it afterwards.
 
-use super::plan::{Plan, Step, names};
-use super::watch::Undo;
-use crate::journal::Log;
-use crate::protocol::{Detail, EntryId, Failure, FailureKind, Question, Result, Row};
+use std::collections::HashSet;
+
+use super::apply::{Applied, apply};
+use super::plan::Plan;
+use super::preview::{Ticks, add_line, left_alone, preview};
+use super::step::{Caution, Step, names};
+use super::work::Work;
+use super::{caution, databases};
+use crate::protocol::{Entry, EntryId, Failure, FailureKind, Question, Restore, Result};
 use crate::text::{self, t};
 
-/// Files whose diffs a preview shows. All are listed.
-const DIFFS_SHOWN: usize = 40;
-
-/// A plan that waits for the user's yes.
+/// A plan, and how it is put to the user.
 pub struct Proposal {
     pub plan: Plan,
-    /// A question without choices, which has a ticked row for each step.
+    /// A question without choices. What is in doubt is not ticked.
     pub preview: Question,
+    rows: Vec<Ticks>,
     /// The prompts whose changes it takes back. A redo has none.
     undone: Vec<EntryId>,
 }
 
+/// What the user chose not to take back.
+#[derive(Default)]
+struct Unticked {
+    steps: Vec<Step>,
+    /// By their present names.
+    moves: Vec<String>,
+    git: bool,
+}
+
 impl Proposal {
-    pub fn new(log: &Log, plan: Plan, title: String, undone: Vec<EntryId>) -> Result<Self> {
-        let mut preview = Question::expected(title);
-        for step in &plan.steps {
-            preview
-                .rows
-                .push(Row { ticked: Some(true), ..Row::new(names([step]), step.describe()) });
-        }
-        preview.details.extend(left_alone(&plan).into_iter().map(Detail::Warning));
-        if plan.steps.is_empty() {
-            preview.details.push(Detail::Text(t!("undo.no_files")));
-        }
-        for step in plan.steps.iter().filter(|step| !step.is_folder()).take(DIFFS_SHOWN) {
-            preview.details.push(Detail::Diff(step.diff(log)?));
-        }
-        if plan.steps.iter().any(|step| step.by_command) {
-            preview.details.push(Detail::Text(t!("undo.limits")));
-        }
-        Ok(Self { plan, preview, undone })
+    pub fn new(
+        work: &Work,
+        plan: Plan,
+        title: String,
+        undone: Vec<EntryId>,
+        ticks_git: bool,
+    ) -> Result<Self> {
+        let (preview, rows) = preview(work, &plan, title, ticks_git)?;
+        Ok(Self { plan, preview, rows, undone })
     }
 
-    /// Takes the steps whose rows are still ticked, and tells the model and the user what was done.
-    pub fn carry_out(self, undo: &Undo, log: &Log, ticked_rows: &[usize]) -> Result<()> {
+    /// Does what is ticked, and tells the model and the user what was done.
+    pub fn carry_out(mut self, work: &Work, ticked_rows: &[usize]) -> Result<()> {
+        let unticked = self.take_out_unticked(work, ticked_rows);
         let Self { mut plan, undone, .. } = self;
-        let ticked: std::collections::HashSet<&usize> = ticked_rows.iter().collect();
-        let mut unticked = Vec::new();
-        for (row, step) in std::mem::take(&mut plan.steps).into_iter().enumerate() {
-            if ticked.contains(&row) {
-                plan.steps.push(step);
-            } else {
-                unticked.push(step);
-            }
+        // A program may have opened one during the preview.
+        plan.open_databases.extend(databases::leave_open(work, &mut plan.steps));
+        let is_blocked = !plan.conflicts.is_empty() || !plan.open_databases.is_empty();
+        if is_blocked || !unticked.steps.is_empty() {
+            plan.git.keep_new_stashes();
         }
-        let is_redo = undone.is_empty();
-        let failed = plan.apply(undo, log, undone)?;
+        let git_steps = plan.git.describe(&work.undo.workspace.project);
+        let not_possible = left_alone(&plan);
 
-        if !plan.steps.is_empty() {
-            let did = if is_redo { "reapplied" } else { "undid" };
-            log.note(format!("The user {did} the changes to: {}", names(&plan.steps)))?;
+        let applied = apply(work, &mut plan, &undone)?;
+        let has_changed =
+            !applied.steps.is_empty() || !applied.moves.is_empty() || applied.changed_git;
+        // With only conflicts left, going ahead means giving up on them.
+        let partial = work.is_interrupted()
+            || !applied.failed.is_empty()
+            || !plan.open_databases.is_empty()
+            || (is_blocked && has_changed);
+        let is_redo = undone.is_empty();
+        let end = Restore { undone, partial, git_left: unticked.git, ..Restore::default() };
+        work.log.append(Entry::Restore(end))?;
+
+        let report = Report { work, applied: &applied, git_steps: &git_steps, is_redo };
+        if has_changed {
+            work.log.note(report.for_model())?;
         }
-        log.notice("restored", report(&plan, &unticked, is_redo))?;
-        if failed.is_empty() {
+        let mut lines = report.what_was_done();
+        lines.extend(what_was_left(&applied, &unticked));
+        lines.extend(not_possible);
+        if work.is_interrupted() {
+            lines.push(t!("undo.interrupted"));
+        } else if !has_changed {
+            lines.push(t!("undo.no_files"));
+        } else if !is_redo {
+            lines.push(t!("undo.can_redo"));
+        }
+        work.log.notice("restored", lines.join("\n"))?;
+        if applied.failed.is_empty() {
             return Ok(());
         }
-        Err(Failure::new(FailureKind::Restore, t!("undo.failed", paths = text::some_of(&failed))))
+        let message = t!("undo.failed", paths = text::some_of(&applied.failed));
+        Err(Failure::new(FailureKind::Restore, message))
+    }
+
+    fn take_out_unticked(&mut self, work: &Work, ticked_rows: &[usize]) -> Unticked {
+        let mut unticked = Unticked::default();
+        let mut steps_to_leave: HashSet<usize> = HashSet::new();
+        let mut moves_to_leave = HashSet::new();
+        for (row, ticks) in self.rows.iter().enumerate() {
+            match ticks {
+                _ if ticked_rows.contains(&row) => {}
+                Ticks::Steps(places) => steps_to_leave.extend(places),
+                Ticks::Move(place) => _ = moves_to_leave.insert(*place),
+                Ticks::Git => unticked.git = true,
+            }
+        }
+        let plan = &mut self.plan;
+        unticked.steps = take_out(&mut plan.steps, &steps_to_leave);
+        caution::leave_other_ends(&mut plan.steps, &mut unticked.steps);
+        for way in take_out(&mut plan.moves, &moves_to_leave) {
+            unticked.moves.push(work.show(&way.from));
+        }
+        if unticked.git {
+            plan.git.steps.clear();
+        }
+        unticked
     }
 }
 
-fn report(done: &Plan, unticked: &[Step], is_redo: bool) -> String {
-    let restored = names(done.steps.iter().filter(|step| !step.removes()));
-    let removed = names(done.steps.iter().filter(|step| step.removes()));
-    let mut lines = Vec::new();
-    add_line(&mut lines, if is_redo { "redo.done" } else { "undo.done" }, &restored);
-    add_line(&mut lines, "undo.removed", &removed);
-    add_line(&mut lines, "undo.unticked", &names(unticked));
-    lines.extend(left_alone(done));
-    if done.steps.is_empty() {
-        lines.push(t!("undo.no_files"));
-    } else if !is_redo {
-        lines.push(t!("undo.can_redo"));
-    }
-    lines.join("\n")
+fn take_out<T>(all: &mut Vec<T>, places: &HashSet<usize>) -> Vec<T> {
+    let mut next_place = 0..;
+    all.extract_if(.., |_| next_place.next().is_some_and(|at| places.contains(&at))).collect()
 }
 
-/// A line for each kind of thing that the plan cannot put back.
-fn left_alone(plan: &Plan) -> Vec<String> {
-    let without_key = plan.steps.iter().filter(|step| step.lacks_key).map(|step| &step.shown);
+struct Report<'a> {
+    work: &'a Work<'a>,
+    applied: &'a Applied,
+    git_steps: &'a [String],
+    is_redo: bool,
+}
+
+impl Report<'_> {
+    fn moved(&self) -> String {
+        let show = |path| self.work.show(path);
+        let moves = self.applied.moves.iter();
+        text::some_of(moves.map(|way| format!("{} → {}", show(&way.from), show(&way.to))))
+    }
+
+    fn for_model(&self) -> String {
+        let mut things = vec![names(&self.applied.steps), self.moved()];
+        if self.applied.changed_git {
+            things.push("git's refs, stash and index".to_owned());
+        }
+        things.retain(|thing| !thing.is_empty());
+        let did = if self.is_redo { "reapplied" } else { "undid" };
+        format!("The user {did} the changes to: {}", things.join(", "))
+    }
+
+    fn what_was_done(&self) -> Vec<String> {
+        let steps = &self.applied.steps;
+        let restored = names(steps.iter().filter(|step| !step.removes()));
+        let mut lines = Vec::new();
+        add_line(&mut lines, if self.is_redo { "redo.done" } else { "undo.done" }, &restored);
+        add_line(&mut lines, "undo.removed", &names(steps.iter().filter(|step| step.removes())));
+        add_line(&mut lines, "undo.moved", &self.moved());
+        if self.applied.changed_git {
+            lines.push(t!("git.done", steps = self.git_steps.join("\n  ")));
+        }
+        lines
+    }
+}
+
+fn what_was_left(applied: &Applied, unticked: &Unticked) -> Vec<String> {
+    let with = |caution| names(unticked.steps.iter().filter(|step| step.caution == caution));
     let mut lines = Vec::new();
-    add_line(&mut lines, "undo.conflicts", &text::some_of(&plan.conflicts));
-    add_line(&mut lines, "undo.missed", &text::some_of(&plan.missed));
-    add_line(&mut lines, "undo.without_key", &text::some_of(without_key));
+    add_line(&mut lines, "undo.unticked", &with(None));
+    add_line(&mut lines, "undo.unticked", &text::some_of(&unticked.moves));
+    for caution in Caution::ALL {
+        let paths = with(Some(caution));
+        if !paths.is_empty() {
+            lines.push(t!("undo.left_in_doubt", reason = caution.reason(), paths = paths));
+        }
+    }
+    add_line(&mut lines, "undo.held_back", &names(&applied.held_back));
+    if unticked.git {
+        lines.push(t!("git.left"));
+    }
     lines
-}
-
-fn add_line(lines: &mut Vec<String>, key: &str, paths: &str) {
-    if !paths.is_empty() {
-        lines.push(t!(key, paths = paths));
-    }
 }

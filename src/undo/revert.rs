@@ -1,5 +1,6 @@
 //! One path's changes taken back, without the user's later work on it.
 
+use super::merge::merge;
 use crate::journal::Log;
 use crate::protocol::{Blob, Change, Hash, Result, State};
 
@@ -71,7 +72,7 @@ impl Reverter<'_> {
         if base.contains(&0) {
             return Ok(None);
         }
-        let Ok(merged) = diffy::merge_bytes(&base, &now, &old) else { return Ok(None) };
+        let Some(merged) = merge(&base, &now, &old) else { return Ok(None) };
         let merged = Blob::new(merged);
         self.log.keep(&merged)?;
         self.merged = true;
@@ -124,7 +125,7 @@ fn mode(state: &Option<State>) -> Option<u32> {
 }
 
 /// The same, as far as the modes are known.
-fn same(a: &Option<State>, b: &Option<State>) -> bool {
+pub fn same(a: &Option<State>, b: &Option<State>) -> bool {
     same_content(a, b) && mode(a).zip(mode(b)).is_none_or(|(a, b)| a == b)
 }
 

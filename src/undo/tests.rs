@@ -3,9 +3,8 @@
 use std::fs;
 use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
-use super::{History, Plan, Undo};
+use super::apply::apply;
+use super::{History, Plan, Undo, Work};
 use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::protocol::{Blob, Change, Changes, Entry, EntryId, Prompt, Record, Restore, State};
@@ -16,9 +15,10 @@ use crate::workspace::Workspace;
 /// `p` is a prompt, `s` steering, `c` a change, `uN` an undo of prompt N and `r` a redo. A `?`
 /// leaves the last two partial. Entries are numbered from 1.
 fn history_of(script: &str) -> History {
-    let mut records = Vec::new();
+    let mut history = History::default();
     for (word, id) in script.split(' ').zip(1..) {
-        let restore = |undone| Restore { undone, partial: word.ends_with('?'), files: Vec::new() };
+        let restore =
+            |undone| Restore { undone, partial: word.ends_with('?'), ..Restore::default() };
         let entry = match &word[..1] {
             "p" => Entry::User(Prompt::default()),
             "s" => Entry::User(Prompt { steering: true, ..Prompt::default() }),
@@ -26,9 +26,9 @@ fn history_of(script: &str) -> History {
             "u" => Entry::Restore(restore(vec![word[1..2].parse().unwrap()])),
             _ => Entry::Restore(restore(Vec::new())),
         };
-        records.push(Record { id, time: 0, entry });
+        history.apply(Record { id, time: 0, entry });
     }
-    History::from_records(records)
+    history
 }
 
 #[test]
@@ -57,10 +57,10 @@ async fn undone(before: &'static str, after: &'static str, now: &'static str) ->
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().canonicalize().unwrap();
     let store = Store::open_at(root.join("memory.db"), Secrets::default()).unwrap();
-    let ui = Ui::new(tokio::sync::mpsc::unbounded_channel().0, false);
-    let journal = Journal::new(Arc::new(store), Arc::new(ui), |_| {}, "id".to_owned());
+    let ui = Arc::new(Ui::new(tokio::sync::mpsc::unbounded_channel().0, false));
+    let journal = Journal::new(Arc::new(store), ui.clone(), |_| {}, "id".to_owned());
     let workspace = Workspace { root: root.clone(), project: root.clone() };
-    let undo = Undo::new(workspace, Vec::new(), root.clone(), CancellationToken::new());
+    let undo = Undo::new(workspace, Vec::new(), root.clone(), ui);
     let lines = |text: &str| text.chars().map(|c| format!("{c}\n")).collect::<String>();
     if now != "-" {
         fs::write(root.join("file"), lines(now)).unwrap();
@@ -72,10 +72,11 @@ async fn undone(before: &'static str, after: &'static str, now: &'static str) ->
             log.keep(&blob).unwrap();
             (text != "-").then_some(State::File { hash: blob.hash, mode: None })
         };
-        let change = Change { path: "file".into(), before: state(before), after: state(after) };
+        let change = Change::new("file".into(), state(before), state(after));
         let changes = Changes { files: vec![change], ..Changes::default() };
-        let mut plan = Plan::reverting(&undo, log, [&changes]).unwrap();
-        assert_eq!(plan.apply(&undo, log, vec![1]).unwrap(), [""; 0]);
+        let work = Work::new(&undo, log);
+        let mut plan = Plan::reverting(&work, &[&changes]).unwrap();
+        assert_eq!(apply(&work, &mut plan, &[1]).unwrap().failed, [""; 0]);
         plan.conflicts
     });
     let note = if conflicts.await.is_empty() { "" } else { " (conflict)" };

@@ -1,85 +1,138 @@
-//! Comparing the tree before and after something that may change it, and logging the difference.
+//! Comparing the workspace before and after something that may change it, and logging the difference.
 
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
-use crate::journal::Journal;
-use crate::protocol::{Changes, Entry, Result};
+use super::authorship::Others;
+use super::service::Undo;
+use crate::config::project_root;
+use crate::journal::{Journal, Log};
+use crate::protocol::{Changes, Doubt, Entry, Notice, Result, ToolResult};
 use crate::sys::{LockExt, LogErr, off_thread};
-use crate::text::t;
-use crate::workspace::Workspace;
-use crate::workspace::tracker::{Difference, Tracker};
-use crate::workspace::write::Writer;
+use crate::text::{self, t};
+use crate::workspace::tracker::{Recorded, Shortfall};
 
-/// Keeps what is needed to take back the changes in one workspace.
-pub struct Undo {
-    pub workspace: Workspace,
-    pub writer: Writer,
-    tracker: Mutex<Tracker>,
-    has_scanned: AtomicBool,
-    /// Stops a scan when the service is no longer needed. An interrupt does not.
-    closing: CancellationToken,
+/// Another session logs an edit before it writes it, by up to this many milliseconds.
+const LOGGED_AHEAD: i64 = 5000;
+const COMMAND_BYTES: usize = 4000;
+
+/// The time in which changes are taken for one command's. What changed before it is the user's.
+pub struct Watch {
+    undo: Arc<Undo>,
+    journal: Journal,
+    /// With its keys hidden. Empty for an MCP call or an external agent.
+    command: String,
+    began: i64,
 }
 
-impl Undo {
-    /// `own` are elpis's files, which are never tracked. `folder` is the project's in its home.
-    pub fn new(
-        workspace: Workspace,
-        own: Vec<PathBuf>,
-        folder: PathBuf,
-        closing: CancellationToken,
-    ) -> Self {
-        Self {
-            writer: Writer { notes: folder.join("writes") },
-            tracker: Mutex::new(Tracker::new(workspace.clone(), own, folder)),
-            workspace,
-            has_scanned: AtomicBool::new(false),
-            closing,
+/// What a watch saw, in the terms that the model is told.
+#[derive(Default)]
+pub struct Seen {
+    /// The files that changed and are not ignored.
+    pub changed: Vec<String>,
+    /// What was destroyed and cannot be brought back.
+    destroyed: Vec<String>,
+}
+
+impl Seen {
+    pub fn add_to(&self, result: &mut ToolResult) {
+        result.changed = self.changed.iter().take(20).cloned().collect();
+        if !self.destroyed.is_empty() {
+            let paths = text::some_of(&self.destroyed);
+            result.remark(&format!("This destroyed what undo cannot bring back: {paths}"));
         }
     }
+}
 
-    /// `None` if the tree is too large to track.
-    fn scan(self: &Arc<Self>) -> impl Future<Output = Option<Vec<Difference>>> + use<> {
-        self.has_scanned.store(true, Ordering::Relaxed);
-        let undo = self.clone();
-        off_thread(move || undo.tracker.locked().scan(&undo.closing))
-    }
-
-    /// The first scan reads every file, so it starts while the model is still looking around.
-    pub fn warm_up(self: &Arc<Self>) {
-        if !self.has_scanned.load(Ordering::Relaxed) {
-            drop(self.scan());
-        }
-    }
-
-    /// Starts watching: what has changed until now is the user's.
-    pub async fn watch(self: &Arc<Self>) {
-        self.scan().await;
-    }
-
-    /// Logs what has changed since `watch`, or since the last time that this was called.
-    pub async fn record(self: &Arc<Self>, journal: &Journal) -> Result<Changes> {
-        let Some(found) = self.scan().await else {
-            let missed = vec![t!("undo.untracked")];
-            let changes = Changes { missed, by_command: true, ..Changes::default() };
-            journal.append(Entry::Changes(changes.clone())).await?;
-            return Ok(changes);
-        };
-        if found.is_empty() {
-            return Ok(Changes::default());
-        }
-        let undo = self.clone();
-        let write = journal.write(move |log| {
-            let keep = |blob: &_| log.keep(blob).log_err().is_some();
-            let changes = undo.tracker.locked().record(found, keep);
-            if !changes.files.is_empty() || !changes.missed.is_empty() {
-                log.append(Entry::Changes(changes.clone()))?;
+impl Watch {
+    /// Warns the user first, if undo will not cover all that it usually does.
+    pub async fn begin(undo: &Arc<Undo>, journal: &Journal, command: &str) -> Self {
+        let command = text::head(&journal.as_logged(command), COMMAND_BYTES).to_owned();
+        let watch =
+            Self { undo: undo.clone(), journal: journal.clone(), command, began: text::now() };
+        off_thread(move || {
+            let undo = &watch.undo;
+            undo.presence.set(&watch.journal.session().name, Some(&watch.command));
+            undo.presence.tell_of_others(&undo.ui);
+            undo.settle();
+            if let Some(shortfall) = undo.tracker.locked().take_shortfall() {
+                undo.ui.notify_once(Notice::new("undo_coverage", warning(undo, shortfall)));
             }
-            Ok(changes)
-        });
-        write.await
+            watch
+        })
+        .await
     }
+
+    /// Logs what has changed since the watch began, or since the last time that this was called.
+    pub async fn record(&self) -> Result<Seen> {
+        let undo = self.undo.clone();
+        let command = self.command.clone();
+        let began = self.began;
+        self.journal.write(move |log| record(&undo, log, &command, began)).await
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.undo.presence.set(&self.journal.session().name, None);
+    }
+}
+
+fn warning(undo: &Undo, shortfall: Shortfall) -> String {
+    match shortfall {
+        Shortfall::TooLarge => t!("undo.too_large"),
+        Shortfall::NearlyFull => t!("undo.nearly_full"),
+        Shortfall::NoRoomFor(paths) => {
+            t!(
+                "undo.no_room",
+                paths = text::some_of(paths.iter().map(|path| undo.workspace.show(path)))
+            )
+        }
+    }
+}
+
+fn record(undo: &Undo, log: &Log, command: &str, began: i64) -> Result<Seen> {
+    let Recorded { mut changes, removed_generated } = compare(undo, log);
+    if changes.is_empty() {
+        return Ok(Seen::default());
+    }
+    others(undo, log, began)?.take_out_theirs(&mut changes, command);
+
+    let mut seen = Seen { changed: Vec::new(), destroyed: changes.lost.clone() };
+    seen.destroyed.extend(removed_generated);
+    for change in &changes.files {
+        if !change.ignored && change.doubt != Some(Doubt::OtherSession) {
+            seen.changed.push(change.path.display().to_string());
+        }
+    }
+    for part in changes.into_parts() {
+        log.append(Entry::Changes(part))?;
+    }
+    if !seen.destroyed.is_empty() {
+        log.notice("not_undoable", t!("undo.destroyed", paths = text::some_of(&seen.destroyed)))?;
+    }
+    Ok(seen)
+}
+
+fn compare(undo: &Undo, log: &Log) -> Recorded {
+    let mut tracker = undo.tracker.locked();
+    let mut recorded = Recorded::default();
+    match tracker.scan(undo.closing()) {
+        Some(findings) if findings.is_empty() => {}
+        Some(findings) => {
+            recorded =
+                tracker.record(findings, &mut |blobs| log.keep_all(blobs).log_err().is_some());
+        }
+        None => recorded.changes.missed.push(t!("undo.untracked")),
+    }
+    let git = undo.repository.locked().changes();
+    recorded.changes = Changes { by_command: true, git, ..recorded.changes };
+    recorded
+}
+
+fn others(undo: &Undo, log: &Log, began: i64) -> Result<Others> {
+    // First, since a session logs a command's changes before it says that the command has ended.
+    let running = undo.presence.others().into_iter().filter_map(|other| other.command).collect();
+    let in_checkout = |folder: &_| project_root(folder) == undo.workspace.project;
+    let logged = log.store.changes_of_others(&log.session(), began - LOGGED_AHEAD, in_checkout)?;
+    Ok(Others::new(logged, running, began))
 }

@@ -4,8 +4,10 @@ use similar::{ChangeTag, TextDiff};
 
 use super::spans::{DIFF_TIMEOUT, split_lines};
 use super::text_file::TextFile;
-use crate::protocol::FileDiff;
+use crate::protocol::{FileDiff, MAX_INPUT_BYTES};
 use crate::text::{self, t};
+
+const READABLE_BYTES: usize = 100_000;
 
 /// A unified diff, or for a binary file its two sizes. `None` stands for no file.
 pub fn between(path: String, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
@@ -20,6 +22,26 @@ pub fn between(path: String, before: Option<&[u8]>, after: Option<&[u8]>) -> Fil
     let after = text::size(after.len() as u64);
     let sizes = t!("diff.binary", before = before, after = after);
     FileDiff { path, hunks: format!("\\ {sizes}\n"), ..FileDiff::default() }
+}
+
+/// Like `between`, cut to a length that somebody might read.
+pub fn for_reading(path: String, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
+    if before.into_iter().chain(after).any(|bytes| bytes.len() > MAX_INPUT_BYTES) {
+        return too_large(path);
+    }
+    let mut diff = between(path, before, after);
+    cut(&mut diff);
+    diff
+}
+
+pub fn cut(diff: &mut FileDiff) {
+    if diff.hunks.len() > READABLE_BYTES {
+        diff.hunks = format!("{}\n\\ …\n", text::head(&diff.hunks, READABLE_BYTES));
+    }
+}
+
+pub fn too_large(path: String) -> FileDiff {
+    FileDiff { path, hunks: format!("\\ {}\n", t!("diff.too_large")), ..FileDiff::default() }
 }
 
 fn unified(path: String, old: &str, new: &str) -> FileDiff {

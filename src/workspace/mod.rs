@@ -2,13 +2,15 @@
 //!
 //! A `Workspace` resolves the paths that a model names. A `TextFile` is a file decoded, `edit` and
 //! `patch` work out its new text, `diff` shows the change, and `write::Writer` stores it. The
-//! `tracker` finds what a command changed, and `state` reads and restores a path for an undo.
+//! `tracker` finds what a command changed in the files, `git` what it changed in the repository,
+//! and `state` reads and restores a path for an undo.
 //! `lines`, `syntax` and `outline` serve reading. `instructions` and `library` load the Markdown
 //! files that steer the agent.
 
 mod access;
 pub mod diff;
 pub mod edit;
+pub mod git;
 pub mod instructions;
 pub mod library;
 pub mod lines;
@@ -17,6 +19,7 @@ pub mod outline;
 pub mod patch;
 mod paths;
 mod spans;
+pub mod stamp;
 pub mod state;
 pub mod syntax;
 mod text_file;

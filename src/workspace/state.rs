@@ -1,16 +1,23 @@
 //! What is at a path, and making it so.
 
-use std::fs::{self, Permissions};
-use std::io;
+use std::fs::{self, DirEntry, File, Permissions};
+use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
-use super::paths::real_path;
-use super::text_file::TextFile;
-use super::write::Writer;
-use crate::protocol::{Blob, State};
+use sha2::{Digest, Sha256};
 
-/// What is at a path, if anything, and its content if it is a file. A link is not followed.
+use super::access::open_regular;
+use super::paths::real_path;
+use super::write::Writer;
+use crate::protocol::{Blob, Hash, State};
+use crate::text::{self, t};
+
+/// The largest file whose content is read, and so can be kept for a redo.
+pub const LARGEST_KEPT: u64 = 64 << 20;
+
+/// What is at a path, if anything, and its content if it is a file that can be kept. A link is not
+/// followed.
 pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
     let metadata = match fs::symlink_metadata(path) {
         Err(error)
@@ -27,9 +34,34 @@ pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
     if metadata.is_dir() {
         return Ok((Some(State::Folder { mode }), None));
     }
-    let Some(bytes) = TextFile::read(path)? else { return Ok((None, None)) };
+    let mut file = open_regular(path)?;
+    if metadata.len() > LARGEST_KEPT {
+        return Ok((Some(State::File { hash: hash_of(file)?, mode }), None));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
     let blob = Blob::new(bytes);
     Ok((Some(State::File { hash: blob.hash.clone(), mode }), Some(blob)))
+}
+
+fn hash_of(mut file: File) -> io::Result<Hash> {
+    let mut hasher = Sha256::new();
+    let mut piece = vec![0; 1 << 20];
+    loop {
+        match file.read(&mut piece)? {
+            0 => return Ok(Hash(text::hex(&hasher.finalize()))),
+            length => hasher.update(&piece[..length]),
+        }
+    }
+}
+
+/// Whether this is a folder of Python's compiled modules and nothing else. It goes with the folder
+/// that it is in.
+pub fn is_bytecode(entry: &DirEntry) -> bool {
+    let is_compiled = |file: DirEntry| file.path().extension().is_some_and(|kind| kind == "pyc");
+    entry.file_name() == "__pycache__"
+        && entry.file_type().is_ok_and(|kind| kind.is_dir())
+        && entry.path().read_dir().is_ok_and(|files| files.flatten().all(is_compiled))
 }
 
 /// Whether a link has taken the place of a folder on the way, which would lead a write elsewhere.
@@ -42,7 +74,7 @@ pub fn is_diverted(path: &Path) -> bool {
 /// file. A folder is only removed if it is empty.
 pub fn put(writer: &Writer, path: &Path, state: Option<&State>, bytes: &[u8]) -> io::Result<()> {
     if is_diverted(path) {
-        return Err(io::Error::other(crate::text::t!("write.diverted")));
+        return Err(io::Error::other(t!("write.diverted")));
     }
     make_room(path, state)?;
     match state {
@@ -75,6 +107,9 @@ fn make_room(path: &Path, wanted: Option<&State>) -> io::Result<()> {
     if can_stay {
         Ok(())
     } else if present.is_dir() {
+        for bytecode in path.read_dir()?.flatten().filter(is_bytecode) {
+            fs::remove_dir_all(bytecode.path())?;
+        }
         fs::remove_dir(path)
     } else {
         fs::remove_file(path)

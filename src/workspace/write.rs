@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, XattrFlags};
 
 use crate::config::files;
-use crate::sys::LogErr;
+use crate::sys::{LogErr, sync_file_system};
 use crate::text;
 
 /// The extension of a note that holds `PATH\0`, for a temporary file.
@@ -26,7 +26,9 @@ const IN_PLACE: &str = "in-place";
 /// `recover` cleans up after a crash.
 #[derive(Clone, Debug)]
 pub struct Writer {
-    pub notes: PathBuf,
+    notes: PathBuf,
+    /// Without this, a power cut can leave a new file empty until `sync_all`.
+    pub syncs_each_file: bool,
 }
 
 /// A write under way. Its file is locked for as long as the writer lives.
@@ -36,6 +38,17 @@ struct Note {
 }
 
 impl Writer {
+    pub fn new(notes: PathBuf) -> Self {
+        Self { notes, syncs_each_file: true }
+    }
+
+    /// Waits until all that was written to this folder's file system is on disk.
+    pub fn sync_all(&self, folder: &Path) {
+        if !self.syncs_each_file {
+            sync_file_system(folder).log_err();
+        }
+    }
+
     /// Replaces or creates a file. `mode` is given only to change it. A new file follows the umask.
     pub fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         let old = fs::symlink_metadata(path).ok().filter(Metadata::is_file);
@@ -93,7 +106,9 @@ impl Writer {
             if let Some(mode) = mode {
                 file.set_permissions(Permissions::from_mode(mode))?;
             }
-            file.sync_data()?;
+            if self.syncs_each_file {
+                file.sync_data()?;
+            }
             fs::rename(&temporary, path)
         };
         let written = write();
@@ -227,7 +242,7 @@ mod tests {
     /// What the file holds after a crash left `found` in it, between `old text` and `NEW`.
     fn recovered(found: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
-        let writer = Writer { notes: folder.path().join("notes") };
+        let writer = Writer::new(folder.path().join("notes"));
         let path = folder.path().join("file");
         fs::write(&path, found).unwrap();
         let note = writer.note("in-place", &path, &[b"8\0old textNEW"]).unwrap();

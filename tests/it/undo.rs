@@ -1,7 +1,5 @@
 //! Undo covers tools and commands, and never takes the user's work.
 
-use serde_json::json;
-
 use crate::support::*;
 
 #[test]
@@ -154,49 +152,6 @@ fn content_is_stored_once_until_its_last_session_goes() {
 }
 
 #[test]
-fn any_sequence_of_changes_is_undone_byte_for_byte() {
-    for seed in 0..12 {
-        let site = Site::new();
-        let mut random = fastrand::Rng::with_seed(seed);
-        site.sh("mkdir -p d/e empty; printf 'x\\r\\n' > a; echo x > b; echo x > d/a; \
-             echo x > d/e/b; chmod 755 b; chmod 600 a; ln -s a l; \
-             echo x > \"$(printf 'odd\\377')\"");
-        if seed % 2 == 0 {
-            site.sh("git init -q; git add .; git commit -qm start; echo dirty >> d/a");
-        }
-        let mut trees = vec![site.tree()];
-        for turn in 0..2 {
-            let mut step = |_| {
-                let names = ["a", "b", "d", "d/a", "d/e", "d/e/b", "l", "n", "n/m", "empty"];
-                let x = names[random.usize(..names.len())];
-                let y = names[random.usize(..names.len())];
-                let word = random.u32(..);
-                match random.u8(..11) {
-                    0 => read(x).with(create(x, &format!("x {word}\n"))),
-                    1 => edit(x, "x", &format!("x{word}")),
-                    2 => call("delete_file", json!({"path": x})),
-                    3 => shell(&format!("rm -r {x} odd*")),
-                    4 => shell(&format!("mv {x} {y}")),
-                    5 => shell(&format!("rm -r {x}; ln -s {y} {x}")),
-                    6 => shell(&format!("chmod 7{}0 {x}", word % 8)),
-                    7 => shell(&format!("rm {x}; mkdir -p {x}/sub")),
-                    8 => shell(&format!("sed -i s/x/y/ {x}; cp -R {x} {y}")),
-                    9 => shell(&format!("rm -r {x}; echo x > {x}")),
-                    _ => shell(&format!("echo {word} >> {x}")),
-                }
-            };
-            site.act((0..6).map(&mut step).chain([create(&format!("turn{turn}"), "")]));
-            trees.push(site.tree());
-        }
-        for (command, expected) in [("undo", 1), ("undo", 0), ("redo", 1), ("redo", 2), ("undo", 1)]
-        {
-            site.ok(&[command, "--yes"]);
-            assert_eq!(site.tree(), trees[expected], "seed {seed}, {command} to {expected}");
-        }
-    }
-}
-
-#[test]
 #[ignore = "needs user namespaces"]
 fn a_full_disk_costs_no_more_than_it_must() {
     let site = Site::new();
@@ -228,19 +183,57 @@ fn a_turn_with_no_net_change_takes_nothing_of_the_users() {
 }
 
 #[test]
-fn the_only_copy_of_what_was_ignored_is_not_removed() {
+fn what_was_renamed_into_view_goes_back_to_its_ignored_name() {
     let site = Site::new();
     site.sh("echo '*.local' > .gitignore; echo a > notes.local; mkdir d.local e.local data; \
          echo b > d.local/b; touch data/kept data/c.local");
+    let before = site.tree();
     site.act([shell(
         "mv notes.local notes.md; mv d.local d; rmdir e.local; mkdir new; mv data moved",
     )]);
-    lacks(site.run(&["undo"]).out, "moved/  remove");
-    has(site.ok(&["undo", "--yes"]).err, "notes.md");
-    assert_eq!(
-        site.sh("cat notes.md d/b; ls . data moved | xargs"),
-        "a\nb\n.: calc.py d data moved notes.md data: kept moved: c.local\n"
-    );
+    site.ok(&["undo", "--yes"]);
+    assert_eq!(site.tree(), before);
+}
+
+/// The session `B` takes these steps while a command of `A`'s runs, which then makes `ours`.
+/// Returns what `B` printed on standard error.
+fn beside_a_command(site: &Site, steps: impl IntoIterator<Item = Step>) -> String {
+    site.server.play([shell("touch waiting; until [ -e go-on ]; do sleep 0.02; done; touch ours")]);
+    let running = site.spawn(&["exec", "--approve", "all", "-s", "A", "go"]);
+    assert!(eventually(|| site.exists("waiting")));
+    site.server.play(steps);
+    let said = site.ok(&["exec", "--approve", "all", "-s", "B", "go"]).err;
+    site.write("go-on", "");
+    Ran::of(running).ended(0);
+    said
+}
+
+#[test]
+fn what_another_session_writes_during_a_command_is_not_ours() {
+    let site = Site::new();
+    beside_a_command(&site, [create("edited", "B"), shell("echo B > written")]);
+    let preview = site.ok(&["undo", "--yes", "-s", "A"]).out;
+    lacks(&preview, "edited");
+    lacks(&preview, "written");
+    assert_eq!(site.sh("ls"), "calc.py\nedited\nwritten\n");
+    site.ok(&["undo", "--yes", "-s", "B"]);
+    assert_eq!(site.sh("ls"), "calc.py\n");
+}
+
+#[test]
+fn what_either_of_two_commands_may_have_written_is_left() {
+    let site = Site::new();
+    site.write("make.sh", "echo B > generated");
+    beside_a_command(&site, [shell("sh make.sh")]);
+    has(site.ok(&["undo", "--yes", "-s", "A"]).err, "may have done this: generated");
+    assert!(site.exists("generated"));
+}
+
+#[test]
+fn a_session_says_that_another_is_at_work() {
+    let site = Site::new();
+    has(beside_a_command(&site, []), "The session A is at work in this checkout");
+    lacks(site.ok(&["exec", "hello"]).err, "is at work");
 }
 
 #[test]

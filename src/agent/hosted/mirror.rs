@@ -12,12 +12,14 @@ use crate::protocol::{
 };
 use crate::provider::Delta;
 use crate::tools::Output;
+use crate::undo::Watch;
 
 /// Logs one exchange. A call is logged together with its result, because the agent's calls overlap
 /// in ways that no provider would accept in a history.
 pub struct Mirror<'a> {
     turn: &'a Turn<'a>,
     pub draft: &'a Draft<'a>,
+    changes: Watch,
     /// Some of the present message has been streamed.
     has_streamed: bool,
     /// The draft holds an earlier message.
@@ -30,10 +32,11 @@ pub struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn new(turn: &'a Turn<'a>, draft: &'a Draft<'a>) -> Self {
+    pub fn new(turn: &'a Turn<'a>, draft: &'a Draft<'a>, changes: Watch) -> Self {
         Self {
             turn,
             draft,
+            changes,
             has_streamed: false,
             has_spoken: false,
             usage: None,
@@ -107,7 +110,7 @@ impl<'a> Mirror<'a> {
         self.log_reply(vec![call], Stop::End).await?;
         agent.journal.append_with(Entry::ToolResult(output.result), output.blobs).await?;
         self.turn.ui().send(Event::Activity(String::new()));
-        agent.services.undo.record(&agent.journal).await?;
+        self.changes.record().await?;
         Ok(())
     }
 
@@ -132,8 +135,7 @@ impl<'a> Mirror<'a> {
             self.done(call, ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT)).await?;
         }
         self.log_reply(Vec::new(), stop).await?;
-        let agent = self.turn.agent;
-        agent.services.undo.record(&agent.journal).await?;
+        self.changes.record().await?;
         Ok(())
     }
 }

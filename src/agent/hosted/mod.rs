@@ -22,6 +22,7 @@ use crate::protocol::{
     Entry, EntryId, Failure, FailureKind, Message, Notice, Outcome, Result, Stop, Thread, Word,
 };
 use crate::text::t;
+use crate::undo::Watch;
 
 pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
     let agent = turn.agent;
@@ -37,13 +38,14 @@ pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
     let Connected { mut external, mut briefing, mut first_unsent } = connected?;
 
     let mut ending = Ending::Finished;
-    while turn.cancel.run_until_cancelled(agent.services.undo.watch()).await.is_some() {
+    let watching = || Watch::begin(&agent.services.undo, journal, "");
+    while let Some(changes) = turn.cancel.run_until_cancelled(watching()).await {
         let prompt = std::mem::take(&mut briefing) + &said_since(journal, first_unsent);
         let thread = external.thread.clone().map(|id| Thread { id, session: journal.session().id });
         first_unsent = journal.append(Entry::Runtime { runtime, thread }).await?;
 
         let draft = Draft::new(agent);
-        let mut mirror = Mirror::new(turn, &draft);
+        let mut mirror = Mirror::new(turn, &draft, changes);
         let ended = tokio::select! {
             ended = exchange::run(turn, &mut external, prompt, &mut mirror) => ended?,
             failure = draft.keep_saving() => return Err(failure),

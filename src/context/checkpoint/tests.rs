@@ -63,7 +63,11 @@ fn a_result_stays_only_with_its_call() {
 #[test]
 fn the_facts_come_from_the_log() {
     let plan = TaskPlan { goal: "Green tests".into(), ..TaskPlan::default() };
-    let files = vec![Change { path: "a.rs".into(), before: None, after: None }];
+    let files = vec![Change::new(
+        "a.rs".into(),
+        None,
+        Some(crate::protocol::State::Link { target: "b".into() }),
+    )];
     let log = Log::new()
         .entry(Entry::Plan(plan))
         .run("make", 10)

@@ -2,25 +2,35 @@
 
 use crate::journal::Log;
 use crate::protocol::{
-    Choice, Detail, Entry, EntryId, EntryKind, Event, FileDiff, Question, QuestionKind, Result,
-    Role, Row,
+    Changes, Choice, Detail, Entry, EntryId, EntryKind, Event, Failure, Question, QuestionKind,
+    Result, Role, Row,
 };
 use crate::session::state::Session;
 use crate::text::{self, t};
 use crate::ui::Dialog;
-use crate::undo::{self, History, Plan, Proposal, Undo};
+use crate::undo::{self, History, Plan, Proposal, SessionDiff, TurnChanges, Work};
 
-/// Runs `work` on a worker thread, with the undo service and the session's log.
+/// Runs `task` on a worker thread, with the undo service and the session's log.
 async fn with_undo<T: Send + 'static>(
     session: &Session,
-    work: impl FnOnce(&Undo, &Log) -> Result<T> + Send + 'static,
+    task: impl FnOnce(&Work) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let undo = session.services.undo.clone();
-    session.agent().journal.write(move |log| work(&undo, log)).await
+    session.agent().journal.write(move |log| task(&Work::new(&undo, log))).await
 }
 
-pub async fn undo(session: &Session, _: &str) -> Result<()> {
-    if let Some(proposal) = with_undo(session, propose_undo).await? {
+fn batches_of<'a>(turns: impl IntoIterator<Item = &'a TurnChanges>) -> Vec<&'a Changes> {
+    turns.into_iter().flat_map(|turn| &turn.changes).collect()
+}
+
+/// With the argument `--git`, what the turn did to the repository is ticked too.
+pub async fn undo(session: &Session, argument: &str) -> Result<()> {
+    let with_git = match argument {
+        "" => false,
+        "--git" | "git" => true,
+        _ => return Err(Failure::usage(t!("slash.expected", values = "--git"))),
+    };
+    if let Some(proposal) = with_undo(session, move |work| propose_undo(work, with_git)).await? {
         return confirm(session, proposal).await;
     }
     let name = session.agent().journal.session().name;
@@ -31,12 +41,20 @@ pub async fn undo(session: &Session, _: &str) -> Result<()> {
 }
 
 /// A turn that left nothing to take back is passed over.
-fn propose_undo(undo: &Undo, log: &Log) -> Result<Option<Proposal>> {
-    for turn in History::read(log)?.standing.iter().rev() {
-        let plan = Plan::reverting(undo, log, &turn.changes)?;
-        if !plan.is_empty() {
-            let title = t!("undo.title", prompt = text::one_line(&turn.prompt, 50));
-            return Proposal::new(log, plan, title, vec![turn.id]).map(Some);
+fn propose_undo(work: &Work, with_git: bool) -> Result<Option<Proposal>> {
+    let history = History::read(work.log)?;
+    let title = |turn: &TurnChanges| t!("undo.title", prompt = text::one_line(&turn.prompt, 50));
+    // An undo that left git as it was has offered this, and it must not go on to the turn before.
+    let with_git_left = history.with_git_left();
+    if with_git && let Some(first) = with_git_left.first() {
+        let plan = Plan::only_git(work, &batches_of(with_git_left.iter().copied()));
+        let undone = with_git_left.iter().map(|turn| turn.id).collect();
+        return Proposal::new(work, plan, title(first), undone, true).map(Some);
+    }
+    for turn in history.standing.iter().rev() {
+        let plan = Plan::reverting(work, &batches_of([turn]))?;
+        if !plan.is_empty() || work.is_interrupted() {
+            return Proposal::new(work, plan, title(turn), vec![turn.id], with_git).map(Some);
         }
     }
     Ok(None)
@@ -50,19 +68,22 @@ pub async fn redo(session: &Session, _: &str) -> Result<()> {
     Ok(())
 }
 
-fn propose_redo(undo: &Undo, log: &Log) -> Result<Option<Proposal>> {
-    let Some(undone) = History::read(log)?.undone.pop() else { return Ok(None) };
-    let plan = Plan::reverting(undo, log, [&undone.changes])?;
-    Proposal::new(log, plan, t!("redo.title"), Vec::new()).map(Some)
+fn propose_redo(work: &Work) -> Result<Option<Proposal>> {
+    let Some(changes) = History::read(work.log)?.undone.pop().map(|undone| undone.changes) else {
+        return Ok(None);
+    };
+    let plan = Plan::reverting(work, &[&changes])?;
+    Proposal::new(work, plan, t!("redo.title"), Vec::new(), true).map(Some)
 }
 
+/// After an interrupt the dialog does not open, so a plan that is incomplete is never carried out.
 async fn confirm(session: &Session, proposal: Proposal) -> Result<()> {
     let mut dialog = Dialog::new(QuestionKind::Confirm, proposal.preview.clone());
     dialog.offer(true, Choice::new('y', Role::Accept, t!("choice.go_on")));
     dialog.offer(false, Choice::new('n', Role::Reject, t!("choice.cancel")));
     match session.ui.ask(dialog).await {
         Some(chosen) if chosen.choice => {
-            with_undo(session, move |undo, log| proposal.carry_out(undo, log, &chosen.rows)).await
+            with_undo(session, move |work| proposal.carry_out(work, &chosen.rows)).await
         }
         Some(_) | None => Ok(()),
     }
@@ -88,12 +109,10 @@ pub async fn rewind(session: &Session, _: &str) -> Result<()> {
     let Some(start) = pick_start(session).await? else { return Ok(()) };
     let id = start.id;
     let title = t!("rewind.preview", prompt = text::one_line(&start.text, 50));
-    let proposal =
-        with_undo(session, move |undo, log| propose_rewind(undo, log, id, title)).await?;
+    let proposal = with_undo(session, move |work| propose_rewind(work, id, title)).await?;
 
     let mut dialog = Dialog::new(QuestionKind::Confirm, proposal.preview.clone());
-    let kept_files = undo::names(&proposal.plan.steps);
-    if !kept_files.is_empty() {
+    if !proposal.preview.rows.is_empty() {
         dialog.offer(Rewind::Both, Choice::new('b', Role::Accept, t!("rewind.both")));
         dialog.offer(Rewind::Files, Choice::new('f', Role::Accept, t!("rewind.files")));
     }
@@ -107,12 +126,12 @@ pub async fn rewind(session: &Session, _: &str) -> Result<()> {
     }
     match chosen.choice {
         Rewind::Both | Rewind::Files => {
-            with_undo(session, move |undo, log| proposal.carry_out(undo, log, &chosen.rows)).await
+            with_undo(session, move |work| proposal.carry_out(work, &chosen.rows)).await
         }
-        Rewind::Conversation if kept_files.is_empty() => Ok(()),
+        Rewind::Conversation if proposal.plan.steps.is_empty() => Ok(()),
         Rewind::Conversation => {
             let note = "The user went back in the conversation, and kept later changes to";
-            journal.note(format!("{note}: {kept_files}")).await
+            journal.note(format!("{note}: {}", undo::names(&proposal.plan.steps))).await
         }
     }
 }
@@ -146,22 +165,32 @@ fn starts_on_branch(log: &Log) -> Result<Vec<Start>> {
     Ok(starts)
 }
 
-fn propose_rewind(undo: &Undo, log: &Log, first: EntryId, title: String) -> Result<Proposal> {
-    let mut turns = History::read(log)?.standing;
+fn propose_rewind(work: &Work, first: EntryId, title: String) -> Result<Proposal> {
+    let mut turns = History::read(work.log)?.standing;
     turns.retain(|turn| turn.id >= first);
-    let plan = Plan::reverting(undo, log, turns.iter().flat_map(|turn| &turn.changes))?;
-    Proposal::new(log, plan, title, turns.iter().map(|turn| turn.id).collect())
+    let plan = Plan::reverting(work, &batches_of(&turns))?;
+    Proposal::new(work, plan, title, turns.iter().map(|turn| turn.id).collect(), false)
 }
 
 /// Each file that the session changed, from before its first change to now.
 pub async fn show_changes(session: &Session, _: &str) -> Result<()> {
-    let diffs = with_undo(session, undo::changes_since_start).await?;
-    if diffs.is_empty() {
+    let changes = with_undo(session, SessionDiff::read).await?;
+    if session.ui.cancel_token().is_cancelled() {
+        return Ok(());
+    }
+    if changes.is_empty() {
         session.ui.notify("no_changes", t!("diff.none"));
         return Ok(());
     }
-    let mut question =
-        Question::expected(format!("{}  {}", t!("diff.title"), FileDiff::stat(&diffs)));
+    let SessionDiff { diffs, others, ignored, added, removed, .. } = changes;
+    let mut question = Question::expected(format!("{}  +{added} −{removed}", t!("diff.title")));
+    if !others.is_empty() {
+        let line = t!("diff.others", count = others.len(), paths = text::some_of(&others));
+        question.details.push(Detail::Text(line));
+    }
+    if !ignored.is_empty() {
+        question.details.push(Detail::Text(t!("diff.ignored", paths = text::some_of(&ignored))));
+    }
     question.details.extend(diffs.into_iter().map(Detail::Diff));
     session.ui.show(question).await;
     Ok(())

@@ -14,6 +14,7 @@ use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult};
 use crate::services::{Reach, looks_denied};
 use crate::text::{self, t};
 use crate::tools::context::Runner;
+use crate::undo::Watch;
 
 /// Nothing may wait for a person, or decorate its output for one.
 const QUIET: [(&str, &str); 12] = [
@@ -45,17 +46,17 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<T
     if command.reach == Reach::ReadOnly {
         return Ok(execute(runner, call, &command, sandbox).await);
     }
-    if context.cancel.run_until_cancelled(services.undo.watch()).await.is_none() {
+    let journal = &context.journal;
+    let watching = Watch::begin(&services.undo, journal, &command.line);
+    let Some(changes) = context.cancel.run_until_cancelled(watching).await else {
         return Ok(ToolResult::interrupted());
-    }
+    };
     let is_sandboxed = sandbox.is_some();
     let mut result = execute(runner, call, &command, sandbox).await;
     result.unsandboxed = command.reach == Reach::Anywhere;
 
-    let journal = &context.journal;
-    let changes = services.undo.record(journal).await?;
-    let changed = || changes.files.iter().map(|change| change.path.display().to_string());
-    result.changed = changed().take(20).collect();
+    let seen = changes.record().await?;
+    seen.add_to(&mut result);
     if is_sandboxed && !result.ok && looks_denied(&result.output) {
         result.remark(
             "The sandbox may have caused this: it allows writes only to the workspace and \
@@ -66,8 +67,8 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<T
     if is_sandboxed && services.confiner.remove_git_redirection() {
         journal.notice("git_redirection", t!("sandbox.git_redirection")).await?;
     }
-    if context.policy.mode == Mode::Verify && !changes.files.is_empty() {
-        let paths = text::some_of(changed());
+    if context.policy.mode == Mode::Verify && !seen.changed.is_empty() {
+        let paths = text::some_of(&seen.changed);
         result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
         journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
     }

@@ -12,10 +12,7 @@ use crate::text;
 use crate::tools::context::Runner;
 use crate::tools::output::Output;
 use crate::undo::Undo;
-use crate::workspace::{TextFile, state, syntax};
-
-/// The log keeps this much of a diff for the screen. `/diff` works from the files themselves.
-const LOGGED_DIFF: usize = 100_000;
+use crate::workspace::{TextFile, diff, state, syntax};
 
 pub async fn apply(runner: &Runner, edits: Vec<Edit>) -> Result<Output> {
     let undo = runner.services.undo.clone();
@@ -71,13 +68,13 @@ impl Batch {
         for folder in missing.into_iter().rev() {
             if self.new_folders.insert(folder.to_owned()) {
                 let after = Some(State::Folder { mode: None });
-                self.steps.push(Change { path: folder.to_owned(), before: None, after });
+                self.steps.push(Change::new(folder.to_owned(), None, after));
             }
         }
         let blob = edit.after.clone().map(Blob::new);
         let after =
             blob.as_ref().map(|blob| State::File { hash: blob.hash.clone(), mode: edit.mode });
-        self.steps.push(Change { path: edit.path.clone(), before, after });
+        self.steps.push(Change::new(edit.path.clone(), before, after));
         self.blobs.extend(blob);
         Some(())
     }
@@ -159,9 +156,7 @@ fn report(edits: Vec<Edit>) -> Output {
         {
             output.mark_seen(&edit.path, path.clone(), bytes, None);
         }
-        if edit.diff.hunks.len() > LOGGED_DIFF {
-            edit.diff.hunks = format!("{}\n\\ …\n", text::head(&edit.diff.hunks, LOGGED_DIFF));
-        }
+        diff::cut(&mut edit.diff);
         output.result.diffs.push(edit.diff);
     }
     output.result.output = lines.join("\n");

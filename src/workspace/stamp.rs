@@ -74,14 +74,17 @@ impl Stamp {
 /// What a rename keeps. The inode alone would not do, since its number is soon used again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {
-    inode: u64,
+    pub inode: u64,
     created: Option<SystemTime>,
 }
 
 impl Identity {
-    pub fn of(path: &Path) -> Self {
-        let Ok(file) = path.symlink_metadata() else { return Self::default() };
-        Self { inode: file.ino(), created: file.created().or(file.modified()).ok() }
+    /// `None` if there is nothing at the path.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok()?;
+        // Not every file system keeps that time. A rename leaves a file's other time as it is too.
+        let fallback = if file.is_dir() { None } else { file.modified().ok() };
+        Some(Self { inode: file.ino(), created: file.created().ok().or(fallback) })
     }
 }
 

@@ -1,0 +1,74 @@
+//! What undo holds for as long as a workspace is open.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio_util::sync::CancellationToken;
+
+use super::presence::Presence;
+use crate::sys::{LockExt, off_thread};
+use crate::ui::Ui;
+use crate::workspace::Workspace;
+use crate::workspace::git::RepositoryWatch;
+use crate::workspace::tracker::Tracker;
+use crate::workspace::write::Writer;
+
+/// Keeps what is needed to take back the changes in one workspace.
+pub struct Undo {
+    pub workspace: Workspace,
+    pub writer: Writer,
+    pub(super) ui: Arc<Ui>,
+    pub(super) tracker: Mutex<Tracker>,
+    pub(super) repository: Mutex<RepositoryWatch>,
+    pub(super) presence: Presence,
+    has_scanned: AtomicBool,
+}
+
+impl Undo {
+    /// `own` are elpis's files, which are never tracked. `folder` is the project's in its home.
+    pub fn new(workspace: Workspace, own: Vec<PathBuf>, folder: PathBuf, ui: Arc<Ui>) -> Self {
+        Self {
+            writer: Writer::new(folder.join("writes")),
+            ui,
+            presence: Presence::new(folder.join("at-work")),
+            repository: Mutex::new(RepositoryWatch::new(workspace.project.clone())),
+            tracker: Mutex::new(Tracker::new(workspace.clone(), own, folder)),
+            workspace,
+            has_scanned: AtomicBool::new(false),
+        }
+    }
+
+    /// Stops a scan when the service is no longer needed. An interrupt does not.
+    pub(super) fn closing(&self) -> &CancellationToken {
+        &self.ui.closing
+    }
+
+    /// Takes the files and the repository as they are for the starting point. It blocks.
+    pub(super) fn settle(&self) {
+        self.has_scanned.store(true, Ordering::Relaxed);
+        self.repository.locked().changes();
+        self.tracker.locked().settle(self.closing());
+    }
+
+    /// The first scan reads every file, so it starts while the model is still looking around.
+    pub fn warm_up(self: &Arc<Self>) {
+        if self.has_scanned.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let undo = self.clone();
+        drop(off_thread(move || undo.repository.locked().warm_up()));
+        let undo = self.clone();
+        drop(off_thread(move || undo.tracker.locked().warm_up(undo.closing())));
+    }
+
+    /// Makes this session known to the others in the checkout, and tells the user of those.
+    pub async fn announce(self: &Arc<Self>, session_name: String) {
+        let undo = self.clone();
+        off_thread(move || {
+            undo.presence.set(&session_name, None);
+            undo.presence.tell_of_others(&undo.ui);
+        })
+        .await;
+    }
+}

@@ -1,0 +1,81 @@
+//! Each file that the session changed, from before its first change to now.
+
+use std::collections::BTreeMap;
+
+use super::history::History;
+use super::work::Work;
+use crate::protocol::{Change, Doubt, FileDiff, Result};
+use crate::workspace::{diff, state};
+
+/// Past either of these, files are only counted.
+const MOST_DIFFS: usize = 300;
+const MOST_BYTES: usize = 4 << 20;
+
+/// What `/diff` shows.
+#[derive(Default)]
+pub struct SessionDiff {
+    pub diffs: Vec<FileDiff>,
+    /// The changed files whose diffs are not shown.
+    pub others: Vec<String>,
+    /// Ignored files, whose contents never are.
+    pub ignored: Vec<String>,
+    /// Lines, in all files but the ignored.
+    pub added: usize,
+    pub removed: usize,
+    bytes: usize,
+}
+
+impl SessionDiff {
+    /// It is incomplete if the work was interrupted.
+    pub fn read(work: &Work) -> Result<Self> {
+        let history = History::read(work.log)?;
+        let mut first_changes = BTreeMap::new();
+        for batch in history.standing.iter().flat_map(|turn| &turn.changes) {
+            for change in batch.files.iter().filter(|it| it.doubt != Some(Doubt::OtherSession)) {
+                first_changes.entry(&change.path).or_insert(change);
+            }
+        }
+        let mut session = Self::default();
+        for (done, first) in first_changes.values().enumerate() {
+            if work.is_interrupted() {
+                break;
+            }
+            work.show_progress("undo.comparing", done, first_changes.len());
+            session.add(work, first)?;
+        }
+        Ok(session)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.diffs.is_empty() && self.ignored.is_empty()
+    }
+
+    fn add(&mut self, work: &Work, first: &Change) -> Result<()> {
+        let (now, blob) = state::read(&work.whole(&first.path)).unwrap_or_default();
+        let is_too_large = blob.is_none() && now.as_ref().is_some_and(|now| now.hash().is_some());
+        let net = Change { after: now, ..first.clone() };
+        if net.before == net.after || net.is_of_folder() {
+            return Ok(());
+        }
+        let shown = work.show(&net.path);
+        if net.ignored {
+            self.ignored.push(shown);
+            return Ok(());
+        }
+        let diff = if is_too_large {
+            diff::too_large(shown)
+        } else {
+            let old = work.content(net.before.as_ref())?;
+            diff::for_reading(shown, old.as_deref(), blob.map(|blob| blob.bytes).as_deref())
+        };
+        self.added += diff.added;
+        self.removed += diff.removed;
+        if self.diffs.len() < MOST_DIFFS && self.bytes < MOST_BYTES {
+            self.bytes += diff.hunks.len();
+            self.diffs.push(diff);
+        } else {
+            self.others.push(diff.path);
+        }
+        Ok(())
+    }
+}
