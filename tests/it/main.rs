@@ -33,5 +33,8 @@ mod terminal;
 mod tools;
 mod transcript;
 mod undo;
+mod undo_coverage;
+mod undo_git;
+mod undo_random;
 mod web;
 mod worktrees;
