@@ -14,13 +14,14 @@ import os
 import queue
 import random
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -145,15 +146,12 @@ class Turn:
         return memory("status", key, self.process.pid)
 
     def stored_mib(self) -> float:
-        """The files in its home and those that it holds open, which covers unlinked spools."""
-        paths = [
-            *(self.site.root / "home").rglob("*"),
-            *Path(f"/proc/{self.process.pid}/fd").iterdir(),
-        ]
-        return (
-            sum({(s := path.stat()).st_ino: s.st_size for path in paths if path.is_file()}.values())
-            / MIB
-        )
+        """The files in its home, open and unlinked ones too, but not git's packs that it holds."""
+        home = self.site.root / "home"
+        held = Path(f"/proc/{self.process.pid}/fd").iterdir()
+        paths = [*home.rglob("*"), *(fd for fd in held if fd.readlink().is_relative_to(home))]
+        sizes = {path.stat().st_ino: path.stat().st_size for path in paths if path.is_file()}
+        return sum(sizes.values()) / MIB
 
 
 @contextmanager
@@ -218,6 +216,78 @@ def tracking() -> Iterator[Row]:
         yield Row(f"{count}.first_command_ms", first - first_small, git, "git status")
         yield Row(f"{count}.stored_mib", stored, content, "the files")
         yield Row(f"{count}.launch_ms", launch, launch_small, "one file")
+
+
+def beside_dependencies() -> Iterator[Row]:
+    """`added_ms` of `tracking` on 50,000 files, beside an ignored `node_modules` of 50,000 more."""
+    folder = cache_dir() / "files-beside-dependencies"
+    if not folder.is_dir():
+        shutil.copytree(generated(SIZES[0]), folder)
+        shutil.copytree(generated(SIZES[0]), folder / "node_modules", ignore=lambda *_: [".git"])
+        (folder / ".gitignore").write_text("node_modules/\n")
+    with new_turn() as small, new_turn(workspace=folder) as large:
+        status = partial(run_ms, large.site, "git", "status")
+        step, base, git = interleave(15, large.command, small.command, status)
+    yield Row("added_ms", step - base, git, "git status")
+
+
+@dataclass(frozen=True)
+class Cost:
+    ms: float
+    peak_mib: float
+
+
+def in_terminal(site: Site, command: str, shown: str, done: str | None) -> Cost:
+    """A slash command in a resumed session, with a yes to its dialog if there is a `done`."""
+    with site.interactive("--continue") as terminal:
+        terminal.until(lambda: END in terminal.text(), "history")
+        started = now()
+        terminal.type(f"{command} \r")
+        terminal.until(lambda: shown in terminal.text(), command, PATIENCE)
+        if done:
+            mark = len(terminal.output)
+            terminal.type("y")
+            terminal.until(lambda: done.encode() in terminal.output[mark:], done, PATIENCE)
+        return Cost((now() - started) * 1e3, memory("status", "VmHWM"))
+
+
+def undo() -> Iterator[Row]:
+    """`/diff`, `/undo` and `/redo` in the terminal, of one command that copied in 50,000 files."""
+    steps = {
+        "diff": ("/diff", "Changes of this session", None),
+        "undo": ("/undo", "[x]", "Removed:"),
+        "redo": ("/redo", "[x]", "Redone:"),
+    }
+    costs: dict[tuple[str, int], Cost] = {}
+    for count in SIZES:
+        with new_turn() as turn:
+            turn.command(f"cp -r {generated(count)}/crate* .")
+            turn.end(END)
+            for name, step in steps.items():
+                costs[name, count] = in_terminal(turn.site, *step)
+    for name in steps:
+        large, small = (costs[name, count] for count in SIZES)
+        yield Row(f"{name}.ms", large.ms, small.ms, "5,000 files")
+        yield Row(f"{name}.peak_rss_mib", large.peak_mib, small.peak_mib, "5,000 files")
+
+
+def versions() -> Iterator[Row]:
+    """What a hundred commands store, each of which adds a row to an 11 MiB SQLite file."""
+    insert = "import sqlite3; db = sqlite3.connect('data.db'); db.execute('{}'); db.commit()"
+    with new_turn("--sandbox", "off") as turn:
+        path = turn.site.workspace / "data.db"
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("CREATE TABLE t (data)")
+            db.executemany("INSERT INTO t VALUES (randomblob(1000))", [()] * 11_000)
+        command = (
+            f'{sys.executable} -c "{insert.format("INSERT INTO t VALUES (randomblob(1000))")}"'
+        )
+        for _ in range(100):
+            turn.command(command)
+        turn.end(END)
+        home = turn.site.root / "home"
+        stored = sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
+        yield Row("stored_mib", stored / MIB, path.stat().st_size / MIB, "the file")
 
 
 def grep() -> Iterator[Row]:
@@ -443,9 +513,9 @@ def index(code: Path) -> Iterator[Row]:
 
 
 def main(argv: Sequence[str]) -> int:
-    measures: dict[str, Callable[[], Iterator[Row]]] = {
-        f.__name__: f for f in (tracking, grep, flood, sandbox, resume, flat, code_block, linear)
-    }
+    of_undo = (tracking, beside_dependencies, undo, versions)
+    others = (grep, flood, sandbox, resume, flat, code_block, linear)
+    measures: dict[str, Callable[[], Iterator[Row]]] = {f.__name__: f for f in of_undo + others}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", help=f"some of {','.join(measures)},index")
     parser.add_argument("--code", type=Path, help="a git repository of real code, for index")
