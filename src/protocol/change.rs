@@ -103,6 +103,8 @@ pub enum GitChange {
     Ref { name: String, before: Option<String>, after: Option<String> },
     /// A stash that was made, or else dropped.
     Stash { commit: String, message: String, added: bool },
+    /// A merge, rebase, cherry-pick or revert that was left under way, or else was ended.
+    Operation { name: String, begun: bool },
     /// Each side has a `MODE OBJECT STAGE` for each stage of the path.
     Staged {
         #[serde(with = "any_path")]
@@ -118,7 +120,7 @@ impl GitChange {
         match self {
             Self::Head { before, after } => before == after,
             Self::Ref { before, after, .. } => before == after,
-            Self::Stash { .. } | Self::Staged { .. } => false,
+            Self::Stash { .. } | Self::Operation { .. } | Self::Staged { .. } => false,
         }
     }
 
@@ -128,6 +130,7 @@ impl GitChange {
             Self::Head { before, after } => std::mem::swap(before, after),
             Self::Ref { before, after, .. } => std::mem::swap(before, after),
             Self::Stash { added, .. } => *added = !*added,
+            Self::Operation { begun, .. } => *begun = !*begun,
             Self::Staged { before, after, .. } => std::mem::swap(before, after),
         }
         inverse

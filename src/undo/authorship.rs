@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::revert::same;
-use crate::protocol::{Change, Changes, Doubt, Entry, GitChange, Record};
+use crate::protocol::{Change, Changes, Doubt, Entry, Record};
+use crate::text::t;
 
 /// What is known of the other sessions, at the end of one of our commands.
 #[derive(Default)]
@@ -15,7 +16,7 @@ pub struct Others {
     /// Their changes to each path, oldest first.
     claims: HashMap<PathBuf, Vec<Claim>>,
     moved: Vec<PathBuf>,
-    git: Vec<GitChange>,
+    changed_git: bool,
     /// The commands that they are still running.
     running: Vec<String>,
 }
@@ -41,7 +42,7 @@ impl Others {
                 others.claims.entry(claim.change.path.clone()).or_default().push(claim);
             }
             others.moved.extend(moves.into_iter().map(|moved| moved.to));
-            others.git.extend(git);
+            others.changed_git |= !git.is_empty() && time >= began;
         }
         others
     }
@@ -55,13 +56,13 @@ impl Others {
         changes.files = ours;
         changes.moves.retain(|moved| !self.moved.contains(&moved.to));
 
-        let runs_git = |command: &str| words(command).any(|word| word == "git");
-        if !runs_git(command) && self.running.iter().any(|theirs| runs_git(theirs)) {
+        let they_used_git =
+            self.changed_git || self.running.iter().any(|theirs| runs(theirs, "git"));
+        if they_used_git && !changes.git.is_empty() {
             changes.git.clear();
-        }
-        changes.git.retain(|change| change.changes_nothing() || !self.git.contains(change));
-        if changes.git.iter().all(GitChange::changes_nothing) {
-            changes.git.clear();
+            if runs(command, "git") {
+                changes.missed.push(t!("undo.git_shared"));
+            }
         }
     }
 
@@ -102,6 +103,11 @@ impl Others {
     }
 }
 
+/// Whether the program is among the command's words.
+pub fn runs(command: &str, program: &str) -> bool {
+    words(command).any(|word| word == program)
+}
+
 fn words(command: &str) -> impl Iterator<Item = &str> {
     let ends_word = |c: char| c.is_whitespace() || ";|&<>()'\"=`".contains(c);
     command
@@ -110,11 +116,9 @@ fn words(command: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// Whether a word of the command is this path, a folder above it, or a path below it.
+/// Whether a word of the command is this path or one below it. A folder above it says too little.
 fn names(command: &str, path: &Path) -> bool {
-    words(command).any(|word| {
-        path.ancestors().any(|place| place.ends_with(word)) || Path::new(word).starts_with(path)
-    })
+    words(command).any(|word| path.ends_with(word) || Path::new(word).starts_with(path))
 }
 
 #[cfg(test)]

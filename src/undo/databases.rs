@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::step::Step;
 use super::work::Work;
 use crate::sys::open_among;
+use crate::workspace::state;
 
 /// What the names of a database's logs end with.
 const LOG_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
@@ -51,26 +52,40 @@ pub fn leave_open(work: &Work, steps: &mut Vec<Step>) -> Vec<String> {
     take_out(work, steps, &databases)
 }
 
+/// The same for each database whose files are no longer as the plan found them.
+pub fn leave_changed(work: &Work, steps: &mut Vec<Step>) -> Vec<String> {
+    let mut changed = BTreeSet::new();
+    for step in steps.iter() {
+        if let Some(database) = database_of(step)
+            && !state::read(&work.whole(&step.change.path))
+                .is_ok_and(|(now, _)| now == step.change.before)
+        {
+            changed.insert(database.to_owned());
+        }
+    }
+    take_out(work, steps, &changed)
+}
+
 /// The same for each database of which only a part could go back. `stuck` are the paths, as shown,
 /// that the turn changed and that cannot.
 pub fn leave_incomplete(
     work: &Work,
     steps: &mut Vec<Step>,
+    changed_by_turn: &HashSet<&Path>,
     stuck: &HashSet<&String>,
 ) -> Vec<String> {
     let mut databases = databases(steps);
     if databases.is_empty() {
         return Vec::new();
     }
-    let going_back: HashSet<&Path> = steps.iter().map(|step| step.change.path.as_path()).collect();
-    databases.retain(|database| !can_go_back_whole(work, database, &going_back, stuck));
+    databases.retain(|database| !can_go_back_whole(work, database, changed_by_turn, stuck));
     take_out(work, steps, &databases)
 }
 
 fn can_go_back_whole(
     work: &Work,
     database: &Path,
-    going_back: &HashSet<&Path>,
+    changed_by_turn: &HashSet<&Path>,
     stuck: &HashSet<&String>,
 ) -> bool {
     let metadata = |path: &Path| work.whole(path).metadata().ok();
@@ -81,12 +96,12 @@ fn can_go_back_whole(
     for log in logs_of(database) {
         let fits = if stuck.contains(&work.show(&log)) {
             false
-        } else if !going_back.contains(log.as_path()) {
+        } else if !changed_by_turn.contains(log.as_path()) {
             // A log that stays would be played onto the older database.
             metadata(&log).is_none_or(|log| log.len() == 0)
         } else {
             // A database that stays must not have taken in the newer log.
-            going_back.contains(database) || modified(database) <= modified(&log)
+            changed_by_turn.contains(database) || modified(database) <= modified(&log)
         };
         if !fits {
             return false;

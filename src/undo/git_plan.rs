@@ -58,8 +58,8 @@ struct Net {
     head: Option<Span<String>>,
     refs: BTreeMap<String, Span<Option<String>>>,
     staged: BTreeMap<PathBuf, Span<Vec<String>>>,
-    /// Each is a `GitChange::Stash`.
-    stashes: Vec<GitChange>,
+    /// Stashes and operations, which come and go whole.
+    others: Vec<GitChange>,
 }
 
 impl Net {
@@ -76,10 +76,10 @@ impl Net {
                 let span = self.staged.entry(path.clone()).or_insert_with(|| Span::new(before));
                 span.extend(before, after);
             }
-            GitChange::Stash { .. } => {
-                match self.stashes.iter().position(|it| *it == change.inverse()) {
-                    Some(opposite) => _ = self.stashes.remove(opposite),
-                    None => self.stashes.push(change.clone()),
+            GitChange::Stash { .. } | GitChange::Operation { .. } => {
+                match self.others.iter().position(|it| *it == change.inverse()) {
+                    Some(opposite) => _ = self.others.remove(opposite),
+                    None => self.others.push(change.clone()),
                 }
             }
         }
@@ -103,7 +103,11 @@ impl GitPlan {
             plan.left.push(t!("git.unreadable"));
             return plan;
         };
-        let head_has_moved = head.has_moved_since(&now.head);
+        let is_ours = |name: &str| {
+            net.others.contains(&GitChange::Operation { name: name.to_owned(), begun: true })
+        };
+        let head_has_moved =
+            head.has_moved_since(&now.head) || now.operation.is_some_and(|name| !is_ours(name));
         let mut stuck = BTreeSet::new();
         let mut deletions = Vec::new();
         for (name, span) in &net.refs {
@@ -137,8 +141,10 @@ impl GitPlan {
             plan.steps
                 .push(GitChange::Head { before: now.head.clone(), after: head.before.clone() });
             plan.add_index(&net, &now);
+            plan.add_operations(&net, &now);
         }
-        plan.steps.extend(deletions);
+        // First, since `a/b` has to go before there can be an `a` again.
+        plan.steps.splice(..0, deletions);
         plan.add_stashes(checkout, &net, &now);
         if plan.steps.iter().all(GitChange::changes_nothing) {
             plan.steps.clear();
@@ -181,9 +187,20 @@ impl GitPlan {
         }
     }
 
+    fn add_operations(&mut self, net: &Net, now: &Snapshot) {
+        for change in &net.others {
+            let GitChange::Operation { name, begun } = change else { continue };
+            if !begun {
+                self.left.push(t!("git.operation_ended", name = name));
+            } else if now.operation == Some(name) {
+                self.steps.push(change.inverse());
+            }
+        }
+    }
+
     /// The oldest goes back first, so that they keep their order.
     fn add_stashes(&mut self, checkout: &Path, net: &Net, now: &Snapshot) {
-        for change in net.stashes.iter().rev() {
+        for change in net.others.iter().rev() {
             let GitChange::Stash { commit, message, added } = change else { continue };
             let is_there = now.stashes.iter().any(|stash| stash.commit == *commit);
             if is_there != *added {
@@ -234,6 +251,7 @@ impl GitPlan {
                         subject = subject
                     ));
                 }
+                GitChange::Operation { name, .. } => lines.push(t!("git.quit", name = name)),
                 GitChange::Stash { message, added, .. } => {
                     let key = if *added { "git.stash_back" } else { "git.stash_drop" };
                     lines.push(t!(key, name = text::one_line(message, 60)));
@@ -272,9 +290,9 @@ fn obstacle(
 }
 
 /// A branch, a tag or a commit as people write it.
-fn short_name(name: &str) -> &str {
-    if let Some(branch) = name.strip_prefix("refs/heads/") {
-        return branch;
+fn short_name(name: &str) -> String {
+    if let Some(tag) = name.strip_prefix("refs/tags/") {
+        return t!("git.tag", name = tag);
     }
-    name.strip_prefix("refs/").unwrap_or(text::head(name, 8))
+    name.strip_prefix("refs/heads/").unwrap_or(text::head(name, 8)).to_owned()
 }

@@ -35,6 +35,7 @@ pub struct Undone {
     open_for: Vec<EntryId>,
     /// It left what those turns did to git, and no turn has changed anything since.
     git_left: bool,
+    is_being_redone: bool,
 }
 
 impl History {
@@ -75,6 +76,7 @@ impl History {
     }
 
     fn undo(&mut self, restore: Restore) {
+        self.undone.pop_if(|last| last.is_being_redone);
         let continued = self.undone.pop_if(|last| last.open_for == restore.undone);
         let mut undone = continued.unwrap_or_default();
         undone.changes.files.extend(restore.files);
@@ -92,10 +94,13 @@ impl History {
     }
 
     fn redo(&mut self, restore: &Restore) {
-        if !restore.partial
-            && let Some(undone) = self.undone.pop()
-        {
-            self.standing.extend(undone.turns);
+        // From its first step on, the turns stand again and can be undone.
+        if let Some(undone) = self.undone.last_mut() {
+            undone.is_being_redone = true;
+            self.standing.append(&mut undone.turns);
+        }
+        if !restore.partial {
+            self.undone.pop();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Working out how to take changes back without taking the user's later work with them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::git_plan::GitPlan;
@@ -8,7 +9,7 @@ use super::revert::{Reverted, Reverter};
 use super::step::{Caution, Step};
 use super::work::Work;
 use super::{caution, databases};
-use crate::protocol::{Blob, Change, Changes, Doubt, Move, Result, State};
+use crate::protocol::{Blob, Change, Changes, Doubt, Hash, Move, Result, State};
 use crate::workspace::stamp::Identity;
 use crate::workspace::state;
 
@@ -28,6 +29,8 @@ pub struct Plan {
     pub generated: BTreeSet<String>,
     /// Something that the turn removed or overwrote will not come back.
     has_loss: bool,
+    /// What the files in conflict held before the turn.
+    stuck_contents: HashSet<Hash>,
 }
 
 /// All that happened to one path.
@@ -48,38 +51,42 @@ impl Plan {
                 history.by_command |= batch.by_command;
             }
         }
-        let mut plan = Self::only_git(work, batches);
-        plan.add_uncovered(work, batches, &by_path);
+        let mut plan = Self { git: git_plan(work, batches), ..Self::default() };
+        plan.add_uncovered(work, batches);
         let total = by_path.len();
-        for (done, (logged, history)) in by_path.into_iter().enumerate() {
+        for (done, (logged, history)) in by_path.iter().enumerate() {
             if work.is_interrupted() {
                 return Ok(plan);
             }
             work.show_progress("undo.comparing", done, total);
-            plan.add_path(work, logged, &history)?;
+            plan.add_path(work, logged, history)?;
         }
         plan.add_moves(work, batches);
 
-        let stuck: HashSet<&String> = plan.conflicts.iter().chain(&plan.missed).collect();
-        let incomplete = databases::leave_incomplete(work, &mut plan.steps, &stuck);
         plan.open_databases = databases::leave_open(work, &mut plan.steps);
+        let stuck: HashSet<&String> = plan.conflicts.iter().chain(&plan.missed).collect();
+        let changed = by_path.into_keys().collect();
+        let incomplete = databases::leave_incomplete(work, &mut plan.steps, &changed, &stuck);
         plan.has_loss |= !incomplete.is_empty() || !plan.open_databases.is_empty();
         plan.conflicts.extend(incomplete);
         plan.conflicts.sort();
         plan.conflicts.dedup();
-        if plan.has_loss {
-            caution::doubt_what_commands_added(&mut plan.steps);
+        plan.has_loss |= plan.has_lost_track_of_a_moved_file(batches);
+        caution::doubt_copies(&mut plan.steps, plan.has_loss, &plan.stuck_contents);
+        let workspace = &work.undo.workspace;
+        let is_whole = !plan.has_loss && plan.conflicts.is_empty() && plan.missed.is_empty();
+        // A stash also holds the work in the rest of the checkout, which is not covered.
+        if is_undo(batches) && (!is_whole || workspace.root != workspace.project) {
+            plan.git.keep_new_stashes();
         }
         plan.spare_occupied_folders(work);
         Ok(plan)
     }
 
-    /// A plan for the repository alone.
+    /// A plan for the repository alone, which cannot know whether every file came back.
     pub fn only_git(work: &Work, batches: &[&Changes]) -> Self {
-        let changes = batches.iter().flat_map(|batch| &batch.git);
-        // A redo puts commits back, or takes away only what an undo put there.
-        let is_undo = batches.iter().any(|batch| batch.by_command);
-        let git = GitPlan::reverting(&work.undo.workspace.project, changes, is_undo);
+        let mut git = git_plan(work, batches);
+        git.keep_new_stashes();
         Self { git, ..Self::default() }
     }
 
@@ -97,27 +104,46 @@ impl Plan {
         !self.steps.is_empty() || !self.moves.is_empty()
     }
 
-    fn add_uncovered(
-        &mut self,
-        work: &Work,
-        batches: &[&Changes],
-        by_path: &BTreeMap<&Path, PathHistory>,
-    ) {
+    fn add_uncovered(&mut self, work: &Work, batches: &[&Changes]) {
         let workspace = &work.undo.workspace;
+        // What the turn itself had made by then is no loss.
+        let mut made: HashSet<&Path> = HashSet::new();
+        let found = |shown: &String| workspace.root.join(shown).symlink_metadata();
+        let mut times_generated: BTreeMap<&String, usize> = BTreeMap::new();
         for batch in batches {
-            self.generated.extend(batch.generated.iter().cloned());
-            for shown in batch.lost.iter().chain(&batch.missed) {
-                let path = workspace.root.join(shown);
-                let history = by_path.get(workspace.logged(&path).as_path());
-                if history.is_some_and(|history| history.changes[0].before.is_none()) {
-                    // The turn made it too.
-                    continue;
-                }
-                // Format 1 lists what was destroyed among the missed.
-                self.has_loss |= batch.lost.contains(shown) || path.symlink_metadata().is_err();
+            let was_made_by_turn = |shown: &String| {
+                made.contains(workspace.logged(&workspace.root.join(shown)).as_path())
+            };
+            for shown in batch.lost.iter().filter(|shown| !was_made_by_turn(shown)) {
+                self.has_loss = true;
                 self.missed.insert(shown.clone());
             }
+            for shown in batch.missed.iter().filter(|shown| !was_made_by_turn(shown)) {
+                // Format 1 lists what was destroyed here too, and a folder may have lost a file.
+                let may_have_lost = |it: Metadata| it.is_dir() && !shown.ends_with(".git");
+                self.has_loss |= found(shown).map_or(true, may_have_lost);
+                self.missed.insert(shown.clone());
+            }
+            for shown in &batch.generated {
+                *times_generated.entry(shown).or_default() += 1;
+            }
+            let new = batch.files.iter().filter(|it| it.before.is_none() && !it.is_of_folder());
+            made.extend(new.filter(|it| it.doubt.is_none()).map(|it| it.path.as_path()));
         }
+        for (shown, times) in times_generated {
+            // What is named twice and is gone was most likely made by the turn as well.
+            self.has_loss |= times == 1 && found(shown).is_err();
+            self.generated.insert(shown.clone());
+        }
+    }
+
+    /// Whether a file that was moved in has been renamed, packed or removed by a later command.
+    fn has_lost_track_of_a_moved_file(&self, batches: &[&Changes]) -> bool {
+        let in_doubt = self.steps.iter().filter(|step| step.caution.is_some());
+        let staying: HashSet<&Hash> = in_doubt.filter_map(Step::present_hash).collect();
+        let changes = batches.iter().flat_map(|batch| &batch.files);
+        let moved_in = changes.filter(|change| change.doubt == Some(Doubt::MovedIn));
+        moved_in.filter_map(|change| change.after.as_ref()?.hash()).any(|it| !staying.contains(it))
     }
 
     fn add_path(&mut self, work: &Work, logged: &Path, history: &PathHistory) -> Result<()> {
@@ -175,6 +201,9 @@ impl Plan {
         };
         let was_there = history.changes[0].before.is_some();
         self.has_loss |= was_there && history.changes.iter().any(removed_a_file);
+        if let Some(State::File { hash, .. }) = &history.changes[0].before {
+            self.stuck_contents.insert(hash.clone());
+        }
         self.conflicts.push(shown);
     }
 
@@ -241,4 +270,14 @@ fn masked(work: &Work, state: &mut Option<State>) -> Result<Option<Vec<u8>>> {
     work.log.keep(&masked)?;
     *hash = masked.hash;
     Ok(Some(masked.bytes))
+}
+
+fn git_plan(work: &Work, batches: &[&Changes]) -> GitPlan {
+    let changes = batches.iter().flat_map(|batch| &batch.git);
+    GitPlan::reverting(&work.undo.workspace.project, changes, is_undo(batches))
+}
+
+/// A redo puts commits back, and takes away only what an undo put there.
+fn is_undo(batches: &[&Changes]) -> bool {
+    batches.iter().any(|batch| batch.by_command)
 }

@@ -56,7 +56,9 @@ pub fn preview(
         let key = if ticks_git { "git.will" } else { "git.offer" };
         question.details.push(Detail::Text(t!(key, steps = lines.join("\n  "))));
     }
-    if !plan.changes_files() {
+    if !plan.changes_files() && !plan.conflicts.is_empty() {
+        question.details.push(Detail::Text(t!("undo.give_up")));
+    } else if !plan.changes_files() {
         question.details.push(Detail::Text(t!("undo.no_files")));
     }
     // An ignored file can hold secrets, and a preview can be printed where a model reads it.
@@ -128,7 +130,8 @@ pub fn left_alone(plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     add_line(&mut lines, "undo.conflicts", &text::some_of(&plan.conflicts));
     add_line(&mut lines, "undo.open_databases", &text::some_of(&plan.open_databases));
-    add_line(&mut lines, "undo.missed", &text::some_of(plan.missed.union(&plan.generated)));
+    add_line(&mut lines, "undo.missed", &text::some_of(&plan.missed));
+    add_line(&mut lines, "undo.generated", &text::some_of(&plan.generated));
     add_line(&mut lines, "undo.without_key", &text::some_of(without_key));
     lines.extend_from_slice(&plan.git.left);
     lines

@@ -48,8 +48,10 @@ impl Proposal {
         let Self { mut plan, undone, .. } = self;
         // A program may have opened one during the preview.
         plan.open_databases.extend(databases::leave_open(work, &mut plan.steps));
+        plan.conflicts.extend(databases::leave_changed(work, &mut plan.steps));
         let is_blocked = !plan.conflicts.is_empty() || !plan.open_databases.is_empty();
-        if is_blocked || !unticked.steps.is_empty() {
+        let is_redo = undone.is_empty();
+        if !is_redo && (is_blocked || !unticked.steps.is_empty()) {
             plan.git.keep_new_stashes();
         }
         let git_steps = plan.git.describe(&work.undo.workspace.project);
@@ -63,7 +65,6 @@ impl Proposal {
             || !applied.failed.is_empty()
             || !plan.open_databases.is_empty()
             || (is_blocked && has_changed);
-        let is_redo = undone.is_empty();
         let end = Restore { undone, partial, git_left: unticked.git, ..Restore::default() };
         work.log.append(Entry::Restore(end))?;
 
@@ -103,6 +104,7 @@ impl Proposal {
         }
         let plan = &mut self.plan;
         unticked.steps = take_out(&mut plan.steps, &steps_to_leave);
+        caution::leave_blocked(&mut plan.steps, &mut unticked.steps);
         caution::leave_other_ends(&mut plan.steps, &mut unticked.steps);
         for way in take_out(&mut plan.moves, &moves_to_leave) {
             unticked.moves.push(work.show(&way.from));

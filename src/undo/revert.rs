@@ -50,6 +50,10 @@ impl Reverter<'_> {
                 Reverted::To(Some(Folder { mode }))
             }
             _ if same_content(&now, &change.after) => Reverted::To(change.before.clone()),
+            // An empty file holds nothing to lose, and merely opening a database makes one.
+            (Some(File { hash, .. }), None, Some(File { .. })) if *hash == Hash::of("") => {
+                Reverted::To(change.before.clone())
+            }
             _ if same_content(&now, &change.before) => Reverted::To(now),
             _ => Reverted::Conflict,
         })

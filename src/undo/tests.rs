@@ -33,7 +33,7 @@ fn history_of(script: &str) -> History {
 
 #[test]
 fn the_log_says_which_turns_stand() {
-    let cases: [(&str, &[EntryId], usize); 8] = [
+    let cases: [(&str, &[EntryId], usize); 9] = [
         ("p p", &[], 0),
         ("p c c p c", &[1, 4], 0),
         ("p c s c", &[1], 0),
@@ -41,7 +41,8 @@ fn the_log_says_which_turns_stand() {
         ("p c p c u3 u1 r", &[1], 1),
         ("p c u1?", &[1], 1),
         ("p c u1? u1", &[], 1),
-        ("p c u1 r?", &[], 1),
+        ("p c u1 r?", &[1], 1),
+        ("p c u1 r? u1", &[], 1),
     ];
     for (script, standing, redoable) in cases {
         let history = history_of(script);
@@ -96,6 +97,7 @@ async fn a_plan_takes_back_the_turn_and_not_the_users_later_work() {
         ("-", "new", "newer", "newer (conflict)"),
         ("-", "new", "-", "-"),
         ("old", "-", "-", "old"),
+        ("old", "-", "", "old"),
         ("old", "-", "mine", "mine (conflict)"),
     ] {
         assert_eq!(undone(before, after, now).await, expected, "{before} to {after}, now {now}");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::authorship::Others;
+use super::authorship::{Others, runs};
 use super::service::Undo;
 use crate::config::project_root;
 use crate::journal::{Journal, Log};
@@ -91,7 +91,7 @@ fn warning(undo: &Undo, shortfall: Shortfall) -> String {
 }
 
 fn record(undo: &Undo, log: &Log, command: &str, began: i64) -> Result<Seen> {
-    let Recorded { mut changes, removed_generated } = compare(undo, log);
+    let Recorded { mut changes, removed_generated } = compare(undo, log, command);
     if changes.is_empty() {
         return Ok(Seen::default());
     }
@@ -113,14 +113,15 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64) -> Result<Seen> {
     Ok(seen)
 }
 
-fn compare(undo: &Undo, log: &Log) -> Recorded {
+fn compare(undo: &Undo, log: &Log, command: &str) -> Recorded {
     let mut tracker = undo.tracker.locked();
     let mut recorded = Recorded::default();
     match tracker.scan(undo.closing()) {
         Some(findings) if findings.is_empty() => {}
         Some(findings) => {
-            recorded =
-                tracker.record(findings, &mut |blobs| log.keep_all(blobs).log_err().is_some());
+            recorded = tracker.record(findings, runs(command, "mv"), &mut |blobs| {
+                log.keep_all(blobs).log_err().is_some()
+            });
         }
         None => recorded.changes.missed.push(t!("undo.untracked")),
     }

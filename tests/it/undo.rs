@@ -14,7 +14,7 @@ fn an_undo_without_git_is_previewed_then_made_then_redone() {
     has(asked.out, "-A\n+a");
     assert_eq!(site.tree(), after);
 
-    has(site.ok(&["undo", "--yes"]).out, "Not captured, so not restored: build, huge");
+    has_all(site.ok(&["undo", "--yes"]).out, &["so not restored: huge", "left them: build"]);
     assert_eq!(site.sh("cat a b d/e/c; ls"), "a\nb\nc\na\nb\nbuild\ncalc.py\nd\n");
     site.ok(&["redo", "--yes"]);
     assert_eq!(site.tree(), after);
@@ -227,6 +227,16 @@ fn what_either_of_two_commands_may_have_written_is_left() {
     beside_a_command(&site, [shell("sh make.sh")]);
     has(site.ok(&["undo", "--yes", "-s", "A"]).err, "may have done this: generated");
     assert!(site.exists("generated"));
+}
+
+#[test]
+fn another_sessions_commits_are_not_ours() {
+    let site = Site::new();
+    site.sh("git init -q; git add .; git commit -qm first");
+    let commit = |message| shell(&format!("git commit -q --allow-empty -m {message}"));
+    beside_a_command(&site, [commit("one"), commit("two")]);
+    site.ok(&["undo", "--yes", "--git", "-s", "A"]);
+    assert_eq!(site.sh("git log --format=%s"), "two\none\nfirst\n");
 }
 
 #[test]

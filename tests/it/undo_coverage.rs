@@ -69,10 +69,9 @@ fn a_file_from_a_small_ignored_folder_is_moved_back() {
 #[test]
 fn a_file_from_a_large_ignored_folder_is_left_and_named() {
     let site = with_large_folder();
-    site.act([shell("mv data/results.csv .; echo made > made")]);
+    site.act([shell("mv data/results.csv .")]);
     has(site.ok(&["undo", "--yes"]).err, "does not cover: results.csv");
     assert_eq!(site.read("results.csv"), "only\n");
-    assert!(!site.exists("made"));
 }
 
 #[test]
@@ -82,6 +81,32 @@ fn what_may_be_left_of_something_destroyed_stays() {
     has(site.ok(&["undo", "--yes"]).err, "cannot come back: backup.tgz");
     assert!(site.exists("backup.tgz"));
     has(site.read("calc.py"), "a - b");
+}
+
+#[test]
+fn the_last_copy_stays_whichever_way_it_came() {
+    for commands in [
+        ["mv ../outside x", "mv x copy"],
+        ["tar czf copy out", "rm -r out"],
+        ["gzip -c run.log > copy", "rm run.log"],
+        ["gzip -c data/results.csv > copy", "rm data/results.csv"],
+    ] {
+        let site = with_large_folder();
+        site.sh("echo a > ../outside; mkdir out; echo b > out/b; echo c > run.log
+            printf 'out\\n*.log\\n' >> .gitignore");
+        site.act(commands.map(shell));
+        has(site.ok(&["undo", "--yes"]).err, "cannot come back: copy");
+        assert!(site.exists("copy"), "{commands:?}");
+    }
+}
+
+#[test]
+fn a_backup_stays_if_its_original_cannot_go_back() {
+    let site = Site::new();
+    site.act([shell("cp calc.py calc.bak; echo new > calc.py")]);
+    site.write("calc.py", "mine");
+    site.ok(&["undo", "--yes"]);
+    has(site.read("calc.bak"), "def add");
 }
 
 #[test]

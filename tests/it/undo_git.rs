@@ -26,6 +26,7 @@ fn what_a_turn_did_in_git_is_taken_back_and_redone() {
         "git reset -q --hard HEAD~",
         "git branch -D feature",
         "git branch -m renamed",
+        "git branch -m feature feature/old",
         "git checkout -qb new; git commit -qam mine",
         "git checkout -qf feature",
         "git checkout -q --detach",
@@ -85,7 +86,7 @@ fn ticking_git_takes_the_commit_back() {
     let mut pty = site.ui(&["--approve", "all", "commit it"]);
     pty.settle("Done.");
     pty.line("/undo").dialog("[ ] git");
-    pty.keys(" y").settle("Done in git");
+    pty.keys(" y").settle("were taken in git");
     assert_eq!(git_state(&site), before);
 }
 
@@ -127,6 +128,29 @@ fn a_new_stash_stays_if_its_files_do_not_come_back() {
 }
 
 #[test]
+fn a_new_stash_stays_if_it_holds_work_outside_the_workspace() {
+    let mut site = repository();
+    site.write("api/a", "a");
+    site.work.push("api");
+    site.turn(&["--approve", "all", "--sandbox", "off"], [shell("git stash -q")]);
+    site.ok(&["undo", "--yes", "--git"]);
+    has(site.sh("git stash show -p"), "+unstaged");
+}
+
+#[test]
+fn an_operation_that_stopped_at_a_conflict_is_given_up() {
+    for operation in ["merge", "rebase", "cherry-pick"] {
+        let site = repository();
+        site.sh("echo other > f; git add .; git commit -qm clash");
+        let before = (git_state(&site), site.tree(), site.sh("git status"));
+        site.act([shell(&format!("git {operation} feature"))]);
+        has(site.sh("git status --short"), "AA f");
+        site.ok(&["undo", "--yes", "--git"]);
+        assert_eq!((git_state(&site), site.tree(), site.sh("git status")), before, "{operation}");
+    }
+}
+
+#[test]
 fn a_commit_in_another_worktree_is_not_the_turns() {
     let site = repository();
     site.sh("git worktree add -q ../linked feature");
@@ -141,6 +165,6 @@ fn no_hook_runs_in_an_undo() {
     let site = with_commit();
     site.sh("cd .git/hooks; printf '#!/bin/sh\\ntouch ../ran\\n' > reference-transaction
         chmod +x reference-transaction; cp reference-transaction post-index-change");
-    has(site.ok(&["undo", "--yes", "--git"]).err, "Done in git");
+    has(site.ok(&["undo", "--yes", "--git"]).err, "were taken in git");
     assert!(!site.exists("../ran"));
 }

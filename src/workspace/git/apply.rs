@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::command::{self, feed};
-use super::snapshot::stashes;
+use super::snapshot::{OPERATIONS, stashes};
 use crate::protocol::GitChange;
 
 const REASON: &str = "elpis: undo or redo";
@@ -38,6 +38,12 @@ pub fn apply(checkout: &Path, changes: &[GitChange]) -> io::Result<()> {
                 let place = stashes(checkout)?.iter().position(|stash| stash.commit == *commit);
                 if let Some(place) = place {
                     run(&["stash", "drop", "--quiet", &format!("stash@{{{place}}}")])?;
+                }
+            }
+            GitChange::Operation { name, begun } => {
+                // This forgets the operation, and leaves HEAD, the index and the files as they are.
+                if !begun && OPERATIONS.iter().any(|(_, known)| known == name) {
+                    run(&[name, "--quit"])?;
                 }
             }
             GitChange::Staged { path, before, after } => {

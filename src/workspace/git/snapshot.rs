@@ -4,10 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::command::{self, index_lines};
+use super::command::{self, GitFolders, index_lines};
 use crate::protocol::GitChange;
 
 const STASH: &str = "refs/stash";
+/// What git leaves in its folder while an operation is under way, and that operation's command.
+pub(super) const OPERATIONS: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
 
 /// A repository at one moment, without its files.
 #[derive(Default)]
@@ -20,6 +28,8 @@ pub struct Snapshot {
     pub elsewhere: BTreeSet<String>,
     /// The latest first.
     pub stashes: Vec<Stash>,
+    /// The command whose work waits for conflicts to be resolved, such as `merge`.
+    pub operation: Option<&'static str>,
     /// As `git ls-files --stage -z` prints it, compressed, since it is held for a whole session.
     index: Vec<u8>,
 }
@@ -33,16 +43,18 @@ pub struct Stash {
 
 impl Snapshot {
     pub fn take(checkout: &Path) -> io::Result<Self> {
-        let mut snapshot = Self::of_refs(checkout)?;
+        let mut snapshot = Self::of_refs(checkout, &GitFolders::of(checkout)?)?;
         snapshot.read_index(checkout)?;
         Ok(snapshot)
     }
 
     /// All but the index.
-    pub(super) fn of_refs(checkout: &Path) -> io::Result<Self> {
+    pub(super) fn of_refs(checkout: &Path, folders: &GitFolders) -> io::Result<Self> {
         let head = command::text(checkout, &["symbolic-ref", "--quiet", "HEAD"])
             .or_else(|_| command::text(checkout, &["rev-parse", "--verify", "HEAD"]))?;
-        let mut snapshot = Self { head, ..Self::default() };
+        let under_way = OPERATIONS.iter().find(|(file, _)| folders.own.join(file).exists());
+        let operation = under_way.map(|(_, name)| *name);
+        let mut snapshot = Self { head, operation, ..Self::default() };
         let format = "--format=%(objectname) %(refname) %(worktreepath)";
         let listing = ["for-each-ref", format, "refs/heads", "refs/tags", STASH];
         for line in command::text(checkout, &listing)?.lines() {
@@ -105,6 +117,13 @@ impl Snapshot {
                     message: message.clone(),
                     added,
                 });
+            }
+        }
+        for (begun, operation) in [(false, old.operation), (true, self.operation)] {
+            if let Some(name) = operation
+                && old.operation != self.operation
+            {
+                changes.push(GitChange::Operation { name: name.to_owned(), begun });
             }
         }
         if self.index != old.index {

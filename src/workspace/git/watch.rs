@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::command::GitFolders;
-use super::snapshot::Snapshot;
+use super::snapshot::{OPERATIONS, Snapshot};
 use crate::protocol::GitChange;
 use crate::sys::LogErr;
 use crate::workspace::stamp::{Identity, Stamp};
@@ -92,7 +92,7 @@ impl Known {
         }
         let ref_stamps = ref_stamps(&self.folders);
         let index_stamp = Stamps::of(vec![self.folders.own.join("index")]);
-        let mut now = Snapshot::of_refs(checkout)?;
+        let mut now = Snapshot::of_refs(checkout, &self.folders)?;
         if index_has_moved {
             now.read_index(checkout)?;
             self.index_stamp = index_stamp;
@@ -110,6 +110,7 @@ impl Known {
 fn ref_stamps(GitFolders { own, common }: &GitFolders) -> Stamps {
     let mut paths = vec![own.join("HEAD"), own.join("reftable"), common.join("reftable")];
     paths.extend(["packed-refs", "refs", "logs/refs/stash"].map(|name| common.join(name)));
+    paths.extend(OPERATIONS.map(|(file, _)| own.join(file)));
     let mut pending = vec![common.join("refs/heads"), common.join("refs/tags")];
     while let Some(folder) = pending.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {

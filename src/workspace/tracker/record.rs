@@ -30,13 +30,19 @@ pub struct Recorded {
     pub removed_generated: Vec<String>,
 }
 
+/// What is known of a command beside its changes.
+#[derive(Clone, Copy)]
+pub struct Watched {
+    pub began: SystemTime,
+    pub runs_mv: bool,
+}
+
 /// Works out the changes of one command.
 pub struct Recorder<'a, 'keep> {
     workspace: &'a Workspace,
     contents: &'a mut Contents,
     keep: Keep<'keep>,
-    /// When the command began.
-    began: SystemTime,
+    command: Watched,
     recorded: Recorded,
     unstored: Vec<Blob>,
     /// Contents that the store had no room for.
@@ -48,7 +54,7 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
         workspace: &'a Workspace,
         contents: &'a mut Contents,
         keep: Keep<'keep>,
-        began: SystemTime,
+        command: Watched,
     ) -> Self {
         let changes = Changes { by_command: true, ..Changes::default() };
         let recorded = Recorded { changes, removed_generated: Vec::new() };
@@ -56,7 +62,7 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
             workspace,
             contents,
             keep,
-            began,
+            command,
             recorded,
             unstored: Vec::new(),
             refused: HashSet::new(),
@@ -187,7 +193,9 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
     /// ignored folder or outside the workspace. With no other name, it is the only copy.
     fn was_moved_in(&self, path: &Path) -> bool {
         let Ok(file) = path.symlink_metadata() else { return false };
-        let is_older = file.created().is_ok_and(|created| created + CLOCK_LAG < self.began);
+        // Between mounts `mv` copies, and only the time of the last change survives that.
+        let time = if self.command.runs_mv { file.modified() } else { file.created() };
+        let is_older = time.is_ok_and(|time| time + CLOCK_LAG < self.command.began);
         is_older && file.is_file() && file.nlink() == 1 && file.len() > 0
     }
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::contents::Contents;
 use super::coverage::{Usage, never_covered};
-use super::record::{Keep, Recorded, Recorder};
+use super::record::{Keep, Recorded, Recorder, Watched};
 use super::tree::{Content, Difference, Entry, Folder, Node, Tree, Uncovered};
 use super::unchanged::{changed_folders, uncovered_stamp};
 use crate::sys::LogErr;
@@ -128,8 +128,9 @@ impl Tracker {
     }
 
     /// The findings as the log keeps them. `keep` is given the contents that an undo needs.
-    pub fn record(&mut self, findings: Findings, keep: Keep) -> Recorded {
-        let recorder = Recorder::new(&self.workspace, &mut self.contents, keep, findings.since);
+    pub fn record(&mut self, findings: Findings, runs_mv: bool, keep: Keep) -> Recorded {
+        let command = Watched { began: findings.since, runs_mv };
+        let recorder = Recorder::new(&self.workspace, &mut self.contents, keep, command);
         recorder.record(findings.differences)
     }
 
