@@ -264,6 +264,7 @@ def undo() -> Iterator[Row]:
             turn.command(f"cp -r {generated(count)}/crate* .")
             turn.end(END)
             for name, step in steps.items():
+                os.sync()  # A file that has not reached the disk yet is far quicker to remove.
                 costs[name, count] = in_terminal(turn.site, *step)
     for name in steps:
         large, small = (costs[name, count] for count in SIZES)
