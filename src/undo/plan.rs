@@ -72,7 +72,7 @@ impl Plan {
         plan.conflicts.sort();
         plan.conflicts.dedup();
         plan.has_loss |= plan.has_lost_track_of_a_moved_file(batches);
-        caution::doubt_copies(&mut plan.steps, plan.has_loss, &plan.stuck_contents);
+        caution::doubt_copies(work, &mut plan.steps, plan.has_loss, &plan.stuck_contents);
         let workspace = &work.undo.workspace;
         let is_whole = !plan.has_loss && plan.conflicts.is_empty() && plan.missed.is_empty();
         // A stash also holds the work in the rest of the checkout, which is not covered.
@@ -184,7 +184,7 @@ impl Plan {
             lacks_key,
             is_database: databases::is_database(&content)
                 || present.is_some_and(databases::is_database),
-            shrinks: is_final || present.is_some_and(|present| present.len() > content.len()),
+            discards: is_final || present.is_some_and(|now| caution::holds_more(now, &content)),
             is_final,
             caution: history.changes.iter().find_map(|change| match change.doubt? {
                 Doubt::MovedIn => Some(Caution::MovedIn),

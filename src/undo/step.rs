@@ -19,8 +19,8 @@ pub struct Step {
     pub lacks_key: bool,
     /// The file is an SQLite database, now or afterwards.
     pub is_database: bool,
-    /// The file has more bytes now than it will have.
-    pub shrinks: bool,
+    /// The file now holds something that it will not, and that is more than a respelling.
+    pub discards: bool,
     /// What is there now is too large to keep for a redo.
     pub is_final: bool,
     /// Why it is not taken unless the user ticks it.

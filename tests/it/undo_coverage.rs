@@ -101,6 +101,21 @@ fn the_last_copy_stays_whichever_way_it_came() {
 }
 
 #[test]
+fn a_smaller_copy_written_over_a_file_stays() {
+    let site = with_large_folder();
+    site.act([shell("cat data/results.csv > calc.py; rm -r data")]);
+    has(site.ok(&["undo", "--yes"]).err, "cannot come back: calc.py");
+}
+
+#[test]
+fn work_comes_back_after_a_reset_that_also_cleaned_dependencies() {
+    let site = ignoring("node_modules/", "mkdir node_modules; echo mine > calc.py");
+    site.act([shell("git reset -q --hard; git clean -fdxq")]);
+    site.ok(&["undo", "--yes"]);
+    assert_eq!(site.read("calc.py"), "mine\n");
+}
+
+#[test]
 fn a_backup_stays_if_its_original_cannot_go_back() {
     let site = Site::new();
     site.act([shell("cp calc.py calc.bak; echo new > calc.py")]);
