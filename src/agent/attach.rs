@@ -19,7 +19,7 @@ pub struct Attached {
 }
 
 impl Attached {
-    fn add(&mut self, name: String, Output { result, blobs }: Output) {
+    fn add(&mut self, name: String, Output { result, blobs, .. }: Output) {
         self.blobs.extend(blobs);
         let attachment =
             Attachment { name, text: result.output, seen: result.seen, images: result.images };

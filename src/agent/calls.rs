@@ -11,10 +11,10 @@ const READS_AT_ONCE: usize = 8;
 
 /// Prepares the calls and has them decided. The stream runs those that were approved, and gives
 /// one output for each call, in the order of the calls.
-pub async fn execute(
-    turn: &Turn<'_>,
+pub async fn execute<'a>(
+    turn: &'a Turn<'a>,
     calls: &[Call],
-) -> impl Stream<Item = Result<Output>> + use<> {
+) -> impl Stream<Item = Result<Output>> + use<'a> {
     turn.agent.services.undo.warm_up();
     let prepared = tools::prepare(&turn.runner(), calls).await;
     let decided = gate::decide(turn, calls, prepared).await;
@@ -24,7 +24,7 @@ pub async fn execute(
     // Reads never write to the log, so none can be left holding it while the stream is not polled.
     let only_reads = calls.iter().all(|call| call.summary.kind.only_reads());
     let at_once = if only_reads { READS_AT_ONCE } else { 1 };
-    stream::iter(decided).map(move |call| run(call, runner.clone())).buffered(at_once)
+    stream::iter(decided).map(move |call| run(turn, call, runner.clone())).buffered(at_once)
 }
 
 /// Executes the calls to their end.
@@ -32,9 +32,15 @@ pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
     execute(turn, calls).await.try_collect().await
 }
 
-async fn run(call: Decided, runner: Runner) -> Result<Output> {
-    match call {
-        Decided::Approved(approved) => approved.run(&runner).await,
-        Decided::Refused(result) => Ok(result.into()),
+async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {
+    let mut output = match call {
+        Decided::Approved(approved) => approved.run(&runner).await?,
+        Decided::Refused(result) => result.into(),
+    };
+    if let Some(changes) = output.changes.take()
+        && !changes.is_empty()
+    {
+        gate::review(turn, changes, &mut output.result).await?;
     }
+    Ok(output)
 }

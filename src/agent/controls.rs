@@ -1,6 +1,7 @@
 //! What the user can change in mid-session. Each choice has its one home here.
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::models::Models;
@@ -9,7 +10,7 @@ use crate::config::Model;
 use crate::context::WorkingSet;
 use crate::journal::Journal;
 use crate::policy::Rule;
-use crate::protocol::{Approve, Control, Entry, Mode, Result, Runtime};
+use crate::protocol::{Approve, Control, Entry, Mode, Result, Runtime, Word};
 use crate::services::Services;
 
 /// One session's mode, approval level, runtime, models and rules.
@@ -22,6 +23,9 @@ pub struct Controls {
     pub rules: Rules,
     approve: Cell<Approve>,
     models: RefCell<Rc<Models>>,
+    added_folders: RefCell<Vec<PathBuf>>,
+    /// How many command dialogs could have offered `--approve commands`.
+    command_dialogs: Cell<u32>,
     /// Approval levels and grants that are not logged yet. The working set does not track them.
     unlogged: RefCell<Vec<Control>>,
     /// The user has only looked at a stored session so far, which leaves its own controls as they
@@ -44,6 +48,8 @@ impl Controls {
             runtime: Cell::new(settings.runtime.unwrap_or(logged.runtime)),
             rules: Rules::load(settings)?,
             approve: Cell::new(settings.approve),
+            added_folders: RefCell::new(settings.added_folders.clone()),
+            command_dialogs: Cell::new(0),
             models: RefCell::new(Rc::new(models)),
             unlogged: RefCell::default(),
             is_visit: Cell::new(true),
@@ -57,6 +63,8 @@ impl Controls {
             runtime: self.runtime.clone(),
             rules: self.rules.without_grants(),
             approve: self.approve.clone(),
+            added_folders: self.added_folders.clone(),
+            command_dialogs: Cell::new(0),
             models: self.models.clone(),
             unlogged: RefCell::default(),
             is_visit: Cell::new(false),
@@ -103,11 +111,37 @@ impl Controls {
         self.end_visit();
     }
 
+    /// The session's level, with commands where the project's rules allow those.
     pub fn approve(&self) -> Approve {
-        self.approve.get()
+        let level = self.approve.get();
+        if self.rules.approve_commands() { level.with(Approve::Commands) } else { level }
     }
 
-    pub fn set_approve(&self, level: Approve) {
+    pub fn approve_too(&self, more: Approve) {
+        self.set_approve(self.approve.get().with(more));
+    }
+
+    /// Goes to the session's next level, and from the last to the first.
+    pub fn approve_next(&self) {
+        self.set_approve(self.approve.get().next());
+    }
+
+    /// Counts a command dialog. The offer comes in the first, and now and then after that.
+    pub(super) fn is_time_to_offer_commands(&self) -> bool {
+        self.command_dialogs.replace(self.command_dialogs.get() + 1).is_multiple_of(5)
+    }
+
+    pub fn added_folders(&self) -> Vec<PathBuf> {
+        self.added_folders.borrow().clone()
+    }
+
+    pub fn add_folder(&self, folder: PathBuf) {
+        if !self.added_folders.borrow().contains(&folder) {
+            self.added_folders.borrow_mut().push(folder);
+        }
+    }
+
+    fn set_approve(&self, level: Approve) {
         self.approve.set(level);
         self.unlogged.borrow_mut().push(Control::Approve(level));
     }

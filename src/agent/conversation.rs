@@ -47,6 +47,7 @@ impl Agent {
         Policy {
             mode: self.controls.mode(),
             approve: self.controls.approve(),
+            added_folders: self.controls.added_folders(),
             readable: self.skill_folders.borrow().clone(),
             ..base_policy(&self.services.settings, self.controls.rules.all())
         }

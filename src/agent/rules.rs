@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::config::{RuleLine, RulesFile, Settings, project_root};
 use crate::policy::Rule;
-use crate::protocol::Result;
+use crate::protocol::{Effect, Result};
 use crate::tools::parse_rule;
 
 /// A session's rules, by where they come from.
@@ -41,6 +41,16 @@ impl Rules {
     pub fn all(&self) -> Arc<[Rule]> {
         let lists = [&self.given, &self.from_file, &self.granted];
         lists.into_iter().flat_map(|list| list.borrow().clone()).collect()
+    }
+
+    pub(super) fn approve_commands(&self) -> bool {
+        let lists = [&self.given, &self.from_file];
+        lists.iter().any(|list| list.borrow().iter().any(|rule| rule.written.approves_commands()))
+    }
+
+    pub(super) fn approve_commands_for_project(&self) -> Result<()> {
+        self.file.add(Effect::Allow, RuleLine::COMMANDS)?;
+        self.reload()
     }
 
     /// The same rules for another session, which has been granted nothing yet.

@@ -69,7 +69,11 @@ impl<'a> Turn<'a> {
             return self.policy();
         }
         let confinement = self.agent.services.confiner.confinement().await;
-        Policy { confinement, ..self.policy() }
+        let mut policy = Policy { confinement, ..self.policy() };
+        if access.may_destroy() && policy.approve.reviews_commands() {
+            policy.uncovered = self.agent.services.undo.uncovered().await;
+        }
+        policy
     }
 
     /// What the tools work with at this moment.

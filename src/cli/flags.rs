@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::config::Flags;
 use crate::protocol::{Approve, Effect, Mode, Pruning, Runtime, SandboxKind, Word};
@@ -25,7 +25,7 @@ pub struct SharedFlags {
     model: Option<String>,
     #[arg(long, global = true, value_parser = word::<Runtime>())]
     runtime: Option<Runtime>,
-    #[arg(long, global = true, value_parser = word::<Approve>())]
+    #[arg(long, global = true, value_parser = level())]
     approve: Option<Approve>,
     #[arg(long, global = true, value_parser = word::<Mode>())]
     mode: Option<Mode>,
@@ -35,6 +35,8 @@ pub struct SharedFlags {
     ask: Vec<String>,
     #[arg(long, global = true, value_name = "RULE")]
     deny: Vec<String>,
+    #[arg(long, global = true, value_name = "DIR")]
+    add_dir: Vec<PathBuf>,
     #[arg(long, global = true, value_parser = word::<SandboxKind>())]
     sandbox: Option<SandboxKind>,
     #[arg(long, global = true)]
@@ -64,17 +66,27 @@ pub fn word<T: Word + Default + Send + Sync>() -> impl TypedValueParser<Value = 
     PossibleValuesParser::new(T::words()).map(|word| T::from_word(&word).unwrap_or_default())
 }
 
+fn level() -> impl TypedValueParser<Value = Approve> {
+    let possible = |word| match Approve::from_word(word) {
+        Some(Approve::EditsAndCommands) => PossibleValue::new(word).alias("commands,edits"),
+        _ => PossibleValue::new(word),
+    };
+    PossibleValuesParser::new(Approve::words().into_iter().map(possible))
+        .map(|word| Approve::from_word(&word).unwrap_or_default())
+}
+
 fn language(locale: &str) -> Result<String, String> {
     i18n::language_of(locale)
         .ok_or_else(|| t!("slash.expected", values = i18n::languages().join(", ")))
 }
 
 impl SharedFlags {
-    /// Adds those of the other's rules that are not here yet.
+    /// Adds those of the other's rules and folders that are not here yet.
     pub fn add_rules(&mut self, other: Self) {
         add_missing(&mut self.allow, other.allow);
         add_missing(&mut self.ask, other.ask);
         add_missing(&mut self.deny, other.deny);
+        add_missing(&mut self.add_dir, other.add_dir);
     }
 
     /// The highest layer of the settings.
@@ -84,6 +96,7 @@ impl SharedFlags {
             env_file: self.env_file.clone(),
             model: self.model.clone(),
             trust: self.trust,
+            added_folders: self.add_dir.clone(),
             rules: self.rules(),
             values: self.variables(),
         }
@@ -141,7 +154,7 @@ impl SharedFlags {
     }
 }
 
-fn add_missing(rules: &mut Vec<String>, mut more: Vec<String>) {
+fn add_missing<T: PartialEq>(rules: &mut Vec<T>, mut more: Vec<T>) {
     more.retain(|rule| !rules.contains(rule));
     rules.extend(more);
 }

@@ -41,7 +41,7 @@ pub use repository::{linked_worktrees, project_root, repository_root};
 pub use role::Role;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
-pub use settings::Settings;
+pub use settings::{Settings, real_folder};
 pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
 pub use trust::Trust;

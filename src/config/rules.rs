@@ -26,6 +26,13 @@ pub struct RuleLine {
 }
 
 impl RuleLine {
+    /// What stands after `allow` to give a project `--approve commands`.
+    pub const COMMANDS: &str = "commands";
+
+    pub fn approves_commands(&self) -> bool {
+        self.effect == Effect::Allow && self.text == Self::COMMANDS
+    }
+
     fn given(effect: Effect, text: &str, source: &Source) -> Self {
         Self { effect, text: text.trim().to_owned(), source: source.to_string(), line: None }
     }

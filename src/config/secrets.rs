@@ -57,10 +57,15 @@ impl Secrets {
                 }
             }
         }
+        Self { variables, ..Self::of_values(keys) }
+    }
+
+    /// Hides those of these values that look like keys.
+    pub fn of_values(mut keys: Vec<&str>) -> Self {
+        keys.retain(|key| is_key(key));
         keys.sort_by_key(|key| (Reverse(key.len()), *key));
         keys.dedup();
-        let masks = keys.into_iter().map(Mask::new).collect();
-        Self { variables, masks }
+        Self { variables: Vec::new(), masks: keys.into_iter().map(Mask::new).collect() }
     }
 
     /// The text with a stand-in for each key. It is borrowed if it held none.

@@ -1,6 +1,6 @@
 //! The settings as typed values, resolved once from their layers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::knowledge::{MemorySettings, SearchSettings};
@@ -54,6 +54,8 @@ pub struct Settings {
     pub network: bool,
     /// More places that a sandboxed command may write to.
     pub writable: Vec<PathBuf>,
+    /// The folders of `--add-dir`, as real paths.
+    pub added_folders: Vec<PathBuf>,
     /// The user's own files that settings are read from.
     pub files: Vec<PathBuf>,
     /// A cap on one turn, as are `max_cost` and `max_steps`.
@@ -90,11 +92,17 @@ impl Settings {
             mode: mode(layers)?,
             runtime: layers.word("ELPIS_RUNTIME")?,
             runtime_command: layers.text("ELPIS_RUNTIME_COMMAND")?,
-            approve: layers.safety("ELPIS_APPROVE")?,
+            approve: approve(layers)?,
             rules: rules::given(layers)?,
             sandbox: layers.safety("ELPIS_SANDBOX")?,
             network: layers.switch("ELPIS_NETWORK")?.unwrap_or(false),
             writable: writable_folders(layers)?,
+            added_folders: layers
+                .flags
+                .added_folders
+                .iter()
+                .map(|path| real_folder(path))
+                .collect::<Result<_>>()?,
             files: given_files(layers),
             token_budget: layers.cap("ELPIS_TOKEN_BUDGET", Layers::count)?,
             max_cost: layers.cap("ELPIS_MAX_COST", Layers::amount)?,
@@ -135,6 +143,18 @@ fn mode(layers: &Layers) -> Result<Option<Mode>> {
         None => wanted != Mode::Auto,
     };
     Ok(if is_allowed { Some(wanted) } else { users_own })
+}
+
+/// A project may take away from what the user approves, and never add to it.
+fn approve(layers: &Layers) -> Result<Approve> {
+    let wanted: Approve = layers.word("ELPIS_APPROVE")?.unwrap_or_default();
+    Ok(wanted.within(layers.without_project().word("ELPIS_APPROVE")?.unwrap_or_default()))
+}
+
+/// Where a folder that the user named really is.
+pub fn real_folder(path: &Path) -> Result<PathBuf> {
+    let real = path.canonicalize().ok().filter(|real| real.is_dir());
+    real.ok_or_else(|| Failure::usage(t!("folder.not_a_folder", path = path.display())))
 }
 
 fn writable_folders(layers: &Layers) -> Result<Vec<PathBuf>> {

@@ -46,6 +46,7 @@ pub struct Flags {
     pub env_file: Option<PathBuf>,
     pub model: Option<String>,
     pub trust: bool,
+    pub added_folders: Vec<PathBuf>,
     pub rules: Vec<(Effect, String)>,
     /// The other flags, each under the name of its variable.
     pub values: Vec<(&'static str, String)>,

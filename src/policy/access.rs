@@ -49,6 +49,8 @@ pub struct Access {
     pub script: Option<Script>,
     /// It asks to run outside the sandbox.
     pub escalates: bool,
+    /// It goes on after the call has ended.
+    pub background: bool,
     /// It asks whatever it touches, unless a rule allows the tool.
     pub asks: Option<Why>,
 }

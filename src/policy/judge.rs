@@ -21,7 +21,7 @@ impl Policy {
     }
 
     /// The reasons that any access can have: a rule, its paths, and the tool's own.
-    fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
+    pub fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
         let mut reasons = Vec::new();
         // A deny rule that only may fit asks, as an ask rule does.
         if let Some(rule) = self.restrictions().find(|rule| self.fit(rule, access) != Fit::No) {

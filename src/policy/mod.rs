@@ -8,6 +8,7 @@
 //! `suggest` finds the rules that would make an approval last.
 
 mod access;
+mod irreversible;
 mod judge;
 mod paths;
 mod permissions;

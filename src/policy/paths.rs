@@ -8,7 +8,7 @@ use super::permissions::Policy;
 use super::rule::{Fit, Rule};
 use super::secret::is_secret;
 use super::verdict::Why;
-use crate::protocol::{Approve, Effect, ToolKind};
+use crate::protocol::{Effect, ToolKind};
 
 /// Files and folders that decide what is run or allowed later.
 const PROTECTED: [&str; 4] = [".git", ".elpis", "mcp.json", ".mcp.json"];
@@ -68,7 +68,7 @@ impl Policy {
             return Some(Why::Secret);
         }
         let is_inside = self.is_inside(path);
-        let edits_go_ahead = self.approve >= Approve::Edits;
+        let edits_go_ahead = self.approve.edits();
         match touch {
             Touch::Enter => None,
             Touch::Mention => {

@@ -29,6 +29,10 @@ pub struct Policy {
     pub own: Vec<PathBuf>,
     /// Folders outside the workspace that may be read: those of the user's skills.
     pub readable: Vec<PathBuf>,
+    /// Folders that count as the workspace too.
+    pub added_folders: Vec<PathBuf>,
+    /// What undo could not bring back. It is looked up only for an access that may destroy.
+    pub uncovered: Vec<PathBuf>,
     pub mode: Mode,
     pub approve: Approve,
     pub rules: Arc<[Rule]>,
@@ -42,6 +46,10 @@ pub struct Policy {
 impl Policy {
     pub(super) fn rules_that(&self, effect: Effect) -> impl Iterator<Item = &Rule> {
         self.rules.iter().filter(move |rule| rule.written.effect == effect)
+    }
+
+    pub fn has_deny_rules(&self) -> bool {
+        self.rules_that(Effect::Deny).next().is_some()
     }
 
     /// The ask and deny rules, in their order.
@@ -63,10 +71,14 @@ impl Policy {
     pub(super) fn allows_any_command(&self, access: &Access) -> bool {
         let by_level = self.approve == Approve::All && self.confinement != Confinement::Missing;
         let is_clear = access.script.as_ref().is_some_and(|script| !script.unclear);
-        by_level || (is_clear && self.allows_tool(&access.tool))
+        let by_review = self.approve.reviews_commands()
+            && self.confinement == Confinement::Sandboxed
+            && !self.is_irreversible(access);
+        by_level || by_review || (is_clear && self.allows_tool(&access.tool))
     }
 
     pub(super) fn is_inside(&self, path: &Path) -> bool {
         path.starts_with(&self.workspace)
+            || self.added_folders.iter().any(|folder| path.starts_with(folder))
     }
 }

@@ -45,8 +45,17 @@ impl Policy {
         if only_reads {
             return Verdict::ReadOnly.unless(reasons);
         }
-        // At the level that allows all commands, only a missing sandbox leads here.
-        let why = if self.approve == Approve::All { Why::Unconfined } else { Why::Command };
+        let why = match self.approve {
+            Approve::All => Why::Unconfined,
+            Approve::Commands | Approve::EditsAndCommands
+                if self.confinement == Confinement::Sandboxed =>
+            {
+                Why::Irreversible
+            }
+            Approve::Ask | Approve::Edits | Approve::Commands | Approve::EditsAndCommands => {
+                Why::Command
+            }
+        };
         Verdict::Ask(reasons.into_iter().fold(why, Why::max))
     }
 

@@ -30,6 +30,8 @@ impl Policy {
             project: "/w".into(),
             own: vec!["/h/.elpis".into()],
             readable: Vec::new(),
+            added_folders: Vec::new(),
+            uncovered: Vec::new(),
             mode: Mode::Auto,
             approve: Approve::Ask,
             rules: Arc::default(),

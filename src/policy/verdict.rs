@@ -23,6 +23,8 @@ impl Verdict {
 pub enum Why {
     Edit,
     Command,
+    /// Commands go ahead, but undo could not take this one back.
+    Irreversible,
     /// A server does it, outside the sandbox.
     External,
     /// A hosted agent does not say enough about it to judge.

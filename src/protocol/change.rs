@@ -70,6 +70,11 @@ impl Change {
         Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
     }
 
+    /// No other session may have made it.
+    pub fn is_surely_ours(&self) -> bool {
+        self.doubt != Some(Doubt::OtherSession)
+    }
+
     /// Whether there was and is nothing but a folder at the path.
     pub fn is_of_folder(&self) -> bool {
         self.before.iter().chain(&self.after).all(|state| matches!(state, State::Folder { .. }))
@@ -198,6 +203,9 @@ pub struct Restore {
     /// What those prompts did to git could have been taken back too, and was not.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub git_left: bool,
+    /// Only one command was reverted: the last so many entries of that prompt's changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_batches: Option<usize>,
 }
 
 impl Restore {

@@ -10,11 +10,14 @@ pub trait Word: Copy + PartialEq + 'static {
         Self::ALL.iter().find(|(value, _)| *value == self).map_or("", |(_, word)| word)
     }
 
+    /// The two halves of a word such as `edits,commands` may come in either order.
     fn from_word(word: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .find(|(_, known)| known.eq_ignore_ascii_case(word))
-            .map(|(value, _)| *value)
+        let swapped = word.split_once(',').map(|(a, b)| format!("{},{}", b.trim(), a.trim()));
+        let is_meant = |known: &str| {
+            known.eq_ignore_ascii_case(word)
+                || swapped.as_ref().is_some_and(|swapped| known.eq_ignore_ascii_case(swapped))
+        };
+        Self::ALL.iter().find(|(_, known)| is_meant(known)).map(|(value, _)| *value)
     }
 
     /// The value after this one, and the first after the last.
@@ -50,7 +53,41 @@ pub(super) use words;
 
 words! {
     /// What goes ahead unasked.
-    Approve { #[default] Ask = "ask", Edits = "edits", All = "all" }
+    Approve {
+        #[default] Ask = "ask",
+        Edits = "edits",
+        Commands = "commands",
+        EditsAndCommands = "edits,commands",
+        All = "all",
+    }
+}
+
+impl Approve {
+    pub fn edits(self) -> bool {
+        matches!(self, Self::Edits | Self::EditsAndCommands | Self::All)
+    }
+
+    /// Whether sandboxed commands go ahead as far as undo can take them back, and have their
+    /// changes judged afterwards. At `All`, every one goes ahead.
+    pub fn reviews_commands(self) -> bool {
+        matches!(self, Self::Commands | Self::EditsAndCommands)
+    }
+
+    /// The lowest level that allows all that either does.
+    pub fn with(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Edits, Self::Commands) | (Self::Commands, Self::Edits) => Self::EditsAndCommands,
+            _ => self.max(other),
+        }
+    }
+
+    /// The highest level that allows only what both do.
+    pub fn within(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Edits, Self::Commands) | (Self::Commands, Self::Edits) => Self::Ask,
+            _ => self.min(other),
+        }
+    }
 }
 
 words! {

@@ -100,6 +100,8 @@ pub struct Choice {
     pub role: Role,
     pub label: String,
     pub needs: Needs,
+    /// It is shown only when the user asks for more choices.
+    pub is_extra: bool,
 }
 
 /// What a choice does, as far as a front end has to know.
@@ -219,7 +221,7 @@ impl Row {
 
 impl Choice {
     pub fn new(key: char, role: Role, label: String) -> Self {
-        Self { key, role, label, needs: Needs::Nothing }
+        Self { key, role, label, needs: Needs::Nothing, is_extra: false }
     }
 
     pub fn needing(self, needs: Needs) -> Self {

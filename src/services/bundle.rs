@@ -59,6 +59,8 @@ pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
         project: workspace.project,
         own: own_paths(settings),
         readable: Vec::new(),
+        added_folders: settings.added_folders.clone(),
+        uncovered: Vec::new(),
         mode: settings.mode.unwrap_or_default(),
         approve: settings.approve,
         rules,

@@ -156,6 +156,9 @@ impl Confiner {
         } else {
             sandbox.network = self.settings.network || reach == Reach::Network;
             self.open_for_writing(&mut sandbox);
+            if self.settings.sandbox != SandboxKind::ReadOnly {
+                open_added_folders(&mut sandbox, policy);
+            }
         }
         Some(sandbox)
     }
@@ -207,6 +210,14 @@ impl Confiner {
         let git = self.workspace.project.join(".git");
         git.join("objects").is_dir() && fs::remove_file(git.join("commondir")).is_ok()
     }
+}
+
+/// Their repositories stay as they are, since undo does not watch them.
+fn open_added_folders(sandbox: &mut Sandbox, policy: &Policy) {
+    let added = existing(policy.added_folders.clone());
+    let repositories = added.iter().filter(|folder| **folder != policy.project);
+    sandbox.frozen.extend(existing(repositories.map(|folder| folder.join(".git"))));
+    sandbox.writable.extend(added);
 }
 
 /// Secret and denied files, as deep as a search before every command can afford to go.

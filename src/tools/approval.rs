@@ -160,7 +160,7 @@ impl Approved {
                 }
             }
             Action::Write(edits) => edits::write::apply(runner, edits).await?,
-            Action::Run(command) => commands::run::run(runner, &call, command).await?.into(),
+            Action::Run(command) => commands::run::run(runner, &call, command).await?,
             Action::Task(task) => task(runner.clone(), call.clone()).await?,
             Action::Permit(_) => ToolResult::ok("Allowed.").into(),
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::policy::is_secret;
-use crate::protocol::{Blob, Seen, ToolResult};
+use crate::protocol::{Blob, Changes, Seen, ToolResult};
 use crate::text;
 
 /// Room in a result for what is said about it.
@@ -16,11 +16,13 @@ const KEPT_BYTES: usize = 256 << 10;
 pub struct Output {
     pub result: ToolResult,
     pub blobs: Vec<Blob>,
+    /// What a command changed, which has been logged and has yet to be judged.
+    pub changes: Option<Changes>,
 }
 
 impl From<ToolResult> for Output {
     fn from(result: ToolResult) -> Self {
-        Self { result, blobs: Vec::new() }
+        Self { result, ..Self::default() }
     }
 }
 

@@ -87,17 +87,33 @@ impl History {
         } else {
             undone.open_for.clear();
             undone.git_left = restore.git_left;
-            let is_undone = |turn: &mut TurnChanges| restore.undone.contains(&turn.id);
-            undone.turns = self.standing.extract_if(.., is_undone).collect();
+            undone.turns = match restore.last_batches {
+                Some(count) => self.split_off_batches(count).into_iter().collect(),
+                None => {
+                    let is_undone = |turn: &mut TurnChanges| restore.undone.contains(&turn.id);
+                    self.standing.extract_if(.., is_undone).collect()
+                }
+            };
         }
         self.undone.push(undone);
+    }
+
+    fn split_off_batches(&mut self, count: usize) -> Option<TurnChanges> {
+        let turn = self.standing.last_mut()?;
+        let changes = turn.changes.split_off(turn.changes.len().saturating_sub(count));
+        Some(TurnChanges { id: turn.id, prompt: turn.prompt.clone(), changes })
     }
 
     fn redo(&mut self, restore: &Restore) {
         // From its first step on, the turns stand again and can be undone.
         if let Some(undone) = self.undone.last_mut() {
             undone.is_being_redone = true;
-            self.standing.append(&mut undone.turns);
+            for turn in undone.turns.drain(..) {
+                match self.standing.iter_mut().find(|standing| standing.id == turn.id) {
+                    Some(rest) => rest.changes.extend(turn.changes),
+                    None => self.standing.push(turn),
+                }
+            }
         }
         if !restore.partial {
             self.undone.pop();

@@ -12,6 +12,7 @@
 mod apply;
 mod authorship;
 mod caution;
+mod command;
 mod databases;
 mod git_plan;
 mod history;
@@ -29,6 +30,7 @@ mod tests;
 mod watch;
 mod work;
 
+pub use command::{diffs_of, revert_command};
 pub use history::{History, TurnChanges};
 pub use plan::Plan;
 pub use proposal::Proposal;

@@ -19,6 +19,8 @@ pub struct Proposal {
     rows: Vec<Ticks>,
     /// The prompts whose changes it takes back. A redo has none.
     undone: Vec<EntryId>,
+    /// As in `Restore`, where it reverts one command whose call is still open.
+    pub(super) last_batches: Option<usize>,
 }
 
 /// What the user chose not to take back.
@@ -39,13 +41,13 @@ impl Proposal {
         ticks_git: bool,
     ) -> Result<Self> {
         let (preview, rows) = preview(work, &plan, title, ticks_git)?;
-        Ok(Self { plan, preview, rows, undone })
+        Ok(Self { plan, preview, rows, undone, last_batches: None })
     }
 
     /// Does what is ticked, and tells the model and the user what was done.
     pub fn carry_out(mut self, work: &Work, ticked_rows: &[usize]) -> Result<()> {
         let unticked = self.take_out_unticked(work, ticked_rows);
-        let Self { mut plan, undone, .. } = self;
+        let Self { mut plan, undone, last_batches, .. } = self;
         // A program may have opened one during the preview.
         plan.open_databases.extend(databases::leave_open(work, &mut plan.steps));
         plan.conflicts.extend(databases::leave_changed(work, &mut plan.steps));
@@ -65,11 +67,13 @@ impl Proposal {
             || !applied.failed.is_empty()
             || !plan.open_databases.is_empty()
             || (is_blocked && has_changed);
-        let end = Restore { undone, partial, git_left: unticked.git, ..Restore::default() };
+        let end =
+            Restore { undone, partial, git_left: unticked.git, last_batches, ..Restore::default() };
         work.log.append(Entry::Restore(end))?;
 
         let report = Report { work, applied: &applied, git_steps: &git_steps, is_redo };
-        if has_changed {
+        // An open call's result tells the model, and no note may come before that.
+        if has_changed && last_batches.is_none() {
             work.log.note(report.for_model())?;
         }
         let mut lines = report.what_was_done();

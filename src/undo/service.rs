@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::presence::Presence;
+use crate::config::Secrets;
 use crate::sys::{LockExt, off_thread};
 use crate::ui::Ui;
-use crate::workspace::Workspace;
 use crate::workspace::git::RepositoryWatch;
 use crate::workspace::tracker::Tracker;
 use crate::workspace::write::Writer;
+use crate::workspace::{Workspace, secret_values};
 
 /// Keeps what is needed to take back the changes in one workspace.
 pub struct Undo {
@@ -60,6 +61,27 @@ impl Undo {
         drop(off_thread(move || undo.repository.locked().warm_up()));
         let undo = self.clone();
         drop(off_thread(move || undo.tracker.locked().warm_up(undo.closing())));
+    }
+
+    /// What a command could destroy for good.
+    pub async fn uncovered(self: &Arc<Self>) -> Vec<PathBuf> {
+        let undo = self.clone();
+        off_thread(move || {
+            let mut tracker = undo.tracker.locked();
+            tracker.settle(undo.closing());
+            tracker.uncovered()
+        })
+        .await
+    }
+
+    /// The values in the secret files that the last scan saw.
+    pub async fn secret_values(self: &Arc<Self>) -> Secrets {
+        let undo = self.clone();
+        off_thread(move || {
+            let values = secret_values::read(undo.tracker.locked().secret_files());
+            Secrets::of_values(values.iter().map(String::as_str).collect())
+        })
+        .await
     }
 
     /// Makes this session known to the others in the checkout, and tells the user of those.

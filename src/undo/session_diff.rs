@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::history::History;
 use super::work::Work;
-use crate::protocol::{Change, Doubt, FileDiff, Result};
+use crate::protocol::{Change, FileDiff, Result};
 use crate::workspace::{diff, state};
 
 /// Past either of these, files are only counted.
@@ -31,7 +31,7 @@ impl SessionDiff {
         let history = History::read(work.log)?;
         let mut first_changes = BTreeMap::new();
         for batch in history.standing.iter().flat_map(|turn| &turn.changes) {
-            for change in batch.files.iter().filter(|it| it.doubt != Some(Doubt::OtherSession)) {
+            for change in batch.files.iter().filter(|it| it.is_surely_ours()) {
                 first_changes.entry(&change.path).or_insert(change);
             }
         }

@@ -6,7 +6,7 @@ use super::authorship::{Others, runs};
 use super::service::Undo;
 use crate::config::project_root;
 use crate::journal::{Journal, Log};
-use crate::protocol::{Changes, Doubt, Entry, Notice, Result, ToolResult};
+use crate::protocol::{Changes, Entry, Notice, Result, ToolResult};
 use crate::sys::{LockExt, LogErr, off_thread};
 use crate::text::{self, t};
 use crate::workspace::tracker::{Recorded, Shortfall};
@@ -31,6 +31,8 @@ pub struct Seen {
     pub changed: Vec<String>,
     /// What was destroyed and cannot be brought back.
     destroyed: Vec<String>,
+    /// All that was logged.
+    pub changes: Changes,
 }
 
 impl Seen {
@@ -97,20 +99,20 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64) -> Result<Seen> {
     }
     others(undo, log, began)?.take_out_theirs(&mut changes, command);
 
-    let mut seen = Seen { changed: Vec::new(), destroyed: changes.lost.clone() };
+    let mut seen = Seen { destroyed: changes.lost.clone(), ..Seen::default() };
     seen.destroyed.extend(removed_generated);
     for change in &changes.files {
-        if !change.ignored && change.doubt != Some(Doubt::OtherSession) {
+        if !change.ignored && change.is_surely_ours() {
             seen.changed.push(change.path.display().to_string());
         }
     }
-    for part in changes.into_parts() {
+    for part in changes.clone().into_parts() {
         log.append(Entry::Changes(part))?;
     }
     if !seen.destroyed.is_empty() {
         log.notice("not_undoable", t!("undo.destroyed", paths = text::some_of(&seen.destroyed)))?;
     }
-    Ok(seen)
+    Ok(Seen { changes, ..seen })
 }
 
 fn compare(undo: &Undo, log: &Log, command: &str) -> Recorded {

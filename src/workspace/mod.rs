@@ -18,6 +18,7 @@ pub mod names;
 pub mod outline;
 pub mod patch;
 mod paths;
+pub mod secret_values;
 mod spans;
 pub mod stamp;
 pub mod state;

@@ -61,6 +61,8 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
         workspace: &services.workspace,
         has_network: services.settings.network,
         runtime: turn.agent.controls.runtime(),
+        offers_commands: dialog::could_offer_commands(&calls[0], &policy)
+            && turn.agent.controls.is_time_to_offer_commands(),
     };
     loop {
         let Some(chosen) = turn.ask(dialog::approval(&calls, &situation)).await else {
@@ -77,7 +79,11 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
                 approve_all(calls)
             }
             Decision::AllEdits => {
-                turn.agent.controls.set_approve(Approve::Edits);
+                turn.agent.controls.approve_too(Approve::Edits);
+                approve_all(calls)
+            }
+            Decision::AllCommands(scope) => {
+                turn.ui().show_failure(approve_commands(turn, scope));
                 approve_all(calls)
             }
             Decision::Amend => {
@@ -116,6 +122,15 @@ fn refuse_all(calls: &[Pending], result: &ToolResult) -> Vec<Decided> {
     calls.iter().map(refuse).collect()
 }
 
+fn approve_commands(turn: &Turn, scope: Scope) -> Result<()> {
+    match scope {
+        Scope::Session => turn.agent.controls.approve_too(Approve::Commands),
+        Scope::Project => turn.agent.controls.rules.approve_commands_for_project()?,
+    }
+    turn.ui().notify("rule_added", t!("gate.commands_on"));
+    Ok(())
+}
+
 fn save_rules(turn: &Turn, scope: Scope, rules: Vec<Rule>) -> Result<()> {
     let controls = &turn.agent.controls;
     let texts = text::some_of(rules.iter().map(|rule| &rule.written.text));
@@ -125,6 +140,10 @@ fn save_rules(turn: &Turn, scope: Scope, rules: Vec<Rule>) -> Result<()> {
             Scope::Project => controls.rules.add_for_project(&rule)?,
         }
     }
-    turn.ui().notify("rule_added", t!("gate.saved", rules = texts));
+    let message = match scope {
+        Scope::Session => t!("gate.saved_session", rules = texts),
+        Scope::Project => t!("gate.saved", rules = texts),
+    };
+    turn.ui().notify("rule_added", message);
     Ok(())
 }

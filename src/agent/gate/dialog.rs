@@ -1,6 +1,8 @@
 //! What the user is shown before a call runs, which is exactly what it will do, and what they can
 //! answer.
 
+use std::collections::BTreeSet;
+
 use crate::policy::{Confinement, Policy, Rule, Why};
 use crate::protocol::{
     Choice, Detail, FileDiff, Needs, Question, QuestionKind, Role, Runtime, Word, verb,
@@ -21,6 +23,8 @@ pub enum Decision {
     Always(Scope, Vec<Rule>),
     /// Approve, and stop asking about ordinary edits.
     AllEdits,
+    /// Approve, and let sandboxed commands run unasked.
+    AllCommands(Scope),
     /// Approve the user's own version.
     Amend,
     /// Ask about each of the edits by itself.
@@ -28,7 +32,7 @@ pub enum Decision {
     Reject,
 }
 
-/// How long a new rule lasts.
+/// How long a choice lasts.
 #[derive(Clone, Copy, Debug)]
 pub enum Scope {
     Session,
@@ -42,6 +46,15 @@ pub struct Situation<'a> {
     /// Every command has the network already.
     pub has_network: bool,
     pub runtime: Runtime,
+    pub offers_commands: bool,
+}
+
+/// Whether `--approve commands` would spare the user dialogs like this one.
+pub fn could_offer_commands(pending: &Pending, policy: &Policy) -> bool {
+    pending.why == Why::Command
+        && matches!(pending.action(), Action::Run(_))
+        && policy.confinement == Confinement::Sandboxed
+        && !policy.read_only
 }
 
 /// The dialog for one call, or for several edits.
@@ -53,12 +66,18 @@ pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
         Action::Permit(details) => for_external_call(first, details, situation.runtime),
         Action::Answer(_) | Action::Read(_) | Action::Task(_) => for_other(first, situation),
     };
-    let mut warnings: Vec<Detail> =
-        calls.iter().filter_map(|call| warning(&call.why)).map(Detail::Warning).collect();
-    warnings.dedup();
+    let mut reasons = BTreeSet::new();
+    for call in calls {
+        reasons.insert(call.why.clone());
+        reasons.extend(situation.policy.reasons_to_ask(call.access()));
+    }
+    let warnings = reasons.iter().rev().filter_map(warning).map(Detail::Warning);
     dialog.question.details.splice(..0, warnings);
     dialog.question.calls = calls.iter().map(|pending| pending.call.id.clone()).collect();
 
+    if situation.offers_commands {
+        offer_commands(&mut dialog);
+    }
     if let [only] = calls
         && only.why != Why::Edit
         && let Some(rules) = situation.policy.rules_for(only.access())
@@ -67,13 +86,34 @@ pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
     }
     let reject = Choice::new('n', Role::Reject, t!("choice.reject"));
     dialog.offer(Decision::Reject, reject.with_line(t!("gate.reason")));
+    fold_extra_choices(&mut dialog.question.choices);
     dialog
+}
+
+/// Leaves in view the first choice, the last, which rejects, and the two between them that spare
+/// the most questions. The keys of the others work all the same.
+fn fold_extra_choices(choices: &mut [Choice]) {
+    let [_, between @ .., _] = choices else { return };
+    let mut between: Vec<&mut Choice> = between.iter_mut().collect();
+    between.sort_by_key(|choice| choice.role != Role::AcceptAlways);
+    for choice in between.into_iter().skip(2) {
+        choice.is_extra = true;
+    }
+}
+
+fn offer_commands(dialog: &mut Dialog<Decision>) {
+    dialog.question.details.push(Detail::Text(t!("gate.commands_offer")));
+    let for_session = Choice::new('c', Role::AcceptAlways, t!("choice.commands_session"));
+    dialog.offer(Decision::AllCommands(Scope::Session), for_session);
+    let for_project = Choice::new('j', Role::AcceptAlways, t!("choice.commands_project"));
+    dialog.offer(Decision::AllCommands(Scope::Project), for_project);
 }
 
 /// What the user should know about the reason for asking, where it is not plain.
 pub fn warning(why: &Why) -> Option<String> {
     Some(match why {
         Why::Edit | Why::Command | Why::Escalation => return None,
+        Why::Irreversible => t!("why.irreversible"),
         Why::External => t!("why.external"),
         Why::Opaque => t!("why.opaque"),
         Why::Lasting => t!("why.lasting"),

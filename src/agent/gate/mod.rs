@@ -1,12 +1,15 @@
 //! The one gate: each prepared call is judged, shown if need be, and then approved or refused.
 //!
 //! `deciding` is the flow. `dialog` builds the question, whose choices stand for `Decision`s, and
-//! `unattended` words the refusal when nobody is there to ask.
+//! `unattended` words the refusal when nobody is there to ask. `review` judges what a command
+//! turned out to change.
 
 mod deciding;
 mod dialog;
+mod review;
 #[cfg(test)]
 mod tests;
 mod unattended;
 
 pub use deciding::{Decided, decide};
+pub use review::review;

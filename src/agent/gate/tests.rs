@@ -20,6 +20,7 @@ fn command(line: &str, escalate: Option<&str>) -> PreparedCall {
         reach: Reach::Workspace,
         timeout: Duration::ZERO,
         script: None,
+        masked: Default::default(),
     };
     let access = named(ToolKind::Run, command.access());
     PreparedCall::new(access, Action::Run(command))
@@ -51,8 +52,13 @@ fn check(policy: &Policy, prepared: Vec<PreparedCall>, expected: &str) {
     };
     let calls: Vec<Pending> = prepared.into_iter().map(pend).collect();
     let workspace = Workspace::new(policy.workspace.clone());
-    let situation =
-        Situation { policy, workspace: &workspace, has_network: false, runtime: Runtime::Native };
+    let situation = Situation {
+        policy,
+        workspace: &workspace,
+        has_network: false,
+        runtime: Runtime::Native,
+        offers_commands: false,
+    };
     let mut offered = Vec::new();
     for choice in approval(&calls, &situation).question.choices {
         let chosen = approval(&calls, &situation).read(Answer::key(choice.key)).unwrap();

@@ -28,7 +28,7 @@ fn flags_that_allow(policy: &Policy, pending: &Pending) -> Option<String> {
     let flags = match pending.why {
         Why::Edit => "--approve edits",
         Why::Command if matches!(pending.action(), Action::Permit(_)) => UNCONFINED,
-        Why::Command | Why::External => "--approve all",
+        Why::Command | Why::Irreversible | Why::External => "--approve all",
         Why::Unconfined | Why::Escalation => UNCONFINED,
         Why::Opaque
         | Why::Lasting

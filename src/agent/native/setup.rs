@@ -78,6 +78,10 @@ impl Head {
     /// Logs the system prompt, the tools and the mode, where they differ from the last request's.
     pub async fn refresh(&mut self, turn: &Turn<'_>) -> Result<()> {
         let journal = &turn.agent.journal;
+        for folder in turn.agent.controls.added_folders() {
+            let note = format!("{} and all in it count as the workspace too.", folder.display());
+            journal.note_once(note).await?;
+        }
         let mode = turn.mode();
         let now = (mode, turn.agent.window());
         if self.made_for.replace(now) == Some(now) {

@@ -1,14 +1,14 @@
-//! `/mode`, `/trust` and `/permissions`.
+//! `/mode`, `/add-dir`, `/trust` and `/permissions`.
 
 use super::parse;
 use crate::agent::{Controls, Rules};
-use crate::config::{RuleLine, Trust};
+use crate::config::{RuleLine, Trust, expand_home, real_folder};
 use crate::policy::Rule;
 use crate::protocol::{
     Choice, Detail, Effect, Failure, Mode, Question, QuestionKind, Result, Role, Row, Word,
 };
 use crate::session::state::Session;
-use crate::text::t;
+use crate::text::{self, t};
 use crate::tools;
 use crate::ui::Dialog;
 
@@ -31,6 +31,24 @@ pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
         word => parse::word(word)?,
     };
     agent.controls.set_mode(chosen);
+    Ok(())
+}
+
+/// Without an argument, lists the folders that have been added.
+pub async fn add_folder(session: &Session, path: &str) -> Result<()> {
+    let controls = &session.agent().controls;
+    let message = if !path.is_empty() {
+        let given = expand_home(path.trim_matches(['"', '\'']));
+        let folder = real_folder(&session.services.workspace.root.join(given))?;
+        controls.add_folder(folder.clone());
+        t!("folder.added", path = folder.display())
+    } else if controls.added_folders().is_empty() {
+        t!("folder.none")
+    } else {
+        let folders = controls.added_folders();
+        t!("folder.list", paths = text::some_of(folders.iter().map(|it| it.to_string_lossy())))
+    };
+    session.ui.notify("added_folders", message);
     Ok(())
 }
 
@@ -70,7 +88,7 @@ pub async fn permissions(session: &Session, argument: &str) -> Result<()> {
                 }
             }
             Action::NextLevel => {
-                controls.set_approve(controls.approve().next());
+                controls.approve_next();
                 session.controls_changed().await;
             }
         }

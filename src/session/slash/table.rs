@@ -43,6 +43,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "mode", AnyTime => safety::mode;
     "runtime", BetweenTurns => model::runtime;
     "permissions", AnyTime => safety::permissions;
+    "add-dir", AnyTime => safety::add_folder;
     "trust", AnyTime => safety::trust;
     "context", BetweenTurns => context::show;
     "compact", BetweenTurns => context::compact;

@@ -1,5 +1,8 @@
 //! Output of any size: its head and tail for the model, and the rest in the archive.
 
+use std::borrow::Cow;
+
+use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::process::OutputCleaner;
 use crate::protocol::{Blob, Hash, ToolResult};
@@ -25,8 +28,17 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn feed(&mut self, bytes: &[u8]) {
+    pub fn feed(&mut self, bytes: &[u8], masked: &Secrets) {
+        let start = self.recent.len();
         self.cleaner.feed(bytes, &mut self.recent);
+        self.mask_from(start, masked);
+    }
+
+    /// The cleaner gives whole lines, so no value is split.
+    fn mask_from(&mut self, start: usize, masked: &Secrets) {
+        if let Cow::Owned(hidden) = masked.hide(&self.recent[start..]) {
+            self.recent.replace_range(start.., &hidden);
+        }
     }
 
     /// The next piece to archive, once enough has gathered. `record_piece` says what became of it.
@@ -73,8 +85,15 @@ impl Capture {
     }
 
     /// All of it, in at most `limit` bytes.
-    pub async fn into_result(mut self, limit: usize, journal: &Journal) -> ToolResult {
+    pub async fn into_result(
+        mut self,
+        limit: usize,
+        journal: &Journal,
+        masked: &Secrets,
+    ) -> ToolResult {
+        let last_line = self.recent.len();
         self.cleaner.flush(&mut self.recent);
+        self.mask_from(last_line, masked);
         let limit = limit.saturating_sub(REMARK_BYTES).max(limit / 2);
         if self.head.is_empty() && self.recent.len() <= limit {
             return ToolResult::ok(self.recent);

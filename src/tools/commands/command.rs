@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::config::Settings;
-use crate::policy::{Access, Script};
+use crate::config::{Secrets, Settings};
+use crate::policy::{Access, Script, is_secret};
 use crate::services::Reach;
 use crate::workspace::resolve_word;
 
@@ -22,6 +22,8 @@ pub struct Command {
     pub timeout: Duration,
     /// The source of a script tool, which `line` only names.
     pub script: Option<String>,
+    /// The values to hide in what it prints.
+    pub masked: Secrets,
 }
 
 impl Command {
@@ -37,13 +39,19 @@ impl Command {
             reach: Reach::Workspace,
             timeout: settings.command_timeout,
             script: None,
+            masked: Secrets::default(),
         }
+    }
+
+    pub(super) fn names_secret(&self) -> bool {
+        self.access().paths.iter().any(|(_, path)| is_secret(path))
     }
 
     pub fn access(&self) -> Access {
         let script = Script::parse(&self.line, &self.env);
         let mut access = Access::running(script, &self.folder, resolve_word, Path::exists);
         access.escalates = self.escalate.is_some();
+        access.background = self.background;
         access
     }
 }

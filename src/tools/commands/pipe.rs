@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, Notify};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::capture::{Capture, archive};
+use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::process::Child;
 use crate::protocol::ToolResult;
@@ -31,10 +32,16 @@ pub struct OutputPipe {
     /// Told whenever more has come.
     pub grown: Notify,
     journal: Journal,
+    masked: Secrets,
 }
 
 impl Running {
-    pub fn new(child: Child, reader: io::PipeReader, journal: Journal) -> io::Result<Self> {
+    pub fn new(
+        child: Child,
+        reader: io::PipeReader,
+        journal: Journal,
+        masked: Secrets,
+    ) -> io::Result<Self> {
         let output = Rc::new(OutputPipe {
             pipe: pipe::Receiver::from_owned_fd(reader.into())?,
             has_ended: Cell::new(false),
@@ -42,6 +49,7 @@ impl Running {
             reading: Mutex::new(()),
             grown: Notify::new(),
             journal,
+            masked,
         });
         let stop = CancellationToken::new();
         tokio::task::spawn_local(output.clone().drain(stop.clone()));
@@ -67,7 +75,7 @@ impl OutputPipe {
         let mut buffer = [MaybeUninit::uninit(); 1 << 16];
         let (bytes, _) = rustix::io::read(&self.pipe, &mut buffer)?;
         self.has_ended.set(bytes.is_empty());
-        self.capture.borrow_mut().feed(bytes);
+        self.capture.borrow_mut().feed(bytes, &self.masked);
         Ok(())
     }
 
@@ -92,6 +100,6 @@ impl OutputPipe {
             }
             self.archive_full_piece().await;
         }
-        self.capture.take().into_result(limit, &self.journal).await
+        self.capture.take().into_result(limit, &self.journal, &self.masked).await
     }
 }

@@ -14,6 +14,7 @@ use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult};
 use crate::services::{Reach, looks_denied};
 use crate::text::{self, t};
 use crate::tools::context::Runner;
+use crate::tools::output::Output;
 use crate::undo::Watch;
 
 /// Nothing may wait for a person, or decorate its output for one.
@@ -37,20 +38,24 @@ const FIRST_LOOK: Duration = Duration::from_millis(500);
 const STRAGGLERS: Duration = Duration::from_millis(150);
 const PROGRESS_EVERY: Duration = Duration::from_millis(150);
 
-pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<ToolResult> {
+pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<Output> {
     let Runner { context, services, .. } = runner;
     if context.policy.read_only {
         command.reach = Reach::ReadOnly;
     }
     let sandbox = services.confiner.sandbox(command.reach, &context.policy).await;
     if command.reach == Reach::ReadOnly {
-        return Ok(execute(runner, call, &command, sandbox).await);
+        return Ok(execute(runner, call, &command, sandbox).await.into());
     }
     let journal = &context.journal;
     let watching = Watch::begin(&services.undo, journal, &command.line);
     let Some(changes) = context.cancel.run_until_cancelled(watching).await else {
-        return Ok(ToolResult::interrupted());
+        return Ok(ToolResult::interrupted().into());
     };
+    // One that names a secret file has been approved for reading it.
+    if context.policy.approve.reviews_commands() && !command.names_secret() {
+        command.masked = services.undo.secret_values().await;
+    }
     let is_sandboxed = sandbox.is_some();
     let mut result = execute(runner, call, &command, sandbox).await;
     result.unsandboxed = command.reach == Reach::Anywhere;
@@ -72,7 +77,7 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<T
         result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
         journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
     }
-    Ok(result)
+    Ok(Output { changes: Some(seen.changes), ..result.into() })
 }
 
 /// Why we stopped watching a command.
@@ -171,7 +176,10 @@ async fn start(
     let (reader, writer) = io::pipe()?;
     let streams = [stdin_of(command)?, writer.try_clone()?.into(), writer.into()];
     let child = program.spawn(streams).await?;
-    Ok((Running::new(child, reader, runner.context.journal.clone())?, script))
+    Ok((
+        Running::new(child, reader, runner.context.journal.clone(), command.masked.clone())?,
+        script,
+    ))
 }
 
 /// The program's arguments, and a script's own copy. The copy is what the user trusted, whatever

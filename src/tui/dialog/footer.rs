@@ -60,12 +60,18 @@ impl Footer {
 fn key_hints(dialog: &Dialog) -> Vec<Line> {
     let mut hints = Vec::new();
     for choice in &dialog.question.choices {
+        if choice.is_extra && dialog.hides_choices() {
+            continue;
+        }
         let key = match choice.key {
             ENTER => "Enter".to_owned(),
             letter if dialog.has_filter() => format!("^{}", letter.to_ascii_uppercase()),
             letter => letter.to_string(),
         };
         hints.push(key_hint(&key, &choice.label));
+    }
+    if dialog.hides_choices() {
+        hints.push(key_hint("?", &t!("dialog.more")));
     }
     if dialog.question.has_ticks() {
         hints.push(key_hint("Space", &t!("dialog.tick")));

@@ -20,6 +20,7 @@ pub struct Dialog {
     pub details: Details,
     pub(super) list: List,
     pub(super) typing: Option<Typing>,
+    pub(super) shows_extra_choices: bool,
 }
 
 /// A choice that waits for its line of text.
@@ -48,7 +49,14 @@ impl Dialog {
         let typing = only_input(&question)
             .map(|choice| Typing { choice: choice.clone(), line: Composer::default() });
         let list = List::new(&question);
-        Self { question, armed_at, details: Details::default(), list, typing }
+        Self {
+            question,
+            armed_at,
+            details: Details::default(),
+            list,
+            typing,
+            shows_extra_choices: false,
+        }
     }
 
     pub fn is_armed(&self, now: Instant) -> bool {
@@ -58,6 +66,10 @@ impl Dialog {
     /// Whether letters filter a list to pick from, so that choices take Ctrl.
     pub(super) fn has_filter(&self) -> bool {
         !self.question.rows.is_empty() && !self.question.has_ticks()
+    }
+
+    pub(super) fn hides_choices(&self) -> bool {
+        !self.shows_extra_choices && self.question.choices.iter().any(|choice| choice.is_extra)
     }
 
     /// Whether this key would settle something that the user did not ask to be shown.
@@ -124,6 +136,7 @@ impl Dialog {
             KeyCode::PageDown => self.details.scroll(self.details.page()),
             KeyCode::Home => self.advance(isize::MIN),
             KeyCode::End => self.advance(isize::MAX),
+            KeyCode::Char('?' | '？') if self.hides_choices() => self.shows_extra_choices = true,
             KeyCode::Char(' ') if self.question.has_ticks() => self.toggle_tick(),
             KeyCode::Char(letter) if has_filter && !control => {
                 self.list.extend_filter(&self.question.rows, &letter.to_string());

@@ -4,7 +4,7 @@ import { chart } from "./chart.js";
 import { byId, diffView, element, strings } from "./dom.js";
 
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
-/** @typedef {{key: string, role: string, label: string, needs: Needs}} Choice */
+/** @typedef {{key: string, role: string, is_extra: boolean, label: string, needs: Needs}} Choice */
 /** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
 /** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
@@ -64,9 +64,11 @@ export function show(question, send) {
     actions.replaceChildren(field, confirm, button(strings.close, false, () => (question.choices.length > 1 ? offer() : send(question.id, { key: null }))));
     field.focus();
   };
-  const offer = () => {
+  const offer = (showsExtra = false) => {
     const primary = question.choices.find((choice) => choice.role === "accept");
-    actions.replaceChildren(...question.choices.map((choice) => button(choice.label, choice === primary, () => choose(choice))));
+    const shown = question.choices.filter((choice) => showsExtra || !choice.is_extra);
+    actions.replaceChildren(...shown.map((choice) => button(choice.label, choice === primary, () => choose(choice))));
+    if (shown.length < question.choices.length) actions.append(button(strings.more, false, () => offer(true)));
     if (question.expected) actions.append(button(strings.close, false, () => send(question.id, { key: null })));
   };
   offer();

@@ -1,7 +1,7 @@
 //! Which ignored files undo covers: those that a person would miss, within a budget.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::tree::{Tree, Uncovered};
 
@@ -39,6 +39,22 @@ pub fn never_covered(name: &OsStr) -> Option<Uncovered> {
     // SQLite makes its shared-memory file anew from the database and its log.
     let is_shared_memory = name.ends_with("-shm") && name.contains('.');
     (name == "__pycache__" || is_shared_memory).then_some(Uncovered::Cache)
+}
+
+/// All that is not covered and that no tool could make again.
+pub fn irreplaceable(tree: &Tree) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for (folder, listed) in tree {
+        for (name, entry) in &listed.entries {
+            match entry.node.uncovered() {
+                Some(Uncovered::Repository | Uncovered::Beyond | Uncovered::NoRoom) => {
+                    paths.push(folder.join(name));
+                }
+                Some(Uncovered::Cache | Uncovered::Generated) | None => {}
+            }
+        }
+    }
+    paths
 }
 
 /// What a tool made and can make again, among the ignored.

@@ -1,6 +1,6 @@
 //! Keeping the remembered tree up to date, and noting what differs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -10,10 +10,11 @@ use rustix::fs::{FileType, Stat};
 use tokio_util::sync::CancellationToken;
 
 use super::contents::Contents;
-use super::coverage::{Usage, never_covered};
+use super::coverage::{Usage, irreplaceable, never_covered};
 use super::record::{Keep, Recorded, Recorder, Watched};
 use super::tree::{Content, Difference, Entry, Folder, Node, Tree, Uncovered};
 use super::unchanged::{changed_folders, uncovered_stamp};
+use crate::policy::is_secret;
 use crate::sys::LogErr;
 use crate::workspace::access::walk;
 use crate::workspace::git;
@@ -37,6 +38,8 @@ pub struct Tracker {
     scanned_at: SystemTime,
     /// Files that there has been no room for since the last `settle`.
     without_room: Vec<PathBuf>,
+    /// Every file that has been seen under a secret's name.
+    secret_files: BTreeSet<PathBuf>,
 }
 
 /// Why the next command could do what cannot be undone.
@@ -91,6 +94,7 @@ impl Tracker {
             too_large: false,
             scanned_at: SystemTime::now(),
             without_room: Vec::new(),
+            secret_files: BTreeSet::new(),
         }
     }
 
@@ -119,6 +123,16 @@ impl Tracker {
         } else {
             self.contents.spool.is_nearly_full().then_some(Shortfall::NearlyFull)
         }
+    }
+
+    /// Some may have gone since.
+    pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
+        self.secret_files.iter().map(PathBuf::as_path)
+    }
+
+    /// What is the user's and is not covered, as of the last scan.
+    pub fn uncovered(&self) -> Vec<PathBuf> {
+        if self.too_large { vec![self.workspace.root.clone()] } else { irreplaceable(&self.tree) }
     }
 
     /// What changed since the last scan. `None` if the tree is not tracked.
@@ -260,6 +274,9 @@ impl Tracker {
             Some(why) => uncovered_stamp(path, stat, why, &self.workspace.root),
             None => Stamp::settled(stat),
         };
+        if old.is_none() && !is_folder && is_secret(path) {
+            self.secret_files.insert(path.to_owned());
+        }
         let size = if is_folder { 0 } else { stat.st_size as u64 };
         let entry = Entry { stamp, node, inode: stat.st_ino, size, ignored };
         let differs = old.is_none_or(|old| {

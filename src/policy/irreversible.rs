@@ -1,0 +1,128 @@
+//! Telling from its text that a command may do what undo cannot take back.
+
+use std::path::Path;
+
+use super::access::{Access, Touch};
+use super::permissions::Policy;
+use super::shell::{SimpleCommand, Word};
+
+/// Programs, each with the subcommands by which it publishes something or destroys history.
+const ONE_WAY: [(&str, &[&str]); 13] = [
+    ("git", &["push", "send-email", "gc", "prune", "filter-branch", "filter-repo", "expire"]),
+    ("npm", &["publish", "unpublish", "deprecate"]),
+    ("pnpm", &["publish"]),
+    ("yarn", &["publish"]),
+    ("cargo", &["publish", "yank"]),
+    ("twine", &["upload"]),
+    ("poetry", &["publish"]),
+    ("uv", &["publish"]),
+    ("gem", &["push", "yank"]),
+    ("mvn", &["deploy"]),
+    ("docker", &["push"]),
+    ("terraform", &["apply", "destroy"]),
+    ("gh", &["create", "merge", "close", "delete", "edit", "comment"]),
+];
+const REMOVERS: [&str; 6] = ["rm", "unlink", "shred", "truncate", "dd", "rsync"];
+
+fn literals(command: &SimpleCommand) -> impl Iterator<Item = &str> {
+    command.words.iter().skip(1).filter_map(Word::literal)
+}
+
+fn name_of(command: &SimpleCommand) -> &str {
+    command.program().and_then(|program| program.rsplit('/').next()).unwrap_or_default()
+}
+
+fn is_one_way(command: &SimpleCommand) -> bool {
+    let Some((_, subcommands)) = ONE_WAY.iter().find(|(name, _)| *name == name_of(command)) else {
+        return false;
+    };
+    // A later word is a message or a name, as in `git commit -m push` and `git stash push`.
+    let mut words = literals(command).take_while(|word| !["commit", "stash", "run"].contains(word));
+    words.any(|word| subcommands.contains(&word))
+}
+
+fn cleans(command: &SimpleCommand) -> bool {
+    name_of(command) == "git" && literals(command).any(|word| word == "clean")
+}
+
+fn removes(command: &SimpleCommand) -> bool {
+    let deletes = name_of(command) == "find" && literals(command).any(|word| word == "-delete");
+    REMOVERS.contains(&name_of(command)) || deletes || cleans(command)
+}
+
+impl Access {
+    /// Whether `Policy::uncovered` matters to it.
+    pub fn may_destroy(&self) -> bool {
+        self.commands().iter().any(removes)
+            || self.paths.iter().any(|(touch, _)| *touch == Touch::Redirect)
+    }
+}
+
+impl Policy {
+    pub(super) fn is_irreversible(&self, access: &Access) -> bool {
+        let named = || {
+            let paths = access.paths.iter().filter(|(touch, _)| *touch != Touch::Read);
+            paths.map(|(_, path)| path.as_path())
+        };
+        // Undo does not see what a job does between commands, or any command in an added folder.
+        let is_added = |path: &Path| !path.starts_with(&self.workspace) && self.is_inside(path);
+        let works_in_added = access.paths.iter().any(|(_, path)| is_added(path));
+        if access.background || works_in_added || access.commands().iter().any(is_one_way) {
+            return true;
+        }
+        let is_uncovered = |path: &Path| {
+            self.uncovered.iter().any(|place| place.starts_with(path) || path.starts_with(place))
+        };
+        let mut removers = access.commands().iter().filter(|command| removes(command)).peekable();
+        if removers.peek().is_none() {
+            let mut written = access.paths.iter().filter(|(touch, _)| *touch == Touch::Redirect);
+            return written.any(|(_, path)| is_uncovered(path));
+        }
+        // A pattern passes over names that start with a dot, and `git clean` over repositories.
+        let has_data = self.uncovered.iter().any(|place| !place.ends_with(".git"));
+        let takes_anything = |command: &SimpleCommand| {
+            cleans(command) || literals(command).count() + 1 < command.words.len()
+        };
+        named().any(is_uncovered) || (has_data && removers.any(takes_anything))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::{Script, Verdict, Why};
+    use crate::protocol::{Approve, ToolKind};
+
+    #[test]
+    fn commands_go_ahead_unless_undo_could_not_take_them_back() {
+        let policy = Policy {
+            approve: Approve::Commands,
+            uncovered: vec!["/w/data".into(), "/w/lib/.git".into()],
+            added_folders: vec!["/other".into()],
+            ..Policy::for_tests()
+        };
+        for (line, asks) in [
+            ("make test > log.txt", false),
+            ("rm -r src; git commit -m push; git stash push; npm run publish", false),
+            ("git branch -D old; git reset --hard", false),
+            ("python3 train.py data/a.csv", false),
+            ("git push origin main", true),
+            ("git reflog expire --all", true),
+            ("make && /usr/bin/npm publish", true),
+            ("rm data/a.csv", true),
+            ("rm -r lib", true),
+            ("rm -r d*", true),
+            ("find . -name '*.csv' -delete", true),
+            ("git clean -fdx", true),
+            ("make > data/a.csv", true),
+            ("touch /other/a", true),
+        ] {
+            let resolve = |folder: &Path, word: &str| folder.join(word).components().collect();
+            let running =
+                Access::running(Script::parse(line, &[]), Path::new("/w"), resolve, |_| false);
+            let verdict = policy.judge(&Access { kind: ToolKind::Run, ..running });
+            let expected = if asks { Verdict::Ask(Why::Irreversible) } else { Verdict::Allow };
+            assert_eq!(verdict, expected, "{line}");
+        }
+    }
+}

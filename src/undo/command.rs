@@ -1,0 +1,49 @@
+//! One command's changes by themselves: as diffs to review, and reverted while the turn goes on.
+
+use super::history::History;
+use super::plan::Plan;
+use super::proposal::Proposal;
+use super::work::Work;
+use crate::protocol::{Change, Changes, FileDiff, Result};
+use crate::workspace::{diff, state};
+
+/// From what each file was before the command to what it is now.
+pub fn diffs_of<'a>(
+    work: &Work,
+    changes: impl IntoIterator<Item = &'a Change>,
+) -> Result<Vec<FileDiff>> {
+    let mut diffs = Vec::new();
+    for change in changes {
+        let shown = work.show(&change.path);
+        let (now, blob) = state::read(&work.whole(&change.path)).unwrap_or_default();
+        if blob.is_none() && now.is_some_and(|now| now.hash().is_some()) {
+            diffs.push(diff::too_large(shown));
+            continue;
+        }
+        let old = work.content(change.before.as_ref())?;
+        diffs.push(diff::for_reading(
+            shown,
+            old.as_deref(),
+            blob.map(|blob| blob.bytes).as_deref(),
+        ));
+    }
+    Ok(diffs)
+}
+
+/// Takes back all that the latest command did, in git too, so that a redo can bring it back.
+/// Returns whether nothing had to be left.
+pub fn revert_command(work: &Work, changes: &Changes) -> Result<bool> {
+    let Some(turn) = History::read(work.log)?.standing.pop() else { return Ok(false) };
+    let plan = Plan::reverting(work, &[changes])?;
+    let is_whole = plan.conflicts.is_empty()
+        && plan.open_databases.is_empty()
+        && plan.missed.is_empty()
+        && plan.git.left.is_empty()
+        && plan.steps.iter().all(|step| step.caution.is_none());
+    let mut proposal = Proposal::new(work, plan, String::new(), vec![turn.id], true)?;
+    proposal.last_batches = Some(changes.clone().into_parts().count());
+    let rows = &proposal.preview.rows;
+    let ticked: Vec<usize> = (0..rows.len()).filter(|at| rows[*at].ticked == Some(true)).collect();
+    proposal.carry_out(work, &ticked)?;
+    Ok(is_whole)
+}
