@@ -22,6 +22,7 @@ mod mcp_real;
 mod memory;
 mod providers;
 mod release;
+mod reviews;
 mod sandbox;
 mod screens;
 mod search;
