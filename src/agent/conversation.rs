@@ -44,13 +44,12 @@ impl Agent {
 
     /// What the user allows at this moment.
     pub fn policy(&self) -> Policy {
-        Policy {
-            mode: self.controls.mode(),
-            approve: self.controls.approve(),
-            added_folders: self.controls.added_folders(),
-            readable: self.skill_folders.borrow().clone(),
-            ..base_policy(&self.services.settings, self.controls.rules.all())
-        }
+        let mut policy = base_policy(&self.services.settings, self.controls.rules.all());
+        policy.mode = self.controls.mode();
+        policy.approve = self.controls.approve();
+        policy.added_folders = self.controls.added_folders();
+        policy.readable.extend_from_slice(&self.skill_folders.borrow());
+        policy
     }
 
     /// The window of whoever takes the turns, in tokens.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::files;
 use super::layers::Layers;
-use super::repository::repository_root;
+use super::repository::{project_root, repository_root};
 use super::source::Source;
 use super::values::expand_home;
 use crate::protocol::{Effect, Failure, Result, Word};
@@ -97,11 +97,19 @@ impl RulesFile {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
+            let source = format!("{}:{}", self.path.display(), index + 1);
             if let Some(project) = section(line) {
                 applies = self.is_named_by(&project);
+                if !applies && self.has_subfolder(&project) {
+                    let root = self.repository.display();
+                    return Err(Failure::settings(t!(
+                        "rules.subfolder",
+                        source = source,
+                        root = root
+                    )));
+                }
                 continue;
             }
-            let source = format!("{}:{}", self.path.display(), index + 1);
             let Some((effect, text)) = split_effect(line) else {
                 return Err(Failure::settings(t!("rules.bad_line", source = source)));
             };
@@ -139,6 +147,12 @@ impl RulesFile {
 
     fn text(&self) -> Result<String> {
         Ok(files::read_text(&self.path)?.unwrap_or_default())
+    }
+
+    /// Whether a heading names a folder of this repository, under which no rule would ever hold.
+    fn has_subfolder(&self, folder: &Path) -> bool {
+        folder.is_absolute()
+            && folder.canonicalize().is_ok_and(|real| self.is_named_by(&project_root(&real)))
     }
 
     fn is_named_by(&self, project: &Path) -> bool {

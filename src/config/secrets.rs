@@ -45,7 +45,8 @@ impl Secrets {
         let mut prefixes = layers.prefixes();
         prefixes.extend(Role::ALL.map(|role| role.prefix(layers)));
         let prefixes = prefixes.iter().map(String::as_str).chain(USUAL_PREFIXES);
-        let variables: Vec<String> = prefixes.map(|prefix| format!("{prefix}_API_KEY")).collect();
+        let mut variables: Vec<String> =
+            prefixes.map(|prefix| format!("{prefix}_API_KEY")).collect();
 
         let mut keys = Vec::new();
         for name in &variables {
@@ -55,6 +56,16 @@ impl Secrets {
                 {
                     keys.push(value.trim());
                 }
+            }
+        }
+        keys.retain(|key| is_key(key));
+        // `CHAT_API_KEY=${MY_TOKEN}` leaves the key under a name of the user's too.
+        for (name, value) in std::env::vars_os() {
+            let value = value.to_string_lossy();
+            let holds =
+                |key: &&str| value.trim() == *key || (key.len() >= 20 && value.contains(key));
+            if keys.iter().any(holds) {
+                variables.push(name.to_string_lossy().into_owned());
             }
         }
         Self { variables, ..Self::of_values(keys) }

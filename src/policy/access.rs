@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::secret::is_secret;
-use super::shell::{Script, SimpleCommand, Word};
+use super::shell::{ReadOnly, Script, SimpleCommand, Word};
 use super::verdict::Why;
 use crate::protocol::ToolKind;
 
@@ -47,6 +47,9 @@ pub struct Access {
     /// With every link followed.
     pub paths: Vec<(Touch, PathBuf)>,
     pub script: Option<Script>,
+    /// The repository has been looked at, and its git commands will run no program and show nothing
+    /// that is withheld. Until then they do not count as reading.
+    pub git_is_vetted: bool,
     /// It asks to run outside the sandbox.
     pub escalates: bool,
     /// It goes on after the call has ended.
@@ -89,7 +92,47 @@ impl Access {
                 }
             }
         }
+        // The path in `git show REVISION:PATH` starts at the repository's root.
+        for call in script.commands.iter().filter_map(SimpleCommand::git_call) {
+            for name in call.paths_in_revisions() {
+                for from in &folders {
+                    let root = from.ancestors().find(|above| exists(&above.join(".git")));
+                    let base = if name.starts_with("./") { from } else { root.unwrap_or(from) };
+                    paths.push((Touch::Mention, base.join(name)));
+                }
+            }
+        }
         Self { paths, script: Some(script), ..Self::default() }
+    }
+
+    /// Whether every command of its script is known to read and no more.
+    pub fn is_all_reading(&self) -> bool {
+        self.script.as_ref().is_some_and(|script| !script.unclear)
+            && self.commands().iter().all(|command| command.read_only().is_some())
+    }
+
+    /// Whether it may open files that it does not name.
+    pub fn roams(&self) -> bool {
+        let is_roaming = |command: &SimpleCommand| command.read_only() == Some(ReadOnly::Roaming);
+        !self.is_all_reading() || self.commands().iter().any(is_roaming)
+    }
+
+    /// Whether one of git's reading commands is among its own.
+    pub fn reads_git(&self) -> bool {
+        self.commands().iter().any(|command| command.git_call().is_some())
+    }
+
+    /// The objects whose content its git commands may print.
+    pub fn revisions(&self) -> Vec<&str> {
+        let calls = self.commands().iter().filter_map(SimpleCommand::git_call);
+        calls.flat_map(|call| call.revisions()).collect()
+    }
+
+    /// Every folder that its script may run in.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let entered =
+            self.paths.iter().filter(|(touch, _)| matches!(touch, Touch::Read | Touch::Enter));
+        entered.map(|(_, folder)| folder.as_path())
     }
 
     /// The commands of its script, if it has one.
@@ -117,6 +160,15 @@ fn follow_cds(
             _ => script.unclear = true,
         }
     }
+    let before_git = folders.clone();
+    for target in script.commands.iter().filter_map(|command| command.git_call()?.folder) {
+        for from in &before_git {
+            let reached = resolve(from, target);
+            if !folders.contains(&reached) {
+                folders.push(reached);
+            }
+        }
+    }
     folders
 }
 
@@ -141,7 +193,11 @@ fn path_words(script: &Script, is_file: impl Fn(&str) -> bool) -> Vec<(Touch, &W
 }
 
 /// `event.key` in a search is named like a secret file, and is none.
+/// Nor is `/start/,/end/p` a path outside the workspace.
 fn may_be_pattern(command: &SimpleCommand, word: &str) -> bool {
+    if word.starts_with('/') && matches!(command.program(), Some("sed" | "awk" | "grep" | "rg")) {
+        return command.read_only().is_some();
+    }
     command.program().is_some_and(|program| MATCHERS.contains(&program))
         && !word.contains(['/', ':', '='])
         && !word.starts_with(".env")

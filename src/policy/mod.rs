@@ -13,6 +13,8 @@ mod judge;
 mod paths;
 mod permissions;
 mod rule;
+#[cfg(test)]
+mod script_tests;
 mod scripts;
 mod secret;
 mod shell;
@@ -20,10 +22,11 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod withheld;
 
 pub use access::{Access, Touch};
 pub use permissions::{Confinement, Policy};
 pub use rule::Rule;
-pub use secret::{is_secret, secret_patterns};
+pub use secret::is_secret;
 pub use shell::Script;
 pub use verdict::{Verdict, Why};

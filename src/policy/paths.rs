@@ -7,6 +7,7 @@ use super::access::{Access, Touch};
 use super::permissions::Policy;
 use super::rule::{Fit, Rule};
 use super::secret::is_secret;
+use super::shell::{ReadOnly, SimpleCommand, Word};
 use super::verdict::Why;
 use crate::protocol::{Effect, ToolKind};
 
@@ -16,10 +17,30 @@ const PROTECTED: [&str; 4] = [".git", ".elpis", "mcp.json", ".mcp.json"];
 impl Policy {
     /// Whether searches pass over this file.
     pub fn hides(&self, path: &Path) -> bool {
-        let is_about_reading =
-            |rule: &Rule| rule.names_kind(ToolKind::Read) || rule.names_kind(ToolKind::Search);
         self.is_private(path)
-            || self.restrictions().any(|rule| is_about_reading(rule) && self.covers(rule, path))
+            || self.restrictions().any(|rule| rule.is_about_reading() && self.covers(rule, path))
+    }
+
+    /// A command counts as read-only only where there is a sandbox to hold it to that, and where
+    /// the script names nothing that this sandbox cannot read.
+    pub(super) fn read_only_kind(
+        &self,
+        access: &Access,
+        command: &SimpleCommand,
+    ) -> Option<ReadOnly> {
+        let kind = command.read_only()?;
+        if !self.has_read_only_sandbox || (command.git_call().is_some() && !access.git_is_vetted) {
+            return None;
+        }
+        let prints_environment = command.words.contains(&Word::Dynamic)
+            && access.script.as_ref().is_some_and(|script| script.reads_environment);
+        let mut mentioned = access.paths.iter().filter(|(touch, _)| *touch == Touch::Mention);
+        let is_open = mentioned.all(|(_, path)| self.is_readable(path) && !is_git_object(path));
+        (is_open && !prints_environment).then_some(kind)
+    }
+
+    fn is_readable(&self, path: &Path) -> bool {
+        self.is_inside(path) || self.readable.iter().any(|folder| path.starts_with(folder))
     }
 
     /// How surely an ask or deny rule is about this touch. A rule about a path holds whichever
@@ -77,8 +98,7 @@ impl Policy {
                 (self.is_protected(path) && may_change).then_some(Why::Protected)
             }
             Touch::Read => {
-                let is_readable = self.readable.iter().any(|folder| path.starts_with(folder));
-                if allowing.is_some() || is_inside || is_readable {
+                if allowing.is_some() || self.is_readable(path) {
                     return None;
                 }
                 Some(Why::Outside)
@@ -153,4 +173,9 @@ fn tools_that(touch: Touch) -> &'static [ToolKind] {
 fn moves_files(access: &Access) -> bool {
     let mut programs = access.commands().iter().filter_map(|command| command.program());
     programs.any(|program| matches!(program, "rm" | "mv" | "cp" | "ln" | "chmod"))
+}
+
+/// Whether it is where git keeps the content of files, the secret ones among them.
+fn is_git_object(path: &Path) -> bool {
+    path.iter().skip_while(|part| *part != ".git").any(|part| part == "objects")
 }

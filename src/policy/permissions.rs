@@ -25,9 +25,9 @@ pub enum Confinement {
 pub struct Policy {
     pub workspace: PathBuf,
     pub project: PathBuf,
-    /// elpis's home, its store and its settings files.
+    /// elpis's home, its store and its settings files, and the user's credential stores.
     pub own: Vec<PathBuf>,
-    /// Folders outside the workspace that may be read: those of the user's skills.
+    /// Folders outside the workspace that may be read: dependencies, toolchains and skills.
     pub readable: Vec<PathBuf>,
     /// Folders that count as the workspace too.
     pub added_folders: Vec<PathBuf>,

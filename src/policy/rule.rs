@@ -46,6 +46,11 @@ impl Rule {
             Failure::settings(t!("rules.bad_rule", rule = written.text, source = written.source))
         };
         let (tool, pattern) = split_rule(&written.text).ok_or_else(bad)?;
+        if let Some(right) = pattern.and_then(|it| right_form(tool, it, written.effect)) {
+            let RuleLine { text, source, .. } = &written;
+            let message = t!("rules.misspelt", rule = text, source = source, right = right);
+            return Err(Failure::settings(message));
+        }
         let mut tool = tool.to_ascii_lowercase();
         // A server's name stands for all its tools.
         if tool
@@ -72,6 +77,16 @@ impl Rule {
         self.kinds.contains(&kind)
     }
 
+    /// Whether it names a tool that shows what files hold.
+    pub(super) fn is_about_reading(&self) -> bool {
+        self.names_kind(ToolKind::Read) || self.names_kind(ToolKind::Search)
+    }
+
+    pub(super) fn path_pattern(&self) -> Option<&str> {
+        let Some(Pattern::Path(glob)) = &self.pattern else { return None };
+        Some(glob.glob().glob())
+    }
+
     pub fn names(&self, tool: &str) -> bool {
         self.tool.matches(&tool.to_ascii_lowercase())
     }
@@ -88,7 +103,8 @@ impl Rule {
 
     /// A relative pattern in the rules file starts at the project's root, and any other at the
     /// workspace. One that restricts holds from both, and one that allows, even `**`, never
-    /// reaches outside the workspace.
+    /// reaches outside the workspace. A leading `/` is the file system's root, and in a rule that
+    /// restricts also either of those two, as it would be in `.gitignore`.
     pub fn covers_path(&self, path: &Path, workspace: &Path, project: &Path) -> bool {
         let Some(Pattern::Path(glob)) = &self.pattern else { return false };
         let fits = |path: &Path| {
@@ -96,8 +112,12 @@ impl Rule {
                 || (glob.glob().glob().ends_with("/**") && glob.is_match(path.join("x")))
         };
         let fits_from = |base| path.strip_prefix(base).is_ok_and(fits);
+        let fits_rooted =
+            |base| path.strip_prefix(base).is_ok_and(|inside| fits(&Path::new("/").join(inside)));
+        let is_absolute = glob.glob().glob().starts_with('/');
         match self.written {
-            _ if glob.glob().glob().starts_with('/') => fits(path),
+            RuleLine { effect: Effect::Allow, .. } if is_absolute => fits(path),
+            _ if is_absolute => fits(path) || fits_rooted(workspace) || fits_rooted(project),
             RuleLine { effect: Effect::Allow, line: None, .. } => fits_from(workspace),
             RuleLine { effect: Effect::Allow, .. } => {
                 path.starts_with(workspace) && fits_from(project)
@@ -121,6 +141,20 @@ impl Rule {
     /// Generously: whatever the variables, the program's folder and any further arguments.
     pub fn restricts(&self, command: &SimpleCommand) -> Fit {
         let Some(Pattern::Command(pattern)) = &self.pattern else { return Fit::No };
+        let as_written = Self::fit_of(pattern, command);
+        // Other agents write `git push:*` for `git push *`.
+        if let Some((Wildcard(last), start)) = pattern.split_last()
+            && let [word, after] = &last[..]
+            && after.is_empty()
+            && let Some(word) = word.strip_suffix(':')
+        {
+            let prefix = [start, &[Wildcard(vec![word.to_owned()])]].concat();
+            return as_written.max(Self::fit_of(&prefix, command));
+        }
+        as_written
+    }
+
+    fn fit_of(pattern: &[Wildcard], command: &SimpleCommand) -> Fit {
         let Some((wanted, rest)) = pattern.split_first() else { return Fit::No };
         let Some(program) = command.program() else { return Fit::No };
         let open = |pattern: &[Wildcard]| [pattern, &[Wildcard::any()]].concat();
@@ -204,6 +238,35 @@ fn split_rule(text: &str) -> Option<(&str, Option<&str>)> {
         return None;
     }
     Some((tool, pattern))
+}
+
+/// How to write a pattern that would match nothing as it stands. `None` if it is sound.
+fn right_form(tool: &str, pattern: &str, effect: Effect) -> Option<String> {
+    // `a(x), b(y)` has been split at its outermost parentheses.
+    if let Some((first, rest)) = pattern.split_once(')')
+        && !first.contains(['(', '\'', '"'])
+        && let second = rest.trim_start_matches([',', ';', ' '])
+        && second.split_once('(').is_some_and(|(name, _)| name.contains('_') && !name.contains('/'))
+    {
+        return Some(format!("{tool}({first})\n{second})"));
+    }
+    // A saved rule may well quote a program's name, or hold a file's comma.
+    if effect == Effect::Allow {
+        return None;
+    }
+    for quote in ['"', '\''] {
+        if let Some(inside) = pattern.strip_prefix(quote).and_then(|it| it.strip_suffix(quote))
+            && !inside.contains(quote)
+        {
+            return Some(format!("{tool}({inside})"));
+        }
+    }
+    let is_list = pattern.contains(", ") || pattern.contains("*,");
+    if is_list && !pattern.contains(['{', '\'', '"']) {
+        let rules: Vec<_> = pattern.split(',').map(|it| format!("{tool}({})", it.trim())).collect();
+        return Some(rules.join("\n"));
+    }
+    None
 }
 
 /// A lone `*` takes any number of words.

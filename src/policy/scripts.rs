@@ -66,9 +66,10 @@ impl Policy {
     }
 
     /// Whether the whole script can run in the read-only sandbox.
-    fn only_reads(&self, access: &Access, script: &Script) -> bool {
+    pub(super) fn only_reads(&self, access: &Access, script: &Script) -> bool {
         self.is_understood(access, script)
             && script.writes.is_empty()
+            && !script.reads_environment
             && script.commands.iter().all(|command| self.read_only_kind(access, command).is_some())
     }
 
@@ -99,13 +100,6 @@ impl Policy {
     /// Whether its commands are all known, and no `cd` takes them out of the workspace.
     fn is_understood(&self, access: &Access, script: &Script) -> bool {
         !script.unclear && self.stays_inside(access, Touch::Enter)
-    }
-
-    /// A command counts as read-only only where there is a sandbox to hold it to that, and where
-    /// the script names nothing outside the workspace.
-    fn read_only_kind(&self, access: &Access, command: &SimpleCommand) -> Option<ReadOnly> {
-        let kind = command.read_only()?;
-        (self.has_read_only_sandbox && self.stays_inside(access, Touch::Mention)).then_some(kind)
     }
 
     /// Whether every path that is touched in this way is in the workspace.

@@ -26,10 +26,12 @@ const FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".aws"];
 const TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 
 /// The secret files as patterns for `.gitattributes`, and then the patterns of the exceptions.
-pub fn secret_patterns() -> [Vec<String>; 2] {
+pub(super) fn secret_patterns() -> [Vec<String>; 2] {
     let mut secrets = Vec::from(NAMES.map(str::to_owned));
     secrets.extend([".env.*", "*.env"].map(str::to_owned));
+    secrets.push("*.env~".to_owned());
     secrets.extend(EXTENSIONS.map(|extension| format!("*.{extension}")));
+    secrets.extend(EXTENSIONS.map(|extension| format!("*.{extension}~")));
     secrets.extend(KEY_NAMES.map(|key| format!("{key}*")));
     secrets.extend(FOLDERS.map(|folder| format!("**/{folder}/**")));
     let exceptions = Vec::from(TEMPLATES.map(|template| format!("*.{template}")));

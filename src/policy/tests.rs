@@ -11,7 +11,7 @@ use super::verdict::Verdict;
 use crate::config::RuleLine;
 use crate::protocol::{Approve, Effect, Mode, ToolKind, Word as _};
 
-const TOOLS: [(&str, ToolKind); 8] = [
+pub(super) const TOOLS: [(&str, ToolKind); 8] = [
     ("read_file", ToolKind::Read),
     ("list_dir", ToolKind::List),
     ("grep_search", ToolKind::Search),
@@ -44,7 +44,7 @@ impl Policy {
 
 /// `setup` is a level and rules, such as `edits; deny edit_file(x)`.
 /// `run(` is short for the command tool.
-fn policy(setup: &str) -> Policy {
+pub(super) fn policy(setup: &str) -> Policy {
     let mut policy = Policy::for_tests();
     let mut rules = Vec::new();
     for item in setup.split("; ").filter(|item| !item.is_empty()) {
@@ -86,10 +86,11 @@ fn resolve(folder: &Path, word: &str) -> PathBuf {
     path
 }
 
-fn command(line: &str) -> Access {
+pub(super) fn command(line: &str) -> Access {
     Access {
         tool: "run_terminal_cmd".to_owned(),
         kind: ToolKind::Run,
+        git_is_vetted: true,
         ..Access::running(Script::parse(line, &[]), Path::new("/w"), resolve, |path| {
             path == Path::new("/w/server.key")
         })
@@ -106,7 +107,7 @@ fn word(verdict: &Verdict) -> &'static str {
 }
 
 #[track_caller]
-fn check(setup: &str, expected: &str, lines: &[&str]) {
+pub(super) fn check(setup: &str, expected: &str, lines: &[&str]) {
     let wrong: Vec<_> = lines
         .iter()
         .map(|line| (line, policy(setup).judge(&command(line))))
@@ -150,17 +151,13 @@ fn the_short_list_only_looks_inside() {
             "cat alias",
             "cat .en*",
             "cat $F",
-            "ls *",
             "ls > f",
             "./ls",
-            "grep -r key .",
             "tail -f log",
             "git diff --output=f",
             "git diff --text",
             "git diff HEAD:x HEAD:y",
-            "git diff e69de29 0a1b2c3",
             "git diff --no-index a b",
-            "git log -p",
             "git -c a=b status",
             "git branch new",
             "PATH=. ls",
@@ -240,7 +237,6 @@ fn each_part_needs_its_own_allow() {
             "$X",
             "cd /tmp && make",
             "cd out && make",
-            "for f in a; do make; done",
             "git log 'open",
             "git\\\nk",
             "make\rtouch m",
@@ -460,16 +456,13 @@ fn the_calls_own_variables_and_folder_count() {
 }
 
 #[test]
-fn always_saves_exactly_what_was_run() {
+fn always_saves_the_exact_command_where_no_prefix_is_sensible() {
     let saved = |line| {
         policy("").rules_for(&command(line)).map(|rules| {
             rules.into_iter().map(|rule| rule.written.text).collect::<Vec<_>>().join(" ")
         })
     };
-    assert_eq!(
-        saved("git status && rm 'a *'").unwrap(),
-        "run_terminal_cmd(git status) run_terminal_cmd(rm 'a *')"
-    );
+    assert_eq!(saved("git status && rm 'a *'").unwrap(), "run_terminal_cmd(rm 'a *')");
     check("allow run(rm 'a *')", "ask", &["rm 'a b'"]);
     assert_eq!([saved("rm *"), saved("make > log"), saved("cat .env")], [None, None, None]);
 }

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::confiner::Confiner;
-use super::places::own_paths;
+use super::installed::installed;
+use super::places::{credentials, existing, own_paths};
 use crate::config::Settings;
 use crate::mcp::Hub;
 use crate::memory::Memories;
@@ -55,10 +56,10 @@ impl Services {
 pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
     let workspace = Workspace::new(settings.workspace.clone());
     Policy {
+        readable: installed(&workspace.project),
         workspace: workspace.root,
         project: workspace.project,
-        own: own_paths(settings),
-        readable: Vec::new(),
+        own: [own_paths(settings), existing(credentials())].concat(),
         added_folders: settings.added_folders.clone(),
         uncovered: Vec::new(),
         mode: settings.mode.unwrap_or_default(),

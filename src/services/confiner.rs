@@ -7,13 +7,13 @@ use std::{fs, io};
 use tokio::sync::OnceCell;
 
 use super::places::{all_but_workspace, credentials, existing, git_folders, own_paths};
-use crate::config::{Settings, files};
-use crate::policy::{Confinement, Policy, secret_patterns};
+use crate::config::Settings;
+use crate::policy::{Confinement, Policy};
 use crate::process::{Namespaces, Sandbox, landlock_version};
 use crate::protocol::SandboxKind;
-use crate::sys::{LogErr, off_thread};
+use crate::sys::LogErr;
 use crate::text::t;
-use crate::workspace::{self, Workspace};
+use crate::workspace::Workspace;
 
 /// Caches in the home folder that their programs cannot do without.
 const CACHES: [&str; 3] = ["npm_config_cache", "GOCACHE", "UV_CACHE_DIR"];
@@ -35,7 +35,7 @@ const DENIALS: [&str; 11] = [
 /// How far one command may reach.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
-    /// It can write nowhere, and cannot open secret files.
+    /// It can write nowhere, and read only what a `ReadOnlyView` leaves open.
     ReadOnly,
     /// It can write to the workspace and to temporary folders.
     Workspace,
@@ -134,7 +134,7 @@ impl Confiner {
     }
 
     /// `None` runs the command as it is.
-    pub async fn sandbox(&self, reach: Reach, policy: &Arc<Policy>) -> Option<Sandbox> {
+    pub async fn sandbox(&self, reach: Reach, policy: &Policy) -> Option<Sandbox> {
         let is_waived = match reach {
             Reach::ReadOnly => false,
             Reach::Workspace | Reach::Network => self.settings.sandbox == SandboxKind::Off,
@@ -150,10 +150,7 @@ impl Confiner {
         for path in existing(credentials().into_iter().chain(self.own.clone())) {
             sandbox.hidden.extend(all_but_workspace(path, &self.workspace.root));
         }
-        if reach == Reach::ReadOnly {
-            let policy = policy.clone();
-            sandbox.unreadable = off_thread(move || hidden_files_near_the_top(&policy)).await;
-        } else {
+        if reach != Reach::ReadOnly {
             sandbox.network = self.settings.network || reach == Reach::Network;
             self.open_for_writing(&mut sandbox);
             if self.settings.sandbox != SandboxKind::ReadOnly {
@@ -192,7 +189,7 @@ impl Confiner {
         let user = rustix::process::geteuid().as_raw();
         let scratch = std::env::temp_dir().join(format!("elpis-{user}"));
         if reach == Reach::ReadOnly {
-            return git_without_secrets(scratch.join("attributes"));
+            return Ok(Vec::new());
         }
         let mut variables = Vec::new();
         for name in CACHES {
@@ -218,40 +215,6 @@ fn open_added_folders(sandbox: &mut Sandbox, policy: &Policy) {
     let repositories = added.iter().filter(|folder| **folder != policy.project);
     sandbox.frozen.extend(existing(repositories.map(|folder| folder.join(".git"))));
     sandbox.writable.extend(added);
-}
-
-/// Secret and denied files, as deep as a search before every command can afford to go.
-fn hidden_files_near_the_top(policy: &Policy) -> Vec<PathBuf> {
-    let mut walk = workspace::walk(&policy.workspace);
-    walk.standard_filters(false).max_depth(Some(2));
-    let mut hidden = Vec::new();
-    for entry in walk.build().flatten().take(5000) {
-        if entry.file_type().is_some_and(|kind| kind.is_file()) && policy.hides(entry.path()) {
-            hidden.push(entry.into_path());
-        }
-    }
-    hidden
-}
-
-/// git shows old versions from its objects, which no file permission guards. These variables make
-/// it treat secret files as binary.
-fn git_without_secrets(attributes: PathBuf) -> io::Result<Vec<(String, String)>> {
-    let [secret, ordinary] = secret_patterns();
-    let mut lines = String::new();
-    for pattern in secret {
-        lines += &format!("{pattern} -diff\n");
-    }
-    for pattern in ordinary {
-        lines += &format!("{pattern} !diff\n");
-    }
-    files::write_private(&attributes, lines)
-        .map_err(|failure| io::Error::other(failure.message))?;
-    let quoted = attributes.display().to_string().replace('\'', r"'\''");
-    let settings = format!("'core.fsmonitor=false' 'core.attributesFile={quoted}'");
-    Ok(vec![
-        ("GIT_CONFIG_PARAMETERS".to_owned(), settings),
-        ("GIT_OPTIONAL_LOCKS".to_owned(), "0".to_owned()),
-    ])
 }
 
 /// Whether a command's output reads as if the sandbox had stopped it.

@@ -5,7 +5,10 @@
 
 mod bundle;
 mod confiner;
+mod installed;
 mod places;
+mod read_only;
 
 pub use bundle::{Services, base_policy};
 pub use confiner::{Confiner, Reach, looks_denied};
+pub use read_only::{ReadOnlyView, vet_git};

@@ -7,9 +7,12 @@
 //! runs another, such as `env` or `bash -c`, gives one for each. `SimpleCommand::read_only` tells
 //! whether a command only reads.
 
+mod filters;
+mod git;
 mod parse;
 mod read_only;
 mod script;
+mod spelling;
 mod wrappers;
 
 pub use read_only::ReadOnly;

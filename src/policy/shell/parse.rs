@@ -3,6 +3,10 @@
 use tree_sitter::{Node, Parser, Tree};
 
 use super::script::{Script, SimpleCommand, Word};
+use super::spelling::{
+    from_working_folder, is_plain_expansion, is_plain_here_document, is_plain_variable, join,
+    unescape, without_quotes,
+};
 use super::wrappers::{self, Inner};
 
 /// What is nested more deeply than this is unclear.
@@ -36,7 +40,8 @@ impl Script {
             return;
         };
         self.unclear |= tree.root_node().has_error() || may_split_differently(source);
-        Walker { script: self, source, env }.statement(tree.root_node(), depth);
+        let mut walker = Walker { script: self, source, env, bound: Vec::new() };
+        walker.statement(tree.root_node(), depth);
     }
 
     /// Adds a command, after any that it runs in turn.
@@ -88,6 +93,8 @@ struct Walker<'a> {
     source: &'a str,
     /// The variables that every command of the source inherits.
     env: &'a [Word],
+    /// The variables of the loops around the present node.
+    bound: Vec<&'a str>,
 }
 
 impl<'a> Walker<'a> {
@@ -103,6 +110,9 @@ impl<'a> Walker<'a> {
         match node.kind() {
             "command" => self.command(node, depth),
             "file_redirect" => self.redirect(node, depth),
+            "heredoc_redirect" => self.here_document(node, depth),
+            "for_statement" | "while_statement" => self.repetition(node, depth),
+            "test_command" => self.test(node, depth),
             "comment" => {
                 // To bash, a `#` inside a word starts no comment.
                 let before = self.source[..node.start_byte()].chars().next_back();
@@ -133,10 +143,14 @@ impl<'a> Walker<'a> {
             | "subshell"
             | "redirected_statement"
             | "negated_command"
+            | "if_statement"
+            | "elif_clause"
+            | "else_clause"
+            | "do_group"
             | "command_substitution"
             | "process_substitution" => {
-                // Inside backquotes, backslashes mean something else.
-                !(text.starts_with('`') && text.contains('\\'))
+                // Inside backquotes, backslashes and here-documents mean something else.
+                !(text.starts_with('`') && (text.contains('\\') || text.contains("<<")))
             }
             "compound_statement" => text.starts_with('{'),
             _ => false,
@@ -161,6 +175,111 @@ impl<'a> Walker<'a> {
         self.script.unclear |= !gap.trim().is_empty() || ends_command;
     }
 
+    fn here_document(&mut self, node: Node, depth: usize) {
+        let parts = children(node);
+        let part = |kind| parts.iter().find(|part| part.kind() == kind);
+        let (Some(opening), Some(end)) = (part("heredoc_start"), part("heredoc_end")) else {
+            self.script.unclear = true;
+            return;
+        };
+        let after = self.source.get(opening.end_byte()..end.end_byte()).unwrap_or_default();
+        let (rest_of_line, lines) = after.split_once('\n').unwrap_or_default();
+        let is_plain = is_plain_here_document(self.text(*opening), lines, part("<<-").is_some())
+            && !rest_of_line.contains(['\\', '#'])
+            && !rest_of_line.contains("<<")
+            && self.source[end.end_byte()..].chars().next().is_none_or(|c| c == '\n');
+        self.script.unclear |= !is_plain;
+        let is_quoted = self.text(*opening).starts_with(['\'', '"']);
+        self.script.reads_environment |= !is_quoted && lines.contains('$');
+
+        // The grammar puts the rest of the line, such as `> file` or `| sort`, inside this node.
+        let line_end = opening.end_byte() + rest_of_line.len();
+        let mut at = opening.end_byte();
+        for child in parts.iter().filter(|child| child.start_byte() >= opening.end_byte()) {
+            match child.kind() {
+                "heredoc_end" => {}
+                "heredoc_body" if is_plain => {}
+                _ => {
+                    self.check_gap(node, at, child.start_byte());
+                    at = child.end_byte();
+                    self.script.unclear |= at > line_end;
+                    if child.is_named() {
+                        self.statement(*child, depth + 1);
+                    }
+                }
+            }
+        }
+        self.check_gap(node, at, line_end);
+    }
+
+    /// A `for`, `while` or `until` loop.
+    fn repetition(&mut self, node: Node, depth: usize) {
+        self.check_gaps(node);
+        self.script.unclear |= self.text(node).starts_with("select");
+        let outer_variables = self.bound.len();
+        let earlier_commands = self.script.commands.len();
+        let mut variables = Vec::new();
+        for (at, child) in node.named_children(&mut node.walk()).enumerate() {
+            match child.kind() {
+                "variable_name" => {
+                    self.script.unclear |= !is_plain_variable(self.text(child));
+                    variables.push(self.text(child));
+                }
+                "do_group" => {
+                    self.bound.append(&mut variables);
+                    self.statement(child, depth + 1);
+                }
+                _ if node.kind() == "for_statement" => {
+                    let value = self.word(child, depth + 1);
+                    self.script.reads.push(value);
+                }
+                kind => {
+                    let text = self.text(child).trim_start_matches("IFS= ");
+                    if let Some(names) = text.strip_prefix("read ")
+                        && (at, kind) == (0, "command")
+                    {
+                        variables.extend(names.split(' ').filter(|name| is_plain_variable(name)));
+                    }
+                    self.statement(child, depth + 1);
+                }
+            }
+        }
+        self.bound.truncate(outer_variables);
+        // Each round would start in another folder.
+        self.script.unclear |= self.script.commands[earlier_commands..].iter().any(|it| it.is_cd());
+    }
+
+    /// Only a test of one file or of strings is understood. Others can evaluate their operands.
+    fn test(&mut self, node: Node, depth: usize) {
+        let mut words = vec![Word::Literal("test".to_owned())];
+        self.check_gaps(node);
+        self.script.unclear |= !self.text(node).starts_with('[');
+        for child in node.named_children(&mut node.walk()) {
+            self.test_words(child, &mut words, depth + 1);
+        }
+        self.script.commands.push(SimpleCommand { words, ..SimpleCommand::default() });
+    }
+
+    fn test_words(&mut self, node: Node, words: &mut Vec<Word>, depth: usize) {
+        const OPERATORS: [&str; 13] =
+            ["!", "=", "==", "!=", "-d", "-e", "-f", "-L", "-n", "-r", "-s", "-x", "-z"];
+        let text = self.text(node);
+        if matches!(node.kind(), "unary_expression" | "binary_expression") && depth <= DEEPEST {
+            self.check_gaps(node);
+            for child in children(node) {
+                self.test_words(child, words, depth + 1);
+            }
+        } else if OPERATORS.contains(&text) {
+            words.push(Word::Literal(text.to_owned()));
+        } else {
+            let word = self.word(node, depth);
+            // Unquoted, an unknown word could be several, with an operator among them.
+            let is_one_word = word.literal().is_some() || node.kind() == "string";
+            self.script.unclear |= !is_one_word || text.starts_with('-') || text.contains('@');
+            words.push(word);
+        }
+    }
+
     fn command(&mut self, node: Node, depth: usize) {
         self.check_gaps(node);
         let mut command = SimpleCommand { env: self.env.to_vec(), ..SimpleCommand::default() };
@@ -176,6 +295,9 @@ impl<'a> Walker<'a> {
                     command.words.push(self.word(child, depth));
                 }
             }
+        }
+        if command.program() == Some("read") {
+            command.env.retain(|variable| variable.literal() != Some("IFS="));
         }
         self.script.add_command(command, depth);
     }
@@ -223,6 +345,10 @@ impl<'a> Walker<'a> {
             return Word::Dynamic;
         }
         let text = self.text(node);
+        let is_whole_word = node.parent().is_none_or(|parent| parent.kind() != "concatenation");
+        if is_whole_word && let Some(path) = from_working_folder(text) {
+            return Word::Literal(path);
+        }
         match node.kind() {
             "word" | "number" | "==" | "=~" if node.named_child_count() == 0 => self.unquoted(text),
             "raw_string" => Word::Literal(without_quotes(text).to_owned()),
@@ -231,13 +357,20 @@ impl<'a> Walker<'a> {
                 let pieces = children(node).into_iter().map(|child| self.word(child, depth + 1));
                 pieces.reduce(join).unwrap_or(Word::Dynamic)
             }
-            "simple_expansion" => Word::Dynamic,
-            "expansion" if is_plain_expansion(text) => Word::Dynamic,
+            "simple_expansion" => self.variable(text),
+            "expansion" if is_plain_expansion(text) => self.variable(text),
             _ => {
                 self.statement(node, depth + 1);
                 Word::Dynamic
             }
         }
+    }
+
+    fn variable(&mut self, expansion: &str) -> Word {
+        let name = expansion.trim().trim_matches(['$', '{', '}']);
+        let is_known = matches!(name, "?" | "PWD") || self.bound.contains(&name);
+        self.script.reads_environment |= !is_known;
+        Word::Dynamic
     }
 
     fn unquoted(&mut self, text: &str) -> Word {
@@ -265,40 +398,6 @@ impl<'a> Walker<'a> {
 
 fn children(node: Node) -> Vec<Node> {
     node.children(&mut node.walk()).collect()
-}
-
-fn without_quotes(text: &str) -> &str {
-    text.get(1..text.len().saturating_sub(1)).unwrap_or_default()
-}
-
-/// Whether this is just `${NAME}`. Any operator in the braces could assign a variable or run code.
-fn is_plain_expansion(text: &str) -> bool {
-    let inside = text.trim_start_matches("${").trim_end_matches('}');
-    inside.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-/// The word that two pieces make when nothing stands between them.
-fn join(first: Word, second: Word) -> Word {
-    match (first, second) {
-        (Word::Literal(a), Word::Literal(b)) => Word::Literal(a + &b),
-        (Word::Glob(a), Word::Glob(b)) if a == "{" && b == "}" => Word::Literal(a + &b),
-        (Word::Literal(a) | Word::Glob(a), Word::Literal(b) | Word::Glob(b)) => Word::Glob(a + &b),
-        _ => Word::Dynamic,
-    }
-}
-
-/// Takes out each backslash that stands before a character which it `escapes`.
-fn unescape(text: &str, escapes: impl Fn(char) -> bool) -> String {
-    let mut plain = String::new();
-    let mut characters = text.chars().peekable();
-    while let Some(c) = characters.next() {
-        match characters.next_if(|next| c == '\\' && escapes(*next)) {
-            Some('\n') => {}
-            Some(escaped) => plain.push(escaped),
-            None => plain.push(c),
-        }
-    }
-    plain
 }
 
 #[cfg(test)]

@@ -1,56 +1,75 @@
-//! The short list of commands that only read. Whether their operands stay inside the workspace
-//! is judged with the other paths.
+//! The commands that only read, known by their programs and options. Whether their operands stay
+//! inside the workspace is judged with the other paths.
 
 use super::script::{SimpleCommand, Word};
+use super::{filters, git};
 
-/// The kind of a command that only reads.
+/// How a command that only reads comes by what it prints.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReadOnly {
+    /// It shows no file but those that it names, so judging its words is enough.
     Harmless,
-    /// Harmless only where git has been told not to show secret files.
-    Diff,
+    /// It shows files from git's objects, so git must be told which to withhold.
+    History,
+    /// It opens files that it does not name, so the sandbox must close the secret ones.
+    Roaming,
 }
 
-/// Each command, and the letters of the short options that it may have.
-const PLAIN: [(&str, &str); 10] = [
-    ("ls", "1aAdFhilrRsSt"),
+/// Programs that no argument can make write or run anything. Beside each are the letters of the
+/// options with which it opens files that it does not name.
+const INERT: [(&str, &str); 39] = [
+    (":", ""),
+    ("basename", ""),
+    ("break", ""),
+    ("cat", ""),
+    ("cksum", ""),
+    ("cmp", ""),
+    ("column", ""),
+    ("comm", ""),
+    ("continue", ""),
+    ("cut", ""),
+    ("dirname", ""),
+    ("du", "X"),
+    ("echo", ""),
+    ("egrep", "rRdf"),
+    ("expand", ""),
+    ("false", ""),
+    ("fgrep", "rRdf"),
+    ("fold", ""),
+    ("grep", "rRdf"),
+    ("head", ""),
+    ("ls", ""),
+    ("md5sum", "c"),
+    ("nl", ""),
+    ("nproc", ""),
+    ("paste", ""),
     ("pwd", ""),
+    ("readlink", ""),
+    ("realpath", ""),
+    ("rev", ""),
+    ("seq", ""),
+    ("sha1sum", "c"),
+    ("sha256sum", "c"),
+    ("stat", ""),
+    ("tac", ""),
+    ("tr", ""),
     ("true", ""),
-    ("cd", ""),
-    ("echo", "ne"),
-    ("cat", "n"),
-    ("head", "nc0123456789"),
-    ("tail", "nc0123456789"),
-    ("wc", "lwcm"),
-    ("grep", "EFinvwclhHoqABC0123456789"),
+    ("uname", ""),
+    ("wc", ""),
+    ("which", ""),
 ];
-/// The same for git's subcommands.
-const GIT: [(&str, &str); 5] = [
-    ("status", "sbu"),
-    ("diff", "wU0123456789"),
-    ("log", "n0123456789"),
-    ("branch", "avr"),
-    ("ls-files", ""),
+/// Wrappers that leave their command's variables and folder as they are.
+const PLAIN_WRAPPERS: [&str; 7] =
+    ["timeout", "xargs", "nice", "ionice", "time", "stdbuf", "command"];
+/// Programs that print their version without loading anything that a project names. `cargo`,
+/// `yarn` and `go` first switch to the toolchain that the project asks for.
+const VERSIONED: [&str; 16] = [
+    "bash", "cc", "clang", "cmake", "g++", "gcc", "git", "java", "jq", "make", "node", "perl",
+    "python", "python3", "rg", "ruby",
 ];
-/// The long options that any of git's subcommands may have.
-const GIT_LONG: [&str; 16] = [
-    "--",
-    "--short",
-    "--porcelain",
-    "--branch",
-    "--stat",
-    "--numstat",
-    "--name-only",
-    "--name-status",
-    "--cached",
-    "--staged",
-    "--no-color",
-    "--oneline",
-    "--graph",
-    "--decorate",
-    "--all",
-    "--show-current",
-];
+/// What `find` can do besides listing. Each `-exec` is judged as a command of its own.
+const FIND_ACTIONS: [&str; 8] =
+    ["-delete", "-execdir", "-ok", "-okdir", "-fls", "-fprint", "-fprint0", "-fprintf"];
 
 impl SimpleCommand {
     /// What kind of read-only command this is. `None` if it is not known to be one.
@@ -58,41 +77,96 @@ impl SimpleCommand {
         if !self.env.is_empty() {
             return None;
         }
-        let words: Vec<&str> = self.words.iter().map(Word::literal).collect::<Option<_>>()?;
-        match &words[..] {
-            ["git", "--no-pager", rest @ ..] | ["git", rest @ ..] => look_up(rest, &GIT, &GIT_LONG),
-            _ => look_up(&words, &PLAIN, &[]),
+        let program = self.program()?;
+        let arguments = &self.words[1..];
+        let literals: Option<Vec<&str>> = arguments.iter().map(Word::literal).collect();
+        if self.transparent {
+            let is_plain_shell =
+                matches!(program, "bash" | "sh") && arguments.first()?.literal() == Some("-c");
+            let is_plain = is_plain_shell || PLAIN_WRAPPERS.contains(&program);
+            return is_plain.then_some(ReadOnly::Harmless);
+        }
+        match (program, literals.as_deref()) {
+            (_, Some(["--version"])) if VERSIONED.contains(&program) => Some(ReadOnly::Harmless),
+            ("cd", Some([folder])) if !folder.starts_with('-') => Some(ReadOnly::Harmless),
+            ("command", Some(["-v", ..])) | ("type" | "sleep", Some(_)) => Some(ReadOnly::Harmless),
+            // The parser has marked the script unclear if these could run anything.
+            ("test" | "read" | "printf", _) => Some(ReadOnly::Harmless),
+            ("git", Some(words)) => git::read_only(words),
+            ("diff", _) => Some(ReadOnly::Roaming),
+            _ => match INERT.iter().find(|(name, _)| *name == program) {
+                Some((_, roaming)) => Some(inert_kind(program, literals.as_deref(), roaming)),
+                None => checked_kind(program, arguments),
+            },
         }
     }
 }
 
-/// Checks a command's name, options and operands against one of the tables.
-fn look_up(words: &[&str], table: &[(&str, &str)], long_options: &[&str]) -> Option<ReadOnly> {
-    let (name, arguments) = words.split_first()?;
-    let (_, letters) = table.iter().find(|(known, _)| known == name)?;
-    let (options, operands): (Vec<&str>, Vec<&str>) =
-        arguments.iter().partition(|word| word.starts_with('-'));
-    for option in options {
-        let is_short = option.len() > 1 && option[1..].chars().all(|c| letters.contains(c));
-        if !is_short && !long_options.contains(&option) {
-            return None;
-        }
+fn inert_kind(program: &str, literals: Option<&[&str]>, roaming: &str) -> ReadOnly {
+    let Some(words) = literals else { return ReadOnly::Roaming };
+    if program != "echo" && (has_letter(words, roaming) || has_long_option(words)) {
+        return ReadOnly::Roaming;
     }
-    if operands.iter().any(|word| word.starts_with('~')) {
+    ReadOnly::Harmless
+}
+
+/// The kind of a program that only reads unless an argument tells it otherwise.
+fn checked_kind(program: &str, arguments: &[Word]) -> Option<ReadOnly> {
+    let words: Vec<&str> = arguments.iter().map(known_start).collect::<Option<_>>()?;
+    let has_glob = arguments.iter().any(|word| word.literal().is_none());
+    let operands = words.iter().filter(|word| !word.starts_with('-') || **word == "-").count();
+    let lacks = |letters, names: &[&str]| !has_letter(&words, letters) && !has_name(&words, names);
+    let only_reads = match program {
+        "tail" => lacks("fF", &["follow"]),
+        "rg" => lacks("z", &["pre", "hostname-bin", "search-zip"]),
+        "find" => !words.iter().any(|word| FIND_ACTIONS.contains(word)),
+        "tree" => lacks("oR", &[]),
+        "file" => lacks("CzZ", &["compile", "uncompress", "uncompress-noreport"]),
+        "sort" => lacks("oT", &["output", "compress-program", "temporary-directory"]),
+        // A second operand is a file to write.
+        "uniq" | "xxd" => !has_glob && operands <= 1 && !words.contains(&"--"),
+        "od" | "hexdump" => !has_glob && lacks("f", &[]),
+        "date" => words.iter().all(|word| word.starts_with('+') || *word == "-u"),
+        "sed" => filters::sed_only_reads(arguments),
+        "awk" | "gawk" | "mawk" => filters::awk_only_reads(arguments),
+        "jq" => filters::jq_only_reads(arguments),
+        _ => false,
+    };
+    if !only_reads {
         return None;
     }
-    match *name {
-        "cd" if operands.len() != 1 => None,
-        "branch" if !operands.is_empty() => None,
-        "diff" if operands.iter().any(|word| may_name_object(word)) => None,
-        "diff" => Some(ReadOnly::Diff),
-        _ => Some(ReadOnly::Harmless),
+    let roams = has_glob || has_long_option(&words) || matches!(program, "rg" | "find" | "file");
+    Some(if roams { ReadOnly::Roaming } else { ReadOnly::Harmless })
+}
+
+/// The text of a word that cannot turn into an option. `*.py` can, beside a file `-o.py`.
+fn known_start(word: &Word) -> Option<&str> {
+    match word {
+        Word::Literal(text) => Some(text),
+        Word::Glob(text)
+            if text.starts_with(|c: char| c.is_alphanumeric() || "./_".contains(c)) =>
+        {
+            Some(text)
+        }
+        Word::Glob(_) | Word::Dynamic => None,
     }
 }
 
-/// Whether this could be `REV:PATH` or an object's id. Both reach a file's content without its
-/// name being seen.
-fn may_name_object(word: &str) -> bool {
-    let is_id = |piece: &str| piece.len() >= 4 && piece.chars().all(|c| c.is_ascii_hexdigit());
-    word.contains(':') || word.split(['.', '^', '~', '-', 'g']).any(is_id)
+/// Whether a short option has one of these letters.
+fn has_letter(words: &[&str], letters: &str) -> bool {
+    let mut short = words.iter().filter(|word| word.starts_with('-') && !word.starts_with("--"));
+    short.any(|option| option.contains(|c| letters.contains(c)))
+}
+
+/// Whether a long option is one of these, or is short for one.
+fn has_name(words: &[&str], names: &[&str]) -> bool {
+    words.iter().filter_map(|word| word.strip_prefix("--")).any(|option| {
+        let given = option.split('=').next().unwrap_or_default();
+        !given.is_empty() && names.iter().any(|name| name.starts_with(given))
+    })
+}
+
+/// Any long option may name a file in its value, or a list of files.
+fn has_long_option(words: &[&str]) -> bool {
+    words.iter().any(|word| word.starts_with("--") && *word != "--" && !word.starts_with("--color"))
 }

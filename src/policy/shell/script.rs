@@ -72,6 +72,8 @@ pub struct Script {
     pub reads: Vec<Word>,
     /// The targets of output redirections.
     pub writes: Vec<Word>,
+    /// It expands a variable that it did not set, which may hold a secret.
+    pub reads_environment: bool,
     /// Some of it was not understood, so it may do more than is listed here.
     pub unclear: bool,
 }

@@ -1,6 +1,7 @@
 //! Commands that run other commands.
 
 use super::script::{SimpleCommand, Word};
+use super::spelling::is_plain_variable;
 
 /// A program that runs the command in its arguments. With an option that is not listed, it is not
 /// understood.
@@ -14,12 +15,12 @@ struct Wrapper {
     operands: usize,
 }
 
-const WRAPPERS: [Wrapper; 13] = [
+const WRAPPERS: [Wrapper; 21] = [
     Wrapper { name: "env", valued: &["-u"], flags: &["-i", "-"], operands: 0 },
     Wrapper {
         name: "xargs",
-        valued: &["-n", "-P", "-L", "-d"],
-        flags: &["-0", "-r", "-t", "-n1"],
+        valued: &["-n", "-P", "-L", "-d", "-I"],
+        flags: &["-0", "-r", "-t", "-n1", "-I{}"],
         operands: 0,
     },
     Wrapper {
@@ -29,6 +30,19 @@ const WRAPPERS: [Wrapper; 13] = [
         operands: 1,
     },
     Wrapper { name: "nice", valued: &["-n"], flags: &[], operands: 0 },
+    Wrapper {
+        name: "ionice",
+        valued: &["-c", "-n"],
+        flags: &["-t", "-c2", "-c3", "-n7"],
+        operands: 0,
+    },
+    Wrapper { name: "chrt", valued: &[], flags: &["-b", "-i", "-o", "-f", "-r"], operands: 1 },
+    Wrapper { name: "taskset", valued: &[], flags: &["-c", "-a"], operands: 1 },
+    Wrapper { name: "chronic", valued: &[], flags: &["-e", "-v"], operands: 0 },
+    Wrapper { name: "unbuffer", valued: &[], flags: &["-p"], operands: 0 },
+    Wrapper { name: "caffeinate", valued: &["-t"], flags: &["-d", "-i", "-s"], operands: 0 },
+    Wrapper { name: "eatmydata", valued: &[], flags: &[], operands: 0 },
+    Wrapper { name: "fakeroot", valued: &[], flags: &[], operands: 0 },
     Wrapper { name: "stdbuf", valued: &[], flags: &["-oL", "-eL", "-o0"], operands: 0 },
     Wrapper { name: "time", valued: &[], flags: &["-p"], operands: 0 },
     Wrapper { name: "nohup", valued: &[], flags: &[], operands: 0 },
@@ -41,7 +55,7 @@ const WRAPPERS: [Wrapper; 13] = [
 ];
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "zsh", "ksh"];
 /// These run text, or change what later names mean.
-const OPAQUE: [&str; 22] = [
+const OPAQUE: [&str; 29] = [
     "eval",
     "source",
     ".",
@@ -50,7 +64,6 @@ const OPAQUE: [&str; 22] = [
     "hash",
     "enable",
     "shopt",
-    "read",
     "mapfile",
     "readarray",
     "let",
@@ -64,6 +77,14 @@ const OPAQUE: [&str; 22] = [
     "busybox",
     "flock",
     "script",
+    "strace",
+    "ltrace",
+    "unshare",
+    "nsenter",
+    "chroot",
+    "prlimit",
+    "setpriv",
+    "systemd-run",
 ];
 
 /// Something that a command runs in turn.
@@ -91,6 +112,9 @@ pub fn inspect(command: &SimpleCommand) -> Wrapping {
     let name = program.rsplit('/').next().unwrap_or_default();
     let mut wrapping = if SHELLS.contains(&name) {
         inspect_shell(command)
+    } else if name == "command" && command.words.get(1).and_then(Word::literal) == Some("-v") {
+        // It only looks the name up.
+        Wrapping::default()
     } else if let Some(wrapper) = WRAPPERS.iter().find(|wrapper| wrapper.name == name) {
         inspect_wrapper(command, wrapper)
     } else if name == "find" {
@@ -108,8 +132,23 @@ pub fn inspect(command: &SimpleCommand) -> Wrapping {
 fn is_opaque(name: &str, command: &SimpleCommand) -> bool {
     // `-v` takes a variable's name, and bash runs what is in that name's subscript.
     let may_be_v = |word: &Word| word.literal().is_none_or(|word| word == "-v");
-    OPAQUE.contains(&name)
-        || (matches!(name, "printf" | "test" | "[") && command.words.iter().any(may_be_v))
+    let is_plain_target =
+        |word: &Word| word.literal().is_some_and(|word| word == "-r" || is_plain_variable(word));
+    let arguments = &command.words[1..];
+    match name {
+        "printf" => arguments.first().is_some_and(|format| {
+            format.literal().is_none_or(|text| text.starts_with('-') || sets_variable(text))
+        }),
+        "test" | "[" => arguments.iter().any(may_be_v),
+        "read" => !arguments.iter().all(is_plain_target),
+        _ => OPAQUE.contains(&name),
+    }
+}
+
+/// Whether a format of `printf` has `%n`, which assigns to the variable that its argument names.
+fn sets_variable(format: &str) -> bool {
+    let is_modifier = |c: char| (!c.is_alphabetic() && c != '\\') || "hjlLtz".contains(c);
+    format.split('%').skip(1).any(|rest| rest.trim_start_matches(is_modifier).starts_with('n'))
 }
 
 fn inspect_wrapper(command: &SimpleCommand, wrapper: &Wrapper) -> Wrapping {
@@ -138,7 +177,17 @@ fn inspect_wrapper(command: &SimpleCommand, wrapper: &Wrapper) -> Wrapping {
     }
     inner.words = wrapped.to_vec();
     if wrapper.name == "xargs" {
-        // It adds arguments from its input.
+        // It adds arguments from its input, at the end or in place of a mark.
+        let given = own.iter().skip_while(|word| word.literal() != Some("-I")).nth(1);
+        let mark = given.and_then(Word::literal).unwrap_or("{}");
+        let has_mark = own.iter().filter_map(Word::literal).any(|word| word.starts_with("-I"));
+        wrapping.unclear |=
+            own.iter().filter_map(Word::literal).filter(|word| word.starts_with("-I")).count() > 1;
+        for word in &mut inner.words {
+            if has_mark && word.literal().is_none_or(|text| text.contains(mark)) {
+                *word = Word::Dynamic;
+            }
+        }
         inner.words.push(Word::Dynamic);
     }
     wrapping.inner.push(Inner::Command(inner));
@@ -170,7 +219,8 @@ fn inspect_find(command: &SimpleCommand) -> Wrapping {
         let mut run = SimpleCommand { env: command.env.clone(), ..SimpleCommand::default() };
         for word in action {
             match word.literal() {
-                Some(";" | "+") => break,
+                Some(";") => break,
+                Some("+") if run.words.last() == Some(&Word::Dynamic) => break,
                 Some(text) if !text.contains("{}") => run.words.push(word.clone()),
                 _ => run.words.push(Word::Dynamic),
             }

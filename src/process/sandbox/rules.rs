@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sandbox {
     pub writable: Vec<PathBuf>,
+    /// If given, nothing else can be read or listed.
+    pub readable: Option<Vec<PathBuf>>,
     /// Can be neither read nor written.
     pub hidden: Vec<PathBuf>,
     /// Read-only, though they lie in a writable folder.

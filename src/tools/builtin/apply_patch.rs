@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::policy::Touch;
 use crate::protocol::{ToolKind, ToolResult};
 use crate::tools::context::Context;
 use crate::tools::edits::target::{Target, stage};
@@ -26,6 +27,7 @@ impl Tool for ApplyPatch {
         // Nothing is staged for later calls unless the whole patch applies.
         let mut trial = context.clone();
         let mut edits = Vec::new();
+        let mut moved = Vec::new();
         for file in patch::parse(&self.patch)? {
             let Some(name) = file.from.as_ref().or(file.to.as_ref()) else { continue };
             let leaves_its_place = file.from.is_some() && file.from != file.to;
@@ -46,6 +48,7 @@ impl Tool for ApplyPatch {
                     if target.bytes.is_some() {
                         return Err(format!("No file was changed. {new_name} exists already."));
                     }
+                    moved.push((Touch::Read, source.path.clone()));
                     source.move_to(target, after, file.mode)
                 }
                 Some(_) => vec![source.change_to(Some(after)).with_mode(file.mode)],
@@ -53,7 +56,10 @@ impl Tool for ApplyPatch {
             trial.staged.add(&made);
             edits.extend(made);
         }
-        stage(context, edits)
+        let mut prepared = stage(context, edits)?;
+        // Under its new name a file can be read, so moving it takes leave to read it.
+        prepared.access.paths.extend(moved);
+        Ok(prepared)
     }
 }
 

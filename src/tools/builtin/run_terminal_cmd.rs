@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::protocol::{SandboxKind, ToolKind};
+use crate::services::vet_git;
 use crate::text;
 use crate::tools::commands::command::Command;
 use crate::tools::context::Context;
@@ -70,6 +71,8 @@ impl Tool for RunTerminalCmd {
         {
             command.escalate = Some(reason);
         }
-        Ok(PreparedCall::run(command))
+        let mut prepared = PreparedCall::run(command);
+        vet_git(&mut prepared.access, &context.policy);
+        Ok(prepared)
     }
 }

@@ -11,7 +11,8 @@ use super::command::Command;
 use super::pipe::Running;
 use crate::process::{self, Program, Report, Sandbox};
 use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult};
-use crate::services::{Reach, looks_denied};
+use crate::services::{Reach, ReadOnlyView, looks_denied};
+use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::context::Runner;
 use crate::tools::output::Output;
@@ -45,7 +46,7 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     }
     let sandbox = services.confiner.sandbox(command.reach, &context.policy).await;
     if command.reach == Reach::ReadOnly {
-        return Ok(execute(runner, call, &command, sandbox).await.into());
+        return Ok(execute_read_only(runner, call, command, sandbox).await.into());
     }
     let journal = &context.journal;
     let watching = Watch::begin(&services.undo, journal, &command.line);
@@ -78,6 +79,39 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
         journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
     }
     Ok(Output { changes: Some(seen.changes), ..result.into() })
+}
+
+async fn execute_read_only(
+    runner: &Runner,
+    call: &Call,
+    mut command: Command,
+    mut sandbox: Option<Sandbox>,
+) -> ToolResult {
+    let policy = runner.context.policy.clone();
+    let judged = command.clone();
+    let looking = off_thread(move || ReadOnlyView::new(&judged.access(), &policy));
+    let view = match runner.context.cancel.run_until_cancelled(looking).await {
+        Some(Ok(view)) => view,
+        Some(Err(error)) => {
+            return ToolResult::error(format!("Cannot start the command: {error}."));
+        }
+        None => return ToolResult::interrupted(),
+    };
+    // A script tool runs from a temporary file, which the view does not hold.
+    let script_folder = command.script.as_ref().map(|_| std::env::temp_dir());
+    if let Some(sandbox) = &mut sandbox {
+        view.narrow(sandbox);
+        sandbox.readable.get_or_insert_default().extend(script_folder);
+    }
+    command.env.extend(view.variables());
+    let mut result = execute(runner, call, &command, sandbox).await;
+    if result.output.contains("Permission denied") {
+        result.remark(
+            "Secret files, denied paths and what is outside the workspace are withheld from \
+             commands that only read. If you need such a file, ask for it with read_file",
+        );
+    }
+    result
 }
 
 /// Why we stopped watching a command.

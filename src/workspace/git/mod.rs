@@ -2,12 +2,14 @@
 //!
 //! `command` runs git so that nothing of the repository's runs with it. `Objects` lends the contents
 //! that git has packed. A `Snapshot` is where HEAD, the refs, the stash and the index stand, and a
-//! `RepositoryWatch` tells what a command did to them. `apply` makes one such change.
+//! `RepositoryWatch` tells what a command did to them. `apply` makes one such change. `survey`
+//! finds out whether reading it is safe.
 
 mod apply;
 mod command;
 mod objects;
 mod snapshot;
+pub mod survey;
 mod watch;
 
 pub use apply::{apply, has_object, is_on_remote, subject};

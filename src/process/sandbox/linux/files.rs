@@ -30,9 +30,17 @@ pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
     if sandbox.namespaces.is_none() {
         closed.extend_from_slice(&sandbox.hidden);
     }
-    allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
-    for path in all_but(Path::new("/"), &closed) {
-        allow(&mut ruleset, &path, AccessFs::ReadFile | AccessFs::Execute)?;
+    let everywhere = [PathBuf::from("/")];
+    for root in sandbox.readable.as_deref().unwrap_or(&everywhere) {
+        if closed.iter().any(|closed| root.starts_with(closed)) {
+            continue;
+        }
+        if root.is_dir() {
+            allow(&mut ruleset, root, AccessFs::ReadDir.into())?;
+        }
+        for path in all_but(root, &closed) {
+            allow(&mut ruleset, &path, AccessFs::ReadFile | AccessFs::Execute)?;
+        }
     }
 
     let mut writable = Vec::from(DEVICES.map(Path::new));
@@ -67,14 +75,15 @@ fn all_but(path: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
     if closed.iter().any(|closed| closed == path) {
         return Vec::new();
     }
-    if !closed.iter().any(|closed| closed.starts_with(path)) {
+    let closed: Vec<_> = closed.iter().filter(|closed| closed.starts_with(path)).cloned().collect();
+    if closed.is_empty() {
         return vec![path.to_owned()];
     }
     let Ok(entries) = path.read_dir() else { return Vec::new() };
     let mut open = Vec::new();
     for entry in entries.flatten() {
         if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-            open.extend(all_but(&entry.path(), closed));
+            open.extend(all_but(&entry.path(), &closed));
         }
     }
     open
