@@ -21,6 +21,7 @@ mod mcp_config;
 mod mcp_real;
 mod memory;
 mod providers;
+mod reading;
 mod release;
 mod reviews;
 mod sandbox;
