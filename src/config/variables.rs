@@ -70,7 +70,7 @@ const PREFIXED: [&str; 31] = [
 
 /// Whether it starts with `ELPIS_` and is no setting, and so is probably misspelt.
 pub fn is_unknown_variable(name: &str) -> bool {
-    name.starts_with("ELPIS_") && !PREFIXED.contains(&name)
+    name.starts_with("ELPIS_") && !name.starts_with("ELPIS_TEST_") && !PREFIXED.contains(&name)
 }
 
 /// A set of variable names: all that start with `ELPIS_`, and some more.

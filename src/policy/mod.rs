@@ -8,6 +8,7 @@
 //! `suggest` finds the rules that would make an approval last.
 
 mod access;
+mod closure;
 mod irreversible;
 mod judge;
 mod paths;
@@ -25,6 +26,7 @@ mod verdict;
 mod withheld;
 
 pub use access::{Access, Touch};
+pub use closure::Closure;
 pub use permissions::{Confinement, Policy};
 pub use rule::Rule;
 pub use secret::is_secret;

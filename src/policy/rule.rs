@@ -1,6 +1,6 @@
 //! `TOOL` or `TOOL(PATTERN)`, and what it matches.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -124,6 +124,14 @@ impl Rule {
             }
             _ => fits_from(workspace) || (project != workspace && fits_from(project)),
         }
+    }
+
+    /// The part of its path pattern that comes before any wildcard.
+    pub(super) fn literal_start(&self) -> Option<PathBuf> {
+        let Some(Pattern::Path(glob)) = &self.pattern else { return None };
+        let parts = Path::new(glob.glob().glob()).iter();
+        let is_literal = |part: &str| !part.contains(['*', '?', '[', '{', '\\']);
+        Some(parts.take_while(|part| is_literal(&part.to_string_lossy())).collect())
     }
 
     /// Word for word, variables included.

@@ -11,6 +11,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::handover::Keeper;
 use super::messages::{Order, Program, Report};
+use super::sandbox::Layer;
 use crate::sys::LogErr;
 
 /// What a keeper that went without a word is taken to have said: the status of a `SIGKILL`.
@@ -39,8 +40,10 @@ impl Program {
         if let Some(sandbox) = &self.sandbox
             && let Some(namespaces) = sandbox.namespaces
         {
-            // SAFETY: the namespaces are held open by the session that runs this program.
-            files.extend(namespaces.map(|open| unsafe { BorrowedFd::borrow_raw(open) }));
+            for open in namespaces.into_iter().chain(sandbox.layer_mounts) {
+                // SAFETY: the namespaces are held open by the session that runs this program.
+                files.push(unsafe { BorrowedFd::borrow_raw(open) });
+            }
         }
         let keeper = match IDLE.take() {
             Some(idle) if idle.pass(&files).log_err().is_some() => idle,
@@ -61,14 +64,14 @@ impl Program {
 
 impl Child {
     /// Starts a keeper that makes namespaces and holds them.
-    pub(super) async fn hold_namespaces() -> io::Result<Self> {
+    pub(super) async fn hold_namespaces(layers: Vec<Layer>) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // An idle keeper will not do: only a process that has never had a second thread is sure
         // to be given namespaces.
         let keeper = Keeper::start(&[])?;
         keeper.pass(&[theirs.as_fd()])?;
         drop(theirs);
-        Self::send_order(keeper, ours, &Order::HoldNamespaces).await
+        Self::send_order(keeper, ours, &Order::HoldNamespaces(layers)).await
     }
 
     /// `keeper` has already been passed the other end of `socket`.

@@ -49,8 +49,8 @@ fn obey(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Resul
             let first = start(Program { folder: folder.into(), ..*program }, passed)?;
             keep(first, socket)
         }
-        Order::HoldNamespaces => {
-            sandbox::create_namespaces()?;
+        Order::HoldNamespaces(layers) => {
+            sandbox::create_namespaces(&layers)?;
             send(socket, &Report::Holding(std::process::id()));
             wait_for_close(socket);
             Ok(())
@@ -97,9 +97,11 @@ fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Res
     }
     command.envs(program.env);
     let held = passed.next().zip(passed.next());
+    let held_mounts = passed.next();
     if let Some(sandbox) = program.sandbox {
         let namespaces = held.as_ref().map(|(user, net)| [user.as_raw_fd(), net.as_raw_fd()]);
-        sandbox::confine(&mut command, sandbox::Sandbox { namespaces, ..sandbox })?;
+        let layer_mounts = held_mounts.as_ref().map(AsRawFd::as_raw_fd);
+        sandbox::confine(&mut command, sandbox::Sandbox { namespaces, layer_mounts, ..sandbox })?;
     }
     Ok(Pid::from_child(&command.spawn()?))
 }

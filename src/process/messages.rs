@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::sandbox::Sandbox;
+use super::sandbox::{Layer, Sandbox};
 
 /// A program to run, and the conditions to run it in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,8 +29,8 @@ pub enum Order {
         program: Box<Program>,
         folder: OsString,
     },
-    /// Make namespaces, and stay in them until the socket closes.
-    HoldNamespaces,
+    /// Make namespaces with these layers, and stay in them until the socket closes.
+    HoldNamespaces(Vec<Layer>),
 }
 
 /// What a keeper answers to an `Order`.

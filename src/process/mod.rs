@@ -20,4 +20,4 @@ pub use clean::OutputCleaner;
 pub use messages::{Program, Report};
 pub use namespaces::Namespaces;
 pub use piped::Piped;
-pub use sandbox::{Sandbox, landlock_version};
+pub use sandbox::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Layer, Replacement, Sandbox, landlock_version};

@@ -1,36 +1,23 @@
 //! Deciding what a command's sandbox holds: which folders are open, and which are closed.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::{fs, io};
+use std::fs;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::OnceCell;
 
-use super::places::{all_but_workspace, credentials, existing, git_folders, own_paths};
+use super::caches::Plan;
+use super::git_guard::{Audit, git_folders};
+use super::openings::Openings;
+use super::places::{all_but_workspace, credentials, existing, own_paths};
 use crate::config::Settings;
 use crate::policy::{Confinement, Policy};
-use crate::process::{Namespaces, Sandbox, landlock_version};
+use crate::process::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Namespaces, Sandbox, landlock_version};
 use crate::protocol::SandboxKind;
-use crate::sys::LogErr;
+use crate::sys::{LockExt, off_thread};
 use crate::text::t;
+use crate::undo::Undo;
 use crate::workspace::Workspace;
-
-/// Caches in the home folder that their programs cannot do without.
-const CACHES: [&str; 3] = ["npm_config_cache", "GOCACHE", "UV_CACHE_DIR"];
-/// What programs print when the sandbox stops them.
-const DENIALS: [&str; 11] = [
-    "read-only file system",
-    "permission denied",
-    "operation not permitted",
-    "network is unreachable",
-    "could not resolve",
-    "name resolution",
-    "eai_again",
-    "enetunreach",
-    "erofs",
-    "failed to lookup address",
-    "resource busy",
-];
 
 /// How far one command may reach.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,12 +40,18 @@ pub struct Confiner {
     own: Vec<PathBuf>,
     /// Made for the first command, and shared by the later ones. `None` where the kernel refuses.
     namespaces: OnceCell<Option<Namespaces>>,
+    /// The layers that the namespaces are asked for.
+    caches: OnceLock<Plan>,
+    openings: Arc<Mutex<Openings>>,
 }
 
 impl Confiner {
     pub fn new(settings: Arc<Settings>) -> Self {
+        let workspace = Workspace::new(settings.workspace.clone());
         Self {
-            workspace: Workspace::new(settings.workspace.clone()),
+            openings: Arc::new(Mutex::new(Openings::new(workspace.clone(), settings.home.clone()))),
+            workspace,
+            caches: OnceLock::new(),
             own: own_paths(&settings),
             settings,
             namespaces: OnceCell::new(),
@@ -70,7 +63,17 @@ impl Confiner {
     }
 
     async fn namespaces(&self) -> Option<&Namespaces> {
-        self.namespaces.get_or_init(Namespaces::create).await.as_ref()
+        let create = || Namespaces::create(self.caches().layers.clone());
+        self.namespaces.get_or_init(create).await.as_ref()
+    }
+
+    fn caches(&self) -> &Plan {
+        self.caches.get_or_init(|| match self.settings.sandbox {
+            SandboxKind::Off => Plan::default(),
+            SandboxKind::Workspace | SandboxKind::ReadOnly => {
+                Plan::new(&self.settings, &self.workspace.project, &self.writable())
+            }
+        })
     }
 
     pub async fn confinement(&self) -> Confinement {
@@ -109,15 +112,20 @@ impl Confiner {
             return vec![t!("shortcoming.off")];
         }
         let no_mounts = self.namespaces().await.is_none();
+        let layers = self.namespaces().await.map_or(0, |made| made.layers().len());
         let all = [
             (no_mounts, "shortcoming.git"),
             (no_mounts, "shortcoming.stores"),
             (no_mounts, "shortcoming.metadata"),
             (no_mounts, "shortcoming.loopback"),
+            (no_mounts, "shortcoming.rules"),
+            (no_mounts, "shortcoming.remedy"),
+            (layers < self.caches().layers.len(), "shortcoming.caches"),
+            (landlock_version() < KNOWS_MOVES, "shortcoming.moves"),
             (no_mounts && self.exposes_home(), "shortcoming.home"),
             (no_mounts && landlock_version() < 3, "shortcoming.truncate"),
             (landlock_version() < 6, "shortcoming.signals"),
-            (landlock_version() < 9, "shortcoming.unix"),
+            (landlock_version() < KNOWS_UNIX_SOCKETS, "shortcoming.unix"),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, key)| t!(key)).collect()
     }
@@ -134,7 +142,7 @@ impl Confiner {
     }
 
     /// `None` runs the command as it is.
-    pub async fn sandbox(&self, reach: Reach, policy: &Policy) -> Option<Sandbox> {
+    pub async fn sandbox(&self, reach: Reach, policy: &Arc<Policy>) -> Option<Sandbox> {
         let is_waived = match reach {
             Reach::ReadOnly => false,
             Reach::Workspace | Reach::Network => self.settings.sandbox == SandboxKind::Off,
@@ -152,16 +160,13 @@ impl Confiner {
         }
         if reach != Reach::ReadOnly {
             sandbox.network = self.settings.network || reach == Reach::Network;
-            self.open_for_writing(&mut sandbox);
-            if self.settings.sandbox != SandboxKind::ReadOnly {
-                open_added_folders(&mut sandbox, policy);
-            }
+            sandbox = self.open_for_writing(sandbox, policy).await;
         }
         Some(sandbox)
     }
 
-    /// Opens the writable folders, and closes again the files in them that would run programs.
-    fn open_for_writing(&self, sandbox: &mut Sandbox) {
+    /// Opens the writable folders, and closes again what in them must not change.
+    async fn open_for_writing(&self, mut sandbox: Sandbox, policy: &Arc<Policy>) -> Sandbox {
         sandbox.writable = self.writable();
         if self.settings.sandbox == SandboxKind::ReadOnly {
             // The workspace may lie in a temporary folder, which only a mount can close again.
@@ -169,36 +174,31 @@ impl Confiner {
                 sandbox.writable.retain(|folder| !self.workspace.root.starts_with(folder));
             }
             sandbox.frozen.push(self.workspace.project.clone());
+        } else {
+            open_added_folders(&mut sandbox, policy);
         }
-        for git in git_folders(&self.workspace.project) {
-            // What does not exist cannot be mounted over.
-            if git.join("objects").exists() {
-                fs::create_dir_all(git.join("hooks")).log_err();
-            }
-            let guarded = ["hooks", "config", "config.worktree", "commondir"];
-            sandbox.frozen.extend(existing(guarded.map(|name| git.join(name))));
+        if let Some(namespaces) = self.namespaces().await {
+            namespaces.add_layers(&mut sandbox);
         }
-        let pointer = self.workspace.project.join(".git");
-        if pointer.is_file() {
-            sandbox.frozen.push(pointer);
-        }
+        let openings = self.openings.clone();
+        let policy = policy.clone();
+        off_thread(move || openings.locked().fit(sandbox, &policy)).await
     }
 
-    /// Variables that let everyday programs work in this sandbox.
-    pub fn variables(&self, reach: Reach) -> io::Result<Vec<(String, String)>> {
-        let user = rustix::process::geteuid().as_raw();
-        let scratch = std::env::temp_dir().join(format!("elpis-{user}"));
-        if reach == Reach::ReadOnly {
-            return Ok(Vec::new());
-        }
-        let mut variables = Vec::new();
-        for name in CACHES {
-            if std::env::var_os(name).is_none() {
-                let cache = scratch.join(name.to_lowercase());
-                variables.push((name.to_owned(), cache.display().to_string()));
-            }
-        }
-        Ok(variables)
+    /// Notes git's hooks and settings before a command. Undo must just have scanned the workspace.
+    pub async fn audit_git(&self, sandbox: &Sandbox, undo: &Arc<Undo>) -> Audit {
+        let openings = self.openings.clone();
+        let sandbox = sandbox.clone();
+        let undo = undo.clone();
+        off_thread(move || openings.locked().begin_audit(sandbox, undo.git_entries())).await
+    }
+
+    /// Keeps the command's harmless changes to them, and returns the names of the others. Undo
+    /// must have scanned again.
+    pub async fn settle_git(&self, audit: Audit, undo: &Arc<Undo>) -> Vec<String> {
+        let openings = self.openings.clone();
+        let undo = undo.clone();
+        off_thread(move || openings.locked().finish_audit(audit, undo.git_entries())).await
     }
 
     /// Removes a `commondir` file, which would make git take its hooks and settings from another
@@ -215,10 +215,4 @@ fn open_added_folders(sandbox: &mut Sandbox, policy: &Policy) {
     let repositories = added.iter().filter(|folder| **folder != policy.project);
     sandbox.frozen.extend(existing(repositories.map(|folder| folder.join(".git"))));
     sandbox.writable.extend(added);
-}
-
-/// Whether a command's output reads as if the sandbox had stopped it.
-pub fn looks_denied(output: &str) -> bool {
-    let output = output.to_lowercase();
-    DENIALS.iter().any(|denial| output.contains(denial))
 }

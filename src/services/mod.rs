@@ -1,14 +1,23 @@
 //! What lives as long as a workspace is open, whichever conversation is going on in it.
 //!
 //! `Services` holds it all, and none of it is a choice that the user can change in mid-session.
-//! `Confiner` decides what each command's sandbox holds.
+//! `Confiner` decides what each command's sandbox holds, and `openings` fits that to everyday work.
+//! Afterwards, an `Attempt` tells whether the sandbox was in the command's way.
 
 mod bundle;
+mod caches;
 mod confiner;
+mod denial;
+mod denied;
+mod git_guard;
 mod installed;
+mod mirrors;
+mod openings;
 mod places;
 mod read_only;
+mod scratch;
 
 pub use bundle::{Services, base_policy};
-pub use confiner::{Confiner, Reach, looks_denied};
+pub use confiner::{Confiner, Reach};
+pub use denial::Attempt;
 pub use read_only::{ReadOnlyView, vet_git};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::config::{Settings, files};
+use crate::config::Settings;
 use crate::store::projects;
 
 /// Where programs keep their logins, under the user's home.
@@ -76,31 +76,4 @@ pub fn all_but_workspace(path: PathBuf, workspace: &Path) -> Vec<PathBuf> {
         }
     }
     parts
-}
-
-/// Where git writes. A `.git` file is followed only to a worktree that points back, or to a
-/// submodule of a repository around it, since a repository could point it anywhere.
-pub fn git_folders(project: &Path) -> Vec<PathBuf> {
-    let entry = project.join(".git");
-    if entry.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        return vec![entry];
-    }
-    let Some(own) = follow_git_file(&entry) else { return Vec::new() };
-    if let Some(worktrees) = own.parent()
-        && worktrees.ends_with("worktrees")
-        && let Some(common) = worktrees.parent()
-        && follow_git_file(&own.join("gitdir")) == Some(entry)
-    {
-        return vec![common.to_owned(), own];
-    }
-    let mut outer_folders = project.ancestors().skip(1);
-    if outer_folders.any(|outer| own.starts_with(outer.join(".git/modules"))) {
-        return vec![own];
-    }
-    Vec::new()
-}
-
-fn follow_git_file(file: &Path) -> Option<PathBuf> {
-    let text = files::read_text(file).ok()??;
-    file.parent()?.join(text.trim().trim_start_matches("gitdir: ")).canonicalize().ok()
 }

@@ -9,8 +9,9 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::git_guard::git_folders;
 use super::installed::needed_to_start;
-use super::places::{existing, git_folders};
+use super::places::existing;
 use crate::config::expand_home;
 use crate::policy::{Access, Policy, Touch};
 use crate::process::Sandbox;
@@ -91,6 +92,7 @@ impl ReadOnlyView {
         let root = if uses_git { &policy.project } else { &policy.workspace };
         let mut readable = vec![root.clone()];
         readable.extend(git_folders(&policy.project));
+        readable.extend_from_slice(&policy.added_folders);
         readable.extend_from_slice(&policy.readable);
         readable.extend(needed_to_start(&policy.project));
         readable.extend(ignore_files(policy));
@@ -109,8 +111,9 @@ impl ReadOnlyView {
         if access.roams() {
             find_hidden(root, policy, &mut unreadable);
             for (touch, path) in &access.paths {
-                let is_dependency = policy.readable.iter().any(|folder| path.starts_with(folder));
-                if *touch == Touch::Mention && is_dependency && !path.starts_with(root) {
+                let mut others = policy.readable.iter().chain(&policy.added_folders);
+                let is_in_view = others.any(|folder| path.starts_with(folder));
+                if *touch == Touch::Mention && is_in_view && !path.starts_with(root) {
                     find_hidden(path, policy, &mut unreadable);
                 }
             }

@@ -52,6 +52,11 @@ impl Undo {
         self.tracker.locked().settle(self.closing());
     }
 
+    /// The `.git` files and folders in the workspace, as of the last scan. It blocks.
+    pub fn git_entries(&self) -> Vec<PathBuf> {
+        self.tracker.locked().git_entries()
+    }
+
     /// The first scan reads every file, so it starts while the model is still looking around.
     pub fn warm_up(self: &Arc<Self>) {
         if self.has_scanned.swap(true, Ordering::Relaxed) {

@@ -8,7 +8,8 @@ mod platform;
 #[path = "unsupported.rs"]
 mod platform;
 mod rules;
+mod version;
 
-pub use platform::landlock_version;
 pub(super) use platform::{confine, create_namespaces};
-pub use rules::Sandbox;
+pub use rules::{Layer, Replacement, Sandbox};
+pub use version::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, landlock_version};

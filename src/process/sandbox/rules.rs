@@ -1,7 +1,7 @@
 //! The rules of a sandbox, in terms that hold on any system.
 
 use std::os::fd::RawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,4 +21,50 @@ pub struct Sandbox {
     pub network: bool,
     /// The session's user and network namespaces.
     pub namespaces: Option<[RawFd; 2]>,
+    pub replaced: Vec<Replacement>,
+    pub layers: Vec<Layer>,
+    /// The session's mount namespace, in which the layers are mounted.
+    pub layer_mounts: Option<RawFd>,
+    /// Whether root, too, is held to the permissions of files.
+    pub binds_root: bool,
+    /// Variables that let everyday programs work under these rules.
+    pub variables: Vec<(String, String)>,
+}
+
+/// A file in whose place the command sees another file, or a link. Neither can be changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replacement {
+    pub path: PathBuf,
+    pub by: PathBuf,
+}
+
+/// A private layer over a folder. Commands see the folder's files, and what they write there goes
+/// to the layer's store.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layer {
+    pub over: PathBuf,
+    pub store: PathBuf,
+}
+
+impl Layer {
+    /// Where the folder is mounted with its layer.
+    pub fn view(&self) -> PathBuf {
+        self.store.join("view")
+    }
+}
+
+impl Sandbox {
+    /// Whether a command can write to this real path.
+    pub fn can_write(&self, path: &Path) -> bool {
+        let layered = self.layers.iter().map(|layer| &layer.over);
+        let is_open = self.writable.iter().chain(layered).any(|open| path.starts_with(open));
+        let is_guarded = self.guarded().any(|guarded| path.starts_with(guarded));
+        is_open && !(is_guarded && self.namespaces.is_some())
+    }
+
+    /// The paths that mounts keep from being changed.
+    pub(super) fn guarded(&self) -> impl Iterator<Item = &PathBuf> {
+        let replaced = self.replaced.iter().map(|replacement| &replacement.path);
+        self.hidden.iter().chain(&self.frozen).chain(replaced)
+    }
 }

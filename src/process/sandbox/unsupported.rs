@@ -3,13 +3,9 @@
 use std::io;
 use std::process::Command;
 
-use super::rules::Sandbox;
+use super::rules::{Layer, Sandbox};
 
-pub fn landlock_version() -> u32 {
-    0
-}
-
-pub fn create_namespaces() -> io::Result<()> {
+pub fn create_namespaces(_: &[Layer]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

@@ -11,7 +11,7 @@ use super::command::Command;
 use super::pipe::Running;
 use crate::process::{self, Program, Report, Sandbox};
 use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult};
-use crate::services::{Reach, ReadOnlyView, looks_denied};
+use crate::services::{Attempt, Reach, ReadOnlyView};
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::context::Runner;
@@ -25,7 +25,8 @@ const QUIET: [(&str, &str); 12] = [
     ("MANPAGER", "cat"),
     ("EDITOR", "false"),
     ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
+    // git goes on with the message that it has, and stops if it has none.
+    ("GIT_EDITOR", "true"),
     ("GIT_SEQUENCE_EDITOR", "false"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("TERM", "dumb"),
@@ -57,20 +58,35 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     if context.policy.approve.reviews_commands() && !command.names_secret() {
         command.masked = services.undo.secret_values().await;
     }
-    let is_sandboxed = sandbox.is_some();
-    let mut result = execute(runner, call, &command, sandbox).await;
+    let confiner = &services.confiner;
+    let audit = match &sandbox {
+        Some(sandbox) => Some(confiner.audit_git(sandbox, &services.undo).await),
+        None => None,
+    };
+    let mut result = execute(runner, call, &command, sandbox.clone()).await;
     result.unsandboxed = command.reach == Reach::Anywhere;
 
-    let seen = changes.record().await?;
-    seen.add_to(&mut result);
-    if is_sandboxed && !result.ok && looks_denied(&result.output) {
-        result.remark(
-            "The sandbox may have caused this: it allows writes only to the workspace and \
-             temporary folders, and no network. If that is needed, call again with `escalate`",
-        );
-        journal.notice("sandbox_denial", t!("sandbox.denial")).await?;
+    let was_redirected = sandbox.is_some() && confiner.remove_git_redirection();
+    let seen = changes.record().await;
+    // Even if the changes could not be logged.
+    let refused = match audit {
+        Some(audit) => confiner.settle_git(audit, &services.undo).await,
+        None => Vec::new(),
+    };
+    let seen = seen?;
+    if let Some(sandbox) = &sandbox {
+        explain_denial(runner, &command, sandbox, &mut result).await?;
     }
-    if is_sandboxed && services.confiner.remove_git_redirection() {
+    seen.add_to(&mut result);
+    if !refused.is_empty() {
+        let names = text::some_of(&refused);
+        result.remark(&format!(
+            "The sandbox did not keep these git settings or hooks, since they could run programs \
+             outside it: {names}. If they are needed, call again with `escalate`"
+        ));
+        journal.notice("git_settings", t!("sandbox.git_settings", names = names)).await?;
+    }
+    if was_redirected {
         journal.notice("git_redirection", t!("sandbox.git_redirection")).await?;
     }
     if context.policy.mode == Mode::Verify && !seen.changed.is_empty() {
@@ -112,6 +128,23 @@ async fn execute_read_only(
         );
     }
     result
+}
+
+/// Tells the model and the user, if the sandbox was in the command's way.
+async fn explain_denial(
+    runner: &Runner,
+    command: &Command,
+    sandbox: &Sandbox,
+    result: &mut ToolResult,
+) -> Result<()> {
+    let context = &runner.context;
+    let attempt =
+        Attempt { line: &command.line, folder: &command.folder, sandbox, policy: &context.policy };
+    if let Some(denial) = attempt.denial(&result.output) {
+        result.remark(&denial.for_model());
+        context.journal.notice("sandbox_denial", denial.for_user()).await?;
+    }
+    Ok(())
 }
 
 /// Why we stopped watching a command.
@@ -195,8 +228,8 @@ async fn start(
 ) -> io::Result<(Running, Option<NamedTempFile>)> {
     let mut env: Vec<(String, String)> =
         QUIET.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
-    if sandbox.is_some() {
-        env.extend(runner.services.confiner.variables(command.reach)?);
+    if let Some(sandbox) = &sandbox {
+        env.extend_from_slice(&sandbox.variables);
     }
     env.extend_from_slice(&command.env);
     let (arguments, script) = invocation(command)?;

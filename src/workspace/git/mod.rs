@@ -13,6 +13,7 @@ pub mod survey;
 mod watch;
 
 pub use apply::{apply, has_object, is_on_remote, subject};
+pub use command::output;
 pub use objects::{Objects, holds, index};
 pub use snapshot::Snapshot;
 pub use watch::RepositoryWatch;

@@ -84,6 +84,17 @@ struct Met<'a> {
 }
 
 impl Tracker {
+    /// Each `.git` that the last scan saw.
+    pub fn git_entries(&self) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (path, folder) in &self.tree {
+            if folder.entries.iter().any(|(name, _)| name == ".git") {
+                found.push(path.join(".git"));
+            }
+        }
+        found
+    }
+
     /// A tracker that leaves out the paths in `own`, and keeps its copies under `scratch`.
     pub fn new(workspace: Workspace, own: Vec<PathBuf>, scratch: PathBuf) -> Self {
         Self {

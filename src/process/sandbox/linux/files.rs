@@ -8,8 +8,9 @@ use landlock::{
 };
 
 use crate::process::sandbox::rules::Sandbox;
+use crate::process::sandbox::version::landlock_version;
 
-/// Rights that an older kernel lacks are left out by the library.
+/// The rights of a later Landlock are left alone.
 const NEWEST: ABI = ABI::V9;
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -18,10 +19,13 @@ const TERMINALS: [&str; 2] = ["/dev/ptmx", "/dev/pts"];
 
 /// Rules that allow reading all that is not closed, and writing only what is writable.
 pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
-    let mut ruleset = Ruleset::default()
-        .handle_access(AccessFs::from_all(NEWEST))?
-        .scope(Scope::from_all(NEWEST))?
-        .create()?;
+    let version = ABI::from(landlock_version().min(NEWEST as u32).cast_signed());
+    let mut handled = Ruleset::default().handle_access(AccessFs::from_all(version))?;
+    let scopes = Scope::from_all(version);
+    if !scopes.is_empty() {
+        handled = handled.scope(scopes)?;
+    }
+    let mut ruleset = handled.create()?;
 
     // Disks and terminals are under `/dev`.
     let mut closed = vec![PathBuf::from("/dev")];
@@ -48,8 +52,9 @@ pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
         writable.extend(TERMINALS.map(Path::new));
     }
     writable.extend(sandbox.writable.iter().map(PathBuf::as_path));
+    writable.extend(sandbox.layers.iter().map(|layer| layer.over.as_path()));
     // No rule gives `ResolveUnix`, so only sockets that the command made itself can be reached.
-    let everything = AccessFs::from_all(NEWEST)
+    let everything = AccessFs::from_all(version)
         & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar);
     for path in writable {
         allow(&mut ruleset, path, everything)?;

@@ -1,8 +1,9 @@
 //! The sandbox on Linux, in three layers. Landlock decides which files can be opened (`files`),
 //! and seccomp which sockets can be made (`syscalls`). `mounts` do what Landlock cannot: they close
-//! a path beneath an open one, and guard modes and times.
+//! a path beneath an open one, and guard modes and times. They also put `layers` over caches.
 
 mod files;
+mod layers;
 mod mounts;
 mod syscalls;
 
@@ -15,21 +16,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 pub use mounts::create_namespaces;
 
 use super::rules::Sandbox;
-
-/// The version of Landlock that the kernel offers, or zero if it has none.
-pub fn landlock_version() -> u32 {
-    const ASK_VERSION: u32 = 1;
-    // SAFETY: with this flag the call takes no ruleset, and only returns a number.
-    let version = unsafe {
-        libc::syscall(
-            libc::SYS_landlock_create_ruleset,
-            std::ptr::null::<u8>(),
-            0_usize,
-            ASK_VERSION,
-        )
-    };
-    u32::try_from(version).unwrap_or(0)
-}
+use super::version::landlock_version;
 
 /// Has the command enter the sandbox as it starts.
 ///
@@ -45,7 +32,7 @@ pub fn confine(command: &mut Command, sandbox: Sandbox) -> io::Result<()> {
             }
             let ruleset = files::ruleset(&sandbox).map_err(io::Error::other)?;
             close_inherited_files();
-            drop_privileges()?;
+            drop_privileges(&sandbox)?;
             let status = ruleset.restrict_self().map_err(io::Error::other)?;
             if status.ruleset == landlock::RulesetStatus::NotEnforced {
                 return Err(io::ErrorKind::Unsupported.into());
@@ -63,8 +50,8 @@ fn close_inherited_files() {
 }
 
 /// Root keeps what it takes to work with files of any owner, and nothing that could undo a mount.
-fn drop_privileges() -> io::Result<()> {
-    let kept = CapabilitySet::CHOWN
+fn drop_privileges(sandbox: &Sandbox) -> io::Result<()> {
+    let mut kept = CapabilitySet::CHOWN
         | CapabilitySet::DAC_OVERRIDE
         | CapabilitySet::FOWNER
         | CapabilitySet::FSETID
@@ -72,6 +59,9 @@ fn drop_privileges() -> io::Result<()> {
         | CapabilitySet::SETGID
         | CapabilitySet::SETUID
         | CapabilitySet::NET_BIND_SERVICE;
+    if sandbox.binds_root {
+        kept -= CapabilitySet::DAC_OVERRIDE;
+    }
     let mut sets = capabilities(None)?;
     for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
         *set &= kept;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{fs, io};
@@ -17,15 +17,17 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
-use crate::process::sandbox::rules::Sandbox;
+use super::layers::{attach, detached, mount_layer};
+use crate::process::sandbox::rules::{Layer, Sandbox};
 
 fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: none of the flags used here unshares the descriptor table.
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// Moves this process into new namespaces, and proves that the mounts will work in them.
-pub fn create_namespaces() -> io::Result<()> {
+/// Moves this process into new namespaces, and proves that the mounts will work in them. The
+/// layers are mounted where they can be.
+pub fn create_namespaces(layers: &[Layer]) -> io::Result<()> {
     // Root does without a user namespace where it can, in which it would lose other users' files.
     if unshare(UnshareFlags::NEWNET).is_err() {
         let user = geteuid().as_raw();
@@ -36,7 +38,19 @@ pub fn create_namespaces() -> io::Result<()> {
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
     raise_loopback()?;
-    arrange(&Sandbox::default())
+    if layers.is_empty() {
+        return arrange(&Sandbox::default());
+    }
+    unshare(UnshareFlags::NEWNS)?;
+    // What the user mounts later still arrives, and nothing of ours leaves.
+    mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    for layer in layers {
+        // elpis sees for itself which are missing.
+        _ = mount_layer(layer);
+    }
+    let with_layers = fs::File::open("/proc/self/ns/mnt")?;
+    arrange(&Sandbox::default())?;
+    Ok(move_into_link_name_space(with_layers.as_fd(), None)?)
 }
 
 fn raise_loopback() -> io::Result<()> {
@@ -65,6 +79,10 @@ pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
         move_into_link_name_space(network, None)?;
     }
     let folder = std::env::current_dir()?;
+    if let Some(descriptor) = sandbox.layer_mounts {
+        // SAFETY: as above.
+        move_into_link_name_space(unsafe { BorrowedFd::borrow_raw(descriptor) }, None)?;
+    }
     arrange(sandbox)?;
     // The old working folder is on the mount that has just been covered.
     std::env::set_current_dir(folder)
@@ -74,11 +92,22 @@ pub fn enter(namespaces: [RawFd; 2], sandbox: &Sandbox) -> io::Result<()> {
 fn arrange(sandbox: &Sandbox) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS)?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+    let mut views = Vec::new();
+    for layer in &sandbox.layers {
+        views.push((detached(&layer.view())?, &layer.over));
+    }
     if !is_writable(sandbox, Path::new("/")) {
         freeze_all_but_writable(sandbox)?;
     }
+    for (view, folder) in views {
+        attach(view, folder)?;
+    }
     mount_own_terminals()?;
     pin_folders_above_guarded(sandbox)?;
+    for replacement in &sandbox.replaced {
+        attach(detached(&replacement.by)?, &replacement.path)?;
+        restrict(&replacement.path, libc::MOUNT_ATTR_RDONLY)?;
+    }
     for path in &sandbox.frozen {
         mount_bind_recursive(path, path)?;
         restrict(path, libc::MOUNT_ATTR_RDONLY)?;
@@ -130,8 +159,8 @@ fn mount_own_terminals() -> io::Result<()> {
 /// Makes a mount point of each folder above what is hidden or frozen. A mount point cannot be
 /// renamed, so what is guarded cannot be moved out from under its guard.
 fn pin_folders_above_guarded(sandbox: &Sandbox) -> io::Result<()> {
-    let guarded = sandbox.hidden.iter().chain(&sandbox.frozen);
-    let above: BTreeSet<&Path> = guarded.flat_map(|path| path.ancestors().skip(1)).collect();
+    let above: BTreeSet<&Path> =
+        sandbox.guarded().flat_map(|path| path.ancestors().skip(1)).collect();
     for folder in above {
         if has_writable_parent(sandbox, folder) {
             mount_bind_recursive(folder, folder)?;
@@ -162,7 +191,7 @@ fn restrict(path: &Path, attributes: u64) -> io::Result<()> {
             libc::SYS_mount_setattr,
             libc::AT_FDCWD,
             path.as_ptr(),
-            libc::AT_RECURSIVE,
+            libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW,
             &change,
             size_of_val(&change),
         )

@@ -8,9 +8,8 @@ use seccompiler::{
 };
 
 use crate::process::sandbox::rules::Sandbox;
+use crate::process::sandbox::version::KNOWS_UNIX_SOCKETS;
 
-/// The first Landlock that can refuse a connection to a Unix socket by its path.
-const KNOWS_UNIX_SOCKETS: u32 = 9;
 /// On x86-64, each call has a second number with this bit set.
 const X32: i64 = 0x4000_0000;
 

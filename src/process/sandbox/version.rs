@@ -1,0 +1,37 @@
+//! Which Landlock the kernel has, and what each version can do.
+
+/// The first Landlock that can let a file move to another folder.
+pub const KNOWS_MOVES: u32 = 2;
+/// The first Landlock that can refuse a connection to a Unix socket by its path.
+pub const KNOWS_UNIX_SOCKETS: u32 = 9;
+
+/// The version of Landlock in use, or zero if there is none. In a debug build, a test can lower it.
+pub fn landlock_version() -> u32 {
+    if cfg!(debug_assertions)
+        && let Ok(lowered) = std::env::var("ELPIS_TEST_LANDLOCK")
+        && let Ok(lowered) = lowered.parse()
+    {
+        return offered().min(lowered);
+    }
+    offered()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn offered() -> u32 {
+    0
+}
+
+#[cfg(target_os = "linux")]
+fn offered() -> u32 {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag the call takes no ruleset, and only returns a number.
+    let version = unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            std::ptr::null::<u8>(),
+            0_usize,
+            ASK_VERSION,
+        )
+    };
+    u32::try_from(version).unwrap_or(0)
+}

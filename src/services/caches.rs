@@ -1,0 +1,133 @@
+//! The caches of package managers.
+//!
+//! Commands see the user's own cache under a private layer that takes all their writes. So what has
+//! been fetched is there, and nothing that a command writes is ever used outside. Where there can
+//! be no layer, a variable sends the program to a cache in the temporary folder.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::config::{Settings, files};
+use crate::process::{Layer, Sandbox};
+use crate::sys::LogErr;
+
+/// How many sessions of one project can have layers at a time.
+const SLOTS: usize = 16;
+
+/// One program's cache.
+struct Cache {
+    name: &'static str,
+    folder: PathBuf,
+    /// The variable that moves it, if the program can start again from an empty one.
+    variable: Option<&'static str>,
+    /// Whether to make the folder if it is missing, since nothing else would do.
+    is_needed: bool,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+fn caches(workspace: &Path) -> Vec<Cache> {
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let common = variable("XDG_CACHE_HOME").unwrap_or_else(|| home.join(".cache"));
+    let cargo = variable("CARGO_HOME").unwrap_or_else(|| home.join(".cargo"));
+    let go_paths = std::env::var_os("GOPATH").unwrap_or_default();
+    let go = std::env::split_paths(&go_paths).find(|path| path.is_absolute());
+    let go = go.unwrap_or_else(|| home.join("go"));
+    let movable = |name, mover, usual| Cache {
+        name,
+        folder: variable(mover).unwrap_or(usual),
+        variable: Some(mover),
+        is_needed: false,
+    };
+    let fixed = |name, folder, is_needed| Cache { name, folder, variable: None, is_needed };
+    let uses_go = go.exists() || workspace.join("go.mod").exists();
+    let mut all = vec![
+        fixed("cargo-registry", cargo.join("registry"), cargo.exists()),
+        fixed("cargo-git", cargo.join("git"), cargo.exists()),
+        fixed("go", go.join("pkg"), uses_go),
+        fixed("maven", home.join(".m2/repository"), false),
+        movable("go-build", "GOCACHE", common.join("go-build")),
+        movable(
+            "npm",
+            "npm_config_cache",
+            variable("NPM_CONFIG_CACHE").unwrap_or(home.join(".npm")),
+        ),
+        movable("pip", "PIP_CACHE_DIR", common.join("pip")),
+        movable("uv", "UV_CACHE_DIR", common.join("uv")),
+        movable("yarn", "YARN_CACHE_FOLDER", common.join("yarn")),
+    ];
+    if let Some(modules) = variable("GOMODCACHE")
+        && !modules.starts_with(go.join("pkg"))
+    {
+        all.push(fixed("go-modules", modules, true));
+    }
+    all
+}
+
+/// The layers that one session is to have.
+#[derive(Default)]
+pub struct Plan {
+    pub layers: Vec<Layer>,
+    /// Two sessions must not mount the same layer, so each locks a set of its own.
+    _lock: Option<File>,
+}
+
+impl Plan {
+    /// A cache that commands may write to anyway gets no layer.
+    pub fn new(settings: &Settings, project: &Path, writable: &[PathBuf]) -> Self {
+        let mut wanted = Vec::new();
+        for cache in caches(&settings.workspace) {
+            let overlaps = |path: &Path| {
+                writable.iter().any(|open| path.starts_with(open) || open.starts_with(path))
+            };
+            if cache.is_needed && !overlaps(&cache.folder) {
+                fs::create_dir_all(&cache.folder).log_err();
+            }
+            if let Ok(folder) = cache.folder.canonicalize()
+                && !overlaps(&folder)
+            {
+                wanted.push((cache.name, folder));
+            }
+        }
+        if wanted.is_empty() {
+            return Self::default();
+        }
+        let Some((slot, lock)) = free_slot(&settings.home, project) else { return Self::default() };
+        let layer = |(name, over)| Layer { over, store: slot.join(name) };
+        Self { layers: wanted.into_iter().map(layer).collect(), _lock: Some(lock) }
+    }
+}
+
+/// Each project has layers of its own, so that one cannot poison another's either.
+fn free_slot(home: &Path, project: &Path) -> Option<(PathBuf, File)> {
+    let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
+    let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    for number in 0..SLOTS {
+        let slot = home.join("caches").join(format!("{name}-{number}"));
+        files::create_private_dir(&slot).log_err()?;
+        let lock = File::create(slot.join("lock")).log_err()?;
+        if lock.try_lock().is_ok() {
+            return Some((slot.canonicalize().log_err()?, lock));
+        }
+    }
+    None
+}
+
+/// Moves the caches that a command could not write to.
+pub fn move_closed_caches(sandbox: &mut Sandbox, workspace: &Path) {
+    let user = rustix::process::geteuid().as_raw();
+    let spare = std::env::temp_dir().join(format!("elpis-{user}"));
+    for cache in caches(workspace) {
+        let folder = cache.folder.canonicalize().unwrap_or(cache.folder);
+        if let Some(name) = cache.variable
+            && !sandbox.can_write(&folder)
+        {
+            let moved = spare.join(name.to_lowercase());
+            sandbox.variables.push((name.to_owned(), moved.display().to_string()));
+        }
+    }
+}

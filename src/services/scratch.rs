@@ -1,0 +1,76 @@
+//! A temporary folder for the files that elpis hands to sandboxed commands.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, Mode, OFlags, openat, renameat, symlinkat, unlinkat};
+use tempfile::TempDir;
+
+const MAX_BYTES: u64 = 4 << 20;
+
+/// The folder, which goes when this does. Commands can change anything in it and about it, so it
+/// is reached through a descriptor, and no link in it is followed.
+pub struct Scratch {
+    folder: TempDir,
+    path: PathBuf,
+    opened: File,
+}
+
+impl Scratch {
+    pub fn create() -> io::Result<Self> {
+        // The dot keeps it from `rm -rf /tmp/*`.
+        let folder = tempfile::Builder::new().prefix(".elpis-").tempdir()?;
+        let path = folder.path().canonicalize()?;
+        Ok(Self { opened: File::open(&path)?, path, folder })
+    }
+
+    /// Whether it is still where it was made.
+    pub fn is_in_place(&self) -> bool {
+        match (self.folder.path().symlink_metadata(), self.opened.metadata()) {
+            (Ok(there), Ok(ours)) => there.ino() == ours.ino(),
+            _ => false,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = File::from(openat(&self.opened, name, flags, Mode::empty()).ok()?);
+        let mut bytes = Vec::new();
+        file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
+    /// Sees to it that the file holds these bytes, and returns its path.
+    pub fn put(&self, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+        if self.read(name).as_deref() != Some(bytes) {
+            let fresh = format!("{name}.new");
+            self.remove(&fresh);
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            File::from(openat(&self.opened, &fresh, flags, Mode::RWXU)?).write_all(bytes)?;
+            renameat(&self.opened, &fresh, &self.opened, name)?;
+        }
+        Ok(self.path.join(name))
+    }
+
+    /// Returns the path of a symbolic link to the file.
+    pub fn link_to(&self, name: &str) -> io::Result<PathBuf> {
+        let link = format!("{name}.link");
+        let target = self.path.join(name);
+        if self.path.join(&link).read_link().ok().as_ref() != Some(&target) {
+            self.remove(&link);
+            symlinkat(&target, &self.opened, &link)?;
+        }
+        Ok(self.path.join(link))
+    }
+
+    /// Removes the file, if there is one.
+    pub fn remove(&self, name: &str) {
+        _ = unlinkat(&self.opened, name, AtFlags::empty());
+    }
+}
