@@ -25,6 +25,8 @@ mod reading;
 mod release;
 mod reviews;
 mod sandbox;
+mod sandbox_git;
+mod sandbox_work;
 mod screens;
 mod search;
 mod sessions;

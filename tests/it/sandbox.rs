@@ -8,18 +8,18 @@ use serde_json::json;
 
 use crate::support::*;
 
-const NOBODY: u32 = 65534;
+pub const NOBODY: u32 = 65534;
 /// Runs a program where no further namespace can be made.
 const NO_NAMESPACES: &str = "for kind in user mnt net; \
      do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; \
      exec \"$@\"";
 
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
 /// A site outside the temporary folders, where a sandboxed command could write anyway.
-fn site() -> Site {
+pub fn site() -> Site {
     assert!(has_sandbox(), "this machine lacks Landlock or user namespaces");
     let site =
         Site::under(&if is_root() { "/var/lib".into() } else { std::env::home_dir().unwrap() });
@@ -82,7 +82,7 @@ fn refusals(site: &Site, elpis: std::process::Command, with_mounts: bool) {
     if with_mounts {
         attempts.push((
             "git",
-            "echo x > .git/hooks/pre-commit || git config core.pager x || mv .git moved".to_owned(),
+            "echo x > .git/hooks/pre-commit || rm .git/config || mv .git moved".to_owned(),
         ));
         attempts.push(("mode", "chmod 600 ../outside".to_owned()));
     }
