@@ -11,6 +11,7 @@ mod index;
 mod journal;
 mod mcp;
 mod memory;
+mod net;
 mod policy;
 mod process;
 mod protocol;

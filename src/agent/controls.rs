@@ -3,15 +3,18 @@
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::models::Models;
 use super::rules::Rules;
-use crate::config::Model;
+use crate::config::{Model, RuleLine};
 use crate::context::WorkingSet;
 use crate::journal::Journal;
 use crate::policy::Rule;
-use crate::protocol::{Approve, Control, Entry, Mode, Result, Runtime, Word};
-use crate::services::Services;
+use crate::protocol::{Approve, Control, Effect, Entry, Mode, Result, Runtime, Word};
+use crate::services::{Grants, Services};
+use crate::text::t;
+use crate::tools::parse_rule;
 
 /// One session's mode, approval level, runtime, models and rules.
 ///
@@ -22,6 +25,8 @@ pub struct Controls {
     runtime: Cell<Runtime>,
     pub rules: Rules,
     approve: Cell<Approve>,
+    /// Sandboxed commands get the whole network.
+    network: Cell<bool>,
     models: RefCell<Rc<Models>>,
     added_folders: RefCell<Vec<PathBuf>>,
     /// How many command dialogs could have offered `--approve commands`.
@@ -50,6 +55,7 @@ impl Controls {
             approve: Cell::new(settings.approve),
             added_folders: RefCell::new(settings.added_folders.clone()),
             command_dialogs: Cell::new(0),
+            network: Cell::new(settings.network),
             models: RefCell::new(Rc::new(models)),
             unlogged: RefCell::default(),
             is_visit: Cell::new(true),
@@ -65,6 +71,7 @@ impl Controls {
             approve: self.approve.clone(),
             added_folders: self.added_folders.clone(),
             command_dialogs: Cell::new(0),
+            network: self.network.clone(),
             models: self.models.clone(),
             unlogged: RefCell::default(),
             is_visit: Cell::new(false),
@@ -146,6 +153,10 @@ impl Controls {
         self.unlogged.borrow_mut().push(Control::Approve(level));
     }
 
+    pub fn set_network(&self, is_open: bool) {
+        self.network.set(is_open);
+    }
+
     /// Allows what the rule names until the session ends.
     pub fn grant(&self, rule: Rule) {
         self.unlogged.borrow_mut().push(Control::Grant(rule.written.text.clone()));
@@ -192,4 +203,28 @@ impl Controls {
         });
         logging.await
     }
+}
+
+impl Grants for Controls {
+    fn has_network(&self) -> bool {
+        self.network.get()
+    }
+
+    fn rules(&self) -> Arc<[Rule]> {
+        self.rules.all()
+    }
+
+    fn allow_for_session(&self, rule: &str) -> Result<()> {
+        self.grant(allowing(rule)?);
+        Ok(())
+    }
+
+    fn allow_for_project(&self, rule: &str) -> Result<()> {
+        self.rules.add_for_project(&allowing(rule)?)
+    }
+}
+
+fn allowing(text: &str) -> Result<Rule> {
+    let source = t!("source.session");
+    parse_rule(RuleLine { effect: Effect::Allow, text: text.to_owned(), source, line: None })
 }

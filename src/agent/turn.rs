@@ -91,7 +91,7 @@ impl<'a> Turn<'a> {
             builtin_names: tools::builtin_names(),
             staged: Default::default(),
         };
-        Runner { context, services: services.clone(), jobs: jobs.clone() }
+        Runner { context, services: services.clone(), jobs: jobs.clone(), grants: controls.clone() }
     }
 
     /// `None` if the dialog was dismissed, or the turn is cancelled.

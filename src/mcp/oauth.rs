@@ -14,7 +14,7 @@ use super::config::OAuthClient;
 use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
-use crate::sys::{LogErr, console, off_thread};
+use crate::sys::{LogErr, OwnPort, console, off_thread};
 use crate::text::t;
 
 /// Where rmcp keeps the tokens of one server.
@@ -100,6 +100,7 @@ pub async fn log_in(
     client: Option<OAuthClient>,
 ) -> Result<(), McpError> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let _own = OwnPort::mark(listener.local_addr()?.port());
     let redirect = format!("http://{}/callback", listener.local_addr()?);
     let mut manager = AuthorizationManager::new(url).await?;
     let resolved = manager.resolve_metadata_from_challenge(challenge).await?;

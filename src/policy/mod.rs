@@ -5,12 +5,15 @@
 //! together and gives a `Verdict`.
 //!
 //! Start at `judge`, which asks `paths` about each path and `scripts` about a command line.
-//! `suggest` finds the rules that would make an approval last.
+//! `suggest` finds the rules that would make an approval last. `network` judges a connection to
+//! an `Endpoint`.
 
 mod access;
 mod closure;
+mod hosts;
 mod irreversible;
 mod judge;
+mod network;
 mod paths;
 mod permissions;
 mod rule;
@@ -27,6 +30,7 @@ mod withheld;
 
 pub use access::{Access, Touch};
 pub use closure::Closure;
+pub use hosts::{Endpoint, Host};
 pub use permissions::{Confinement, Policy};
 pub use rule::Rule;
 pub use secret::is_secret;

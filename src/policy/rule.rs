@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+/// Programs whose first operand says what they do.
+const WITH_SUBCOMMANDS: [&str; 8] = ["cargo", "docker", "gh", "git", "go", "kubectl", "npm", "pip"];
+
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::hosts::{HostPattern, NETWORK};
 use super::secret::is_secret;
 use super::shell::{SimpleCommand, Word};
 use crate::config::RuleLine;
@@ -25,6 +29,7 @@ enum Pattern {
     /// For a path relative to the workspace, or for an absolute one.
     Path(GlobMatcher),
     Command(Vec<Wildcard>),
+    Host(HostPattern),
 }
 
 /// Literal pieces, with anything between them.
@@ -60,6 +65,11 @@ impl Rule {
             tool += "__*";
         }
         let pattern = match pattern {
+            _ if tool == NETWORK => {
+                let no_host = t!("rules.bad_host", rule = written.text, source = written.source);
+                let hosts = HostPattern::parse(pattern.unwrap_or("*"));
+                Some(Pattern::Host(hosts.ok_or(Failure::settings(no_host))?))
+            }
             None => None,
             Some(pattern) if tools.contains(&(&tool, ToolKind::Run)) => {
                 Some(Pattern::Command(split_words(pattern).ok_or_else(bad)?))
@@ -95,6 +105,15 @@ impl Rule {
     pub(super) fn names_secret(&self) -> bool {
         let pattern = self.written.text.split(['(', ')']).nth(1);
         pattern.is_some_and(|pattern| is_secret(Path::new(pattern)))
+    }
+
+    pub fn is_about_network(&self) -> bool {
+        self.hosts().is_some()
+    }
+
+    pub(super) fn hosts(&self) -> Option<&HostPattern> {
+        let Some(Pattern::Host(hosts)) = &self.pattern else { return None };
+        Some(hosts)
     }
 
     pub fn is_bare(&self) -> bool {
@@ -173,12 +192,20 @@ impl Rule {
             return if matches(&open(pattern), &words) { Fit::Yes } else { Fit::No };
         }
         let arguments: Vec<&Word> = command.words[1..].iter().collect();
-        let present = |wanted: &Wildcard| {
+        let spells = |wanted: &Wildcard| {
             wanted.is_any()
-                || arguments
-                    .iter()
-                    .any(|word| word.literal().is_none_or(|word| wanted.matches(word)))
+                || arguments.iter().filter_map(|word| word.literal()).any(|it| wanted.matches(it))
         };
+        let has_unknown = arguments.iter().any(|word| word.literal().is_none());
+        let present = |wanted: &Wildcard| has_unknown || spells(wanted);
+        // No unknown word can turn `git commit` into `git push`.
+        let is_subcommand = |word: &str| word.starts_with(char::is_alphabetic);
+        if WITH_SUBCOMMANDS.contains(&name)
+            && arguments.first().and_then(|word| word.literal()).is_some_and(is_subcommand)
+            && rest.first().is_some_and(|first| is_subcommand(&first.0.concat()) && !spells(first))
+        {
+            return Fit::No;
+        }
         if matches(&open(rest), &arguments) {
             Fit::Yes
         } else if rest.iter().all(present) {

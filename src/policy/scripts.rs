@@ -61,7 +61,7 @@ impl Policy {
 
     /// Whether there is a rule that an unclear script could slip past.
     fn may_restrict(&self, tool: &str) -> bool {
-        self.rules_that(Effect::Deny).next().is_some()
+        self.rules_that(Effect::Deny).any(|rule| !rule.is_about_network())
             || self.rules_that(Effect::Ask).any(|rule| rule.names(tool))
     }
 

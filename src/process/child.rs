@@ -63,13 +63,13 @@ impl Program {
 }
 
 impl Child {
-    /// Starts a keeper that makes namespaces and holds them.
-    pub(super) async fn hold_namespaces(layers: Vec<Layer>) -> io::Result<Self> {
+    /// Starts a keeper that makes namespaces and holds them, and supplies sockets on `line`.
+    pub(super) async fn hold_namespaces(layers: Vec<Layer>, line: UnixStream) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // An idle keeper will not do: only a process that has never had a second thread is sure
         // to be given namespaces.
         let keeper = Keeper::start(&[])?;
-        keeper.pass(&[theirs.as_fd()])?;
+        keeper.pass(&[theirs.as_fd(), line.as_fd()])?;
         drop(theirs);
         Self::send_order(keeper, ours, &Order::HoldNamespaces(layers)).await
     }

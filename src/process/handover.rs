@@ -44,24 +44,30 @@ impl Keeper {
 
     /// Sends the files for the next order: first its socket, then those that its program needs.
     pub fn pass(&self, files: &[BorrowedFd]) -> io::Result<()> {
-        let mut space = [MaybeUninit::uninit(); SPACE];
-        let mut rights = SendAncillaryBuffer::new(&mut space);
-        rights.push(SendAncillaryMessage::ScmRights(files));
-        rustix::net::sendmsg(&self.0, &[IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
-        Ok(())
+        send(&self.0, files)
     }
 }
 
-/// Waits, in the keeper, for the files of the next order. There are none if no more will come.
-pub fn receive() -> io::Result<Vec<OwnedFd>> {
+pub fn send(line: &UnixStream, files: &[BorrowedFd]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); SPACE];
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    rights.push(SendAncillaryMessage::ScmRights(files));
+    rustix::net::sendmsg(line, &[IoSlice::new(b" ")], &mut rights, SendFlags::empty())?;
+    Ok(())
+}
+
+/// Waits for the next files. There are none if no more will come.
+pub fn receive(line: BorrowedFd) -> io::Result<Vec<OwnedFd>> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(
-        io::stdin(),
-        &mut [IoSliceMut::new(&mut [0])],
-        &mut rights,
-        RecvFlags::empty(),
-    )?;
+    rustix::io::retry_on_intr(|| {
+        rustix::net::recvmsg(
+            line,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut rights,
+            RecvFlags::empty(),
+        )
+    })?;
     let mut files = Vec::new();
     for message in rights.drain() {
         if let RecvAncillaryMessage::ScmRights(received) = message {

@@ -6,7 +6,7 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -19,7 +19,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 
 use super::handover::{self, KEEPER_ARGUMENT};
 use super::messages::{Order, Program, Report};
-use super::sandbox;
+use super::{sandbox, sockets};
 
 /// Between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(300);
@@ -30,7 +30,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
         return None;
     }
     loop {
-        let mut passed = handover::receive().unwrap_or_default().into_iter();
+        let mut passed = handover::receive(io::stdin().as_fd()).unwrap_or_default().into_iter();
         let Some(socket) = passed.next().map(UnixStream::from) else {
             return Some(ExitCode::SUCCESS);
         };
@@ -41,7 +41,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
 }
 
 /// Reads one order from the socket, and carries it out.
-fn obey(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Result<()> {
+fn obey(socket: &UnixStream, mut passed: impl Iterator<Item = OwnedFd>) -> io::Result<()> {
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line)?;
     match serde_json::from_str(&line)? {
@@ -50,10 +50,11 @@ fn obey(socket: &UnixStream, passed: impl Iterator<Item = OwnedFd>) -> io::Resul
             keep(first, socket)
         }
         Order::HoldNamespaces(layers) => {
+            // Ctrl+C in the terminal must not end it.
+            rustix::process::setsid()?;
             sandbox::create_namespaces(&layers)?;
             send(socket, &Report::Holding(std::process::id()));
-            wait_for_close(socket);
-            Ok(())
+            sockets::supply(passed.next().ok_or(io::ErrorKind::InvalidInput)?.into())
         }
     }
 }

@@ -29,7 +29,7 @@ pub enum Order {
         program: Box<Program>,
         folder: OsString,
     },
-    /// Make namespaces with these layers, and stay in them until the socket closes.
+    /// Make namespaces with these layers, and stay in them to supply sockets until that line closes.
     HoldNamespaces(Vec<Layer>),
 }
 

@@ -2,8 +2,8 @@
 //!
 //! A `Program` says what to run, and in which `Sandbox` if any. Spawning it gives a `Child`, from
 //! which a `Report` tells how it ended, or a `Piped`, which can also be spoken to. `Namespaces` are
-//! shared by the sandboxed commands of a session, and an `OutputCleaner` makes their output plain
-//! text.
+//! shared by the sandboxed commands of a session, `Sockets` reach into them, and an `OutputCleaner`
+//! makes the commands' output plain text.
 #![allow(unsafe_code, reason = "passing descriptors to a child, and confining it, need it")]
 
 mod child;
@@ -14,6 +14,7 @@ mod messages;
 mod namespaces;
 mod piped;
 mod sandbox;
+mod sockets;
 
 pub use child::{Child, null};
 pub use clean::OutputCleaner;
@@ -21,3 +22,4 @@ pub use messages::{Program, Report};
 pub use namespaces::Namespaces;
 pub use piped::Piped;
 pub use sandbox::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Layer, Replacement, Sandbox, landlock_version};
+pub use sockets::{SocketKind, Sockets};

@@ -3,10 +3,13 @@
 use std::fs::{self, File};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::rc::Rc;
 
 use super::child::Child;
 use super::messages::Report;
 use super::sandbox::{Layer, Sandbox};
+use super::sockets::Sockets;
 use crate::sys::LogErr;
 
 /// Namespaces that last for a session, so that its commands share one private loopback.
@@ -16,6 +19,7 @@ pub struct Namespaces {
     mounts: File,
     /// Those that could be mounted.
     layers: Vec<Layer>,
+    pub sockets: Rc<Sockets>,
 }
 
 impl Namespaces {
@@ -25,7 +29,8 @@ impl Namespaces {
         if cfg!(debug_assertions) && std::env::var_os("ELPIS_TEST_NO_NAMESPACES").is_some() {
             return None;
         }
-        let mut holder = Child::hold_namespaces(layers.clone()).await.log_err()?;
+        let (ours, theirs) = UnixStream::pair().log_err()?;
+        let mut holder = Child::hold_namespaces(layers.clone(), theirs).await.log_err()?;
         let Report::Holding(pid) = holder.report().await else { return None };
         layers.retain(|layer| is_mounted(layer, pid));
         Some(Self {
@@ -33,6 +38,7 @@ impl Namespaces {
             network: File::open(format!("/proc/{pid}/ns/net")).log_err()?,
             mounts: File::open(format!("/proc/{pid}/ns/mnt")).log_err()?,
             layers,
+            sockets: Rc::new(Sockets::new(ours).log_err()?),
         })
     }
 

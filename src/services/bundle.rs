@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::confiner::Confiner;
 use super::installed::installed;
+use super::network::Network;
 use super::places::{credentials, existing, own_paths};
 use crate::config::Settings;
 use crate::mcp::Hub;
@@ -26,6 +27,7 @@ pub struct Services {
     pub ui: Arc<Ui>,
     pub hub: Hub,
     pub confiner: Confiner,
+    pub network: Network,
     pub memories: Memories,
     pub undo: Arc<Undo>,
 }
@@ -41,6 +43,7 @@ impl Services {
         }
         Ok(Rc::new(Self {
             confiner: Confiner::new(settings.clone()),
+            network: Network::new(ui.clone()),
             memories: Memories::new(store.clone(), settings.clone()),
             undo: Arc::new(undo),
             settings,

@@ -1,7 +1,7 @@
 //! Deciding what a command's sandbox holds: which folders are open, and which are closed.
 
-use std::path::PathBuf;
 use std::fs;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::OnceCell;
@@ -62,7 +62,7 @@ impl Confiner {
         landlock_version() > 0
     }
 
-    async fn namespaces(&self) -> Option<&Namespaces> {
+    pub async fn namespaces(&self) -> Option<&Namespaces> {
         let create = || Namespaces::create(self.caches().layers.clone());
         self.namespaces.get_or_init(create).await.as_ref()
     }
@@ -93,14 +93,14 @@ impl Confiner {
     }
 
     /// For the status line.
-    pub fn label(&self) -> String {
+    pub fn label(&self, has_network: bool) -> String {
         let label = match self.settings.sandbox {
             SandboxKind::Off => return t!("sandbox.off"),
             _ if !Self::is_available() => return t!("sandbox.missing"),
             SandboxKind::ReadOnly => t!("sandbox.read_only"),
             SandboxKind::Workspace => t!("sandbox.on"),
         };
-        if self.settings.network { t!("sandbox.with_network", label = label) } else { label }
+        if has_network { t!("sandbox.with_network", label = label) } else { label }
     }
 
     /// Each promise of the sandbox that does not hold here.
@@ -122,6 +122,7 @@ impl Confiner {
             (no_mounts, "shortcoming.remedy"),
             (layers < self.caches().layers.len(), "shortcoming.caches"),
             (landlock_version() < KNOWS_MOVES, "shortcoming.moves"),
+            (no_mounts, "shortcoming.hosts"),
             (no_mounts && self.exposes_home(), "shortcoming.home"),
             (no_mounts && landlock_version() < 3, "shortcoming.truncate"),
             (landlock_version() < 6, "shortcoming.signals"),
@@ -159,7 +160,7 @@ impl Confiner {
             sandbox.hidden.extend(all_but_workspace(path, &self.workspace.root));
         }
         if reach != Reach::ReadOnly {
-            sandbox.network = self.settings.network || reach == Reach::Network;
+            sandbox.network = reach == Reach::Network;
             sandbox = self.open_for_writing(sandbox, policy).await;
         }
         Some(sandbox)

@@ -11,7 +11,8 @@ use crate::process::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Sandbox, landlock_version}
 use crate::text::t;
 use crate::workspace::real_path;
 
-const NO_NETWORK: [&str; 8] = [
+const NO_NETWORK: [&str; 9] = [
+    "unknownhostexception",
     "network is unreachable",
     "could not resolve host",
     "couldn't resolve host",
@@ -31,6 +32,7 @@ const PRINTERS: [&str; 17] = [
     "jq", "diff", "cd", "true", "sleep",
 ];
 const ESCALATE: &str = "If that is needed, call again with `escalate`";
+const OPEN_NETWORK: &str = "The user can open it with `/network on` or --network";
 
 /// What the sandbox kept a command from.
 #[derive(Debug, PartialEq)]
@@ -43,6 +45,9 @@ pub enum Denial {
     Hidden(PathBuf),
     /// Writing, with the path if the complaint has one.
     Write(Option<PathBuf>),
+    /// The network, for a program that does not use the proxy.
+    Unproxied,
+    /// The network, where there are no namespaces to put a proxy in.
     Network,
     /// Any port at all, where there is no private loopback.
     Port,
@@ -100,7 +105,8 @@ impl Attempt<'_> {
         let lower = line.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| states(&lower, phrase));
         if says(&NO_NETWORK) && !self.sandbox.network {
-            return Some(Denial::Network);
+            let has_proxy = self.sandbox.namespaces.is_some();
+            return Some(if has_proxy { Denial::Unproxied } else { Denial::Network });
         }
         if says(&["cross-device link", "exdev"]) && landlock_version() < KNOWS_MOVES {
             return Some(Denial::Move);
@@ -171,7 +177,12 @@ impl Denial {
                 "The sandbox refused a write{}, so the work may be incomplete. {ESCALATE}",
                 path.as_ref().map(|path| format!(" to {}", path.display())).unwrap_or_default()
             ),
-            Self::Network => format!("The sandbox refused a network connection. {ESCALATE}"),
+            Self::Unproxied => format!(
+                "In the sandbox, only programs that obey HTTPS_PROXY have the network. {OPEN_NETWORK}"
+            ),
+            Self::Network => format!(
+                "In the sandbox, without user namespaces no program has the network. {OPEN_NETWORK}"
+            ),
             Self::Port => format!(
                 "This system has no user namespaces, so the sandbox allows no port, not even a \
                  local one. {ESCALATE}"
@@ -193,7 +204,9 @@ impl Denial {
             Self::Rule(path) => t!("denial.rule", path = path.display()),
             Self::Hidden(path) => t!("denial.hidden", path = path.display()),
             Self::Write(Some(path)) => t!("denial.write", path = path.display()),
-            Self::Write(None) | Self::Network => t!("sandbox.denial"),
+            Self::Write(None) => t!("sandbox.denial"),
+            Self::Unproxied => t!("network.no_proxy"),
+            Self::Network => t!("network.no_namespaces"),
             Self::Port => t!("denial.port"),
             Self::UnixSocket => t!("shortcoming.unix"),
             Self::Move => t!("shortcoming.moves"),

@@ -35,6 +35,11 @@ impl Openings {
         }
         let denied = self.close_denied(&mut sandbox, policy);
         self.guard_git(&mut sandbox);
+        if policy.approve.reviews_commands() {
+            // No diff would show a change to it, and what it lists is left out of the review.
+            let folders = git_folders(&self.workspace.project);
+            sandbox.frozen.extend(existing(folders.iter().map(|git| git.join("info/exclude"))));
+        }
         move_closed_caches(&mut sandbox, &self.workspace.root);
         if let Some(scratch) = &self.scratch {
             keep_mirrors(&mut sandbox, scratch);

@@ -14,9 +14,13 @@ use super::opening::{self, Opening};
 use super::state::Session;
 use super::working;
 use crate::protocol::{Command, Event, Failure, FailureKind, Input, Result};
+use crate::sys::LogErr;
 use crate::text::i18n::{self, Language};
 use crate::text::t;
 use crate::ui::Ui;
+
+/// As much as a main thread has. A turn's nested futures outgrow the default in a debug build.
+const STACK_BYTES: usize = 8 << 20;
 
 /// All that a front end has of a session.
 pub struct Handle {
@@ -30,11 +34,13 @@ impl Handle {
         let (commands, commands_in) = mpsc::unbounded_channel();
         let (events_out, events) = mpsc::unbounded_channel();
         let language = Language::new(i18n::language());
-        thread::spawn(move || {
+        let started = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             let ui = Arc::new(Ui::new(events_out, opening.attended));
             let ended = block_on(language, serve(opening, first, ui.clone(), commands_in));
             ui.send(Event::Closed(ended.err()));
         });
+        // Without the thread, the first event says that the session crashed.
+        started.log_err();
         Self { commands, events }
     }
 

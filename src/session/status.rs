@@ -3,6 +3,7 @@
 use super::inbox::Inbox;
 use crate::agent::Agent;
 use crate::protocol::{Runtime, Status, Word};
+use crate::services::Grants;
 use crate::text::{i18n, t};
 
 pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
@@ -15,7 +16,7 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
         model: controls.models().chat().map(|model| model.name).unwrap_or_default(),
         mode: controls.mode(),
         approve: controls.approve(),
-        sandbox: services.confiner.label(),
+        sandbox: services.confiner.label(controls.has_network()),
         tokens: set.tokens(),
         window: agent.window(),
         cached_percent: None,

@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::journal::Journal;
 use crate::memory::Memories;
 use crate::policy::Policy;
-use crate::services::Services;
+use crate::services::{Grants, Services};
 use crate::workspace::Workspace;
 
 /// What a tool can look at while it prepares a call. It can go to another thread.
@@ -41,6 +41,7 @@ pub struct Runner {
     pub context: Context,
     pub services: Rc<Services>,
     pub jobs: Rc<Jobs>,
+    pub grants: Rc<dyn Grants>,
 }
 
 impl Context {

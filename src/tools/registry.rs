@@ -114,10 +114,8 @@ pub fn parse_rule(line: RuleLine) -> Result<Rule> {
     if is_mcp && !rule.is_bare() {
         return Err(Failure::settings(t!("rules.mcp_pattern", rule = text, source = source)));
     }
-    if is_mcp
-        || rule.written.approves_commands()
-        || BUILTINS.iter().any(|tool| rule.names(tool.name))
-    {
+    let is_no_tool = rule.is_about_network() || rule.written.approves_commands();
+    if is_mcp || is_no_tool || BUILTINS.iter().any(|tool| rule.names(tool.name)) {
         return Ok(rule);
     }
     let tools = builtin_names().join(", ");

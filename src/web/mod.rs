@@ -24,6 +24,7 @@ use guard::Guard;
 
 use crate::protocol::{Failure, FailureKind, MAX_INPUT_BYTES, Result};
 use crate::session::Opening;
+use crate::sys::OwnPort;
 use crate::sys::console::{self, Signals};
 use crate::text::t;
 
@@ -49,7 +50,9 @@ pub async fn run(opening: Opening, port: u16, open_browser: bool) -> Result<()> 
     };
     let mut signals = Signals::listen()?;
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.map_err(failed)?;
-    let guard = Arc::new(Guard::new(listener.local_addr().map_err(failed)?.port())?);
+    let port = listener.local_addr().map_err(failed)?.port();
+    let _own = OwnPort::mark(port);
+    let guard = Arc::new(Guard::new(port)?);
     let sessions = Arc::new(Sessions::new(opening));
 
     console::print_line(&guard.address())?;

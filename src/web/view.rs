@@ -6,7 +6,7 @@ use crate::protocol::{Entry, FileDiff, Reply, Stop, ToolResult, verb};
 use crate::text::{self, t};
 
 const KEPT_OUTPUT: usize = 8000;
-const STRINGS: [&str; 21] = [
+const STRINGS: [&str; 22] = [
     "sessions",
     "new_session",
     "no_sessions",
@@ -24,6 +24,7 @@ const STRINGS: [&str; 21] = [
     "working",
     "welcome",
     "close",
+    "more",
     "search",
     "offline",
     "chart",

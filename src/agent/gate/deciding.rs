@@ -5,6 +5,7 @@ use super::unattended;
 use crate::agent::turn::Turn;
 use crate::policy::Rule;
 use crate::protocol::{Approve, Call, Result, ToolResult};
+use crate::services::Grants;
 use crate::text::{self, t};
 use crate::tools::{self, Action, Approved, Judged, Pending, PreparedCall};
 
@@ -59,7 +60,7 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
     let situation = Situation {
         policy: &policy,
         workspace: &services.workspace,
-        has_network: services.settings.network,
+        has_network: turn.agent.controls.has_network(),
         runtime: turn.agent.controls.runtime(),
         offers_commands: dialog::could_offer_commands(&calls[0], &policy)
             && turn.agent.controls.is_time_to_offer_commands(),

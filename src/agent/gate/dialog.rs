@@ -203,7 +203,7 @@ fn for_command(command: &Command, situation: &Situation) -> Dialog<Decision> {
             let reason = Detail::Warning(t!("gate.escalate_reason", reason = reason));
             let question = Question::new(t!("gate.escalate")).detail(reason);
             let mut dialog = Dialog::new(QuestionKind::Approval, question);
-            dialog.offer(outside, Choice::new('y', Role::Accept, t!("choice.outside")));
+            dialog.offer(outside, Choice::new('u', Role::Accept, t!("choice.outside")));
             dialog
         }
         None if is_sandboxed => approvable(Question::new(t!("gate.run"))),
@@ -212,13 +212,14 @@ fn for_command(command: &Command, situation: &Situation) -> Dialog<Decision> {
     dialog.question.details.extend(describe(command, situation.workspace));
 
     if is_sandboxed && !policy.read_only {
+        if escalation.is_some() {
+            dialog.offer(Decision::Approve, Choice::new('y', Role::Accept, t!("choice.sandboxed")));
+        }
         if !situation.has_network {
             let network = Choice::new('w', Role::Accept, t!("choice.network"));
             dialog.offer(Decision::ApproveWith(Reach::Network), network);
         }
-        if escalation.is_some() {
-            dialog.offer(Decision::Approve, Choice::new('s', Role::Accept, t!("choice.sandboxed")));
-        } else {
+        if escalation.is_none() {
             let outside = Choice::new('u', Role::Accept, t!("choice.outside"));
             dialog.offer(Decision::ApproveWith(Reach::Anywhere), outside);
         }

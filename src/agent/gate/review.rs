@@ -37,8 +37,9 @@ enum Decision {
 }
 
 /// Tells the model in the `result` if the changes did not stay.
-pub async fn review(turn: &Turn<'_>, changes: Changes, result: &mut ToolResult) -> Result<()> {
+pub async fn review(turn: &Turn<'_>, mut changes: Changes, result: &mut ToolResult) -> Result<()> {
     let journal = &turn.agent.journal;
+    reveal_newly_ignored(&mut changes);
     let changes = Arc::new(changes);
     let secrets = files(&changes).filter(|change| is_secret(&change.path));
     let secrets = text::some_of(secrets.map(|change| change.path.display().to_string()));
@@ -88,6 +89,24 @@ pub async fn review(turn: &Turn<'_>, changes: Changes, result: &mut ToolResult) 
         }
         Decision::Revert => {
             revert(turn, changes, result, &format!("the user rejected them: {}", chosen.text)).await
+        }
+    }
+}
+
+/// A new file counts as not ignored if the same command changed a `.gitignore` above it.
+fn reveal_newly_ignored(changes: &mut Changes) {
+    let mut folders = Vec::new();
+    for change in &changes.files {
+        if change.path.ends_with(".gitignore") {
+            folders.extend(change.path.parent().map(PathBuf::from));
+        }
+    }
+    for change in &mut changes.files {
+        if change.before.is_none()
+            && !is_secret(&change.path)
+            && folders.iter().any(|folder| change.path.starts_with(folder))
+        {
+            change.ignored = false;
         }
     }
 }

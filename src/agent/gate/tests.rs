@@ -80,7 +80,7 @@ fn a_command_can_be_widened_amended_or_allowed_for_good() {
 
 #[test]
 fn an_escalation_is_never_allowed_for_good() {
-    let expected = "y ApproveWith(Anywhere), w ApproveWith(Network), s Approve, n Reject";
+    let expected = "u ApproveWith(Anywhere), y Approve, w ApproveWith(Network), n Reject";
     check(&Policy::for_tests(), vec![command("make test", Some("it needs Docker"))], expected);
 }
 

@@ -1,8 +1,7 @@
 //! git's reading commands. An option that is not listed could write, run a program, or show a file
 //! that git has been told to withhold, as `--text`, `--binary` and `log -L` do.
 
-use super::read_only::ReadOnly;
-use super::script::{SimpleCommand, Word};
+use super::script::{ReadOnly, SimpleCommand, Word};
 
 /// Each subcommand, and the letters of the short options that it may have.
 const SUBCOMMANDS: [(&str, &str); 16] = [

@@ -15,5 +15,4 @@ mod script;
 mod spelling;
 mod wrappers;
 
-pub use read_only::ReadOnly;
-pub use script::{Script, SimpleCommand, Word};
+pub use script::{ReadOnly, Script, SimpleCommand, Word};

@@ -35,6 +35,8 @@ impl Script {
     }
 
     fn add_source(&mut self, source: &str, env: &[Word], depth: usize) {
+        // The grammar drops a lone `-` before a here-document.
+        let source = &source.replace(" - <<", r" \- <<");
         let Some(tree) = syntax_tree(source) else {
             self.unclear = true;
             return;

@@ -1,19 +1,8 @@
 //! The commands that only read, known by their programs and options. Whether their operands stay
 //! inside the workspace is judged with the other paths.
 
-use super::script::{SimpleCommand, Word};
+use super::script::{ReadOnly, SimpleCommand, Word};
 use super::{filters, git};
-
-/// How a command that only reads comes by what it prints.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ReadOnly {
-    /// It shows no file but those that it names, so judging its words is enough.
-    Harmless,
-    /// It shows files from git's objects, so git must be told which to withhold.
-    History,
-    /// It opens files that it does not name, so the sandbox must close the secret ones.
-    Roaming,
-}
 
 /// Programs that no argument can make write or run anything. Beside each are the letters of the
 /// options with which it opens files that it does not name.
@@ -93,7 +82,7 @@ impl SimpleCommand {
             // The parser has marked the script unclear if these could run anything.
             ("test" | "read" | "printf", _) => Some(ReadOnly::Harmless),
             ("git", Some(words)) => git::read_only(words),
-            ("diff", _) => Some(ReadOnly::Roaming),
+            ("diff", _) | ("tail", None) => Some(ReadOnly::Roaming),
             _ => match INERT.iter().find(|(name, _)| *name == program) {
                 Some((_, roaming)) => Some(inert_kind(program, literals.as_deref(), roaming)),
                 None => checked_kind(program, arguments),

@@ -64,6 +64,17 @@ impl SimpleCommand {
     }
 }
 
+/// How a command that only reads comes by what it prints.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReadOnly {
+    /// It shows no file but those that it names, so judging its words is enough.
+    Harmless,
+    /// It shows files from git's objects, so git must be told which to withhold.
+    History,
+    /// It opens files that it does not name, so the sandbox must close the secret ones.
+    Roaming,
+}
+
 /// All that a command line would run, read and write, as far as its text tells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {

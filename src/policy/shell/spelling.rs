@@ -48,7 +48,9 @@ pub fn is_plain_expansion(text: &str) -> bool {
 pub fn join(first: Word, second: Word) -> Word {
     match (first, second) {
         (Word::Literal(a), Word::Literal(b)) => Word::Literal(a + &b),
-        (Word::Glob(a), Word::Glob(b)) if a == "{" && b == "}" => Word::Literal(a + &b),
+        (Word::Glob(a), Word::Glob(b)) if matches!(a.as_str(), "{" | "-I{") && b == "}" => {
+            Word::Literal(a + &b)
+        }
         (Word::Literal(a) | Word::Glob(a), Word::Literal(b) | Word::Glob(b)) => Word::Glob(a + &b),
         _ => Word::Dynamic,
     }

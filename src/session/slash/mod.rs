@@ -8,6 +8,7 @@ mod custom;
 mod jobs;
 mod knowledge;
 mod model;
+mod network;
 mod parse;
 mod safety;
 mod server_prompts;

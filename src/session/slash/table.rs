@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 
-use super::{context, custom, jobs, knowledge, model, safety, servers, sessions, undo, usage};
+use super::{
+    context, custom, jobs, knowledge, model, network, safety, servers, sessions, undo, usage,
+};
 use crate::protocol::{Event, Result, SlashCommand};
 use crate::session::state::Session;
 use crate::text::{self, t};
@@ -44,6 +46,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "runtime", BetweenTurns => model::runtime;
     "permissions", AnyTime => safety::permissions;
     "add-dir", AnyTime => safety::add_folder;
+    "network", AnyTime => network::switch;
     "trust", AnyTime => safety::trust;
     "context", BetweenTurns => context::show;
     "compact", BetweenTurns => context::compact;

@@ -48,6 +48,7 @@ impl Job {
             JobAction::Stop => job.stop().await,
         }
         let mut result = job.output.take(runner.context.result_limit()).await;
+        job.explain(&mut result);
         result.remark(&job.condition());
         result
     }

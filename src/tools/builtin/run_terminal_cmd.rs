@@ -40,7 +40,7 @@ pub struct RunTerminalCmd {
 impl Tool for RunTerminalCmd {
     const NAME: &str = "run_terminal_cmd";
     const DESCRIPTION: &str = "Run a command in a new bash, with no terminal. It is sandboxed: it \
-        can write only to the workspace and temporary folders, and has no network. Use the file \
+        can write only to the workspace and temporary folders, and new hosts ask the user. Use the file \
         tools to read and edit.";
     const KIND: ToolKind = ToolKind::Run;
     const PRIORITY: Priority = Priority::Essential;

@@ -8,6 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::pipe::{OutputPipe, Running};
 use crate::process::{Child, Report};
+use crate::protocol::ToolResult;
+use crate::services::{Guard, Pass};
 use crate::text;
 
 /// One background command, which may have ended.
@@ -16,6 +18,7 @@ pub struct Job {
     pub id: usize,
     pub command: String,
     pub output: Rc<OutputPipe>,
+    guard: Option<Rc<Guard>>,
     exit: Cell<Option<i32>>,
     stop: CancellationToken,
     ended: CancellationToken,
@@ -38,6 +41,13 @@ impl Job {
             _ if self.is_running() => format!("job {id} is running"),
             Some(status) if !self.stop.is_cancelled() => format!("job {id} ended: exit {status}"),
             _ => format!("job {id} was stopped"),
+        }
+    }
+
+    /// Tells the model of the connections that it could not make.
+    pub fn explain(&self, result: &mut ToolResult) {
+        if let Some(guard) = &self.guard {
+            guard.explain(result);
         }
     }
 
@@ -64,6 +74,7 @@ impl Jobs {
             id,
             command: text::one_line(command, 200),
             output: running.output.clone(),
+            guard: running.pass.as_ref().map(|pass| pass.guard.clone()),
             exit: Cell::new(exit),
             stop: CancellationToken::new(),
             ended: CancellationToken::new(),
@@ -87,7 +98,19 @@ impl Jobs {
 }
 
 async fn supervise(job: Rc<Job>, mut running: Running) {
-    job.stop.run_until_cancelled(job.wait(&mut running.child)).await;
+    tokio::select! {
+        _ = job.stop.run_until_cancelled(job.wait(&mut running.child)) => {}
+        () = forward_servers(running.pass.as_ref(), &job.output) => {}
+    }
     running.child.stop().await;
+    drop(running.pass.take());
     job.ended.cancel();
+}
+
+/// Never returns.
+async fn forward_servers(pass: Option<&Pass>, output: &OutputPipe) {
+    match pass {
+        Some(pass) => pass.forward_servers(&output.grown).await,
+        None => std::future::pending().await,
+    }
 }

@@ -3,6 +3,8 @@
 
 pub mod capture;
 pub mod command;
+mod execution;
 pub mod jobs;
+mod launch;
 pub mod pipe;
 pub mod run;

@@ -14,11 +14,14 @@ use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::process::Child;
 use crate::protocol::ToolResult;
+use crate::services::Pass;
 
 /// A command that has started. Its output is drained for as long as this lives.
 pub struct Running {
     pub child: Child,
     pub output: Rc<OutputPipe>,
+    /// Its way to the network, if that is by host.
+    pub pass: Option<Pass>,
     _draining: DropGuard,
 }
 
@@ -53,7 +56,7 @@ impl Running {
         });
         let stop = CancellationToken::new();
         tokio::task::spawn_local(output.clone().drain(stop.clone()));
-        Ok(Self { child, output, _draining: stop.drop_guard() })
+        Ok(Self { child, output, pass: None, _draining: stop.drop_guard() })
     }
 }
 

@@ -20,7 +20,9 @@ pub fn filter(sandbox: &Sandbox, landlock: u32) -> Result<BpfProgram, BackendErr
     };
     // The socket families that are allowed.
     let mut families = vec![libc::AF_NETLINK];
-    if sandbox.network || sandbox.namespaces.is_some() {
+    // The private loopback has the other commands' proxies, which one that only reads may not use.
+    let has_loopback = sandbox.namespaces.is_some() && !sandbox.writable.is_empty();
+    if sandbox.network || has_loopback {
         families.extend([libc::AF_INET, libc::AF_INET6]);
     }
     let always_refused = [

@@ -1,0 +1,83 @@
+//! Giving a command its proxy, and forwarding the servers that it starts.
+
+use std::cell::OnceCell;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Mutex, Notify};
+use tokio::time::{Instant, sleep};
+
+use super::guard::{Grants, Guard};
+use crate::net::{Forwarding, Loopback, Proxy};
+use crate::process::Namespaces;
+use crate::text::t;
+use crate::ui::Ui;
+
+/// How often a job is looked at for new servers, while it is starting or printing.
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// After this, only its output is a reason to look, so that nothing runs when idle.
+const STARTING: Duration = Duration::from_secs(30);
+
+/// The private network of one workspace's sandboxes.
+pub struct Network {
+    ui: Arc<Ui>,
+    loopback: OnceCell<Rc<Loopback>>,
+    asking: Rc<Mutex<()>>,
+}
+
+/// One command's way to the network, which closes when this is dropped.
+pub struct Pass {
+    pub guard: Rc<Guard>,
+    pub proxy: Proxy,
+    loopback: Rc<Loopback>,
+    ui: Arc<Ui>,
+}
+
+impl Network {
+    pub fn new(ui: Arc<Ui>) -> Self {
+        Self { ui, loopback: OnceCell::new(), asking: Rc::default() }
+    }
+
+    pub fn pass(
+        &self,
+        namespaces: &Namespaces,
+        command: &str,
+        grants: Rc<dyn Grants>,
+    ) -> io::Result<Pass> {
+        let loopback = self.loopback.get_or_init(|| Loopback::new(namespaces.sockets.clone()));
+        let guard = Rc::new(Guard::new(command, grants, self.ui.clone(), self.asking.clone()));
+        let proxy = loopback.open_proxy(guard.clone())?;
+        Ok(Pass { guard, proxy, loopback: loopback.clone(), ui: self.ui.clone() })
+    }
+}
+
+impl Pass {
+    /// Lets the user reach the servers of a background job. `printed` is told of its output.
+    pub async fn forward_servers(&self, printed: &Notify) -> ! {
+        let started = Instant::now();
+        loop {
+            for news in self.loopback.forward_servers() {
+                let message = match news {
+                    Forwarding::Open(port) => t!("network.forwarded", port = port),
+                    Forwarding::Failed(port, error) => {
+                        t!("network.not_forwarded", port = port, error = error)
+                    }
+                };
+                self.ui.notify("server", message);
+            }
+            if started.elapsed() > STARTING {
+                printed.notified().await;
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        self.guard.ended.cancel();
+        self.loopback.forget_ended_servers();
+    }
+}
