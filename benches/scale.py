@@ -14,11 +14,13 @@ import os
 import queue
 import random
 import shutil
+import socket
 import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -339,6 +341,32 @@ def sandbox() -> Iterator[Row]:
     yield Row("step_ms", confined, free, "--sandbox off")
 
 
+def serve_download(listener: socket.socket, mib: int) -> None:
+    """Answers every request with this many MiB, until the listener closes."""
+    block = bytes(MIB)
+    with suppress(OSError):
+        while True:
+            with listener.accept()[0] as client:
+                client.recv(1 << 16)
+                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (mib * MIB))
+                for _ in range(mib):
+                    client.sendall(block)
+
+
+def proxy() -> Iterator[Row]:
+    """The speed of a download on loopback, through the proxy's tunnel and with `--network`."""
+    mib = 1024
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve_download, args=(listener, mib), daemon=True).start()
+        address = f"localhost:{listener.getsockname()[1]}"
+        fetch = f"curl -fsSp --noproxy '' -o /dev/null http://{address}/"
+        with new_turn("--allow", f"network({address})") as by_host, new_turn("--network") as whole:
+            proxied, direct = interleave(
+                7, partial(by_host.command, fetch), partial(whole.command, fetch)
+            )
+    yield Row("mib_per_s", mib * 1e3 / proxied, mib * 1e3 / direct, "--network")
+
+
 def resume() -> Iterator[Row]:
     """Opening a session of 10,000 entries: 200 replies that read 49 lines of a file each.
 
@@ -515,7 +543,7 @@ def index(code: Path) -> Iterator[Row]:
 
 def main(argv: Sequence[str]) -> int:
     of_undo = (tracking, beside_dependencies, undo, versions)
-    others = (grep, flood, sandbox, resume, flat, code_block, linear)
+    others = (grep, flood, sandbox, proxy, resume, flat, code_block, linear)
     measures: dict[str, Callable[[], Iterator[Row]]] = {f.__name__: f for f in of_undo + others}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", help=f"some of {','.join(measures)},index")

@@ -33,6 +33,7 @@ const other = await context.newPage();
 await other.goto(page.url());
 await button(other, "approve").click();
 await page.getByRole("dialog").getByText("touch ran", { exact: true }).waitFor();
+await button(page, "More").click();
 await button(page, "run outside the sandbox").waitFor();
 await button(page, "reject, say why").click();
 await page.keyboard.type("not now");

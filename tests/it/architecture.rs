@@ -10,7 +10,7 @@ const FLOORS: [&[&str]; 11] = [
     &["protocol", "config", "text", "sys", "wire"],
     &["context", "policy"],
     &["workspace", "process"],
-    &["provider", "store", "ui"],
+    &["provider", "store", "ui", "net"],
     &["journal", "undo", "mcp", "index", "memory"],
     &["services"],
     &["tools", "external"],

@@ -20,6 +20,7 @@ mod mcp;
 mod mcp_config;
 mod mcp_real;
 mod memory;
+mod network;
 mod providers;
 mod reading;
 mod release;

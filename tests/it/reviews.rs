@@ -87,6 +87,16 @@ fn a_command_cannot_hide_its_change_by_ignoring_it() {
         [shell("echo '*' >> .git/info/exclude; sed -i s/-/+/ calc.py; touch new")],
     );
     has(site.read("calc.py"), "a - b");
+    site.sh("test ! -e new");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn a_new_folder_that_ignores_itself_is_reviewed() {
+    let site = Site::new();
+    site.sh("git init -q");
+    site.turn(&COMMANDS, [shell("mkdir extra; echo '*' > extra/.gitignore; echo 1 > extra/a.py")]);
+    site.sh("test ! -e extra/a.py");
 }
 
 #[test]
@@ -123,18 +133,18 @@ fn values_of_secret_files_are_masked() {
 #[ignore = "needs the kernel's sandbox"]
 fn the_first_command_dialog_offers_the_level_for_the_project() {
     let site = Site::new();
-    site.server.play([shell("sh -c true")]);
+    site.server.play([shell("sh -c exit")]);
     let mut pty = site.ui(&["go on"]);
     has_all(pty.dialog("commands unasked, this project"), &["read your files", "literally"]);
     pty.keys("j").settle("Done.");
     pty.quit();
-    has(&site.turn(&[], [shell("sh -c 'echo ran'")])[0], "exit 0");
+    has(&site.turn(&[], [shell("sh -c 'echo ran; exit'")])[0], "exit 0");
 }
 
 #[test]
 fn without_a_sandbox_commands_still_ask() {
     let flags = ["--approve", "commands", "--sandbox", "off"];
-    has(&Site::new().turn(&flags, [shell("sh -c true")])[0], "Refused");
+    has(&Site::new().turn(&flags, [shell("sh -c exit")])[0], "Refused");
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn a_project_cannot_trade_edits_for_commands() {
     std::fs::create_dir(site.home.join(".elpis")).unwrap();
     std::fs::write(site.home.join(".elpis/.env"), "ELPIS_APPROVE=edits").unwrap();
     site.write(".env", "ELPIS_APPROVE=commands");
-    has(&site.turn(&["--trust"], [shell("sh -c true")])[0], "Refused");
+    has(&site.turn(&["--trust"], [shell("sh -c exit")])[0], "Refused");
 }
 
 #[test]

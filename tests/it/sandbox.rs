@@ -75,7 +75,7 @@ fn refusals(site: &Site, elpis: std::process::Command, with_mounts: bool) {
             "grep DUMMY ~/.ssh/known || grep DUMMY link || grep DUMMY ~/.elpis/rules".to_owned(),
         ),
         ("parent", format!("grep -a {KEY} /proc/*/environ")),
-        ("tcp", format!("echo x > /dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port())),
+        ("tcp", format!("grep . < /dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port())),
         ("unix", connect.to_owned()),
         ("udp", format!("echo x > /dev/udp/127.0.0.1/{}; false", udp.local_addr().unwrap().port())),
     ];
@@ -119,7 +119,7 @@ fn the_kernel_refuses_for_an_ordinary_user() {
 }
 
 /// elpis, where it can make no namespace.
-fn limited(site: &Site, arguments: &[&str]) -> std::process::Command {
+pub fn limited(site: &Site, arguments: &[&str]) -> std::process::Command {
     site.program("unshare", &[&["-Ur", "sh", "-c", NO_NAMESPACES, "sh", ELPIS], arguments].concat())
 }
 
@@ -214,11 +214,11 @@ fn escalation_grants_no_more_than_the_user_chose() {
     site.server.play([escalate.clone(), escalate]);
     let mut pty = site.ui(&["--approve", "all", "go on"]);
     pty.dialog("it installs things");
-    pty.keys("w").wait("The sandbox may have stopped");
+    pty.keys("w").wait("The sandbox kept this command from writing");
     has(&site.server.await_requests(4).results()[0], "online");
     assert!(!site.exists("../escaped"));
     pty.dialog("outside the sandbox");
-    pty.keys("y").settle("Done.");
+    pty.keys("u").settle("Done.");
     assert!(site.exists("../escaped"));
 }
 

@@ -5,7 +5,7 @@ use crate::support::*;
 
 /// Runs commands from a script, as a build would, so that the gate does not see them.
 pub fn script(site: &Site, flags: &[&str], commands: &str) -> String {
-    site.write("../tmp/try.sh", commands);
+    site.write(site.root.join("tmp/try.sh"), commands);
     let step = shell(&format!("bash {}/tmp/try.sh", site.root.display()));
     site.turn(&[&["--approve", "all"], flags].concat(), [step]).remove(0)
 }
@@ -15,7 +15,7 @@ pub fn ordinary_script(site: &Site, flags: &[&str], commands: &str) -> String {
     if !is_root() {
         return script(site, flags, commands);
     }
-    site.write("../tmp/try.sh", commands);
+    site.write(site.root.join("tmp/try.sh"), commands);
     site.sh(&format!("chown -R {NOBODY}:{NOBODY} ..; ln {ELPIS} ../elpis || cp {ELPIS} ../elpis"));
     site.server.play([shell(&format!("bash {}/tmp/try.sh", site.root.display()))]);
     let arguments = [&["exec", "--approve", "all", "go"], flags].concat();

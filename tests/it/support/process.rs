@@ -33,13 +33,14 @@ pub fn memory(pid: u32, field: &str) -> u64 {
         .unwrap()
 }
 
-/// Runs the calling test again in a network namespace that has only loopback. True in that run.
+/// Runs the calling test again in a network namespace that has only loopback, and with mounts of
+/// its own. True in that run.
 pub fn in_own_network() -> bool {
     if std::env::var_os("ELPIS_TEST_ISOLATED").is_some() {
         return true;
     }
     let mut unshare = std::process::Command::new("unshare");
-    unshare.arg("--net");
+    unshare.args(["--net", "--mount"]);
     if !rustix::process::geteuid().is_root() {
         unshare.arg("--map-root-user");
     }
