@@ -27,7 +27,8 @@ pub struct Body<'a> {
     include: Option<[&'static str; 1]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prompt_cache_key: Option<&'a str>,
-    instructions: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     input: Vec<Item<'a>>,
@@ -93,6 +94,13 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
         parameters: &tool.parameters,
         strict: false,
     });
+    // Newer models do not cache `instructions`, but Ollama's templates know no `developer`.
+    let is_ollama = profile.facts.truncates || profile.model.endpoint.has_ollamas_port();
+    let mut input = Vec::new();
+    if !is_ollama {
+        input.push(Item::Message { role: "developer", content: Content::Text(request.system) });
+    }
+    input.extend(history::outgoing(profile, request).iter().flat_map(items));
     Body {
         model: &profile.model.name,
         stream: true,
@@ -102,9 +110,9 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
         reasoning: reasoning(profile),
         include: (!profile.has(Quirk::NoEcho)).then_some(["reasoning.encrypted_content"]),
         prompt_cache_key: has_cache_key.then_some(&request.cache_key),
-        instructions: request.system,
+        instructions: is_ollama.then_some(request.system),
         tools: tools.collect(),
-        input: history::outgoing(profile, request).iter().flat_map(items).collect(),
+        input,
     }
 }
 

@@ -16,7 +16,7 @@ impl Wire {
         let reply = Reply {
             step,
             serial,
-            input: request.text().len() / 4,
+            input: input_tokens(request),
             cut: step.ending == Ending::Length,
         };
         let Events { content: mut events, end } = match self {
@@ -38,6 +38,13 @@ impl Wire {
         };
         events.iter().map(frame).collect()
     }
+}
+
+/// A token for four bytes, but never about a power of two, which would say that a prompt was cut.
+fn input_tokens(request: &Request) -> usize {
+    let count = request.text().len() / 4;
+    let power = count.next_power_of_two();
+    if power - count < 8 { power + 1 } else { count }
 }
 
 /// The text in deltas of four characters, or longer ones where that would make over 25,000.
