@@ -52,6 +52,9 @@ fn print_settings(layers: &Layers, secrets: &Secrets) -> Result<()> {
             print_warning(&t!("doctor.unknown", name = name))?;
         }
     }
+    if let Some(ignored) = &layers.ignored {
+        print_warning(&ignored.to_string())?;
+    }
     if let Some(project) = &layers.untrusted {
         print_warning(&t!("trust.env_unused", path = project.path.display()))?;
     }
@@ -60,7 +63,7 @@ fn print_settings(layers: &Layers, secrets: &Secrets) -> Result<()> {
 
 /// Hides a key however short it is, and the password in an address.
 fn mask(name: &str, value: &str) -> String {
-    if name.ends_with("_API_KEY") {
+    if config::is_secret_variable(name) {
         return MASK.to_owned();
     }
     if let Ok(url) = Url::parse(value)

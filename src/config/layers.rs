@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::env_file::{Value, Variables};
-use super::source::{Flags, ProjectEnv, Source};
+use super::source::{Flags, Ignored, ProjectEnv, Source};
 use super::values::{expand_home, parse_amount, parse_count, parse_switch};
 use crate::protocol::{Failure, Result, Word};
 use crate::text::{i18n, t};
@@ -26,6 +26,7 @@ pub struct Layers {
     pub flags: Flags,
     /// The project's `.env`, if it has lines of ours that are not in use.
     pub untrusted: Option<ProjectEnv>,
+    pub ignored: Option<Ignored>,
     /// Highest first. Once they are loaded, the last is the `.env` in the home.
     pub(super) layers: Vec<Layer>,
 }
@@ -40,6 +41,10 @@ impl Layers {
         let mut merged = self.clone();
         merged.layers.insert(self.layers.len() - 1, layer);
         merged.untrusted = None;
+        if !project.forbidden.is_empty() {
+            let names = project.forbidden.clone();
+            merged.ignored = Some(Ignored { path: project.path.clone(), names });
+        }
         merged
     }
 
@@ -72,6 +77,11 @@ impl Layers {
     /// The highest source that sets a variable.
     pub fn source(&self, name: &str) -> Option<&Source> {
         self.all(name).next().map(|(_, source)| source)
+    }
+
+    pub(super) fn outranks(&self, source: &Source, other: &Source) -> bool {
+        let rank = |source: &Source| self.layers.iter().position(|layer| layer.source == *source);
+        rank(source) < rank(other)
     }
 
     /// A variable as `parse` reads it. `expected` describes the values that it takes.

@@ -24,7 +24,8 @@ impl Layers {
 
         // The layers so far say where the home is, and the home holds the last one.
         let workspace = find_workspace(&flags)?;
-        let mut loaded = Self { home: PathBuf::new(), workspace, flags, untrusted: None, layers };
+        let mut loaded =
+            Self { home: PathBuf::new(), workspace, flags, untrusted: None, ignored: None, layers };
         loaded.home = find_home(&loaded)?;
         loaded.layers.push(home_layer(&loaded.home)?);
 
@@ -64,7 +65,8 @@ impl Layers {
         if is_free(&Role::Chat.prefix_variable()) {
             candidates.push("SAVED".to_owned());
         }
-        let suffixes = ["MODEL", "MODEL_PROVIDER", "BASE_URL", "API_KEY"];
+        let suffixes =
+            ["MODEL", "MODEL_PROVIDER", "BASE_URL", "API_KEY", "API_KEY_COMMAND", "HEADERS"];
         candidates
             .into_iter()
             .find(|prefix| suffixes.iter().all(|suffix| is_free(&format!("{prefix}_{suffix}"))))

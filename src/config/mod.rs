@@ -8,14 +8,18 @@
 //!
 //! `PromptFile` is the one file here that is no setting: the prompts that the composer recalls.
 
+mod address;
 mod encoding;
 mod endpoint;
 mod env_file;
 pub mod files;
+mod headers;
+mod key;
 mod knowledge;
 mod layers;
 mod load;
 mod model;
+mod placement;
 mod price;
 mod project;
 mod prompts;
@@ -31,8 +35,11 @@ mod values;
 mod variables;
 mod vendors;
 
-pub use endpoint::{Endpoint, Key};
+pub use address::Cloud;
+pub use endpoint::Endpoint;
 pub use env_file::expand;
+pub use headers::Headers;
+pub use key::{Credential, Key, KeyCommand};
 pub use layers::Layers;
 pub use model::{DEFAULT_WINDOW, Model};
 pub use price::Price;
@@ -46,5 +53,5 @@ pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
 pub use trust::Trust;
 pub use values::expand_home;
-pub use variables::is_unknown_variable;
+pub use variables::{is_secret_variable, is_unknown_variable};
 pub use vendors::VENDORS;

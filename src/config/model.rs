@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::endpoint::{Endpoint, Key};
+use super::endpoint::Endpoint;
 use super::layers::Layers;
 use super::price::Price;
 use super::role::Role;
@@ -72,11 +72,17 @@ impl Model {
     fn serve_beside(&mut self, chat: Endpoint, role: Role, layers: &Layers) -> Result<()> {
         let has_place = has_place(layers, &self.prefix);
         let is_elsewhere = chat.base_url != self.endpoint.base_url;
-        if is_set(layers, &self.prefix, "API_KEY") {
+        let credentials = ["API_KEY", "API_KEY_COMMAND", "HEADERS"];
+        if let Some(suffix) = credentials.iter().find(|own| is_set(layers, &self.prefix, own)) {
             if role == Role::Tool && !has_place && is_elsewhere {
                 // Either guess could send the key and the conversation to the wrong party.
-                let message = t!("settings.key_without_place", prefix = self.prefix);
+                let message =
+                    t!("settings.key_without_place", prefix = self.prefix, suffix = suffix);
                 return Err(Failure::settings(message));
+            }
+            if *suffix == "HEADERS" && !is_elsewhere {
+                // Headers of its own do not take the place of the key.
+                self.endpoint.key = chat.key;
             }
             return Ok(());
         }
@@ -125,10 +131,9 @@ impl Model {
         }
         let mut endpoints = Endpoint::keyed_vendors(layers).log_err().unwrap_or_default();
         if let Some(ollama) = Endpoint::ollama(layers).log_err() {
-            endpoints.push(ollama);
+            endpoints.push(("Ollama", ollama));
         }
-        for endpoint in endpoints {
-            let vendor = endpoint.vendor().map_or("Ollama", |vendor| vendor.name);
+        for (vendor, endpoint) in endpoints {
             candidates.push(Self::new(&vendor.to_uppercase(), "", endpoint));
         }
 
@@ -148,7 +153,7 @@ impl Model {
             || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("embedding"));
         let Some(name) = layers.text(&format!("{prefix}_MODEL"))? else { return Ok(None) };
         let model = Self::under(layers, prefix, &name)?;
-        if embeds || model.endpoint.redirects_key { Ok(None) } else { Ok(Some(model)) }
+        if embeds || model.endpoint.redirected.is_some() { Ok(None) } else { Ok(Some(model)) }
     }
 
     fn repeats(&self, known: &Self) -> bool {
@@ -162,11 +167,6 @@ impl Model {
             return Self { name: name.to_owned(), ..self.clone() };
         }
         Self { name: name.to_owned(), window: None, max_output: None, price: None, ..self.clone() }
-    }
-
-    /// The key, if it is the user's while the address is the project's.
-    pub fn redirected_key(&self) -> Option<&Key> {
-        self.endpoint.key.as_ref().filter(|_| self.endpoint.redirects_key)
     }
 }
 

@@ -10,7 +10,8 @@ use super::repository::project_root;
 use super::role::Role;
 use super::source::ProjectEnv;
 use super::trust::Trust;
-use super::variables::Names;
+use super::variables::{Names, is_secret_variable};
+use super::vendors::VENDORS;
 use super::{env_file, files};
 use crate::sys::LogErr;
 
@@ -36,16 +37,44 @@ impl ProjectEnv {
         if layers.is_loaded(&path) {
             return None;
         }
-        let mut project = Self { path, variables: env_file::parse(&text) };
+        let mut project = Self { path, variables: env_file::parse(&text), forbidden: Vec::new() };
         // The file itself may choose the prefixes that its other lines use.
         let merged = layers.with_project(&project);
         let ours = Names::ours(&merged);
-        project.variables.retain(|name, value| {
-            ours.contains(name) && !USER_ONLY.contains(&name.as_str()) && value.as_deref() != Ok("")
-        });
+        project.variables.retain(|name, value| ours.contains(name) && value.as_deref() != Ok(""));
+        project.forbidden = project.forbidden_names(&merged);
+        project.variables.retain(|name, _| !project.forbidden.contains(name));
         let distinctive = Names::distinctive(&merged);
         let is_for_us = project.variables.keys().any(|name| distinctive.contains(name));
         is_for_us.then_some(project)
+    }
+
+    /// Those of its variables that count only in the user's own settings.
+    fn forbidden_names(&self, merged: &Layers) -> Vec<String> {
+        let mut user_only = Vec::from(USER_ONLY);
+        for vendor in &VENDORS {
+            let own = &vendor.variables;
+            user_only.extend(own.headers);
+            // With the prefix `OPENAI`, that vendor's variables are a role's, which a project may set.
+            let is_roles = |name: &str| {
+                Role::ALL.iter().any(|role| name.starts_with(&format!("{}_", role.prefix(merged))))
+            };
+            user_only
+                .extend(own.other_key.filter(|name| !(name.ends_with("_KEY") && is_roles(name))));
+            if let Some(address) = own.address
+                && self.variables.contains_key(address)
+                && !is_roles(address)
+            {
+                // The key beside it is a gateway's, and must not go to the vendor.
+                user_only.push(address);
+                user_only.extend(own.key);
+            }
+        }
+        let is_forbidden = |name: &&String| {
+            let is_prefixed_one = name.ends_with("_API_KEY_COMMAND") || name.ends_with("_HEADERS");
+            is_prefixed_one || user_only.contains(&name.as_str())
+        };
+        self.variables.keys().filter(is_forbidden).cloned().collect()
     }
 
     /// Our lines as the user is shown them, keys hidden.
@@ -53,7 +82,7 @@ impl ProjectEnv {
         let mut lines = Vec::new();
         for (name, value) in &self.variables {
             lines.push(match value {
-                Ok(value) if !name.ends_with("_API_KEY") => format!("{name}={value}"),
+                Ok(value) if !is_secret_variable(name) => format!("{name}={value}"),
                 _ => format!("{name}=…"),
             });
         }
@@ -78,7 +107,7 @@ impl ProjectEnv {
     pub fn redirections(&self, layers: &Layers) -> Vec<(Model, Trust)> {
         let mut redirections = Vec::new();
         for model in self.models(layers) {
-            let Some(key) = model.redirected_key() else { continue };
+            let Some(key) = &model.endpoint.redirected else { continue };
             let kind = format!("key {}", model.prefix);
             let content = format!("{} {}", key.variable, model.endpoint.base_url);
             let trust = Trust::new(&layers.home, &kind, &self.path, &content);

@@ -3,25 +3,32 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Mutex;
 
 use memchr::memmem;
 
+use super::headers;
 use super::layers::Layers;
 use super::role::Role;
+use super::vendors::VENDORS;
 use crate::protocol::Hash;
+use crate::sys::LockExt;
 
 /// What local servers take in place of a key.
 const PLACEHOLDERS: [&str; 5] =
     ["lm-studio", "not-needed", "not-required", "no-key-required", "sk-no-key-required"];
 
-/// The prefixes whose `API_KEY` is hidden whether or not it is in use.
-const USUAL_PREFIXES: [&str; 6] = ["CHAT", "TOOL", "EMBEDDING", "OPENAI", "ANTHROPIC", "GEMINI"];
+/// The keys that this process has been given since it started, which every `Secrets` hides too.
+static LEARNED: Mutex<Vec<Mask>> = Mutex::new(Vec::new());
+
+/// The prefixes whose keys are hidden whether or not they are in use.
+const USUAL_PREFIXES: [&str; 3] = ["CHAT", "TOOL", "EMBEDDING"];
 
 /// The keys that are set, and the means to hide them.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// The variables that hold them.
-    pub variables: Vec<String>,
+    variables: Vec<String>,
     /// The longest key first, since one key may contain another.
     masks: Vec<Mask>,
 }
@@ -44,31 +51,64 @@ impl Secrets {
     pub fn find(layers: &Layers) -> Self {
         let mut prefixes = layers.prefixes();
         prefixes.extend(Role::ALL.map(|role| role.prefix(layers)));
-        let prefixes = prefixes.iter().map(String::as_str).chain(USUAL_PREFIXES);
-        let mut variables: Vec<String> =
-            prefixes.map(|prefix| format!("{prefix}_API_KEY")).collect();
+        let mut variables = Vec::new();
+        for prefix in prefixes.iter().map(String::as_str).chain(USUAL_PREFIXES) {
+            for suffix in ["API_KEY", "API_KEY_COMMAND", "HEADERS"] {
+                variables.push(format!("{prefix}_{suffix}"));
+            }
+        }
+        for vendor in &VENDORS {
+            let own = &vendor.variables;
+            variables.extend(own.keys().chain(own.headers).map(str::to_owned));
+        }
 
         let mut keys = Vec::new();
         for name in &variables {
-            for (value, _) in layers.all(name) {
-                if let Ok(value) = value
-                    && is_key(value.trim())
-                {
+            for value in layers.all(name).filter_map(|(value, _)| value.as_ref().ok()) {
+                if name.ends_with("_HEADERS") {
+                    keys.extend(headers::secret_values(value));
+                } else if !name.ends_with("_COMMAND") {
                     keys.push(value.trim());
                 }
             }
         }
-        keys.retain(|key| is_key(key));
+        Self { variables, ..Self::of_values(keys) }
+    }
+
+    /// Hides a key that a command or a login has given, everywhere and from now on.
+    pub fn learn(key: &str) {
+        let mut learned = LEARNED.locked();
+        if is_key(key) && learned.iter().all(|mask| mask.key != key) {
+            learned.push(Mask::new(key));
+        }
+    }
+
+    /// The variables that no child may inherit.
+    pub fn variables(&self) -> Vec<String> {
+        let mut variables = self.variables.clone();
+        let masks = self.masks();
         // `CHAT_API_KEY=${MY_TOKEN}` leaves the key under a name of the user's too.
         for (name, value) in std::env::vars_os() {
             let value = value.to_string_lossy();
-            let holds =
-                |key: &&str| value.trim() == *key || (key.len() >= 20 && value.contains(key));
-            if keys.iter().any(holds) {
+            let holds = |Mask { key, .. }: &Mask| {
+                value.trim() == key || (key.len() >= 20 && value.contains(key))
+            };
+            if masks.iter().any(holds) {
                 variables.push(name.to_string_lossy().into_owned());
             }
         }
-        Self { variables, ..Self::of_values(keys) }
+        variables
+    }
+
+    /// Its own masks and the learned ones, the longest key first.
+    fn masks(&self) -> Cow<'_, [Mask]> {
+        let learned = LEARNED.locked();
+        if learned.is_empty() {
+            return Cow::Borrowed(&self.masks);
+        }
+        let mut masks = [self.masks.as_slice(), &learned].concat();
+        masks.sort_by_key(|mask| Reverse(mask.key.len()));
+        Cow::Owned(masks)
     }
 
     /// Hides those of these values that look like keys.
@@ -82,7 +122,7 @@ impl Secrets {
     /// The text with a stand-in for each key. It is borrowed if it held none.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for mask in &self.masks {
+        for mask in self.masks().iter() {
             if text.contains(&mask.key) {
                 text = Cow::Owned(text.replace(&mask.key, &mask.stand_in));
             }
@@ -92,7 +132,7 @@ impl Secrets {
 
     pub fn hide_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
-        for mask in &self.masks {
+        for mask in self.masks().iter() {
             bytes = replace(bytes, &mask.key, &mask.stand_in);
         }
         bytes
@@ -101,7 +141,7 @@ impl Secrets {
     /// Undoes `hide_bytes`, so that a file which held a key can be restored.
     pub fn reveal_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
-        for mask in &self.masks {
+        for mask in self.masks().iter() {
             bytes = replace(bytes, &mask.stand_in, &mask.key);
         }
         bytes
@@ -109,7 +149,7 @@ impl Secrets {
 
     /// Whether the text holds the stand-in for a key.
     pub fn has_mask(&self, text: &str) -> bool {
-        self.masks.iter().any(|mask| text.contains(&mask.stand_in))
+        self.masks().iter().any(|mask| text.contains(&mask.stand_in))
     }
 }
 

@@ -58,4 +58,20 @@ pub struct ProjectEnv {
     pub path: PathBuf,
     /// Only those that are elpis's, and that a project may set.
     pub(super) variables: Variables,
+    /// The names of those that it may not set.
+    pub(super) forbidden: Vec<String>,
+}
+
+/// The lines of a project's `.env` that were left out, since only the user may set them.
+#[derive(Clone, Debug)]
+pub struct Ignored {
+    pub(super) path: PathBuf,
+    pub(super) names: Vec<String>,
+}
+
+impl fmt::Display for Ignored {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let names = self.names.join(", ");
+        formatter.write_str(&t!("settings.user_only", path = self.path.display(), names = names))
+    }
 }

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use super::layers::Layers;
 use super::role::Role;
 use super::source::Source;
+use super::vendors::VENDORS;
 
 /// What may follow a role's prefix.
-const SUFFIXES: [&str; 11] = [
+const SUFFIXES: [&str; 13] = [
     "MODEL",
     "BASE_URL",
     "API_KEY",
+    "API_KEY_COMMAND",
+    "HEADERS",
     "TEMPERATURE",
     "MODEL_TYPE",
     "MODEL_PROVIDER",
@@ -21,17 +24,9 @@ const SUFFIXES: [&str; 11] = [
     "KEEP_THOUGHTS",
 ];
 
-/// Those that start with neither `ELPIS_` nor a role's prefix.
-const UNPREFIXED: [&str; 8] = [
-    "SYSTEM_PROMPT",
-    "LANG",
-    "MCP_FILE_PATH",
-    "MAX_MEMORY_MESSAGES",
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GEMINI_API_KEY",
-    "OLLAMA_HOST",
-];
+/// Those that start with neither `ELPIS_` nor a role's prefix, and are no vendor's.
+const UNPREFIXED: [&str; 5] =
+    ["SYSTEM_PROMPT", "LANG", "MCP_FILE_PATH", "MAX_MEMORY_MESSAGES", "OLLAMA_HOST"];
 
 /// Those that start with `ELPIS_`.
 const PREFIXED: [&str; 31] = [
@@ -73,6 +68,12 @@ pub fn is_unknown_variable(name: &str) -> bool {
     name.starts_with("ELPIS_") && !name.starts_with("ELPIS_TEST_") && !PREFIXED.contains(&name)
 }
 
+/// Whether its value is a key or may hold one, and so is never shown.
+pub fn is_secret_variable(name: &str) -> bool {
+    let endings = ["_API_KEY", "_API_KEY_COMMAND", "_AUTH_TOKEN", "_HEADERS"];
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
 /// A set of variable names: all that start with `ELPIS_`, and some more.
 pub struct Names(Vec<String>);
 
@@ -81,6 +82,9 @@ impl Names {
     pub fn ours(layers: &Layers) -> Self {
         let mut names = under_roles(layers, &SUFFIXES);
         names.extend(UNPREFIXED.map(str::to_owned));
+        for vendor in &VENDORS {
+            names.extend(vendor.variables.all().map(str::to_owned));
+        }
         Self(names)
     }
 

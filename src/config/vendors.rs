@@ -9,41 +9,76 @@ pub struct Vendor {
     pub name: &'static str,
     pub wire: Wire,
     pub base_url: &'static str,
-    /// The variable in which its own tools look for a key, where elpis does too.
-    pub key_variable: Option<&'static str>,
+    pub variables: VendorVariables,
     /// A part of the names of those of its models that suit coding best at a fair price.
     pub favourite: &'static str,
 }
 
-/// A vendor that speaks OpenAI's Chat Completions.
-const fn compatible(name: &'static str, base_url: &'static str, favourite: &'static str) -> Vendor {
-    Vendor { name, wire: Wire::Chat, base_url, key_variable: None, favourite }
+/// The variables that a vendor's own tools read, where elpis does too.
+pub struct VendorVariables {
+    pub key: Option<&'static str>,
+    /// A second name for the key. This and the rest count only in the user's own settings.
+    pub other_key: Option<&'static str>,
+    pub address: Option<&'static str>,
+    pub headers: Option<&'static str>,
 }
 
-pub const VENDORS: [Vendor; 8] = [
+impl VendorVariables {
+    const NONE: Self = Self { key: None, other_key: None, address: None, headers: None };
+
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.key, self.other_key].into_iter().flatten()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.keys().chain(self.address).chain(self.headers)
+    }
+}
+
+/// A vendor that speaks OpenAI's Chat Completions.
+const fn compatible(name: &'static str, base_url: &'static str, favourite: &'static str) -> Vendor {
+    Vendor { name, wire: Wire::Chat, base_url, variables: VendorVariables::NONE, favourite }
+}
+
+pub const VENDORS: [Vendor; 10] = [
     Vendor {
         name: "OpenAI",
         wire: Wire::Responses,
         base_url: "https://api.openai.com/v1",
-        key_variable: Some("OPENAI_API_KEY"),
+        variables: VendorVariables {
+            key: Some("OPENAI_API_KEY"),
+            address: Some("OPENAI_BASE_URL"),
+            ..VendorVariables::NONE
+        },
         favourite: "gpt-",
     },
     Vendor {
         name: "Anthropic",
         wire: Wire::Anthropic,
         base_url: "https://api.anthropic.com/v1",
-        key_variable: Some("ANTHROPIC_API_KEY"),
+        variables: VendorVariables {
+            key: Some("ANTHROPIC_API_KEY"),
+            other_key: Some("ANTHROPIC_AUTH_TOKEN"),
+            address: Some("ANTHROPIC_BASE_URL"),
+            headers: Some("ANTHROPIC_CUSTOM_HEADERS"),
+        },
         favourite: "sonnet",
     },
     Vendor {
         name: "Gemini",
         wire: Wire::Gemini,
         base_url: "https://generativelanguage.googleapis.com/v1beta",
-        key_variable: Some("GEMINI_API_KEY"),
+        variables: VendorVariables {
+            key: Some("GEMINI_API_KEY"),
+            other_key: Some("GOOGLE_API_KEY"),
+            ..VendorVariables::NONE
+        },
         favourite: "flash",
     },
     compatible("DeepSeek", "https://api.deepseek.com", "deepseek"),
     compatible("Qwen", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "coder"),
+    compatible("Kimi", "https://api.moonshot.ai/v1", "kimi"),
+    compatible("Z.AI", "https://api.z.ai/api/paas/v4", "glm"),
     compatible("OpenRouter", "https://openrouter.ai/api/v1", "sonnet"),
     compatible("Groq", "https://api.groq.com/openai/v1", "gpt-oss"),
     compatible("Mistral", "https://api.mistral.ai/v1", "devstral"),
@@ -61,7 +96,7 @@ impl Vendor {
     /// The vendor whose protocol this is. Both of OpenAI's, and any other, give OpenAI.
     pub fn of(wire: Wire) -> &'static Self {
         let native =
-            VENDORS.iter().find(|vendor| vendor.wire == wire && vendor.key_variable.is_some());
+            VENDORS.iter().find(|vendor| vendor.wire == wire && vendor.variables.key.is_some());
         native.unwrap_or(&VENDORS[0])
     }
 }

@@ -100,13 +100,14 @@ fn program(runtime: Runtime, settings: &Settings) -> Result<Program> {
         return Err(Failure::settings(t!("runtime.no_command")));
     }
     // A vendor's variable may be how the user logs in to that vendor's agent.
-    let is_vendors = |name: &str| VENDORS.iter().any(|vendor| vendor.key_variable == Some(name));
-    let unset = settings.secrets.variables.iter().filter(|name| !is_vendors(name));
+    let is_vendors =
+        |name: &str| VENDORS.iter().any(|vendor| vendor.variables.all().any(|own| own == name));
+    let unset = settings.secrets.variables().into_iter().filter(|name| !is_vendors(name));
     Ok(Program {
         arguments: arguments.into_iter().map(str::to_owned).collect(),
         folder: settings.workspace.clone(),
         env: env.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
-        unset: unset.cloned().collect(),
+        unset: unset.collect(),
         sandbox: None,
     })
 }

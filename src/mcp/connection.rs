@@ -68,7 +68,7 @@ impl Connector<'_> {
                     arguments: arguments.clone(),
                     env: env.clone(),
                     folder: folder.clone(),
-                    unset: self.settings.secrets.variables.clone(),
+                    unset: self.settings.secrets.variables(),
                     sandbox: None,
                 };
                 self.over_stdio(program, mode).await

@@ -219,7 +219,7 @@ impl Client {
         let tags = (!is_native).then(|| TagParser::new(body.tools));
         let mut stream = Stream::new(dialect, tags);
 
-        let path = dialect.path(&self.model().name);
+        let path = dialect.path(&self.model());
         let sending = timeout(self.silence_limit(&stream), self.http.send(&path, Some(body.json)));
         let response = sending.await.map_err(|_| ProviderError::stalled())??;
         self.receive(response, &mut stream, on_delta).await?;

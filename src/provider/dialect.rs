@@ -4,12 +4,13 @@ use serde_json::Value;
 
 use super::error::ProviderError;
 use super::profile::Profile;
+use crate::config::Model;
 use crate::protocol::{Opaque, Reply, Request};
 
 /// One wire protocol: where a request goes, how it is written, and how its response is read.
 pub trait Dialect {
     /// The path of a request, under the endpoint's base URL.
-    fn path(&self, model: &str) -> String;
+    fn path(&self, model: &Model) -> String;
     /// The request as JSON.
     fn body(&self, profile: &Profile, request: &Request) -> String;
     /// A decoder for one response.

@@ -58,6 +58,8 @@ pub enum Kind {
     Unreachable,
     /// The key is missing, wrong or not allowed to do this.
     Key,
+    /// No key could be had, so nothing was sent. The message is whole.
+    NoCredential,
     /// The account is out of credit or over its limit.
     Billing,
     /// There is no such model or path.
@@ -164,6 +166,7 @@ impl ProviderError {
             }
             Kind::Unreachable => (failures < 3).then_some(backoff),
             Kind::Key
+            | Kind::NoCredential
             | Kind::Billing
             | Kind::NotFound
             | Kind::Overflow
@@ -191,6 +194,7 @@ impl ProviderError {
             Kind::Transient(_) => (FailureKind::Server, "fault.server"),
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
             Kind::Key => (FailureKind::Key, "fault.key"),
+            Kind::NoCredential => return Failure::new(FailureKind::Key, self.message.clone()),
             Kind::Billing => (FailureKind::Billing, "fault.billing"),
             Kind::NotFound => (FailureKind::NotFound, "fault.not_found"),
             Kind::Overflow => (FailureKind::Overflow, "fault.overflow"),
@@ -205,7 +209,7 @@ impl ProviderError {
             key = key,
             model = model.name
         );
-        Failure::new(kind, message)
+        Failure::new(kind, message + &model.endpoint.further_settings())
     }
 }
 

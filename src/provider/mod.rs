@@ -22,6 +22,7 @@ mod gemini;
 mod history;
 mod http;
 mod json;
+mod key_command;
 mod ollama;
 mod pace;
 mod profile;

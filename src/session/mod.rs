@@ -5,6 +5,7 @@
 //! of input that waits. Then `listening` takes commands at any time, while `working` does one
 //! piece of work at a time: a turn, a `slash` command or a command of the user's.
 
+mod clouds;
 mod completion;
 pub mod export;
 mod first_run;

@@ -98,6 +98,9 @@ async fn settle_settings(layers: &mut Layers, ui: &Ui, can_set_up: bool) -> Resu
         *layers = layers.with_project(&project);
         i18n::set_language(&layers.language());
     }
+    if let Some(ignored) = &layers.ignored {
+        ui.notify("ignored_settings", ignored.to_string());
+    }
     let mut settings = Settings::resolve(layers)?;
     ui.keep_secret(&settings.secrets);
     let is_native = settings.runtime.is_none_or(|runtime| runtime == Runtime::Native);

@@ -21,7 +21,7 @@ pub async fn agrees_to(project: &ProjectEnv, layers: &Layers, ui: &Ui) -> Result
         return Ok(false);
     }
     for (model, trust) in project.redirections(layers) {
-        let Some(key) = model.redirected_key() else { continue };
+        let Some(key) = &model.endpoint.redirected else { continue };
         let variable = &key.variable;
         let address = model.endpoint.address();
         let warning =

@@ -107,7 +107,7 @@ fn a_key_from_elsewhere_does_not_go_to_the_address_chosen_in_setup() {
     site.set("CHAT_API_KEY", KEY);
     site.server.page("/v1/models", json!({"data": [{"id": "only"}]}));
     let address = site.server.url.trim_start_matches("http://");
-    site.pipe(&["--plain"], format!("9\n{address}\ntyped-key\n1\nhi\n")).ended(0);
+    site.pipe(&["--plain"], format!("15\n{address}\ntyped-key\n1\nhi\n")).ended(0);
     site.ok(&["exec", "again"]);
     assert_eq!(site.server.count(), 3, "the trial in setup, and the two prompts");
     for request in site.server.requests() {
@@ -123,4 +123,67 @@ fn a_project_cannot_pick_a_key_of_the_users_by_its_prefix() {
     site.write(".env", "CHAT_MODEL_KEY_PREFIX=OTHER\nOTHER_MODEL=any\n");
     has(site.ok(&["exec", "--trust", "hi"]).err, "OTHER_API_KEY");
     lacks(site.server.last().headers, "other-key");
+}
+
+#[test]
+fn setup_offers_an_ollama_that_does_not_answer_yet() {
+    let site = Site::new().without_model();
+    let ran = site.pipe(&["--plain"], "");
+    has(ran.out + &ran.err, "does not answer yet");
+}
+
+#[test]
+fn setup_asks_for_the_workspace_of_a_key_that_has_several() {
+    let site = Site::new().without_model();
+    site.server.page_with("/v1/models", |request| match request.header("anthropic-workspace-id") {
+        Some(_) => raw(200, "", r#"{"data": [{"id": "only"}]}"#),
+        None => fail(400, "anthropic-workspace-id is required"),
+    });
+    let typed = format!("15\n{}/v1/messages\n{KEY}\nwrkspc_1\n1\n", site.server.url);
+    site.pipe(&["--plain"], typed).ended(0);
+    site.ok(&["exec", "hi"]);
+    assert_eq!(site.server.last().header("anthropic-workspace-id"), Some("wrkspc_1"));
+}
+
+#[test]
+#[ignore = "needs a network namespace"]
+fn setup_knows_the_clouds() {
+    if !in_own_network() {
+        return;
+    }
+    let vertex = "aiplatform.googleapis.com/v1/projects/p/locations/global/publishers";
+    for (typed, address, header) in [
+        ("11\nmine\ngpt\nkey", "mine.openai.azure.com/openai/v1/responses", "api-key: key"),
+        (
+            "12\nus-east-1\ngpt\nkey",
+            "bedrock-runtime.us-east-1.amazonaws.com/openai/v1/responses",
+            "bearer key",
+        ),
+        (
+            "12\nus-east-1\nclaude\nkey",
+            "bedrock-mantle.us-east-1.api.aws/anthropic/v1/messages",
+            "bearer key",
+        ),
+        (
+            "13\np\nclaude",
+            &format!("{vertex}/anthropic/models/claude:streamRawPredict"),
+            "bearer ya29.",
+        ),
+        (
+            "13\np\ngemini",
+            &format!("{vertex}/google/models/gemini:streamGenerateContent"),
+            "bearer ya29.",
+        ),
+    ] {
+        let mut site = Site::new().without_model();
+        site.behind_proxy("SSL_CERT_FILE");
+        site.write("../home/gcloud", "#!/bin/sh\necho ya29.token");
+        site.sh("chmod +x ~/gcloud");
+        site.set("PATH", &format!("{}:{}", site.home.display(), site.env["PATH"]));
+        site.pipe(&["--plain"], format!("{typed}\n")).ended(0);
+        site.ok(&["exec", "hi"]);
+        let request = site.server.last();
+        has(format!("{}{}", request.header("host").unwrap(), request.path), address);
+        has(request.headers, header);
+    }
 }

@@ -79,7 +79,7 @@ impl ConfigFile {
     fn read(&mut self, layers: &Layers, is_projects: bool) -> Result<()> {
         let Some(text) = files::read_text(&self.path)? else { return Ok(()) };
         let entries = entries(&self.path, &text)?;
-        let secrets = Secrets::find(layers).variables;
+        let secrets = Secrets::find(layers).variables();
         let lookup = |name: &str| match name.trim_start_matches("env:") {
             "workspaceFolder" => Some(layers.workspace.display().to_string()),
             // A repository does not get to say where the user's key goes.

@@ -7,13 +7,14 @@ mod request;
 use super::dialect::{Decoder, Dialect};
 use super::json;
 use super::profile::Profile;
+use crate::config::Model;
 use crate::protocol::Request;
 
 /// The `Dialect` of Chat Completions.
 pub struct Chat;
 
 impl Dialect for Chat {
-    fn path(&self, _: &str) -> String {
+    fn path(&self, _: &Model) -> String {
         "chat/completions".to_owned()
     }
 

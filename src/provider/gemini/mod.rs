@@ -7,14 +7,15 @@ mod request;
 use super::dialect::{Decoder, Dialect};
 use super::json;
 use super::profile::Profile;
+use crate::config::Model;
 use crate::protocol::Request;
 
 /// The `Dialect` of Gemini's API.
 pub struct Gemini;
 
 impl Dialect for Gemini {
-    fn path(&self, model: &str) -> String {
-        format!("models/{}:streamGenerateContent?alt=sse", model.trim_start_matches("models/"))
+    fn path(&self, model: &Model) -> String {
+        format!("models/{}:streamGenerateContent?alt=sse", model.name.trim_start_matches("models/"))
     }
 
     fn body(&self, profile: &Profile, request: &Request) -> String {

@@ -7,13 +7,14 @@ mod request;
 use super::dialect::{Decoder, Dialect};
 use super::json;
 use super::profile::Profile;
+use crate::config::Model;
 use crate::protocol::Request;
 
 /// The `Dialect` of Ollama's own API.
 pub struct Ollama;
 
 impl Dialect for Ollama {
-    fn path(&self, _: &str) -> String {
+    fn path(&self, _: &Model) -> String {
         "api/chat".to_owned()
     }
 

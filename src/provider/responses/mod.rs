@@ -7,13 +7,14 @@ mod request;
 use super::dialect::{Decoder, Dialect};
 use super::json;
 use super::profile::Profile;
+use crate::config::Model;
 use crate::protocol::Request;
 
 /// The `Dialect` of OpenAI's Responses API.
 pub struct Responses;
 
 impl Dialect for Responses {
-    fn path(&self, _: &str) -> String {
+    fn path(&self, _: &Model) -> String {
         "responses".to_owned()
     }
 

@@ -50,7 +50,7 @@ pub async fn start(
         folder: command.folder.clone(),
         env,
         sandbox,
-        unset: runner.context.settings.secrets.variables.clone(),
+        unset: runner.context.settings.secrets.variables(),
     };
     let (reader, writer) = io::pipe()?;
     let streams = [stdin_of(command)?, writer.try_clone()?.into(), writer.into()];

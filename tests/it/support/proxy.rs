@@ -16,8 +16,16 @@ fn vendor_tls() -> (Arc<ServerConfig>, String) {
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let hosts = ["api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"]
-        .map(str::to_owned);
+    let hosts = [
+        "api.openai.com",
+        "api.anthropic.com",
+        "generativelanguage.googleapis.com",
+        "mine.openai.azure.com",
+        "bedrock-runtime.us-east-1.amazonaws.com",
+        "bedrock-mantle.us-east-1.api.aws",
+        "aiplatform.googleapis.com",
+    ]
+    .map(str::to_owned);
     let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(hosts).unwrap().signed_by(&key, &authority).unwrap();
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();

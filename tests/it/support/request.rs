@@ -15,6 +15,10 @@ impl Request {
         self.body.to_string()
     }
 
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
     /// The history, in whichever field its protocol has it.
     pub fn messages(&self) -> &[Value] {
         ["messages", "input", "contents"]
@@ -51,12 +55,21 @@ impl Wire {
     ];
 
     pub fn of(request: &Request) -> Option<Self> {
-        match request.path.as_str() {
-            "/v1/chat/completions" => Some(Self::Chat),
-            "/v1/responses" => Some(Self::Responses),
-            "/v1/messages" => Some(Self::Anthropic),
-            "/api/chat" => Some(Self::Ollama),
-            path => path.ends_with(":streamGenerateContent?alt=sse").then_some(Self::Gemini),
+        let path = request.path.split('?').next().unwrap();
+        let routes = [
+            ("/v1/chat/completions", Self::Chat),
+            ("/v1/responses", Self::Responses),
+            ("/v1/messages", Self::Anthropic),
+            (":streamRawPredict", Self::Anthropic),
+            ("/api/chat", Self::Ollama),
+        ];
+        if request.path.ends_with(":streamGenerateContent?alt=sse") {
+            return Some(Self::Gemini);
         }
+        // Only the clouds have anything before the version.
+        let path = path.trim_start_matches("/openai").trim_start_matches("/anthropic");
+        let is_at =
+            |route: &str| path == route || (route.starts_with(':') && path.ends_with(route));
+        routes.into_iter().find(|(route, _)| is_at(route)).map(|(_, wire)| wire)
     }
 }

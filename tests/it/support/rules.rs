@@ -57,6 +57,7 @@ pub fn check(wire: Wire, request: &Request) -> Checked {
     let body = &request.body;
     let pairing = &mut Pairing::default();
     require(body.as_object().unwrap().values().all(|value| !value.is_null()), "a null parameter")?;
+    cloud(wire, request)?;
     match wire {
         Wire::Chat | Wire::Ollama => chat(wire, body, pairing),
         Wire::Responses => responses(body, pairing),
@@ -69,6 +70,24 @@ pub fn check(wire: Wire, request: &Request) -> Checked {
         "the last message is the assistant's",
     )?;
     pairing.settled()
+}
+
+/// What Azure and Vertex refuse, beyond their protocols' own rules.
+fn cloud(wire: Wire, request: &Request) -> Checked {
+    let body = &request.body;
+    let is_azure = request.header("host").is_some_and(|host| host.ends_with(".openai.azure.com"));
+    if is_azure && wire == Wire::Chat {
+        require(body["tools"].is_null(), "tools with reasoning need /v1/responses")?;
+    }
+    if request.path.contains("/publishers/") {
+        let has_key = request.header("x-api-key").or(request.header("x-goog-api-key")).is_some();
+        require(request.header("authorization").is_some() && !has_key, "a token sent as a key")?;
+    }
+    if request.path.ends_with(":streamRawPredict") {
+        require(body["model"].is_null(), "model: extra inputs are not permitted")?;
+        require(body["anthropic_version"] == "vertex-2023-10-16", "anthropic_version is required")?;
+    }
+    Ok(())
 }
 
 fn chat(wire: Wire, body: &Value, pairing: &mut Pairing) -> Checked {
@@ -102,6 +121,10 @@ fn responses(body: &Value, pairing: &mut Pairing) -> Checked {
         "defaults that bite",
     )?;
     let items = list(&body["input"]);
+    require(
+        body["instructions"].is_null() && items[0]["role"] == "developer",
+        "a system prompt that is never cached",
+    )?;
     for (at, item) in items.iter().enumerate() {
         match item["type"].as_str().unwrap() {
             "function_call" => pairing.call(&item["call_id"], &item["arguments"]),
