@@ -12,6 +12,7 @@ mod endurance;
 mod exec;
 mod extending;
 mod first_run;
+mod gateways;
 mod hosted;
 mod hosted_real;
 mod limits;
