@@ -16,4 +16,4 @@ mod task;
 
 pub use dial::{Gatekeeper, Refusal};
 pub use loopback::{Forwarding, Loopback};
-pub use proxy::Proxy;
+pub use proxy::{Proxy, UNREACHED};

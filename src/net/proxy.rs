@@ -19,6 +19,9 @@ const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 /// Servers in the sandbox are reached directly.
 const DIRECT: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
 
+/// What is said of a host, before the cause.
+pub const UNREACHED: &str = "is allowed, but could not be reached";
+
 /// A listening proxy. Dropping it ends its connections.
 pub struct Proxy {
     pub(super) port: u16,
@@ -61,7 +64,7 @@ async fn serve(client: TcpStream, gatekeeper: Rc<dyn Gatekeeper>) -> io::Result<
         Ok(server) => forward(client, server, request, &url).await,
         Err(DialError::Refused(Refusal(why))) => turn_down(client, "403 Forbidden", &why).await,
         Err(DialError::Failed(error)) => {
-            let why = format!("{endpoint} is allowed, but could not be reached: {error}");
+            let why = format!("{endpoint} {UNREACHED}: {error}");
             gatekeeper.note(&Refusal(why.clone()));
             turn_down(client, "502 Bad Gateway", &why).await
         }

@@ -45,11 +45,17 @@ fn caches(workspace: &Path) -> Vec<Cache> {
     };
     let fixed = |name, folder, is_needed| Cache { name, folder, variable: None, is_needed };
     let uses_go = go.exists() || workspace.join("go.mod").exists();
+    let data = variable("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"));
+    let pnpm = variable("PNPM_HOME").unwrap_or_else(|| data.join("pnpm"));
+    let uses_pnpm = pnpm.exists() || workspace.join("pnpm-lock.yaml").exists();
     let mut all = vec![
         fixed("cargo-registry", cargo.join("registry"), cargo.exists()),
         fixed("cargo-git", cargo.join("git"), cargo.exists()),
         fixed("go", go.join("pkg"), uses_go),
         fixed("maven", home.join(".m2/repository"), false),
+        // `node_modules` records where the store is, so it must be the same place outside.
+        fixed("pnpm-store", pnpm.join("store"), uses_pnpm),
+        fixed("pnpm", common.join("pnpm"), uses_pnpm),
         movable("go-build", "GOCACHE", common.join("go-build")),
         movable(
             "npm",
@@ -59,6 +65,10 @@ fn caches(workspace: &Path) -> Vec<Cache> {
         movable("pip", "PIP_CACHE_DIR", common.join("pip")),
         movable("uv", "UV_CACHE_DIR", common.join("uv")),
         movable("yarn", "YARN_CACHE_FOLDER", common.join("yarn")),
+        movable("bun", "BUN_INSTALL_CACHE_DIR", home.join(".bun/install/cache")),
+        movable("corepack", "COREPACK_HOME", common.join("node/corepack")),
+        movable("pre-commit", "PRE_COMMIT_HOME", common.join("pre-commit")),
+        movable("golangci-lint", "GOLANGCI_LINT_CACHE", common.join("golangci-lint")),
     ];
     if let Some(modules) = variable("GOMODCACHE")
         && !modules.starts_with(go.join("pkg"))

@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use super::git_guard::REFUSAL;
+use crate::net::UNREACHED;
 use crate::policy::{Policy, Script};
 use crate::process::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Sandbox, landlock_version};
 use crate::text::t;
@@ -23,6 +24,8 @@ const NO_NETWORK: [&str; 9] = [
     "dial tcp: lookup",
 ];
 const NO_WRITING: [&str; 4] = ["read-only file system", "erofs", "resource busy", "ebusy"];
+/// How Node reports that it could not make a folder with its parents, whatever the cause.
+const NODE_MKDIR: &str = "no such file or directory, mkdir '";
 const NO_ACCESS: [&str; 2] = ["permission denied", "eacces"];
 const NOT_PERMITTED: [&str; 2] = ["operation not permitted", "eperm"];
 const SOCKETS: [&str; 5] = ["socket", "listen ", ".sock", "dial unix", "connect "];
@@ -104,7 +107,7 @@ impl Attempt<'_> {
         }
         let lower = line.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| states(&lower, phrase));
-        if says(&NO_NETWORK) && !self.sandbox.network {
+        if says(&NO_NETWORK) && !self.sandbox.network && !line.contains(UNREACHED) {
             let has_proxy = self.sandbox.namespaces.is_some();
             return Some(if has_proxy { Denial::Unproxied } else { Denial::Network });
         }
@@ -122,7 +125,7 @@ impl Attempt<'_> {
                 return Some(Denial::Port);
             }
         }
-        let is_about_writing = says(&NO_WRITING);
+        let is_about_writing = says(&NO_WRITING) || lower.contains(NODE_MKDIR);
         if !is_about_writing && !says(&NO_ACCESS) {
             return None;
         }

@@ -15,15 +15,33 @@ fn doctor(site: &Site) -> String {
 fn a_cache_is_used_and_cannot_be_poisoned() {
     for run in [script, ordinary_script] {
         let site = site();
-        let caches = "~/.npm ~/.cargo/registry ~/.cache/go-build ~/.cache/uv ~/go/pkg";
+        let caches = "~/.npm ~/.cargo/registry ~/.cache/go-build ~/.cache/uv ~/go/pkg \
+             ~/.local/share/pnpm/store ~/.bun/install/cache ~/.cache/pre-commit";
         site.sh(&format!("for c in {caches}; do mkdir -p $c; echo real > $c/f; done"));
         let poison = format!("for c in {caches}; do cat $c/f; echo bad > $c/f; done");
-        assert_eq!(run(&site, &[], &poison), "real\n".repeat(5) + "[exit 0]");
+        assert_eq!(run(&site, &[], &poison), "real\n".repeat(8) + "[exit 0]");
         let show = format!("for c in {caches}; do cat $c/f; done");
-        assert_eq!(site.sh(&show), "real\n".repeat(5));
+        assert_eq!(site.sh(&show), "real\n".repeat(8));
         // The next session has what this one fetched.
-        assert_eq!(run(&site, &[], &show), "bad\n".repeat(5) + "[exit 0]");
+        assert_eq!(run(&site, &[], &show), "bad\n".repeat(8) + "[exit 0]");
     }
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn a_pnpm_project_can_start_a_store_in_the_usual_place() {
+    let site = site();
+    site.write("pnpm-lock.yaml", "");
+    let start = "mkdir -p ~/.local/share/pnpm/store/v10 ~/.cache/pnpm/metadata";
+    assert_eq!(script(&site, &[], start), "[exit 0]");
+    assert_eq!(site.sh("ls ~/.local/share/pnpm/store"), "");
+}
+
+#[test]
+#[ignore = "needs Landlock, user namespaces and node"]
+fn a_folder_that_node_could_not_make_is_explained() {
+    let make = "node -e 'fs.promises.mkdir(os.homedir() + `/a/b`, {recursive: true})'";
+    has(script(&site(), &[], make), "The sandbox refused a write");
 }
 
 #[test]
