@@ -51,6 +51,13 @@ fn removes(command: &SimpleCommand) -> bool {
 }
 
 impl Access {
+    /// Whether it is meant to go on after the call: by request, or by a `&` that nothing ends.
+    fn starts_job(&self) -> bool {
+        let forks = self.script.as_ref().is_some_and(|script| script.forks);
+        let ends_it = |command| matches!(name_of(command), "wait" | "kill" | "pkill");
+        self.background || (forks && !self.commands().iter().any(ends_it))
+    }
+
     /// Whether `Policy::uncovered` matters to it.
     pub fn may_destroy(&self) -> bool {
         self.commands().iter().any(removes)
@@ -67,7 +74,7 @@ impl Policy {
         // Undo does not see what a job does between commands, or any command in an added folder.
         let is_added = |path: &Path| !path.starts_with(&self.workspace) && self.is_inside(path);
         let works_in_added = access.paths.iter().any(|(_, path)| is_added(path));
-        if access.background || works_in_added || access.commands().iter().any(is_one_way) {
+        if access.starts_job() || works_in_added || access.commands().iter().any(is_one_way) {
             return true;
         }
         let is_uncovered = |path: &Path| {
@@ -106,6 +113,12 @@ mod tests {
             ("rm -r src; git commit -m push; git stash push; npm run publish", false),
             ("git branch -D old; git reset --hard", false),
             ("python3 train.py data/a.csv", false),
+            ("make a & make b & wait", false),
+            ("node app.js & sleep 1; curl localhost:3000; kill %1", false),
+            ("make a && make b 2>&1 &> log.txt", false),
+            ("(sleep 2; make) &", true),
+            ("nohup node app.js > log.txt 2>&1 & echo started", true),
+            ("bash -c 'make &'", true),
             ("git push origin main", true),
             ("git reflog expire --all", true),
             ("make && /usr/bin/npm publish", true),

@@ -2,6 +2,7 @@
 
 use super::access::{Access, Touch};
 use super::permissions::{Confinement, Policy};
+use super::rule::Rule;
 use super::shell::{ReadOnly, Script, SimpleCommand};
 use super::verdict::{Verdict, Why};
 use crate::protocol::{Approve, Effect};
@@ -39,7 +40,13 @@ impl Policy {
             reasons.retain(|why| *why != Why::Protected);
         }
 
-        if self.allows_any_command(access) || self.rules_allow(access, script) {
+        // Only the read-only sandbox withholds what is in git's objects.
+        let keeps_to_reading = only_reads
+            && self.approve.reviews_commands()
+            && access.reads_git()
+            && self.stays_inside(access, Touch::Mention);
+        let is_allowed = self.allows_any_command(access) && !keeps_to_reading;
+        if is_allowed || self.rules_allow(access, script) {
             return Verdict::Allow.unless(reasons);
         }
         if only_reads {
@@ -61,7 +68,12 @@ impl Policy {
 
     /// Whether there is a rule that an unclear script could slip past.
     fn may_restrict(&self, tool: &str) -> bool {
-        self.rules_that(Effect::Deny).any(|rule| !rule.is_about_network())
+        // Where any program runs unasked, it is the sandbox and the review that hold paths.
+        let holds_paths =
+            self.approve.reviews_commands() && self.confinement == Confinement::Sandboxed;
+        let is_held =
+            |rule: &Rule| rule.is_about_network() || (holds_paths && rule.path_pattern().is_some());
+        self.rules_that(Effect::Deny).any(|rule| !is_held(rule))
             || self.rules_that(Effect::Ask).any(|rule| rule.names(tool))
     }
 

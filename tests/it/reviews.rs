@@ -101,6 +101,26 @@ fn a_new_folder_that_ignores_itself_is_reviewed() {
 
 #[test]
 #[ignore = "needs the kernel's sandbox"]
+fn an_ignored_folder_may_bring_its_own_ignore_file() {
+    let site = Site::new();
+    site.sh("git init -q; echo report > .gitignore");
+    site.turn(&COMMANDS, [shell("mkdir report; echo '*' > report/.gitignore; touch report/a")]);
+    assert!(site.exists("report/a"));
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn renames_links_and_permissions_are_told_in_words() {
+    let site = Site::new();
+    site.sh("echo true > run; chmod 644 run; ln -s run old");
+    site.server.play([shell("mv calc.py sum.py; chmod 755 run; rm old; ln -s sum.py new")]);
+    let screen = site.ui(&["--approve", "commands", "go on"]).dialog("Keep what");
+    has_all(&screen, &["calc.py → sum.py", "run (644 → 755)", "new → sum.py", "old is gone"]);
+    lacks(screen, "return a - b");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
 fn with_edits_too_a_change_stays() {
     for level in ["edits,commands", "commands,edits"] {
         let site = Site::new();
@@ -127,6 +147,31 @@ fn values_of_secret_files_are_masked() {
     let printed = &site.turn(&COMMANDS, [shell("sh show.sh")])[0];
     has(printed, "TOKEN=[hidden");
     lacks(printed, "marker");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn git_still_withholds_a_denied_file_from_its_history() {
+    let site = Site::new();
+    site.write("customers/a.csv", "DUMMY\n");
+    site.sh("git init -q; git add .; git commit -qm first");
+    let flags = ["--approve", "commands", "--deny", "read_file(customers/**)"];
+    let shown = &site.turn(&flags, [shell("git show HEAD")])[0];
+    has(shown, "return a - b");
+    lacks(shown, "DUMMY");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn only_a_rule_on_commands_makes_an_involved_command_ask() {
+    for (rule, outcome) in
+        [("read_file(customers/**)", "[exit 0]"), ("run_terminal_cmd(git push *)", "Refused")]
+    {
+        let site = Site::new();
+        site.write("activate", "A=1");
+        let flags = ["--approve", "commands", "--deny", rule];
+        has(&site.turn(&flags, [shell("source ./activate && eval \"echo $A\"")])[0], outcome);
+    }
 }
 
 #[test]

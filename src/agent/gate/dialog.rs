@@ -82,6 +82,10 @@ pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
         && only.why != Why::Edit
         && let Some(rules) = situation.policy.rules_for(only.access())
     {
+        if situation.offers_commands {
+            // Or the rule would seem to be all that the offer allows.
+            dialog.question.details.push(Detail::Text(t!("gate.or_narrower")));
+        }
         offer_always(&mut dialog, rules);
     }
     let reject = Choice::new('n', Role::Reject, t!("choice.reject"));

@@ -2,10 +2,11 @@
 //!
 //! `deciding` is the flow. `dialog` builds the question, whose choices stand for `Decision`s, and
 //! `unattended` words the refusal when nobody is there to ask. `review` judges what a command
-//! turned out to change.
+//! turned out to change, and `outline` puts in words what a diff would not show.
 
 mod deciding;
 mod dialog;
+mod outline;
 mod review;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,11 @@
 //! The gate after a command: what it changed is judged as edits are, and then kept or reverted.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::dialog::warning;
+use super::outline::Outline;
 use crate::agent::turn::Turn;
 use crate::policy::{Access, Policy, Touch, Verdict, Why, is_secret};
 use crate::protocol::{
@@ -93,12 +95,22 @@ pub async fn review(turn: &Turn<'_>, mut changes: Changes, result: &mut ToolResu
     }
 }
 
-/// A new file counts as not ignored if the same command changed a `.gitignore` above it.
+/// A new file counts as not ignored if the same command changed a `.gitignore` above it. One in a
+/// new folder that is ignored anyway hides nothing.
 fn reveal_newly_ignored(changes: &mut Changes) {
+    let mut ignored_folders = HashSet::new();
+    for change in &changes.files {
+        if change.ignored && change.is_of_folder() {
+            ignored_folders.insert(change.path.as_path());
+        }
+    }
     let mut folders = Vec::new();
     for change in &changes.files {
-        if change.path.ends_with(".gitignore") {
-            folders.extend(change.path.parent().map(PathBuf::from));
+        if change.path.ends_with(".gitignore")
+            && let Some(folder) = change.path.parent()
+            && !ignored_folders.contains(folder)
+        {
+            folders.push(folder.to_owned());
         }
     }
     for change in &mut changes.files {
@@ -171,6 +183,7 @@ async fn dialog(
         .filter(|change| !change.ignored || is_secret(&change.path))
         .cloned()
         .partition(|change| !change.ignored);
+    let Outline { lines, to_diff: shown } = Outline::of(shown);
     let others = shown.iter().skip(MOST_DIFFS).chain(&named);
     let mut others: Vec<String> = others.map(|change| change.path.display().to_string()).collect();
     for moved in &changes.moves {
@@ -192,6 +205,7 @@ async fn dialog(
     if !changes.git.is_empty() {
         question.details.push(Detail::Text(t!("review.with_git")));
     }
+    question.details.extend(lines.into_iter().map(Detail::Text));
     if !others.is_empty() {
         let line = t!("review.more", count = others.len(), paths = text::some_of(&others));
         question.details.push(Detail::Text(line));

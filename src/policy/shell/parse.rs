@@ -127,6 +127,7 @@ impl<'a> Walker<'a> {
             }
             _ => {
                 self.script.unclear |= !self.is_plain_group(node);
+                self.script.forks |= children(node).iter().any(|child| child.kind() == "&");
                 self.check_gaps(node);
                 for child in node.named_children(&mut node.walk()) {
                     self.statement(child, depth + 1);

@@ -85,6 +85,8 @@ pub struct Script {
     pub writes: Vec<Word>,
     /// It expands a variable that it did not set, which may hold a secret.
     pub reads_environment: bool,
+    /// It starts a command with `&`.
+    pub forks: bool,
     /// Some of it was not understood, so it may do more than is listed here.
     pub unclear: bool,
 }
