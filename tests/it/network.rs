@@ -168,6 +168,47 @@ fn a_registry_is_one_question_and_its_answer_can_last_for_the_session() {
 
 #[test]
 #[ignore = "needs Landlock, user namespaces and curl"]
+fn an_everyday_session_takes_four_dialogs_with_the_lasting_choices() {
+    let Some(site) = site() else { return };
+    let _origin = Origin::public();
+    site.write(".gitignore", "*.out\n");
+    site.write("test.sh", "grep -c def calc.py | tee test.out");
+    site.write("serve.sh", "sleep 600");
+    site.sh("git init -q; git add .; git commit -qm first");
+    site.server.play([
+        shell("grep -rn add . | head; git log; git status --short && git diff --stat"),
+        shell("cd $PWD && sh test.sh 2>&1 | tail -20"),
+        shell("sh <<'EOF'\necho here\nEOF"),
+        shell("git checkout -b fix"),
+        edit("calc.py", "a - b", "a + b"),
+        shell("git stash && sh test.sh && git stash pop"),
+        shell("curl -fsS http://pypi.org/ http://files.pythonhosted.org/ > package.out"),
+        in_background("sh serve.sh"),
+        shell("git add -A && git commit -m \"$(cat <<'EOF'\nMend add\nEOF\n)\""),
+    ]);
+    let mut pty = site.ui(&["go on"]);
+    for (dialog, key) in
+        [("commands unasked", "j"), ("all edits", "a"), ("PyPI", "p"), ("background", "p")]
+    {
+        pty.dialog(dialog);
+        pty.keys(key);
+    }
+    pty.settle("Done.");
+    assert_eq!(site.read("package.out"), "servedserved");
+    assert_eq!(site.sh("git show -s --format=%s fix; git status --short"), "Mend add\n");
+}
+
+#[test]
+#[ignore = "needs Landlock, user namespaces and curl"]
+fn a_name_that_does_not_resolve_is_not_blamed_on_the_sandbox() {
+    let Some(site) = site() else { return };
+    let results = allowing(&site, &["network(*)"], ["curl -sS https://nowhere.test/"]);
+    has(&results[0], "could not be reached");
+    lacks(&results[0], "/network on");
+}
+
+#[test]
+#[ignore = "needs Landlock, user namespaces and curl"]
 fn an_answer_for_the_project_holds_in_the_next_session() {
     let Some(site) = site() else { return };
     let _origin = Origin::public();
