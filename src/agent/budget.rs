@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 
-use crate::config::{Model, Settings};
+use crate::config::Settings;
 use crate::protocol::{Call, Failure, Hash, Result, ToolResult, Usage};
+use crate::provider::Client;
 use crate::text::{self, t};
 
 /// Where no cap on steps is set, the user is asked after each so many.
@@ -33,12 +34,11 @@ pub enum Allowance {
 }
 
 /// A cap on cost cannot hold without a price.
-pub fn check_prices(settings: &Settings, chat: Option<&Model>) -> Result<()> {
-    for model in chat.into_iter().chain(&settings.tool) {
-        if settings.max_cost.is_some() && model.price.is_none() {
-            let message = t!("cap.no_price", model = model.name, prefix = model.prefix);
-            return Err(Failure::settings(message));
-        }
+pub fn check_price(settings: &Settings, client: &Client) -> Result<()> {
+    if settings.max_cost.is_some() && client.price(0).is_none() {
+        let model = client.model();
+        let message = t!("cap.no_price", model = model.name, prefix = model.prefix);
+        return Err(Failure::settings(message));
     }
     Ok(())
 }

@@ -28,6 +28,8 @@ pub struct Controls {
     /// Sandboxed commands get the whole network.
     network: Cell<bool>,
     models: RefCell<Rc<Models>>,
+    /// The reasoning level that the user chose in the session, which beats the settings.
+    effort: RefCell<Option<String>>,
     added_folders: RefCell<Vec<PathBuf>>,
     /// How many command dialogs could have offered `--approve commands`.
     command_dialogs: Cell<u32>,
@@ -56,7 +58,8 @@ impl Controls {
             added_folders: RefCell::new(settings.added_folders.clone()),
             command_dialogs: Cell::new(0),
             network: Cell::new(settings.network),
-            models: RefCell::new(Rc::new(models)),
+            models: RefCell::new(Rc::new(models.at_effort(logged.effort.as_deref()))),
+            effort: RefCell::new(logged.effort.clone()),
             unlogged: RefCell::default(),
             is_visit: Cell::new(true),
         })
@@ -73,6 +76,7 @@ impl Controls {
             command_dialogs: Cell::new(0),
             network: self.network.clone(),
             models: self.models.clone(),
+            effort: self.effort.clone(),
             unlogged: RefCell::default(),
             is_visit: Cell::new(false),
         }
@@ -89,7 +93,8 @@ impl Controls {
         Ok(Self {
             mode: Cell::new(mode),
             runtime: Cell::new(logged.runtime),
-            models: RefCell::new(Rc::new(models)),
+            models: RefCell::new(Rc::new(models.at_effort(logged.effort.as_deref()))),
+            effort: RefCell::new(logged.effort.clone()),
             is_visit: Cell::new(true),
             ..self.for_new_session()
         })
@@ -169,9 +174,16 @@ impl Controls {
 
     /// Takes effect at the next request, which our own loop makes.
     pub fn set_model(&self, services: &Rc<Services>, model: Model) -> Result<()> {
-        self.models.replace(Rc::new(Models::chosen(services, model)?));
+        let models = Models::chosen(services, model)?.at_effort(self.effort.borrow().as_deref());
+        self.models.replace(Rc::new(models));
         self.set_runtime(Runtime::Native);
         Ok(())
+    }
+
+    pub fn set_effort(&self, level: String) {
+        self.models.replace(Rc::new(self.models().at_effort(Some(&level))));
+        self.effort.replace(Some(level));
+        self.end_visit();
     }
 
     /// Logs each control that differs from what the log says, once the session is in the store.
@@ -183,6 +195,7 @@ impl Controls {
         let mode = self.mode.get();
         let runtime = self.runtime.get();
         let model = self.models().choice.clone();
+        let effort = self.effort.borrow().clone();
         // Compared inside the write, since an earlier change may still be on its way to the log.
         let logging = journal.write(move |log| {
             for control in on_record {
@@ -198,6 +211,11 @@ impl Controls {
                 && log.working_set().model.as_ref() != Some(&choice)
             {
                 log.append(Entry::Control(Control::Model(choice)))?;
+            }
+            if let Some(level) = effort
+                && log.working_set().effort.as_ref() != Some(&level)
+            {
+                log.append(Entry::Control(Control::Effort(level)))?;
             }
             Ok(())
         });

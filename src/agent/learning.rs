@@ -2,7 +2,7 @@
 
 use super::conversation::Agent;
 use crate::memory::extract;
-use crate::protocol::{Detail, Extractor, MemoryWrite, Question, Result};
+use crate::protocol::{Detail, Entry, Extractor, MemoryWrite, Question, Result};
 use crate::store::Memory;
 use crate::text::t;
 
@@ -22,6 +22,7 @@ pub async fn learn(agent: &Agent, typed: &[String], new: usize) -> Result<()> {
             let known = memories.off_thread(|memories| memories.all()).await?;
             let reply =
                 agent.one_shot(extract::EXTRACTOR, &extract::question(typed, &known)).await?;
+            agent.journal.append(Entry::Aside(reply.bill())).await?;
             extract::from_answer(&reply.text, &known)
         }
     };

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::budget;
-use crate::config::{DEFAULT_WINDOW, Model, Settings};
+use crate::config::{DEFAULT_WINDOW, Model, Settings, Thinking};
 use crate::protocol::{ModelChoice, Notice, Result};
 use crate::provider::Client;
 use crate::services::Services;
@@ -61,7 +61,16 @@ impl Models {
         chat: Option<Model>,
         choice: Option<ModelChoice>,
     ) -> Result<Self> {
-        budget::check_prices(&services.settings, chat.as_ref())?;
+        let settings = &services.settings;
+        // A vendor may yet tell a price, or choose the model. Then the check waits for that.
+        for model in chat.iter().chain(&settings.tool) {
+            if settings.max_cost.is_some()
+                && !model.name.is_empty()
+                && model.endpoint.vendor().is_none()
+            {
+                budget::check_price(settings, &Client::new(model.clone()))?;
+            }
+        }
         let window = chat.as_ref().and_then(|model| model.window).unwrap_or(DEFAULT_WINDOW);
         Ok(Self {
             services: services.clone(),
@@ -70,6 +79,28 @@ impl Models {
             window: Cell::new(window),
             clients: tokio::sync::OnceCell::new(),
         })
+    }
+
+    /// The same models, with the chat model at the reasoning level that the user chose, if any.
+    pub(super) fn at_effort(&self, level: Option<&str>) -> Self {
+        let mut chat = self.chat();
+        if let Some(model) = &mut chat
+            && let Some(thinking) = level.and_then(Thinking::parse)
+        {
+            model.thinking = Some(thinking);
+        }
+        Self {
+            services: self.services.clone(),
+            chat: RefCell::new(chat),
+            choice: self.choice.clone(),
+            window: self.window.clone(),
+            clients: tokio::sync::OnceCell::new(),
+        }
+    }
+
+    /// The chat model's client, if its provider has been asked already.
+    pub fn known_chat(&self) -> Option<&Client> {
+        Some(&self.clients.get()?.chat)
     }
 
     pub fn chat(&self) -> Option<Model> {
@@ -109,6 +140,10 @@ impl Models {
             ui.notify("model_chosen", t!("model.chosen", model = model.name, address = address));
         }
         for client in [&chat, &tool] {
+            budget::check_price(settings, client)?;
+            if let Some(message) = client.effort_notice() {
+                ui.notify_once(Notice::new("parameter_dropped", message));
+            }
             if client.truncates() {
                 let prefix = client.model().prefix.clone();
                 let message = t!("model.fixed_window", window = client.window(), prefix = prefix);

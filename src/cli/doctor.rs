@@ -9,7 +9,7 @@ use reqwest::Url;
 use crate::agent::Rules;
 use crate::config::{self, Layers, Model, Secrets, Settings};
 use crate::protocol::{Result, Runtime, Word};
-use crate::provider::{Client, Embedder};
+use crate::provider::{Client, Embedder, Probed, catalogue_date};
 use crate::services::Confiner;
 use crate::store::Store;
 use crate::sys::console::print_line;
@@ -125,14 +125,35 @@ async fn check_models(settings: &Settings) -> Vec<Check> {
 
 async fn check_model(model: &Model, settings: &Settings) -> Check {
     let client = Client::discover(model.clone(), &settings.home).await?;
-    client.probe().await?;
-    Ok(t!(
+    let probed = client.probe().await?;
+    let answers = t!(
         "doctor.model",
         model = client.model().name,
         address = model.endpoint.address(),
         wire = model.endpoint.wire.word(),
         window = text::count(client.window())
-    ))
+    );
+    let price = match client.price(0) {
+        Some(price) => {
+            let said = t!(
+                "doctor.price",
+                input = price.input,
+                cached = price.cached,
+                output = price.output
+            );
+            if model.price.is_some() {
+                said
+            } else {
+                said + &t!("doctor.price_date", date = catalogue_date())
+            }
+        }
+        None => t!("doctor.no_price", prefix = model.prefix),
+    };
+    let tools = match probed {
+        Probed::CalledTool => t!("probe.called"),
+        Probed::OnlyAnswered => t!("probe.not_called"),
+    };
+    Ok(format!("{answers}\n    {tools}\n    {price}"))
 }
 
 async fn check_embedding(model: &Model) -> Check {

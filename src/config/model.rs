@@ -33,6 +33,8 @@ pub struct Model {
     pub keep_thoughts: bool,
     /// The silence after which a stream that has begun is given up.
     pub stall: Option<Duration>,
+    /// For how long a fault that may pass is tried again.
+    pub retry_limit: Option<Duration>,
 }
 
 impl Model {
@@ -48,6 +50,7 @@ impl Model {
             thinking: None,
             keep_thoughts: true,
             stall: None,
+            retry_limit: None,
         }
     }
 
@@ -111,6 +114,7 @@ impl Model {
             )?,
             keep_thoughts: layers.switch(&variable("KEEP_THOUGHTS"))?.unwrap_or(true),
             stall: layers.count("ELPIS_STALL_TIMEOUT")?.map(Duration::from_secs),
+            retry_limit: layers.count("ELPIS_RETRY_TIMEOUT")?.map(Duration::from_secs),
             ..Self::new(prefix, name, Endpoint::under(layers, prefix, name)?)
         })
     }

@@ -1,15 +1,20 @@
 //! What a model's tokens cost.
 
+use serde::{Deserialize, Serialize};
+
 use super::values::parse_amount;
 use crate::protocol::Usage;
 
+/// What writing to the cache costs, over fresh input, at the providers that count such writes.
+const USUAL_WRITE: f64 = 1.25;
+
 /// USD for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     pub input: f64,
     pub cached: f64,
     pub output: f64,
-    pub cache_write: f64,
+    pub cache_write: Option<f64>,
 }
 
 impl Price {
@@ -17,12 +22,17 @@ impl Price {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let amounts: Vec<f64> = text.split([',', '，']).map(parse_amount).collect::<Option<_>>()?;
         match amounts[..] {
-            [input, cached, output] => Some(Self { input, cached, output, cache_write: input }),
+            [input, cached, output] => Some(Self { input, cached, output, cache_write: None }),
             [input, cached, output, cache_write] => {
-                Some(Self { input, cached, output, cache_write })
+                Some(Self { input, cached, output, cache_write: Some(cache_write) })
             }
             _ => None,
         }
+    }
+
+    /// The price of the tokens that a provider counts as written to its cache.
+    pub fn counted_write(self) -> f64 {
+        self.cache_write.unwrap_or(self.input * USUAL_WRITE)
     }
 
     /// The cost of this usage, in USD.
@@ -31,7 +41,7 @@ impl Price {
         let parts = [
             (fresh, self.input),
             (usage.cached, self.cached),
-            (usage.cache_write, self.cache_write),
+            (usage.cache_write, self.counted_write()),
             (usage.output, self.output),
         ];
         parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()

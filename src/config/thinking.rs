@@ -25,7 +25,7 @@ const EFFORTS: [(&str, u64); 6] = [
 
 impl Thinking {
     /// Reads a switch, an effort level or a budget.
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         match parse_switch(text) {
             Some(true) => Self::of_effort("medium"),
             Some(false) => Some(Self::Off),
@@ -50,6 +50,22 @@ impl Thinking {
             "high"
         };
         Self::On { effort, budget }
+    }
+
+    /// Every level's name, the least first.
+    pub fn levels() -> impl Iterator<Item = &'static str> {
+        std::iter::once("none").chain(EFFORTS.map(|(effort, _)| effort))
+    }
+
+    /// This, or else the nearest level that a model takes. A tie goes to more reasoning.
+    pub fn nearest(self, takes: impl Fn(&str) -> bool) -> Option<Self> {
+        if takes(self.effort()) {
+            return Some(self);
+        }
+        let wanted = Self::levels().position(|effort| effort == self.effort())?;
+        let taken = Self::levels().enumerate().filter(|(_, effort)| takes(effort));
+        let (_, effort) = taken.min_by_key(|(at, _)| (at.abs_diff(wanted), *at < wanted))?;
+        Self::parse(effort)
     }
 
     pub fn effort(self) -> &'static str {

@@ -29,7 +29,7 @@ const UNPREFIXED: [&str; 5] =
     ["SYSTEM_PROMPT", "LANG", "MCP_FILE_PATH", "MAX_MEMORY_MESSAGES", "OLLAMA_HOST"];
 
 /// Those that start with `ELPIS_`.
-const PREFIXED: [&str; 31] = [
+const PREFIXED: [&str; 32] = [
     "ELPIS_ALLOW",
     "ELPIS_APPROVE",
     "ELPIS_ASK",
@@ -53,6 +53,7 @@ const PREFIXED: [&str; 31] = [
     "ELPIS_NETWORK",
     "ELPIS_OUTPUT_LIMIT",
     "ELPIS_PRUNE",
+    "ELPIS_RETRY_TIMEOUT",
     "ELPIS_RUNTIME",
     "ELPIS_RUNTIME_COMMAND",
     "ELPIS_SANDBOX",

@@ -45,6 +45,7 @@ impl Ledger {
             Entry::Pin { pinned: true, .. }
             | Entry::Setup(_)
             | Entry::Assistant(_)
+            | Entry::Aside(_)
             | Entry::Note { .. }
             | Entry::Notice(_)
             | Entry::Error(_)

@@ -19,6 +19,7 @@ const SHORTEST_CACHE_MILLIS: i64 = 5 * 60_000;
 pub struct Spent {
     pub requests: u64,
     pub usage: Usage,
+    /// `None` where no request had a price.
     pub cost: Option<f64>,
     pub millis: u64,
 }
@@ -110,7 +111,7 @@ impl Meter {
     /// sent and those that were rewritten would have been read from the cache.
     pub fn money_saved(&self, price: Price) -> f64 {
         let not_sent = self.saved as f64 * price.cached;
-        let rewriting = self.rewritten as f64 * (price.cache_write - price.cached);
+        let rewriting = self.rewritten as f64 * (price.counted_write() - price.cached);
         (not_sent - rewriting) / 1e6
     }
 }

@@ -24,6 +24,8 @@ pub struct WorkingSet {
     pub chosen_mode: Option<Mode>,
     /// The chat model that the user last chose.
     pub model: Option<ModelChoice>,
+    /// The reasoning level that the user last chose.
+    pub effort: Option<String>,
     pub runtime: Runtime,
     /// A hosted agent's thread, and the entry up to which it knows the session.
     pub thread: Option<(Thread, EntryId)>,
@@ -49,6 +51,7 @@ impl WorkingSet {
             Entry::Setup(setup) => self.set_up(setup),
             Entry::User(prompt) => self.add_prompt(id, prompt),
             Entry::Assistant(reply) => self.add_reply(record, reply),
+            Entry::Aside(reply) => self.meter.spend(reply),
             Entry::ToolResult(result) => self.add_result(id, result),
             Entry::Note { text } => self.add_note(id, text),
             Entry::Recalled { memories } => self.add_note(id, &wording::recalled(memories)),
@@ -194,6 +197,7 @@ impl WorkingSet {
         match control {
             Control::Mode(mode) => self.chosen_mode = Some(*mode),
             Control::Model(choice) => self.model = Some(choice.clone()),
+            Control::Effort(level) => self.effort = Some(level.clone()),
             Control::Approve(_) | Control::Grant(_) => {}
         }
     }

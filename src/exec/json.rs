@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::printer::Printer;
 use crate::protocol::{
-    Entry, Event, Failure, FailureKind, NotRun, Notice, Outcome, Reply, Result, ToolResult,
+    Entry, Event, Failure, FailureKind, NotRun, Notice, Outcome, Reply, Result, Stop, ToolResult,
+    Usage,
 };
 use crate::sys::LogErr;
 use crate::sys::console::{print_line, report};
@@ -60,7 +61,18 @@ enum ExecLine {
         status: &'static str,
         text: String,
         refused: u64,
+        /// Of every request in the run.
+        usage: Totals,
+        /// In USD. Null if any request's price is unknown.
+        cost: Option<f64>,
     },
+}
+
+#[derive(Serialize)]
+struct Totals {
+    input: u64,
+    cached: u64,
+    output: u64,
 }
 
 /// Writes a turn as `ExecLine`s.
@@ -73,6 +85,9 @@ pub struct JsonPrinter {
     turn_has_started: bool,
     last_answer: String,
     refused_calls: u64,
+    usage: Usage,
+    cost: f64,
+    lacks_price: bool,
 }
 
 impl Printer for JsonPrinter {
@@ -110,10 +125,13 @@ impl Printer for JsonPrinter {
     }
 
     fn done(&mut self, outcome: &Outcome) -> Result<()> {
+        let Usage { input, cached, output, .. } = self.usage;
         self.held.push(ExecLine::Done {
             status: outcome.word(),
             text: self.last_answer.clone(),
             refused: self.refused_calls,
+            usage: Totals { input, cached, output },
+            cost: (!self.lacks_price).then_some(self.cost),
         });
         self.flush()
     }
@@ -127,7 +145,13 @@ impl JsonPrinter {
             Entry::Notice(notice) => self.notice(notice),
             Entry::Error(failure) => self.error(failure),
             Entry::Prune(_) => self.announce("pruned", entry),
-            Entry::Checkpoint(_) => self.announce("checkpoint", entry),
+            Entry::Aside(reply) => self.bill(reply),
+            Entry::Checkpoint(checkpoint) => {
+                if let Some(reply) = &checkpoint.written_by {
+                    self.bill(reply);
+                }
+                self.announce("checkpoint", entry);
+            }
             Entry::Recalled { .. } => self.announce("recalled", entry),
             Entry::Setup(_)
             | Entry::User(_)
@@ -143,9 +167,11 @@ impl JsonPrinter {
         }
     }
 
-    fn reply(&mut self, reply: &Reply) {
-        self.last_answer.clone_from(&reply.text);
+    fn bill(&mut self, reply: &Reply) {
+        self.cost += reply.cost.unwrap_or(0.0);
+        self.lacks_price |= reply.cost.is_none() && reply.stop != Stop::Interrupted;
         if let Some(usage) = reply.usage {
+            self.usage += usage;
             self.held.push(ExecLine::Usage {
                 input: usage.input,
                 cached: usage.cached,
@@ -153,6 +179,11 @@ impl JsonPrinter {
                 model: reply.model.clone(),
             });
         }
+    }
+
+    fn reply(&mut self, reply: &Reply) {
+        self.last_answer.clone_from(&reply.text);
+        self.bill(reply);
         for call in &reply.calls {
             self.held.push(ExecLine::ToolCall {
                 id: call.id.clone(),

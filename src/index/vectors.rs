@@ -12,7 +12,7 @@ use super::report::{Progress, Stage, Warning};
 use super::sources::Sources;
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
-use crate::provider::{Embedder, Kind, ProviderError};
+use crate::provider::{Embedder, Kind, Patience, ProviderError};
 use crate::text;
 
 /// Together these are well inside what OpenAI takes.
@@ -21,6 +21,8 @@ const LONGEST_TEXT: usize = 6000;
 /// A text of this many bytes is not shortened any further.
 const SHORT_TEXT: usize = 400;
 const BATCH_LIMIT: Duration = Duration::from_secs(600);
+/// Search works without vectors, so an update soon gives up on them.
+const RETRY_LIMIT: Duration = Duration::from_secs(4);
 const QUERY_LIMIT: Duration = Duration::from_secs(20);
 
 /// Why there are no vectors. Search goes on without the model, but not without the database.
@@ -125,7 +127,8 @@ pub fn update(
     let embedder = Embedder::new(model);
     let mut size = BatchSize { texts: MOST_TEXTS, bytes_per_text: LONGEST_TEXT };
     let mut done = 0;
-    let mut failures = 0;
+    let fresh_patience = || Patience::new(false, Some(RETRY_LIMIT));
+    let mut patience = fresh_patience();
     while done < missing.len() && !sources.cancel.is_cancelled() {
         let end = missing.len().min(done + size.texts);
         let batch = Batch::read(db, sources, &missing[done..end], size.bytes_per_text)?;
@@ -139,16 +142,14 @@ pub fn update(
             Some(Ok(vectors)) => {
                 batch.store(db, model, &vectors)?;
                 done = end;
-                failures = 0;
+                patience = fresh_patience();
                 progress(Progress { stage: Stage::Vectors, done, total: missing.len() });
             }
             Some(Err(error)) => {
                 if size.shrink_for(&error) {
                     continue;
                 }
-                failures += 1;
-                // Each failure counts twice, so that an update gives up sooner than a turn does.
-                match error.retry_delay(2 * failures) {
+                match patience.pause_after(&error, &model.endpoint) {
                     Some(pause) => std::thread::sleep(pause),
                     None => return Err(VectorError::from_provider(error, model)),
                 }

@@ -35,6 +35,8 @@ pub enum Entry {
     Setup(Setup),
     User(Prompt),
     Assistant(Reply),
+    /// What a request took whose answer is no part of the conversation.
+    Aside(Reply),
     ToolResult(ToolResult),
     /// Words from elpis to the model.
     Note {
@@ -80,6 +82,7 @@ words! {
         Setup = "setup",
         User = "user",
         Assistant = "assistant",
+        Aside = "aside",
         ToolResult = "tool_result",
         Note = "note",
         Recalled = "recalled",
@@ -107,6 +110,7 @@ impl Entry {
             Self::Setup(_) => EntryKind::Setup,
             Self::User(_) => EntryKind::User,
             Self::Assistant(_) => EntryKind::Assistant,
+            Self::Aside(_) => EntryKind::Aside,
             Self::ToolResult(_) => EntryKind::ToolResult,
             Self::Note { .. } => EntryKind::Note,
             Self::Recalled { .. } => EntryKind::Recalled,
@@ -141,6 +145,7 @@ impl Entry {
             Self::Setup(_)
             | Self::User(_)
             | Self::Assistant(_)
+            | Self::Aside(_)
             | Self::ToolResult(_)
             | Self::Note { .. }
             | Self::Notice(_)
@@ -187,6 +192,8 @@ pub struct ModelChoice {
 pub enum Control {
     Mode(Mode),
     Model(ModelChoice),
+    /// The chat model's reasoning level, as `P_THINKING` would give it.
+    Effort(String),
     /// On record only: a log never grants anything, so a resume starts from the settings.
     Approve(Approve),
     /// A rule that was allowed for the session. On record only, like `Approve`.

@@ -119,6 +119,8 @@ pub struct Status {
     pub window: u64,
     /// How much of the last request came from the provider's cache.
     pub cached_percent: Option<u64>,
+    /// What the session has cost, in the user's words. Empty before the first request.
+    pub cost: String,
     /// Prompts that wait, each marked as for the next step or the next turn.
     pub waiting: Vec<String>,
     pub multi_mode: bool,

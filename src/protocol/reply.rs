@@ -27,6 +27,12 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// What the request took, without what it gave.
+    pub fn bill(&self) -> Self {
+        let Self { usage, millis, cost, .. } = *self;
+        Self { model: self.model.clone(), usage, millis, cost, ..Self::default() }
+    }
+
     /// As much of a reply as had come when the user interrupted it. `None` if nothing had.
     pub fn interrupted(text: String, reasoning: String) -> Option<Self> {
         if text.is_empty() && reasoning.is_empty() {

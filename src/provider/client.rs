@@ -10,14 +10,16 @@ use tokio::time::timeout;
 use super::cache::ModelCache;
 use super::discovery;
 use super::error::{Kind, ProviderError};
+use super::error_body;
 use super::http::Http;
 use super::pace::Pacer;
+use super::patience::{self, Patience};
 use super::profile::{Facts, Profile};
 use super::quirk::{Quirk, Quirks};
 use super::registry::dialect_for;
 use super::stream::{Delta, Stream};
 use super::tags::TagParser;
-use crate::config::Model;
+use crate::config::{Model, Price};
 use crate::protocol::{Message, Reply, Request, Result, Wire};
 use crate::text::t;
 
@@ -32,7 +34,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One model at one endpoint. Several agents on a thread may use it at once.
 pub struct Client {
-    /// Only its quirks ever change, and it is never borrowed across an `await`.
+    /// Only what refusals teach ever changes, and it is never borrowed across an `await`.
     profile: RefCell<Profile>,
     http: Http,
     cache: Option<ModelCache>,
@@ -51,7 +53,7 @@ impl Client {
     pub fn new(model: Model) -> Self {
         Self {
             http: Http::new(model.endpoint.clone()),
-            profile: RefCell::new(Profile { model, facts: Facts::default() }),
+            profile: RefCell::new(Profile::new(model, Facts::default())),
             cache: None,
         }
     }
@@ -64,7 +66,7 @@ impl Client {
         let http = Http::new(model.endpoint.clone());
         let cache = ModelCache::new(home, &model);
         let facts = discovery::facts(&http, &model, &cache).await;
-        Ok(Self { profile: RefCell::new(Profile { model, facts }), http, cache: Some(cache) })
+        Ok(Self { profile: RefCell::new(Profile::new(model, facts)), http, cache: Some(cache) })
     }
 
     pub fn model(&self) -> Ref<'_, Model> {
@@ -83,7 +85,25 @@ impl Client {
 
     /// Whether the provider says that the model takes no images.
     pub fn is_blind(&self) -> bool {
-        self.profile.borrow().facts.vision == Some(false)
+        self.profile.borrow().is_blind()
+    }
+
+    /// The price of a request of this size, if it is known.
+    pub fn price(&self, input_tokens: u64) -> Option<Price> {
+        self.profile.borrow().price(input_tokens)
+    }
+
+    pub fn cache_lifetime(&self) -> Duration {
+        self.profile.borrow().cache_lifetime()
+    }
+
+    /// What to tell the user, if the model is asked for another effort than they set.
+    pub fn effort_notice(&self) -> Option<String> {
+        let profile = self.profile.borrow();
+        let wanted = profile.model.thinking?.effort();
+        let used = profile.thinking()?.effort();
+        let model = &profile.model.name;
+        (used != wanted).then(|| t!("provider.effort", model = model, wanted = wanted, used = used))
     }
 
     /// Words a request for this model.
@@ -101,9 +121,9 @@ impl Client {
     pub async fn complete(
         &self,
         render: impl Fn() -> Body,
+        mut patience: Patience,
         on_delta: &mut impl FnMut(Delta),
     ) -> Result<Reply, ProviderError> {
-        let mut failures = 0;
         loop {
             let error = match self.attempt(&render, on_delta).await {
                 Ok((reply, quirks)) => {
@@ -112,9 +132,14 @@ impl Client {
                 }
                 Err(error) => error,
             };
-            failures += 1;
-            let Some(pause) = error.retry_delay(failures) else { return Err(error) };
-            let message = t!("provider.retry", cause = error.message, attempt = failures + 1);
+            if self.lower_output_cap(&error, on_delta) {
+                continue;
+            }
+            let Some(pause) = patience.pause_after(&error, &self.http.endpoint) else {
+                return Err(error);
+            };
+            let cause = error.message.trim_end_matches('.');
+            let message = t!("provider.retry", cause = cause, attempt = patience.attempt());
             on_delta(Delta::Retry(message, pause));
             tokio::time::sleep(pause).await;
         }
@@ -124,17 +149,25 @@ impl Client {
     pub async fn ask(&self, system: &str, question: String) -> Result<Reply, ProviderError> {
         let message = Message::user(question);
         let request = Request { system, messages: vec![&message], ..Request::default() };
+        self.send_once(&request).await
+    }
+
+    pub(super) async fn send_once(&self, request: &Request<'_>) -> Result<Reply, ProviderError> {
         // Nobody would be told of a quirk, so it is left for a turn to find.
-        let (reply, _) = self.attempt(&|| self.body(&request), &mut |_| {}).await?;
+        let (reply, _) = self.attempt(&|| self.body(request), &mut |_| {}).await?;
         Ok(reply)
     }
 
-    /// Checks that the endpoint, the key and the name work together.
-    pub async fn probe(&self) -> Result<()> {
-        match self.ask("Answer in one word.", "Say OK.".to_owned()).await {
-            Ok(_) => Ok(()),
-            Err(error) => Err(error.explain(&self.model())),
+    /// Asks for no more output than the account can pay for, if the error says how much that is.
+    /// Returns whether that changes the request.
+    fn lower_output_cap(&self, error: &ProviderError, on_delta: &mut impl FnMut(Delta)) -> bool {
+        let Some(affordable) = error_body::affordable_output(&error.message) else { return false };
+        if self.profile.borrow().output_cap().is_some_and(|cap| cap <= affordable) {
+            return false;
         }
+        self.profile.borrow_mut().affordable_output = Some(affordable);
+        on_delta(Delta::Notice(t!("provider.affordable", tokens = affordable)));
+        true
     }
 
     /// Sends the request, and rewords it for as long as a refusal suggests how.
@@ -194,7 +227,12 @@ impl Client {
             return;
         }
         self.profile.borrow_mut().facts.quirks.extend(&new);
-        let Profile { model, facts } = &*self.profile.borrow();
+        if new.contains(&Quirk::CommonEfforts)
+            && let Some(notice) = self.effort_notice()
+        {
+            on_delta(Delta::Notice(notice));
+        }
+        let Profile { model, facts, .. } = &*self.profile.borrow();
         for what in new.iter().filter_map(|quirk| quirk.loss(model)) {
             on_delta(Delta::Notice(t!("provider.dropped", model = model.name, what = what)));
         }
@@ -221,7 +259,11 @@ impl Client {
 
         let path = dialect.path(&self.model());
         let sending = timeout(self.silence_limit(&stream), self.http.send(&path, Some(body.json)));
-        let response = sending.await.map_err(|_| ProviderError::stalled())??;
+        let response = sending.await.map_err(|_| ProviderError::stalled())?;
+        if !response.as_ref().is_err_and(|error| error.kind == Kind::Unreachable) {
+            patience::note_answer(endpoint);
+        }
+        let response = response?;
         self.receive(response, &mut stream, on_delta).await?;
 
         let mut reply = stream.finish(on_delta)?;
@@ -231,10 +273,11 @@ impl Client {
         if let Some(opaque) = &mut reply.opaque {
             opaque.origin = profile.origin();
         }
-        if let Some(price) = profile.model.price
-            && let Some(usage) = reply.usage
+        // What a provider says that it charged beats any price but the user's own.
+        if let Some(usage) = reply.usage
+            && (reply.cost.is_none() || profile.model.price.is_some())
         {
-            reply.cost = Some(price.of(usage));
+            reply.cost = profile.price(usage.input).map(|price| price.of(usage));
         }
         Ok(reply)
     }

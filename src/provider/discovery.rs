@@ -6,12 +6,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::cache::ModelCache;
-use super::error::ProviderError;
+use super::error::{Kind, ProviderError};
 use super::http::{self, Http};
 use super::json::{list, string};
 use super::profile::Facts;
-use super::ranking;
-use crate::config::{Endpoint, Model};
+use super::{catalogue, patience, ranking};
+use crate::config::{Endpoint, Model, Price};
 use crate::protocol::{Failure, Result, Wire};
 use crate::sys::LogErr;
 use crate::text::t;
@@ -35,6 +35,17 @@ const WINDOW_FIELDS: [&str; 8] = [
 const LLAMA_CPP: &str = "llamacpp";
 const LM_STUDIO: &str = "organization_owner";
 const OLLAMA: &str = "library";
+const VLLM: &str = "vllm";
+
+/// Where servers put the limit on output.
+const OUTPUT_FIELDS: [&str; 4] = [
+    "/max_tokens",
+    "/outputTokenLimit",
+    "/max_completion_tokens",
+    "/top_provider/max_completion_tokens",
+];
+/// How many of Ollama's models are asked what they can do, which its list does not say.
+const MOST_SHOWN: usize = 20;
 
 /// A model in a provider's list.
 pub struct ListedModel {
@@ -45,8 +56,21 @@ pub struct ListedModel {
 
 /// The provider's chat models, the most suitable first.
 pub async fn list_models(endpoint: &Endpoint) -> Result<Vec<ListedModel>, ProviderError> {
-    let mut models = fetch_models(&Http::new(endpoint.clone())).await?;
+    let http = Http::new(endpoint.clone());
+    let mut models = fetch_models(&http).await?;
     models.retain(|model| ranking::is_for_chat(&model.name));
+    for model in models.iter_mut().take(MOST_SHOWN) {
+        if endpoint.wire == Wire::Ollama || model.owner == OLLAMA {
+            let shown = http.json(show_path(endpoint), Some(json!({"model": model.name}))).await;
+            model.facts.tools = shown.log_err().and_then(|shown| ollama_facts(&shown).tools);
+        } else if let Some(known) = catalogue::find(endpoint, &model.name) {
+            model.facts.tools = model.facts.tools.or(known.tools);
+            model.facts.window = model.facts.window.or(Some(known.window));
+        }
+    }
+    models.sort_by_key(|model| {
+        (model.facts.tools == Some(false), !catalogue::is_default(endpoint, &model.name))
+    });
     Ok(models)
 }
 
@@ -56,16 +80,21 @@ pub async fn default_model(model: &Model, home: &Path) -> Result<String> {
     if let Some(name) = cache.as_ref().and_then(ModelCache::read) {
         return Ok(name);
     }
-    let listed = list_models(&model.endpoint).await.map_err(|error| error.explain(model))?;
-    let Some(best) = listed.into_iter().next() else {
+    let usual = catalogue::default_at(&model.endpoint).map(str::to_owned);
+    let best = match list_models(&model.endpoint).await {
+        Ok(listed) => listed.into_iter().next().map(|best| best.name),
+        Err(error) if error.kind == Kind::NotFound && usual.is_some() => usual,
+        Err(error) => return Err(error.explain(model)),
+    };
+    let Some(best) = best else {
         let address = model.endpoint.address();
         let message = t!("model.none_listed", address = address, prefix = model.prefix);
         return Err(Failure::settings(message));
     };
     if let Some(cache) = cache {
-        cache.write(&best.name);
+        cache.write(&best);
     }
-    Ok(best.name)
+    Ok(best)
 }
 
 /// What the model can do, from the cache or else from its server. A server that does not answer
@@ -73,8 +102,9 @@ pub async fn default_model(model: &Model, home: &Path) -> Result<String> {
 pub async fn facts(http: &Http, model: &Model, cache: &ModelCache) -> Facts {
     let cached: Option<Facts> = cache.read();
     let worth_caching = is_worth_caching(&model.endpoint);
-    let settings_suffice =
-        model.window.is_some() && matches!(model.endpoint.wire, Wire::Chat | Wire::Responses);
+    let settings_suffice = model.window.is_some()
+        && !model.endpoint.host_has("openrouter.ai")
+        && matches!(model.endpoint.wire, Wire::Chat | Wire::Responses);
     if settings_suffice || (worth_caching && cached.is_some()) {
         return cached.unwrap_or_default();
     }
@@ -100,6 +130,7 @@ async fn fetch_models(http: &Http) -> Result<Vec<ListedModel>, ProviderError> {
         Wire::Chat | Wire::Responses => "models",
     };
     let answer = http.json(path, None).await?;
+    patience::note_answer(&http.endpoint);
     let rows = [&answer["data"], &answer["models"], &answer].into_iter().find_map(Value::as_array);
     let rows = rows.into_iter().flatten().filter(|row| can_generate(row));
     let mut models: Vec<ListedModel> = rows.map(listed_model).collect();
@@ -128,13 +159,36 @@ fn listed_model(row: &Value) -> ListedModel {
         owner: string(&row["owned_by"]).to_owned(),
         facts: Facts {
             window: size(&WINDOW_FIELDS),
-            max_output: size(&["/max_tokens", "/outputTokenLimit"]),
+            max_output: size(&OUTPUT_FIELDS),
+            tools: flag(&["/capabilities/function_calling"])
+                .or(includes(&row["supported_parameters"], "tools")),
+            price: listed_price(&row["pricing"]),
             vision: vision.or(includes(&row["architecture"]["input_modalities"], "image")),
             thinks: flag(&["/thinking"]),
             adaptive: flag(&["/capabilities/thinking/types/adaptive/supported"]),
             ..Facts::default()
         },
     }
+}
+
+/// OpenRouter's prices, which are texts, and for one token. A negative one stands for any.
+fn listed_price(pricing: &Value) -> Option<Price> {
+    let amount = |field: &str| {
+        let for_one: f64 = pricing[field].as_str()?.parse().ok()?;
+        (for_one >= 0.0).then_some(for_one * 1e6)
+    };
+    let input = amount("prompt")?;
+    Some(Price {
+        input,
+        cached: amount("input_cache_read").unwrap_or(input),
+        output: amount("completion")?,
+        cache_write: amount("input_cache_write"),
+    })
+}
+
+/// The route at which Ollama describes a model. Its other protocols lie under `/v1`.
+fn show_path(endpoint: &Endpoint) -> &'static str {
+    if endpoint.wire == Wire::Ollama { "api/show" } else { "/api/show" }
 }
 
 async fn fetch_facts(http: &Http, name: &str) -> Result<Facts, ProviderError> {
@@ -146,7 +200,9 @@ async fn fetch_facts(http: &Http, name: &str) -> Result<Facts, ProviderError> {
         model.name.trim_end_matches(":latest") == name.trim_end_matches(":latest")
     };
     let models = fetch_models(http).await?;
-    let named = models.iter().find(|model| is_wanted(model));
+    let is_snapshot =
+        |model: &&ListedModel| catalogue::alias_of(&model.name) == catalogue::alias_of(name);
+    let named = models.iter().find(|model| is_wanted(model)).or(models.iter().find(is_snapshot));
     // llama.cpp serves its one model under any name.
     let Some(model) = named.or(models.iter().find(|model| model.owner == LLAMA_CPP)) else {
         return Ok(Facts::default());
@@ -173,6 +229,7 @@ async fn fetch_facts(http: &Http, name: &str) -> Result<Facts, ProviderError> {
         }
         _ => {}
     }
+    facts.is_self_hosted = [LLAMA_CPP, LM_STUDIO, OLLAMA, VLLM].contains(&model.owner.as_str());
     Ok(facts)
 }
 
@@ -182,6 +239,7 @@ fn ollama_facts(shown: &Value) -> Facts {
     let window = info.find(|(name, _)| name.ends_with(".context_length"));
     Facts {
         window: window.and_then(|(_, size)| size.as_u64()),
+        tools: includes(&shown["capabilities"], "tools"),
         vision: includes(&shown["capabilities"], "vision"),
         thinks: includes(&shown["capabilities"], "thinking"),
         ..Facts::default()

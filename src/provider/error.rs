@@ -6,54 +6,19 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::error_body::{self, BAD_CALL, BAD_KEY, BILLING, HOPELESS, OVERFLOW};
 use super::json::{list, string};
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
 use crate::text::{self, t};
-
-/// A server that asks for a longer pause is not waited for.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-
-// What error bodies say, in lower case, where their status does not tell the kind.
-const OVERFLOW: [&str; 13] = [
-    "exceeds the available context",
-    "context_length_exceeded",
-    "prompt is too long",
-    "prompt too long",
-    "exceeds the maximum number of tokens",
-    "input token count",
-    "maximum context length",
-    "exceed_context_size_error",
-    "reduce the length of the messages",
-    "range of input length should be",
-    "greater than the context length",
-    "exceeds the context",
-    "request too large",
-];
-const BILLING: [&str; 4] = [
-    "insufficient_quota",
-    "enforced_spend_limit_reached",
-    "credit balance is too low",
-    "insufficient balance",
-];
-const BAD_KEY: [&str; 3] = ["api_key_invalid", "invalid_api_key", "authentication_error"];
-const BAD_CALL: [&str; 2] = ["tool_use_failed", "error parsing tool call"];
-
-/// What comes before the size of the window in an overflow error, once commas are taken out.
-const BEFORE_WINDOW: [&str; 6] = [
-    "maximum context length is ",
-    "context size (",
-    "tokens > ",
-    "tokens allowed (",
-    "should be [1 ",
-    "context length of ",
-];
 
 /// The kinds of error, told apart by what can be done about them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// It may pass, after this long if the server said.
     Transient(Option<Duration>),
+    /// The model or its server made something that is no reply. Another try may go better.
+    Spoilt,
     /// No connection could be made.
     Unreachable,
     /// The key is missing, wrong or not allowed to do this.
@@ -127,6 +92,7 @@ impl ProviderError {
         let code = ["status_code", "code", "status"].iter().find_map(|field| error[field].as_u64());
         let status = match code {
             Some(status @ 400..600) => status as u16,
+            _ if string(&error["code"]).contains("rate_limit") => 429,
             _ if error["type"] == "invalid_request_error" => 400,
             _ => 500,
         };
@@ -136,52 +102,29 @@ impl ProviderError {
     fn classify(status: u16, body: &Value) -> Self {
         let said = body.to_string().to_lowercase();
         let says = |marks: &[&str]| marks.iter().any(|mark| said.contains(mark));
-        let delay = delay_in_body(body);
-        let kind = if status == 402 || says(&BILLING) {
+        let message = error_body::message(body);
+        let delay = error_body::delay(body, &message);
+        let kind = if status == 402 || says(BILLING) {
             Kind::Billing
-        } else if matches!(status, 401 | 403) || says(&BAD_KEY) {
+        } else if matches!(status, 401 | 403) || says(BAD_KEY) {
             Kind::Key
-        } else if status == 413 || (delay.is_none() && says(&OVERFLOW)) {
+        } else if status == 413 || (delay.is_none() && says(OVERFLOW)) {
             Kind::Overflow
-        } else if says(&BAD_CALL) {
+        } else if says(BAD_CALL) {
             Kind::BadCall
         } else if status == 404 {
             Kind::NotFound
-        } else if matches!(status, 408 | 409 | 429 | 500..) {
+        } else if matches!(status, 408 | 409 | 429 | 500..) && !says(HOPELESS) {
             Kind::Transient(delay)
         } else {
             Kind::Refused
         };
-        Self::new(kind, text::head(&message_in(body), 2000).to_owned())
-    }
-
-    /// How long to wait after this many failures, or `None` to give up.
-    pub fn retry_delay(&self, failures: u32) -> Option<Duration> {
-        let jitter = 0.75 + fastrand::f64() / 4.0;
-        let backoff = Duration::from_millis(250 << failures.min(7)).mul_f64(jitter);
-        match self.kind {
-            Kind::Transient(asked) => {
-                let pause = asked.unwrap_or(backoff);
-                (failures < 6 && pause <= LONGEST_PAUSE).then_some(pause)
-            }
-            Kind::Unreachable => (failures < 3).then_some(backoff),
-            Kind::Key
-            | Kind::NoCredential
-            | Kind::Billing
-            | Kind::NotFound
-            | Kind::Overflow
-            | Kind::BadCall
-            | Kind::Refused => None,
-        }
+        Self::new(kind, text::head(&message, 2000).to_owned())
     }
 
     /// The window that an overflow error names.
     pub fn window(&self) -> Option<u64> {
-        let plain = self.message.replace(',', "");
-        let (_, after) = BEFORE_WINDOW.iter().find_map(|mark| plain.split_once(mark))?;
-        let digits = after.split(|c: char| !c.is_ascii_digit()).next()?;
-        let window = digits.parse().ok()?;
-        (window >= 1000).then_some(window)
+        error_body::window(&self.message)
     }
 
     /// The error as the user is told of it, with the setting to look at.
@@ -191,7 +134,7 @@ impl ProviderError {
             None => format!("{}_API_KEY", model.prefix),
         };
         let (kind, template) = match self.kind {
-            Kind::Transient(_) => (FailureKind::Server, "fault.server"),
+            Kind::Transient(_) | Kind::Spoilt => (FailureKind::Server, "fault.server"),
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
             Kind::Key => (FailureKind::Key, "fault.key"),
             Kind::NoCredential => return Failure::new(FailureKind::Key, self.message.clone()),
@@ -224,22 +167,6 @@ impl From<reqwest::Error> for ProviderError {
         }
         Self::new(kind, root.to_string())
     }
-}
-
-/// The message of an error body, wherever this server puts it, or else the whole body.
-fn message_in(body: &Value) -> String {
-    let places =
-        [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
-    match places.into_iter().find_map(Value::as_str) {
-        Some(message) => message.to_owned(),
-        None => body.to_string(),
-    }
-}
-
-/// The pause that Gemini asks for.
-fn delay_in_body(body: &Value) -> Option<Duration> {
-    let mut details = list(&body["error"]["details"]).iter();
-    details.find_map(|detail| seconds(string(&detail["retryDelay"]).trim_end_matches('s')))
 }
 
 /// The pause that the headers ask for, in milliseconds, in seconds or up to a date.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::config::Model;
 use crate::text::t;
 
+/// The signature that Google documents for a call that another model made, or that was rebuilt.
+pub const UNSIGNED: &str = "skip_thought_signature_validator";
+
 /// All that has been learnt of how a server wants its requests.
 pub type Quirks = BTreeSet<Quirk>;
 
@@ -28,14 +31,18 @@ pub enum Quirk {
     NoEcho,
     /// Swap a thinking budget and an effort level.
     OtherThinking,
+    /// Keep to the effort levels that every reasoning model has.
+    CommonEfforts,
     NoThinking,
+    /// Give `UNSIGNED` to a reply's first call, where it has no signature of Gemini's.
+    SignCalls,
     NoImages,
     /// Use ids of nine characters, and let no user message follow a tool result directly.
     StrictTurns,
 }
 
 /// What a refusal that calls for each quirk says, in the order in which they are tried.
-const HINTS: [(Quirk, &[&str]); 11] = [
+const HINTS: [(Quirk, &[&str]); 13] = [
     (Quirk::NoTemperature, &["temperature"]),
     (Quirk::NoUsageOption, &["stream_options", "include_usage"]),
     (Quirk::NoCacheHints, &["prompt_cache_key", "cache_control"]),
@@ -45,7 +52,9 @@ const HINTS: [(Quirk, &[&str]); 11] = [
         Quirk::AlwaysEcho,
         &["must be passed back", "reasoning_content is missing", "missing `reasoning_content`"],
     ),
+    (Quirk::SignCalls, &["thought_signature", "thought signature"]),
     (Quirk::NoEcho, &["reasoning_content", "different conversation", "signature", "encrypted"]),
+    (Quirk::CommonEfforts, &["effort", "disabled", "thinking_level", "thinking level"]),
     (Quirk::OtherThinking, &["adaptive", "budget", "thinking_level", "thinking level"]),
     (Quirk::NoThinking, &["think", "reasoning", "effort", "chat_template_kwargs"]),
     (Quirk::NoImages, &["image", "vision", "multimodal"]),
@@ -79,6 +88,8 @@ impl Quirk {
             | Self::AlwaysEcho
             | Self::NoEcho
             | Self::OtherThinking
+            | Self::CommonEfforts
+            | Self::SignCalls
             | Self::StrictTurns => None,
         }
     }

@@ -17,8 +17,24 @@ const NOT_FOR_CHAT: [&str; 13] = [
     "ocr",
     "live",
 ];
-const SECOND_CHOICE: [&str; 9] =
-    ["mini", "nano", "lite", "-pro", "search", "instruct", "-chat-", "preview", "exp"];
+/// The smallest, the dearest, the specialised and the unfinished.
+const SECOND_CHOICE: [&str; 15] = [
+    "mini",
+    "nano",
+    "lite",
+    "-luna",
+    "-pro",
+    "-astra",
+    "-cyber",
+    "-rosalind",
+    "-healthcare",
+    "search",
+    "instruct",
+    "-chat-",
+    "preview",
+    "exp",
+    ":free",
+];
 
 /// How well a model suits as the one to start with. Greater is better, and an earlier field
 /// outweighs all later ones.
@@ -49,10 +65,15 @@ pub fn is_for_chat(name: &str) -> bool {
     !NOT_FOR_CHAT.iter().any(|mark| name.contains(mark))
 }
 
-/// The major and minor version in a name. A larger number is a date or a size.
+/// The major and minor version in a name. A tag, a size such as `7b`, and a date are none.
 fn version(name: &str) -> Option<Vec<u8>> {
-    let version: Vec<u8> = name
-        .split(|c: char| !c.is_ascii_digit())
+    let is_size = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_digit()) && part.ends_with(['b', 'B', 'm', 'k'])
+    };
+    let untagged = name.split(':').next()?;
+    let parts = untagged.split('-').take_while(|part| !is_size(part));
+    let version: Vec<u8> = parts
+        .flat_map(|part| part.split(|c: char| !c.is_ascii_digit()))
         .take_while(|digits| digits.len() < 3)
         .filter_map(|digits| digits.parse().ok())
         .take(2)
@@ -95,7 +116,8 @@ mod tests {
                     "gemini-3-flash-image",
                 ],
             ),
-            ("", &["qwen3:8b", "nomic-embed-text"]),
+            ("gpt-", &["gpt-7-sol", "gpt-7.1-astra", "gpt-7.1-luna", "gpt-6.2-sol"]),
+            ("", &["qwen3.5:9b", "llava:7b", "gemma-7b-it", "nomic-embed-text"]),
         ] {
             assert_eq!(names.iter().max_by_key(|name| super::rank(name, favourite)), names.first());
         }

@@ -143,10 +143,8 @@ impl Stream {
 /// An event as JSON. Error events look alike in every protocol, so they are handled here.
 fn parse_event(data: &str) -> Result<Value, ProviderError> {
     let Ok(event) = serde_json::from_str::<Value>(data) else {
-        return Err(ProviderError::transient(t!(
-            "provider.garbled",
-            start = text::one_line(data, 80)
-        )));
+        let message = t!("provider.garbled", start = text::one_line(data, 80));
+        return Err(ProviderError::new(Kind::Spoilt, message));
     };
     if !event["error"].is_null() || event["type"] == "error" {
         return Err(ProviderError::from_event(&event));

@@ -69,6 +69,7 @@ fn markdown(entry: &Entry) -> String {
         | Entry::Prune(_)
         | Entry::Checkpoint(_)
         | Entry::Pin { .. }
+        | Entry::Aside(_)
         | Entry::Changes(_)
         | Entry::Restore(_) => String::new(),
     }

@@ -2,9 +2,10 @@
 
 use super::inbox::Inbox;
 use crate::agent::Agent;
+use crate::context::meter::Meter;
 use crate::protocol::{Runtime, Status, Word};
 use crate::services::Grants;
-use crate::text::{i18n, t};
+use crate::text::{self, i18n, t};
 
 pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
     let Agent { services, controls, journal, .. } = agent;
@@ -20,6 +21,7 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
         tokens: set.tokens(),
         window: agent.window(),
         cached_percent: None,
+        cost: cost(agent, &set.meter),
         waiting: inbox.describe(),
         multi_mode: services.settings.multi_mode,
         language: i18n::language(),
@@ -35,4 +37,19 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
         status.sandbox = t!("sandbox.hosted");
     }
     status
+}
+
+/// A server on plain HTTP is the user's own, where a missing price is not worth a word.
+fn cost(agent: &Agent, meter: &Meter) -> String {
+    let known: Vec<f64> = meter.by_model.values().filter_map(|spent| spent.cost).collect();
+    let is_whole = known.len() == meter.by_model.len();
+    let total = text::dollars(known.iter().sum());
+    let chat = agent.controls.models().chat();
+    let is_hosted = chat.is_some_and(|model| model.endpoint.base_url.scheme() == "https");
+    match (known.is_empty(), is_whole) {
+        (false, true) => total,
+        (false, false) => t!("status.partial_cost", cost = total),
+        (true, false) if is_hosted => t!("status.no_price"),
+        (true, _) => String::new(),
+    }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::slash::{self, Builtin};
 use super::state::Session;
 use crate::agent::{self, Supervisor, Turn};
-use crate::protocol::{Event, Failure, Input, MAX_INPUT_BYTES, Outcome, Result, Word};
+use crate::protocol::{Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Outcome, Result, Word};
 use crate::text::t;
 
 /// What a line of input asks for.
@@ -88,9 +88,13 @@ async fn work_until_closed(session: &Rc<Session>) {
         session.inbox.end_work();
         session.completion.forget();
         session.controls_changed().await;
+        // Looking for memories may take a request, for which a cap has left no room.
+        let is_capped = outcome == Outcome::Capped;
         session.ui.send(Event::Finished(outcome));
         let agent = session.agent();
-        session.learner.after_turn(agent.clone());
+        if !is_capped || session.services.settings.memory.extractor == Extractor::Rules {
+            session.learner.after_turn(agent.clone());
+        }
         agent.journal.write(|log| log.store.sync()).await;
     }
 }

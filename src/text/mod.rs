@@ -130,6 +130,12 @@ pub fn count(number: u64) -> String {
     format!("{}{unit}", digits.trim_end_matches(".0"))
 }
 
+/// An amount of USD, with more places where it is small: `$0.004`, `$1.25`.
+pub fn dollars(amount: f64) -> String {
+    let places = if amount < 0.1 { 3 } else { 2 };
+    format!("${amount:.places$}")
+}
+
 /// A size for people to read: `12 B`, `3.4 KiB`, `5.6 MiB`.
 pub fn size(bytes: u64) -> String {
     match bytes {

@@ -50,6 +50,7 @@ fn status_parts(status: &Status, streamed_tokens: u64) -> Vec<Part> {
         Part { rank: 7, text: status.sandbox.clone() },
         Part { rank: 3, text: status.model.clone() },
         Part { rank: 5, text: format!("{used}/{}", text::count(status.window)) },
+        Part { rank: 4, text: status.cost.clone() },
     ];
     if let Some(percent) = status.cached_percent {
         parts.push(Part { rank: 1, text: t!("status.cached", percent = percent) });

@@ -52,10 +52,13 @@ fn json_lines_have_the_documented_shape() {
     assert_eq!(lines[3]["arguments"]["old"], "-");
     assert_eq!(lines[3]["id"], lines[5]["id"]);
     assert_eq!(lines[5]["ok"], false);
-    assert_eq!(
-        lines[8],
-        json!({"type": "done", "status": "finished", "text": "No.", "refused": 1})
-    );
+    let input = lines[2]["input"].as_u64().unwrap() + lines[7]["input"].as_u64().unwrap();
+    let usage = json!({"input": input, "cached": 2 * CACHED_TOKENS, "output": 2 * OUTPUT_TOKENS});
+    let done = json!({
+        "type": "done", "status": "finished", "text": "No.", "refused": 1,
+        "usage": usage, "cost": null,
+    });
+    assert_eq!(lines[8], done);
     has(ran.err, "--approve");
     has(site.read("calc.py"), "a - b");
 }

@@ -318,7 +318,8 @@ fn a_redirect_is_followed_only_within_the_server() {
 
 #[test]
 fn the_servers_delay_is_counted_down() {
-    let site = Site::new();
+    let mut site = Site::new();
+    site.env.remove("ELPIS_RETRY_TIMEOUT");
     site.server.play([raw(429, "retry-after: 100\r\n", "slow down")]);
     let mut pty = site.ui(&["--", "hi"]);
     pty.until("a countdown", |screen| (90..100).any(|left| screen.contains(&format!("{left} s"))));

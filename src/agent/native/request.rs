@@ -5,8 +5,8 @@ use super::window;
 use crate::agent::draft::Draft;
 use crate::agent::turn::Turn;
 use crate::context::WorkingSet;
-use crate::protocol::{Message, Notice, Reply, Result, Usage};
-use crate::provider::{Client, Delta, Kind, ProviderError, new_call_id};
+use crate::protocol::{Entry, Failure, FailureKind, Message, Notice, Reply, Result, Stop, Usage};
+use crate::provider::{Client, Delta, Kind, Patience, ProviderError, new_call_id};
 use crate::text::{self, t};
 
 /// How often a request is sent, where a refusal shows how to mend it.
@@ -28,17 +28,29 @@ pub async fn next_reply(turn: &Turn<'_>, head: &mut Head) -> Result<Option<Reply
     };
     let clients = clients?;
     let mut attempts = 0;
+    let mut was_empty = false;
     loop {
         attempts += 1;
         head.refresh(turn).await?;
         let follows_results = ends_with_result(&journal.working_set());
         let client = if follows_results { &clients.tool } else { &clients.chat };
-        window::make_room(turn).await?;
+        window::make_room(turn, client).await?;
         turn.supervisor.status_changed();
 
         let sent = journal.working_set().tokens();
         let error = match stream(turn, client, sent).await? {
-            Streamed::Reply(reply) => return Ok(Some(complete(turn, client, *reply, sent))),
+            Streamed::Reply(reply) => {
+                let reply = complete(turn, client, *reply, sent);
+                if !follows_results || !is_empty(&reply) {
+                    return Ok(Some(reply));
+                }
+                journal.append(Entry::Aside(reply.bill())).await?;
+                if std::mem::replace(&mut was_empty, true) {
+                    let message = t!("reply.empty_twice", model = reply.model);
+                    return Err(Failure::new(FailureKind::Server, message));
+                }
+                continue;
+            }
             Streamed::Interrupted => return Ok(None),
             Streamed::Failed(error) => error,
         };
@@ -52,6 +64,10 @@ pub async fn next_reply(turn: &Turn<'_>, head: &mut Head) -> Result<Option<Reply
     }
 }
 
+fn is_empty(reply: &Reply) -> bool {
+    reply.stop == Stop::End && reply.calls.is_empty() && reply.text.trim().is_empty()
+}
+
 fn ends_with_result(set: &WorkingSet) -> bool {
     set.items.last().is_some_and(|last| matches!(last.message, Message::Tool { .. }))
 }
@@ -63,6 +79,8 @@ async fn stream(turn: &Turn<'_>, client: &Client, sent: u64) -> Result<Streamed>
     let mut ended = send(turn, client, &draft).await;
     if let Ok(Streamed::Reply(reply)) = &ended {
         let Some(window) = silent_cut(reply.usage, sent) else { return ended };
+        turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
+        turn.agent.journal.append(Entry::Aside(reply.bill())).await?;
         let prefix = client.model().prefix.clone();
         let message = t!("model.truncated", window = window, sent = sent, prefix = prefix);
         turn.agent.journal.notice("truncated", message.clone()).await?;
@@ -89,12 +107,13 @@ async fn send(turn: &Turn<'_>, client: &Client, draft: &Draft<'_>) -> Result<Str
         turn.ui().notify_once(Notice::new("parameter_dropped", message));
     }
     let request = turn.agent.journal.request(&set).await;
+    let patience = Patience::new(turn.ui().attended, client.model().retry_limit);
     let mut on_delta = |delta: Delta| draft.add(delta);
     tokio::select! {
         biased;
         () = turn.cancel.cancelled() => Ok(Streamed::Interrupted),
         failure = draft.keep_saving() => Err(failure),
-        reply = client.complete(|| client.body(&request), &mut on_delta) => Ok(match reply {
+        reply = client.complete(|| client.body(&request), patience, &mut on_delta) => Ok(match reply {
             Ok(reply) => Streamed::Reply(Box::new(reply)),
             Err(error) => Streamed::Failed(error),
         }),
@@ -125,7 +144,9 @@ fn complete(turn: &Turn, client: &Client, mut reply: Reply, sent: u64) -> Reply 
         Some(usage) if usage.input > 0 => usage,
         _ => Usage { input: sent, output: written_tokens(&reply), ..Usage::default() },
     };
-    if let Some(price) = client.model().price {
+    if reply.usage != Some(usage)
+        && let Some(price) = client.price(usage.input)
+    {
         reply.cost = Some(price.of(usage));
     }
     let mut budget = turn.budget.borrow_mut();

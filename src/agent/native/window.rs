@@ -4,12 +4,10 @@ use crate::agent::conversation::Agent;
 use crate::agent::turn::Turn;
 use crate::context::checkpoint::{self, TooLarge};
 use crate::context::{self, Fit, Fitting};
-use crate::protocol::{Entry, Failure, FailureKind, Pruning, Reply, Result};
+use crate::protocol::{Entry, Failure, FailureKind, Pruning, Result};
+use crate::provider::Client;
 use crate::sys::{LogErr, off_thread};
 use crate::text::{self, t};
-
-/// After this long, no provider still has the prefix cached.
-const CACHE_MILLIS: i64 = 60 * 60_000;
 
 /// The tokens that a request may take.
 fn room(agent: &Agent) -> u64 {
@@ -17,11 +15,12 @@ fn room(agent: &Agent) -> u64 {
     context::room(models.window(), models.chat().and_then(|model| model.max_output))
 }
 
-pub async fn make_room(turn: &Turn<'_>) -> Result<()> {
+pub async fn make_room(turn: &Turn<'_>, client: &Client) -> Result<()> {
     let agent = turn.agent;
     let settings = &agent.services.settings;
     let last_request = agent.journal.working_set().meter.last_time;
-    let cache_expired = last_request.is_some_and(|last| text::now() - last > CACHE_MILLIS);
+    let lifetime = client.cache_lifetime().as_millis() as i64;
+    let cache_expired = last_request.is_some_and(|last| text::now() - last > lifetime);
     let prunes = settings.pruning == Pruning::Auto;
     let mut fitting = Fitting::new(room(agent), prunes, cache_expired, settings.tail_messages);
     while !turn.cancel.is_cancelled() {
@@ -61,9 +60,9 @@ async fn write_checkpoint(turn: &Turn<'_>, draft: checkpoint::Draft, focus: &str
 
     let narrative = reply.as_ref().map_or("", |reply| &reply.text);
     let (mut checkpoint, omitted) = draft.finish(&journal.working_set(), narrative);
-    if let Some(Reply { model, usage, millis, cost, .. }) = reply {
-        turn.budget.borrow_mut().spend(usage.unwrap_or_default(), cost);
-        checkpoint.written_by = Some(Reply { model, usage, millis, cost, ..Reply::default() });
+    if let Some(reply) = reply {
+        turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
+        checkpoint.written_by = Some(reply.bill());
     }
     journal.append(Entry::Checkpoint(Box::new(checkpoint))).await?;
     if !omitted.is_empty() {

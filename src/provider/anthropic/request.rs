@@ -12,6 +12,8 @@ use crate::provider::quirk::Quirk;
 
 /// The smallest thinking budget that the API takes.
 const LEAST_BUDGET: u64 = 1024;
+/// The API requires a cap on output, and every model takes this one.
+const UNKNOWN_LIMIT: u64 = 16_000;
 
 /// A whole request, as it is sent.
 #[derive(Serialize)]
@@ -114,7 +116,7 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
     let mut body = Body {
         model: &profile.model.name,
         stream: true,
-        max_tokens: max_tokens(profile),
+        max_tokens: profile.output_cap().unwrap_or(profile.share_of_output(UNKNOWN_LIMIT)),
         temperature: profile.temperature(),
         cache_control,
         system: [Block::Text { text: request.system, cache_control }],
@@ -127,16 +129,10 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
     body
 }
 
-/// The output cap, which the API requires. Unless the user set it, it leaves most of the window.
-fn max_tokens(profile: &Profile) -> u64 {
-    let models_limit = profile.facts.max_output.unwrap_or(16_000);
-    profile.model.max_output.unwrap_or(models_limit.min(profile.window() * 4 / 25).min(32_000))
-}
-
 /// `first_reply` is the model's first reply in the present turn.
 fn add_thinking(body: &mut Body, profile: &Profile, first_reply: Option<&Outgoing>) {
     let thinking = profile.thinking();
-    let is_adaptive = profile.facts.adaptive.unwrap_or(false) != profile.has(Quirk::OtherThinking);
+    let is_adaptive = profile.is_adaptive() != profile.has(Quirk::OtherThinking);
     if thinking == Some(Thinking::Off) {
         body.thinking = Some(ThinkingConfig::Disabled);
     } else if is_adaptive && !profile.has(Quirk::NoThinking) {

@@ -8,7 +8,7 @@ use crate::provider::call_id::portable_id;
 use crate::provider::history::{self, InlineImage};
 use crate::provider::json::{list, object, without_nulls};
 use crate::provider::profile::Profile;
-use crate::provider::quirk::Quirk;
+use crate::provider::quirk::{Quirk, UNSIGNED};
 
 pub fn body(profile: &Profile, request: &Request) -> Value {
     let model = &profile.model;
@@ -21,9 +21,11 @@ pub fn body(profile: &Profile, request: &Request) -> Value {
     let is_openai = is_at("api.openai.com") || is_at(".azure.com");
     let has_newer_cap = is_openai != profile.has(Quirk::OtherCap);
     let cap = if has_newer_cap { "max_completion_tokens" } else { "max_tokens" };
-    body[cap] = json!(model.max_output);
+    // Left to themselves, OpenAI allows all the output that fits, and some others very little.
+    body[cap] = json!(if is_openai { model.max_output } else { profile.output_cap() });
     if !profile.has(Quirk::NoCacheHints) {
-        if is_at("api.openai.com") {
+        let takes_key = ["api.openai.com", "mistral.ai", "openrouter.ai"].into_iter().any(is_at);
+        if takes_key && !request.cache_key.is_empty() {
             body["prompt_cache_key"] = json!(request.cache_key);
         }
         if is_at("openrouter.ai") && model.name.contains("claude") {
@@ -109,6 +111,12 @@ impl MessageWriter<'_> {
         if self.is_strict { Hash::of(id).0[..9].to_owned() } else { portable_id(id) }
     }
 
+    fn wants_signatures(&self) -> bool {
+        let model = &self.profile.model;
+        let is_gemini = model.name.contains("gemini") && !model.endpoint.host_has("openrouter.ai");
+        is_gemini || self.profile.has(Quirk::SignCalls)
+    }
+
     fn add_user(&mut self, text: &str, images: &[InlineImage]) {
         if self.is_strict && self.messages.last().is_some_and(|last| last["role"] == "tool") {
             self.messages.push(json!({"role": "assistant", "content": "…"}));
@@ -139,11 +147,15 @@ impl MessageWriter<'_> {
                 ("name", call.name.as_str().into()),
                 ("arguments", call.object().to_string().into()),
             ]);
+            let mut extra = extras[at].clone();
+            if at == 0 && extra.is_null() && self.wants_signatures() {
+                extra = json!({"google": {"thought_signature": UNSIGNED}});
+            }
             tool_calls.push(without_nulls(object([
                 ("id", self.call_id(&call.id).into()),
                 ("type", "function".into()),
                 ("function", function),
-                ("extra_content", extras[at].clone()),
+                ("extra_content", extra),
             ])));
         }
         let mut message = json!({"role": "assistant", "content": text});

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::{Call, Reply, Stop, Usage};
 use crate::provider::dialect::{Decoder, opaque};
-use crate::provider::error::ProviderError;
+use crate::provider::error::{Kind, ProviderError};
 use crate::provider::json::{self, Count, Lenient, Text};
 use crate::text;
 
@@ -144,9 +144,10 @@ fn stop_for(finish_reason: &str) -> Result<Stop, ProviderError> {
         "STOP" => Ok(Stop::End),
         "MAX_TOKENS" | "CONTINUATION" => Ok(Stop::Length),
         "MALFORMED_FUNCTION_CALL"
+        | "MALFORMED_RESPONSE"
         | "UNEXPECTED_TOOL_CALL"
         | "MISSING_THOUGHT_SIGNATURE"
-        | "OTHER" => Err(ProviderError::transient(finish_reason.to_owned())),
+        | "OTHER" => Err(ProviderError::new(Kind::Spoilt, finish_reason.to_owned())),
         // The rest name the filter that stopped the reply.
         _ => Ok(Stop::Refusal),
     }

@@ -8,10 +8,7 @@ use crate::protocol::{Message, Request};
 use crate::provider::call_id::servers_id;
 use crate::provider::history::{self, Outgoing, ReplyPart};
 use crate::provider::profile::Profile;
-use crate::provider::quirk::Quirk;
-
-/// The signature that Google documents for a call that another model made, or that was rebuilt.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+use crate::provider::quirk::{Quirk, UNSIGNED};
 
 /// A whole request, as it is sent.
 #[derive(Serialize)]
@@ -153,7 +150,8 @@ fn thinking_config(profile: &Profile) -> Option<ThinkingConfig> {
     Some(config)
 }
 
-/// Neighbours of one role are joined, and the images of tool results follow the last result.
+/// Neighbours of one role are joined. Results stand alone, since Vertex refuses anything beside
+/// them, so their images follow in the next content.
 fn contents<'a>(history: &[Outgoing<'a>]) -> Vec<Content<'a>> {
     let mut contents: Vec<Content> = Vec::new();
     for group in history::group_results(history) {
@@ -161,16 +159,23 @@ fn contents<'a>(history: &[Outgoing<'a>]) -> Vec<Content<'a>> {
             Message::Assistant { .. } => "model",
             Message::User { .. } | Message::Tool { .. } => "user",
         };
-        let mut parts: Vec<Part> = group.iter().flat_map(parts).collect();
+        add_content(&mut contents, role, group.iter().flat_map(parts).collect());
         for image in group.iter().flat_map(|outgoing| &outgoing.images) {
-            parts.push(Part::InlineData { mime_type: image.media_type, data: image.base64 });
-        }
-        match contents.last_mut() {
-            Some(last) if last.role == role => last.parts.extend(parts),
-            _ => contents.push(Content { role, parts }),
+            let part = Part::InlineData { mime_type: image.media_type, data: image.base64 };
+            add_content(&mut contents, role, vec![part]);
         }
     }
     contents
+}
+
+fn add_content<'a>(contents: &mut Vec<Content<'a>>, role: &'static str, parts: Vec<Part<'a>>) {
+    let has_results = |content: &Content| {
+        content.parts.iter().any(|part| matches!(part, Part::FunctionResponse { .. }))
+    };
+    match contents.last_mut() {
+        Some(last) if last.role == role && !has_results(last) => last.parts.extend(parts),
+        _ => contents.push(Content { role, parts }),
+    }
 }
 
 fn parts<'a>(outgoing: &Outgoing<'a>) -> Vec<Part<'a>> {

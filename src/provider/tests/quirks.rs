@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use super::support::{chunk, model_at};
 use crate::protocol::{Request, Wire};
 use crate::provider::client::Client;
+use crate::provider::patience::Patience;
 use crate::provider::stream::Delta;
 
 /// A server, and a client of it that has a temperature set.
@@ -71,7 +72,11 @@ async fn a_request_recovers_from_a_refusal_that_another_has_already_met() {
                 notices.set(notices.get() + 1);
             }
         };
-        client.complete(|| client.body(&Request::default()), &mut count_notices).await.unwrap();
+        let patience = Patience::new(false, None);
+        client
+            .complete(|| client.body(&Request::default()), patience, &mut count_notices)
+            .await
+            .unwrap();
     };
     let serve = async {
         let slow = receive(&server).await;

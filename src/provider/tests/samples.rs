@@ -216,7 +216,7 @@ pub fn samples() -> Vec<(&'static str, Wire, Vec<Value>, &'static str)> {
             "a malformed call",
             Wire::Gemini,
             vec![parts(json!([]), "MALFORMED_FUNCTION_CALL")],
-            "|||Transient(None)",
+            "|||Spoilt",
         ),
         (
             "a blocked prompt",

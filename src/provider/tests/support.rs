@@ -54,7 +54,7 @@ pub fn model_at(wire: Wire, address: &str) -> Model {
 pub fn message_from(model: &Model, reply: Reply) -> Message {
     let Reply { text, reasoning, calls, mut opaque, .. } = reply;
     if let Some(opaque) = &mut opaque {
-        opaque.origin = Profile { model: model.clone(), facts: Facts::default() }.origin();
+        opaque.origin = Profile::new(model.clone(), Facts::default()).origin();
     }
     Message::Assistant { text, reasoning, calls, opaque }
 }

@@ -1,9 +1,9 @@
-//! `/model` and `/runtime`.
+//! `/model`, `/effort` and `/runtime`.
 
 use futures_util::future::join_all;
 
 use super::parse;
-use crate::config::Model;
+use crate::config::{Model, Thinking};
 use crate::protocol::{Entry, Failure, ModelChoice, Question, Result, Row, Runtime, Word};
 use crate::provider;
 use crate::session::state::Session;
@@ -110,6 +110,30 @@ impl Offer {
         }
         Row::new(name, hints.join(" · "))
     }
+}
+
+/// Sets the chat model's reasoning level, from the next step on.
+pub async fn effort(session: &Session, wanted: &str) -> Result<()> {
+    let controls = session.agent().controls.clone();
+    let mut level = wanted.to_lowercase();
+    if level.is_empty() {
+        let present = controls.models().chat().and_then(|model| model.thinking);
+        let levels: Vec<&str> = Thinking::levels().collect();
+        let rows = levels.iter().map(|level| {
+            let is_present = present.is_some_and(|present| present.effort() == *level);
+            Row::new(*level, if is_present { t!("model.in_use") } else { String::new() })
+        });
+        let question = Question::expected(t!("effort.title")).rows(rows);
+        let chosen = session.ui.pick(question, t!("choice.use")).await;
+        let Some(chosen) = chosen.and_then(|chosen| chosen.pick(&levels)) else { return Ok(()) };
+        level = (*chosen).to_owned();
+    }
+    if Thinking::parse(&level).is_none() {
+        return Err(Failure::usage(t!("effort.usage", expected = t!("expected.thinking"))));
+    }
+    session.ui.notify("effort", t!("effort.set", level = level));
+    controls.set_effort(level);
+    Ok(())
 }
 
 /// Takes effect at the next prompt.

@@ -42,6 +42,7 @@ macro_rules! builtins {
 const BUILTINS: &[Builtin] = builtins! {
     "help", AnyTime => help;
     "model", BetweenTurns => model::switch;
+    "effort", BetweenTurns => model::effort;
     "mode", AnyTime => safety::mode;
     "runtime", BetweenTurns => model::runtime;
     "permissions", AnyTime => safety::permissions;

@@ -52,7 +52,7 @@ pub fn picture(agent: &Agent) -> String {
         lines.push(t!(key, server = server.config.name, tokens = text::count(server.tokens())));
     }
     let mut saved = text::count(set.meter.saved);
-    if let Some(price) = agent.controls.models().chat().and_then(|model| model.price) {
+    if let Some(price) = agent.controls.models().known_chat().and_then(|client| client.price(0)) {
         saved += &format!(" (${:.2})", set.meter.money_saved(price));
     }
     lines.push(t!("context.saved", tokens = saved));

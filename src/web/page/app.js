@@ -66,7 +66,7 @@ const handlers = {
     document.title = name ? `${name} · elpis` : "elpis";
     byId("name").textContent = name || strings.new_session;
     byId("model").textContent = status.model || strings.model;
-    const parts = [status.approve, status.sandbox, `${count(status.tokens)}/${count(status.window)}`, ...status.waiting.map((text) => `↳ ${text}`)];
+    const parts = [status.approve, status.sandbox, `${count(status.tokens)}/${count(status.window)}`, ...(status.cost ? [status.cost] : []), ...status.waiting.map((text) => `↳ ${text}`)];
     byId("status").textContent = parts.join(" · ");
     if (isRenamed) void listSessions();
   },

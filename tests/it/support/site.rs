@@ -106,6 +106,7 @@ impl Site {
             ("TMPDIR", temporary.display().to_string()),
             ("TERM", "xterm-256color".to_owned()),
             ("ELPIS_SANDBOX", if has_sandbox() { "workspace" } else { "off" }.to_owned()),
+            ("ELPIS_RETRY_TIMEOUT", "10".to_owned()),
             ("CHAT_MODEL", "scripted".to_owned()),
             ("CHAT_BASE_URL", format!("{}/v1", server.url)),
             ("CHAT_API_KEY", KEY.to_owned()),
