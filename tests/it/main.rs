@@ -21,6 +21,7 @@ mod mcp;
 mod mcp_config;
 mod mcp_real;
 mod memory;
+mod models;
 mod network;
 mod providers;
 mod reading;

@@ -9,3 +9,4 @@ mod samples;
 mod streams;
 mod support;
 mod tags;
+mod vendors;

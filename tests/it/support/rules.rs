@@ -103,6 +103,12 @@ fn chat(wire: Wire, body: &Value, pairing: &mut Pairing) -> Checked {
         }
         pairing.settled()?;
         require((message["role"] == "system") == (at == 0), "the system message is not the first")?;
+        if let Some(first) = list(&message["tool_calls"]).first()
+            && body["model"].as_str().is_some_and(|model| model.starts_with("gemini"))
+        {
+            let signature = &first["extra_content"]["google"]["thought_signature"];
+            require(signature.is_string(), "a call without a signature")?;
+        }
         for call in list(&message["tool_calls"]) {
             require(
                 call["function"]["arguments"].is_string() == (wire == Wire::Chat),
@@ -192,6 +198,12 @@ fn gemini(body: &Value, pairing: &mut Pairing) -> Checked {
                 pairing.result(&result["id"])?;
             }
         }
+        let is_result = |part: &Value| part.get("functionResponse").is_some();
+        let parts = list(&content["parts"]);
+        require(
+            parts.iter().all(is_result) || !parts.iter().any(is_result),
+            "a result with company",
+        )?;
         if content["role"] == "user" {
             pairing.settled()?;
         }
