@@ -8,6 +8,7 @@ use super::mentions::{self, Mention};
 use super::turn::Turn;
 use crate::mcp::Server;
 use crate::protocol::{Attachment, Blob, Input, Result};
+use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::{self, Output};
 
@@ -33,11 +34,11 @@ pub async fn gather(turn: &Turn<'_>, input: Input) -> Result<Attached> {
     for (name, text) in input.attached {
         attached.attachments.push(Attachment { name, text, ..Attachment::default() });
     }
-    for data in &input.images {
+    for data in input.images {
         let name = t!("prompt.pasted_image");
-        match Output::from_base64_image(data) {
-            Some(image) => attached.add(name, image),
-            None => report(turn, &name, t!("prompt.bad_image")),
+        match off_thread(move || Output::from_base64_image(&data)).await {
+            Ok(image) => attached.add(name, image),
+            Err(bad) => report(turn, &name, bad.for_user()),
         }
     }
     add_files(turn, &input.text, &mut attached).await?;
@@ -71,7 +72,7 @@ async fn add_resources(turn: &Turn<'_>, prompt: &str, attached: &mut Attached) {
         let name = format!("{}:{uri}", server.config.name);
         match turn.cancel.run_until_cancelled(server.read_resource(uri)).await {
             Some(Ok(content)) => {
-                let mut output = Output::from_content(content);
+                let mut output = off_thread(move || Output::from_content(content)).await;
                 output.cap(turn.runner().context.result_limit());
                 attached.add(name, output);
             }

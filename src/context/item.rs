@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use crate::protocol::{Call, EntryId, Form, Message, Opaque, Replacement, ToolKind, ToolResult};
+use crate::protocol::{
+    Call, EntryId, Form, Hash, Message, Opaque, Replacement, ToolKind, ToolResult,
+};
 use crate::text;
 
 /// The tokens that a provider puts around a message.
 const FRAMING: u64 = 8;
-const IMAGE_TOKENS: u64 = 1500;
+pub const IMAGE_TOKENS: u64 = 1500;
 const LONGEST_LABEL: usize = 300;
 
 /// One message of the request, with what pruning needs to know about it.
@@ -64,6 +66,18 @@ impl Item {
         self.message = self.replaced(replacement);
         self.tokens = estimate(&self.message);
         self.form = replacement.form;
+    }
+
+    /// Takes out one image, and adds `word` to the text.
+    pub(super) fn leave_out(&mut self, hash: &Hash, word: &str) {
+        if let Message::User { text, images } | Message::Tool { text, images, .. } =
+            &mut self.message
+            && let Some(at) = images.iter().position(|image| image.hash == *hash)
+        {
+            images.remove(at);
+            text.extend(["\n", word]);
+            self.tokens = estimate(&self.message);
+        }
     }
 
     /// What `tokens` would be after `replace`.

@@ -53,6 +53,7 @@ impl Ledger {
             | Entry::Mode { .. }
             | Entry::Model(_)
             | Entry::Runtime { .. }
+            | Entry::LeftOut(_)
             | Entry::Prune(_) => {}
         }
     }

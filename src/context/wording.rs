@@ -1,6 +1,6 @@
 //! How entries are worded for the model.
 
-use crate::protocol::{EntryId, Prompt, ToolResult};
+use crate::protocol::{EntryId, Hash, Prompt, ToolResult, WhyLeftOut};
 
 /// The result of a call that was started, and of which no more is known.
 pub const UNKNOWN_EFFECT: &str =
@@ -41,6 +41,15 @@ pub fn note_text(note: &str) -> String {
 /// Whether a message is a note whose words start this way.
 pub fn is_note_starting(message: &str, start: &str) -> bool {
     message.strip_prefix("<elpis>").is_some_and(|note| note.starts_with(start))
+}
+
+/// What stands in for an image that is no longer sent.
+pub fn left_out(image: &Hash, why: WhyLeftOut) -> String {
+    let reason = match why {
+        WhyLeftOut::NoRoom => " to make room in the request",
+        WhyLeftOut::Refused => ": the provider refused it",
+    };
+    note_text(&format!("Image {} is left out{reason}.", image.short()))
 }
 
 /// The note that gives the model its memories.

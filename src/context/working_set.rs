@@ -1,13 +1,14 @@
 //! From the log's entries to the messages of the next request.
 
-use super::item::{FileText, Item, total_tokens};
+use super::item::{FileText, IMAGE_TOKENS, Item, total_tokens};
 use super::ledger::Ledger;
 use super::meter::Meter;
 use super::seen::SeenFiles;
 use super::{receipt, system, wording};
 use crate::protocol::{
-    Call, Cause, Checkpoint, Control, Entry, EntryId, Form, Hash, Message, Mode, ModelChoice,
-    Prompt, Prune, Record, Reply, Request, Runtime, Setup, Thread, ToolKind, ToolResult,
+    Call, Cause, Checkpoint, Control, Entry, EntryId, Form, Hash, ImageAt, LeftOut, Message, Mode,
+    ModelChoice, Prompt, Prune, Record, Reply, Request, Runtime, Setup, Thread, ToolKind,
+    ToolResult,
 };
 use crate::text;
 
@@ -60,6 +61,7 @@ impl WorkingSet {
             Entry::Model(choice) => self.model = Some(choice.clone()),
             Entry::Runtime { runtime, thread } => self.set_runtime(id, *runtime, thread.clone()),
             Entry::Prune(prune) => self.prune(prune),
+            Entry::LeftOut(left_out) => self.leave_out(left_out),
             Entry::Checkpoint(checkpoint) => self.checkpoint(id, checkpoint),
             Entry::Pin { entry, pinned } => self.pin(*entry, *pinned),
             // These are for the ledger.
@@ -81,6 +83,11 @@ impl WorkingSet {
     /// The size of the next request.
     pub fn tokens(&self) -> u64 {
         self.meter.corrected(self.estimate())
+    }
+
+    /// The size without the images, whose tokens are only a guess.
+    pub fn text_tokens(&self) -> u64 {
+        self.tokens().saturating_sub(IMAGE_TOKENS * self.images().len() as u64)
     }
 
     /// The mode that the session is in, whatever a read-only turn has told the model.
@@ -108,6 +115,36 @@ impl WorkingSet {
         let answers =
             |item: &Item| matches!(&item.message, Message::Tool { call, .. } if call == id);
         self.items.iter().any(answers)
+    }
+
+    /// The images in view, the oldest first.
+    pub fn images(&self) -> Vec<ImageAt> {
+        let mut images = Vec::new();
+        for item in &self.items {
+            for image in item.message.images() {
+                images.push(ImageAt { entry: item.id, hash: image.hash.clone() });
+            }
+        }
+        images
+    }
+
+    /// How many images have come since the last reply.
+    pub fn unseen_images(&self) -> usize {
+        let unseen = self.items.iter().rev().take_while(|item| !item.is_reply());
+        unseen.map(|item| item.message.images().len()).sum()
+    }
+
+    /// Puts a word in the place of each of these images.
+    pub fn leave_out(&mut self, left_out: &LeftOut) {
+        let before = self.estimate();
+        let mut first_changed = self.items.len();
+        for ImageAt { entry, hash } in &left_out.images {
+            if let Some(at) = self.items.iter().rposition(|item| item.id == *entry) {
+                self.items[at].leave_out(hash, &wording::left_out(hash, left_out.why));
+                first_changed = first_changed.min(at);
+            }
+        }
+        self.rewritten_from(first_changed, Cause::Prune, before);
     }
 
     fn estimate(&self) -> u64 {

@@ -145,6 +145,7 @@ impl JsonPrinter {
             Entry::Notice(notice) => self.notice(notice),
             Entry::Error(failure) => self.error(failure),
             Entry::Prune(_) => self.announce("pruned", entry),
+            Entry::LeftOut(_) => self.announce("images_left_out", entry),
             Entry::Aside(reply) => self.bill(reply),
             Entry::Checkpoint(checkpoint) => {
                 if let Some(reply) = &checkpoint.written_by {

@@ -12,7 +12,7 @@ use super::report::{Progress, Stage, Warning};
 use super::sources::Sources;
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
-use crate::provider::{Embedder, Kind, Patience, ProviderError};
+use crate::provider::{Embedder, ImageFault, Kind, Patience, ProviderError};
 use crate::text;
 
 /// Together these are well inside what OpenAI takes.
@@ -59,7 +59,8 @@ struct BatchSize {
 impl BatchSize {
     /// Makes requests smaller if that may mend the error, and returns whether it did.
     fn shrink_for(&mut self, error: &ProviderError) -> bool {
-        let is_too_large = error.kind == Kind::Overflow || error.message.contains("too large");
+        let is_too_large = matches!(error.kind, Kind::Overflow | Kind::Images(ImageFault::TooMuch))
+            || error.message.contains("too large");
         if is_too_large && self.bytes_per_text > SHORT_TEXT {
             self.texts = self.texts.div_ceil(2);
             self.bytes_per_text = self.bytes_per_text * 2 / 3;

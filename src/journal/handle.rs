@@ -1,15 +1,13 @@
 //! The side of the log that never blocks.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
+use super::images::ImageLoader;
 use super::log::{Annotate, Log};
 use crate::context::WorkingSet;
-use crate::protocol::{Blob, Entry, EntryId, Hash, Request, Result};
+use crate::protocol::{Blob, Entry, EntryId, Image, Request, Result};
 use crate::store::{Lock, SessionInfo, Store};
-use crate::sys::{LogErr, off_thread};
+use crate::sys::off_thread;
 use crate::ui::Ui;
 
 /// One conversation's log. Clones are handles on the same log.
@@ -18,12 +16,14 @@ pub struct Journal {
     log: Arc<Log>,
     /// Held by the write that is going on. It is fair, so writes happen in the order asked.
     writing: Arc<tokio::sync::Mutex<()>>,
+    images: Arc<ImageLoader>,
 }
 
 impl Journal {
     /// The log of a new session, which leaves no trace in the store until its first entry.
     pub fn new(store: Arc<Store>, ui: Arc<Ui>, annotate: Annotate, id: String) -> Self {
-        Self { log: Arc::new(Log::new(store, ui, annotate, id)), writing: Arc::default() }
+        let log = Arc::new(Log::new(store, ui, annotate, id));
+        Self { log, writing: Arc::default(), images: Arc::default() }
     }
 
     /// The log of a stored session, whose lock the caller has taken.
@@ -109,22 +109,12 @@ impl Journal {
     pub async fn request<'a>(&self, set: &'a WorkingSet) -> Request<'a> {
         let mut request = Request { cache_key: self.session().id, ..set.request() };
         let images = request.messages.iter().flat_map(|message| message.images());
-        let hashes: Vec<Hash> = images.map(|image| image.hash.clone()).collect();
-        if !hashes.is_empty() {
+        let images: Vec<Image> = images.cloned().collect();
+        if !images.is_empty() {
             let store = self.store().clone();
-            request.images = off_thread(move || load_images(&store, hashes)).await;
+            let loader = self.images.clone();
+            request.images = off_thread(move || loader.load(&store, images)).await;
         }
         request
     }
-}
-
-/// The images in Base64. One that cannot be loaded is left out of the request.
-fn load_images(store: &Store, hashes: Vec<Hash>) -> HashMap<Hash, String> {
-    let mut images = HashMap::new();
-    for hash in hashes {
-        if let Some(Some(bytes)) = store.exact_blob(&hash).log_err() {
-            images.insert(hash, BASE64_STANDARD.encode(bytes));
-        }
-    }
-    images
 }

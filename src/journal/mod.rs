@@ -5,6 +5,7 @@
 //! process. `Log` is what such a write works on.
 
 mod handle;
+mod images;
 mod log;
 
 pub use handle::Journal;

@@ -14,7 +14,7 @@ use super::plan::TaskPlan;
 use super::prompt::Prompt;
 use super::reply::Reply;
 use super::tool_result::ToolResult;
-use super::working_set::{Checkpoint, Prune, PruneReason};
+use super::working_set::{Checkpoint, LeftOut, Prune, PruneReason, WhyLeftOut};
 use crate::text::{self, t};
 
 /// An entry, with its place in the log.
@@ -66,6 +66,7 @@ pub enum Entry {
     },
     Plan(TaskPlan),
     Prune(Prune),
+    LeftOut(LeftOut),
     Checkpoint(Box<Checkpoint>),
     /// The user pinned an entry, so that pruning leaves it alone, or unpinned it.
     Pin {
@@ -94,6 +95,7 @@ words! {
         Runtime = "runtime",
         Plan = "plan",
         Prune = "prune",
+        LeftOut = "left_out",
         Checkpoint = "checkpoint",
         Pin = "pin",
         Changes = "changes",
@@ -122,6 +124,7 @@ impl Entry {
             Self::Runtime { .. } => EntryKind::Runtime,
             Self::Plan(_) => EntryKind::Plan,
             Self::Prune(_) => EntryKind::Prune,
+            Self::LeftOut(_) => EntryKind::LeftOut,
             Self::Checkpoint(_) => EntryKind::Checkpoint,
             Self::Pin { .. } => EntryKind::Pin,
             Self::Changes(_) => EntryKind::Changes,
@@ -137,6 +140,10 @@ impl Entry {
                 let tokens = text::count(prune.freed.unsigned_abs());
                 Some(t!("context.pruned", count = prune.replacements.len(), tokens = tokens))
             }
+            Self::LeftOut(LeftOut { why, images }) => Some(match why {
+                WhyLeftOut::NoRoom => t!("image.no_room", count = images.len()),
+                WhyLeftOut::Refused => t!("image.refused", count = images.len()),
+            }),
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
             Self::Recalled { memories } => Some(t!("memory.used", memories = memories.join(" · "))),
             Self::Model(choice) => {

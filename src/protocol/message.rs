@@ -53,14 +53,23 @@ impl Message {
     }
 }
 
+/// An image as it travels in a request.
+#[derive(Clone, Debug)]
+pub struct ImageData {
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// The content of the images that messages refer to.
+pub type ImagesByHash = HashMap<Hash, ImageData>;
+
 /// All that a model is sent for one step.
 #[derive(Clone, Debug, Default)]
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: Vec<&'a Message>,
-    /// The messages' images, in Base64.
-    pub images: HashMap<Hash, String>,
+    pub images: ImagesByHash,
     /// The same for all requests that share a prefix.
     pub cache_key: String,
 }

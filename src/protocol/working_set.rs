@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blob::Hash;
 use super::id::EntryId;
 use super::reply::Reply;
 
@@ -64,4 +65,27 @@ pub struct Checkpoint {
     /// What writing the narrative took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_by: Option<Reply>,
+}
+
+/// Images that are no longer sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub why: WhyLeftOut,
+    pub images: Vec<ImageAt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WhyLeftOut {
+    /// A request can hold only so many images, or so many bytes.
+    NoRoom,
+    /// The provider found fault with them.
+    Refused,
+}
+
+/// An image in the message of one entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ImageAt {
+    pub entry: EntryId,
+    pub hash: Hash,
 }

@@ -7,6 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::error_body::{self, BAD_CALL, BAD_KEY, BILLING, HOPELESS, OVERFLOW};
+use super::image_limits::{ImageFault, says_no_vision};
 use super::json::{list, string};
 use crate::config::Model;
 use crate::protocol::{Failure, FailureKind};
@@ -31,6 +32,8 @@ pub enum Kind {
     NotFound,
     /// The request does not fit the context window.
     Overflow,
+    /// The request may pass with fewer images.
+    Images(ImageFault),
     /// The server would not pass on a call that the model wrote.
     BadCall,
     /// The same request would be refused again, for any other reason.
@@ -108,6 +111,10 @@ impl ProviderError {
             Kind::Billing
         } else if matches!(status, 401 | 403) || says(BAD_KEY) {
             Kind::Key
+        } else if says_no_vision(&said) {
+            Kind::Refused
+        } else if let Some(fault) = ImageFault::of(status, &said) {
+            Kind::Images(fault)
         } else if status == 413 || (delay.is_none() && says(OVERFLOW)) {
             Kind::Overflow
         } else if says(BAD_CALL) {
@@ -142,7 +149,7 @@ impl ProviderError {
             Kind::NotFound => (FailureKind::NotFound, "fault.not_found"),
             Kind::Overflow => (FailureKind::Overflow, "fault.overflow"),
             Kind::BadCall => (FailureKind::BadCall, "fault.bad_call"),
-            Kind::Refused => (FailureKind::Refused, "fault.refused"),
+            Kind::Refused | Kind::Images(_) => (FailureKind::Refused, "fault.refused"),
         };
         let message = t!(
             template,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::profile::Profile;
 use super::quirk::Quirk;
-use crate::protocol::{Call, Message, Request};
+use crate::protocol::{Call, ImageData, Message, Request};
 
 /// A message with the images and the opaque data that this model may be sent.
 pub struct Outgoing<'a> {
@@ -70,8 +70,8 @@ pub fn turn_start(request: &Request) -> usize {
 fn images<'a>(message: &'a Message, request: &'a Request) -> Vec<InlineImage<'a>> {
     let mut images = Vec::new();
     for image in message.images() {
-        if let Some(base64) = request.images.get(&image.hash) {
-            images.push(InlineImage { media_type: &image.media_type, base64 });
+        if let Some(ImageData { media_type, base64 }) = request.images.get(&image.hash) {
+            images.push(InlineImage { media_type, base64 });
         }
     }
     images

@@ -73,6 +73,7 @@ impl Patience {
             | Kind::Billing
             | Kind::NotFound
             | Kind::Overflow
+            | Kind::Images(_)
             | Kind::BadCall
             | Kind::Refused => return None,
         };

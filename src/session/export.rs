@@ -67,6 +67,7 @@ fn markdown(entry: &Entry) -> String {
         | Entry::Runtime { .. }
         | Entry::Plan(_)
         | Entry::Prune(_)
+        | Entry::LeftOut(_)
         | Entry::Checkpoint(_)
         | Entry::Pin { .. }
         | Entry::Aside(_)

@@ -13,7 +13,9 @@ use crate::context::UNKNOWN_EFFECT;
 use crate::mcp::{CallResult, Content, Fitness, Server, Tool};
 use crate::policy::{Access, Policy, Why};
 use crate::protocol::{Call, Event, Mode, NotRun, Result, ToolResult, ToolSpec};
+use crate::sys::off_thread;
 use crate::undo::Watch;
+use crate::workspace::picture::BadPicture;
 
 const MOST_DIRECT_TOKENS: u64 = 4000;
 const START_PATIENCE: Duration = Duration::from_secs(15);
@@ -91,7 +93,7 @@ async fn run(
     let answer =
         cancel.run_until_cancelled(server.call_tool(own_name, arguments, on_progress)).await;
     let mut output = match answer {
-        Some(Ok(result)) => Output::from_call_result(result),
+        Some(Ok(result)) => off_thread(move || Output::from_call_result(result)).await,
         Some(Err(error)) => {
             let name = &server.config.name;
             ToolResult::error(format!("The server {name} failed: {}", error.for_model())).into()
@@ -115,6 +117,7 @@ impl Output {
     }
 
     /// What a server answered. A piece that is neither text nor an image is only named.
+    /// Images are decoded, so it belongs on a worker thread.
     pub fn from_content(content: Vec<Content>) -> Self {
         let mut output = Self::from(ToolResult::ok(""));
         for piece in content {
@@ -123,21 +126,21 @@ impl Output {
                     let joint = if output.result.output.is_empty() { "" } else { "\n" };
                     output.result.output.extend([joint, &text]);
                 }
-                Content::Binary { bytes, label } => {
-                    if output.add_image(bytes).is_err() {
-                        output.result.remark(&label);
-                    }
-                }
+                Content::Binary { bytes, label } => match output.add_image(&bytes) {
+                    Ok(()) => {}
+                    Err(BadPicture::UnknownFormat) => output.result.remark(&label),
+                    Err(bad) => output.result.remark(&format!("{label}. {}", bad.for_model())),
+                },
                 Content::Other { label } => output.result.remark(&label),
             }
         }
         output
     }
 
-    /// `None` if the data is not an image that a model takes.
-    pub fn from_base64_image(data: &str) -> Option<Self> {
+    pub fn from_base64_image(data: &str) -> Result<Self, BadPicture> {
+        let bytes = BASE64_STANDARD.decode(data).map_err(|_| BadPicture::UnknownFormat)?;
         let mut output = Self::from(ToolResult::ok(""));
-        output.add_image(BASE64_STANDARD.decode(data).ok()?).ok()?;
-        Some(output)
+        output.add_image(&bytes)?;
+        Ok(output)
     }
 }

@@ -4,8 +4,8 @@
 //! `patch` work out its new text, `diff` shows the change, and `write::Writer` stores it. The
 //! `tracker` finds what a command changed in the files, `git` what it changed in the repository,
 //! and `state` reads and restores a path for an undo.
-//! `lines`, `syntax` and `outline` serve reading. `instructions` and `library` load the Markdown
-//! files that steer the agent.
+//! `lines`, `syntax`, `outline` and `picture` serve reading. `instructions` and `library` load the
+//! Markdown files that steer the agent.
 
 mod access;
 pub mod diff;
@@ -18,6 +18,7 @@ pub mod names;
 pub mod outline;
 pub mod patch;
 mod paths;
+pub mod picture;
 pub mod secret_values;
 mod spans;
 pub mod stamp;

@@ -149,7 +149,7 @@ fn only_a_valid_pasted_image_reaches_the_model() {
     let image = |data| json!({"type": "image", "mimeType": "image/png", "data": data});
     editor.request(
         "session/prompt",
-        json!({"sessionId": session, "prompt": [image("iVBORw0KGgo="), image("AAAA")]}),
+        json!({"sessionId": session, "prompt": [image(PNG_BASE64), image("AAAA")]}),
     );
     has(editor.leave(), "pasted image was not attached");
     assert_eq!(site.server.last().text().matches("data:image/png;base64,").count(), 1);

@@ -15,6 +15,7 @@ mod first_run;
 mod gateways;
 mod hosted;
 mod hosted_real;
+mod images;
 mod limits;
 mod locales;
 mod mcp;

@@ -71,7 +71,7 @@ fn answer_call(request: &Value, line: &mut Line) {
         "rubbish" => return line.write("\u{1b}[31m not JSON"),
         "structured" => json!({"content": [], "structuredContent": {"sum": 3}}),
         "image" => {
-            json!({"content": [{"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo="}]})
+            json!({"content": [{"type": "image", "mimeType": "image/png", "data": PNG_BASE64}]})
         }
         "ask" => {
             let fields = json!({
@@ -148,7 +148,7 @@ fn every_kind_of_result_reaches_the_model() {
     let results = site
         .turn(&["--allow", "mcp__s__*"], [look(), act("structured"), act("image"), act("long")]);
     assert_eq!(results[..2], ["ran look", r#"{"sum":3}"#]);
-    has(site.server.last().text(), "data:image/png;base64,iVBORw0KGgo=");
+    has(site.server.last().text(), &format!("data:image/png;base64,{PNG_BASE64}"));
     assert!(results[3].len() <= 32_000);
 }
 

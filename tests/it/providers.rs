@@ -4,12 +4,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
-const PNG_BASE64: &str = "iVBORw0KGgoAAAANSUhEUg==";
-
 #[test]
 fn one_task_passes_over_every_protocol_with_a_switch_in_the_middle() {
-    let mut sent = Vec::new();
     for (at, (wire, name)) in Wire::ALL.into_iter().enumerate() {
         let mut site = Site::new();
         let (next_wire, next) = Wire::ALL[(at + 1) % Wire::ALL.len()];
@@ -23,7 +19,7 @@ fn one_task_passes_over_every_protocol_with_a_switch_in_the_middle() {
                 site.server.url
             ),
         );
-        site.write("shot.png", PNG);
+        site.write("shot.png", png());
         site.server.play([
             say("Looking.").with(read("calc.py")).with(read("shot.png")).thinking("Hmm, subtracts"),
             say("Found it."),
@@ -59,15 +55,6 @@ fn one_task_passes_over_every_protocol_with_a_switch_in_the_middle() {
         has(site.server.last().text(), "return a - b");
         lacks(site.server.last().text(), echo);
         lacks(site.server.last().headers, KEY);
-        sent.extend(
-            site.server
-                .requests()
-                .into_iter()
-                .map(|request| json!({"path": request.path, "body": request.body})),
-        );
-    }
-    if let Some(path) = std::env::var_os("ELPIS_TEST_REQUESTS") {
-        std::fs::write(path, json!(sent).to_string()).unwrap();
     }
 }
 
@@ -255,7 +242,7 @@ fn use_small_ollama(site: &mut Site) {
 fn ollama_is_asked_for_what_its_model_can_do() {
     let mut site = Site::new();
     use_small_ollama(&mut site);
-    site.write("shot.png", PNG);
+    site.write("shot.png", png());
     has(site.ok(&["exec", "see @shot.png"]).err, "does not take images");
     let body = site.server.last().body;
     assert_eq!(body["options"]["num_ctx"], 8192);

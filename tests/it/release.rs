@@ -46,7 +46,7 @@ fn record(folder: &Path) {
     let site = Site::under("/tmp".as_ref());
     site.write("../home/.elpis/.env", "ELPIS_STORE=workspace\nELPIS_OUTPUT_LIMIT=2000\n");
     site.write("../home/.elpis/rules", "deny run_terminal_cmd(git push *)\n");
-    site.write("shot.png", b"\x89PNG\r\n\x1a\n\0");
+    site.write("shot.png", png());
     site.ok(&["memory", "add", "Indent with spaces."]);
     site.ok(&["memory", "add", "回答要简短。", "--scope", "user"]);
     let plan = call(

@@ -1,8 +1,9 @@
 //! Our own agent loop: ask the model, run its calls, and again until it has none.
 //!
 //! `request` gets one reply. Before it does, `setup` brings the system prompt and the tools up to
-//! date, and `window` makes the history fit.
+//! date, and `window` makes the history fit. `images` leaves out those that do not.
 
+mod images;
 mod request;
 mod setup;
 mod window;

@@ -1,11 +1,13 @@
 //! One step's request to a model.
 
 use super::setup::Head;
-use super::window;
+use super::{images, window};
 use crate::agent::draft::Draft;
 use crate::agent::turn::Turn;
 use crate::context::WorkingSet;
-use crate::protocol::{Entry, Failure, FailureKind, Message, Notice, Reply, Result, Stop, Usage};
+use crate::protocol::{
+    Entry, Failure, FailureKind, Message, Notice, Reply, Request, Result, Stop, Usage,
+};
 use crate::provider::{Client, Delta, Kind, Patience, ProviderError, new_call_id};
 use crate::text::{self, t};
 
@@ -78,7 +80,8 @@ async fn stream(turn: &Turn<'_>, client: &Client, sent: u64) -> Result<Streamed>
     let draft = Draft::new(turn.agent);
     let mut ended = send(turn, client, &draft).await;
     if let Ok(Streamed::Reply(reply)) = &ended {
-        let Some(window) = silent_cut(reply.usage, sent) else { return ended };
+        let text_tokens = turn.agent.journal.working_set().text_tokens();
+        let Some(window) = silent_cut(reply.usage, text_tokens) else { return ended };
         turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
         turn.agent.journal.append(Entry::Aside(reply.bill())).await?;
         let prefix = client.model().prefix.clone();
@@ -106,14 +109,16 @@ async fn send(turn: &Turn<'_>, client: &Client, draft: &Draft<'_>) -> Result<Str
         let message = t!("provider.dropped", model = client.model().name, what = images);
         turn.ui().notify_once(Notice::new("parameter_dropped", message));
     }
-    let request = turn.agent.journal.request(&set).await;
-    let patience = Patience::new(turn.ui().attended, client.model().retry_limit);
     let mut on_delta = |delta: Delta| draft.add(delta);
+    let ask = async |request: &Request| {
+        let patience = Patience::new(turn.ui().attended, client.model().retry_limit);
+        client.complete(|| client.body(request), patience, &mut on_delta).await
+    };
     tokio::select! {
         biased;
         () = turn.cancel.cancelled() => Ok(Streamed::Interrupted),
         failure = draft.keep_saving() => Err(failure),
-        reply = client.complete(|| client.body(&request), patience, &mut on_delta) => Ok(match reply {
+        reply = images::send_what_fits(turn, client, ask) => Ok(match reply? {
             Ok(reply) => Streamed::Reply(Box::new(reply)),
             Err(error) => Streamed::Failed(error),
         }),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::provider::error::{Kind, ProviderError};
+use crate::provider::image_limits::ImageFault;
 
 fn response(status: u16, body: Value) -> ProviderError {
     ProviderError::from_response(status, &Default::default(), &body.to_string())
@@ -23,7 +24,8 @@ fn error_bodies_that_deviate_are_understood() {
     let with = |details| json!({"error": {"message": "m", "details": details}});
     for (status, body, kind) in [
         (400, json!([with(json!([{"reason": "API_KEY_INVALID"}]))]), Kind::Key),
-        (413, json!({"detail": "m"}), Kind::Overflow),
+        (413, json!({"detail": "m"}), Kind::Images(ImageFault::TooMuch)),
+        (413, json!({"detail": "m", "type": "tokens"}), Kind::Overflow),
         (429, with(json!({"error_code": "enforced_spend_limit_reached"})), Kind::Billing),
         (429, with(json!([{"retryDelay": "48s"}])), after(48_000)),
         (529, json!({"message": "m", "code": 7}), Kind::Transient(None)),

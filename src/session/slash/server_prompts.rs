@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::parse;
 use crate::mcp::{Hub, Prompt, PromptArgument, Server};
 use crate::protocol::{Detail, Failure, FailureKind, Question, Result, SlashCommand};
+use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::Output;
 use crate::ui::Ui;
@@ -53,7 +54,10 @@ impl ServerPrompt {
     pub async fn get(&self, ui: &Ui, argument: &str) -> Result<Option<String>> {
         let Some(values) = self.values(ui, argument).await? else { return Ok(None) };
         match ui.until_interrupted(self.server.get_prompt(&self.prompt, values)).await {
-            Some(Ok(content)) => Ok(Some(Output::from_content(content).result.output)),
+            Some(Ok(content)) => {
+                let output = off_thread(move || Output::from_content(content)).await;
+                Ok(Some(output.result.output))
+            }
             Some(Err(error)) => {
                 let server = &self.server.config.name;
                 let message = t!("mcp.failed", server = server, cause = error.for_user());

@@ -52,7 +52,7 @@ impl Tool for ReadFile {
 fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     if let Some(bytes) = image::read(path) {
         let mut output = Output::from(ToolResult::ok(""));
-        output.add_image(bytes)?;
+        output.add_image(&bytes).map_err(|bad| bad.for_model())?;
         return Ok(output);
     }
     let shown = context.workspace.show(path);

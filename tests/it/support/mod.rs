@@ -5,6 +5,7 @@
 
 mod checks;
 mod peer;
+mod picture;
 mod process;
 mod proxy;
 mod pty;
@@ -17,6 +18,7 @@ mod wire;
 
 pub use checks::{eventually, has, has_all, has_each, lacks};
 pub use peer::{Line, Peer};
+pub use picture::{PNG_BASE64, png};
 pub use process::*;
 pub use pty::*;
 pub use request::{Request, Wire};
