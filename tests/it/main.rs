@@ -32,6 +32,7 @@ mod sandbox;
 mod sandbox_git;
 mod sandbox_work;
 mod screens;
+mod sdk_types;
 mod search;
 mod sessions;
 mod settings;
