@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::arguments::Arguments;
 use super::flags::SharedFlags;
 use super::subcommand::{ContextCommand, Subcommand};
-use super::{doctor, help, knowledge, parse, replay, servers, sessions};
+use super::{doctor, help, knowledge, login, parse, replay, servers, sessions};
 use crate::config::{Layers, Settings, files};
 use crate::protocol::{Failure, FailureKind, Result};
 use crate::session::{Opening, Which};
@@ -87,6 +87,8 @@ async fn run_subcommand(
         Subcommand::Ui { port, no_open } => {
             web::run(attended(layers?, shared.which()), port, !no_open).await?;
         }
+        Subcommand::Login => login::log_in(&layers?).await?,
+        Subcommand::Logout => login::log_out(&layers?).await?,
         Subcommand::Acp => acp::run(shared.flags()).await?,
         Subcommand::Completions { shell } => help::print_completions(shell)?,
         Subcommand::Context(ContextCommand::Replay { file }) => replay::run(&file, &layers?)?,

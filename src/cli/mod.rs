@@ -10,6 +10,7 @@ mod doctor;
 mod flags;
 mod help;
 mod knowledge;
+mod login;
 mod parse;
 mod replay;
 mod serve;

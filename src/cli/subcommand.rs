@@ -37,6 +37,8 @@ pub enum Subcommand {
     Memory(MemoryCommand),
     #[command(subcommand)]
     Mcp(McpCommand),
+    Login,
+    Logout,
     Doctor,
     Completions {
         #[arg(ignore_case = true)]

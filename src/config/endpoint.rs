@@ -4,7 +4,7 @@ use reqwest::Url;
 
 use super::address::{Cloud, OLLAMA_PORT, base_path, parse_url, wire_at};
 use super::headers::Headers;
-use super::key::Key;
+use super::key::{Credential, Key};
 use super::source::Source;
 use super::vendors::Vendor;
 use crate::protocol::{Failure, Result, Wire};
@@ -53,6 +53,11 @@ impl Endpoint {
 
     pub fn cloud(&self) -> Option<Cloud> {
         Cloud::at(&self.base_url)
+    }
+
+    /// Whether a ChatGPT plan pays, so that a request has no price and keeps to the plan's rules.
+    pub fn is_plan(&self) -> bool {
+        self.key.as_ref().is_some_and(|key| matches!(key.credential, Credential::Plan(_)))
     }
 
     pub fn has_ollamas_port(&self) -> bool {

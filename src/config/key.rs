@@ -1,6 +1,7 @@
 //! What a request proves itself with, and the setting that it comes from.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::layers::Layers;
@@ -25,6 +26,8 @@ pub struct Key {
 pub enum Credential {
     Fixed(String),
     Command(KeyCommand),
+    /// The sign-in with ChatGPT that is kept in this home.
+    Plan(PathBuf),
 }
 
 /// A shell command of the user's that prints the key.

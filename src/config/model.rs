@@ -74,6 +74,11 @@ impl Model {
     /// Gives a second model the chat model's address and key, where it has none of its own.
     fn serve_beside(&mut self, chat: Endpoint, role: Role, layers: &Layers) -> Result<()> {
         let has_place = has_place(layers, &self.prefix);
+        // A plan and a key share OpenAI's address, but neither stands in for the other.
+        let is_apart = has_place || role == Role::Embedding;
+        if is_apart && (chat.is_plan() || self.endpoint.is_plan()) {
+            return Ok(());
+        }
         let is_elsewhere = chat.base_url != self.endpoint.base_url;
         let credentials = ["API_KEY", "API_KEY_COMMAND", "HEADERS"];
         if let Some(suffix) = credentials.iter().find(|own| is_set(layers, &self.prefix, own)) {

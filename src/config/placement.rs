@@ -3,12 +3,13 @@
 use super::address::{OLLAMA_PORT, parse_ollama_host, parse_url, wire_at};
 use super::endpoint::{Endpoint, Redirected};
 use super::headers::Headers;
-use super::key::Key;
+use super::key::{Credential, Key};
 use super::layers::Layers;
+use super::login::Login;
 use super::role::Role;
 use super::source::Source;
 use super::vendors::{VENDORS, Vendor};
-use crate::protocol::{Result, Wire, Word};
+use crate::protocol::{Failure, Result, Wire, Word};
 use crate::text::t;
 
 /// What a `MODEL_PROVIDER` variable says.
@@ -16,14 +17,17 @@ use crate::text::t;
 enum Provider {
     /// Plain `openai`, which leaves the choice between its two protocols to the address.
     OpenAi,
+    /// A ChatGPT plan.
+    Plan,
     Exactly(Wire),
 }
 
 impl Provider {
     fn read(layers: &Layers, variable: &str) -> Result<Option<Self>> {
-        let expected = || format!("openai, {}", Wire::words().join(", "));
+        let expected = || format!("openai, {}, chatgpt", Wire::words().join(", "));
         layers.parsed(variable, expected, |word| match word.to_lowercase().as_str() {
             "openai" => Some(Self::OpenAi),
+            "chatgpt" => Some(Self::Plan),
             _ => Wire::from_word(word).map(Self::Exactly),
         })
     }
@@ -38,9 +42,24 @@ impl Endpoint {
         }
     }
 
-    /// The vendors that the user has a key for, under the vendor's own variables, by name.
+    /// The user's ChatGPT plan, which is at OpenAI's own address whatever the settings say.
+    pub fn plan(layers: &Layers) -> Result<Self> {
+        let key = Key {
+            credential: Credential::Plan(layers.home.clone()),
+            variable: "elpis login".to_owned(),
+            source: Source::File(Login::path(&layers.home)),
+        };
+        let openai = Vendor::of(Wire::Responses);
+        Ok(Self { key: Some(key), ..Self::new(openai.wire, openai.base_url)? })
+    }
+
+    /// By name, the plan if the user is signed in, and the vendors whose own variables hold a key.
     pub fn keyed_vendors(layers: &Layers) -> Result<Vec<(&'static str, Self)>> {
         let mut found = Vec::new();
+        // A damaged file counts, so that it is reported when the plan is used.
+        if !Login::read(&layers.home).is_ok_and(|login| login.account.is_none()) {
+            found.push(("ChatGPT", Self::plan(layers)?));
+        }
         for vendor in &VENDORS {
             if vendor.variables.keys().any(|name| layers.source(name).is_some()) {
                 found.push((vendor.name, Self::of_vendor(layers, vendor)?));
@@ -59,6 +78,14 @@ impl Endpoint {
         let key = Key::under(layers, prefix)?;
         let headers = Headers::read(layers, &format!("{prefix}_HEADERS"))?;
 
+        if provider == Some(Provider::Plan) {
+            let rival = key.map(|key| key.variable).or(url.map(|_| url_variable));
+            if let Some(name) = rival {
+                return Err(Failure::settings(t!("login.rival", prefix = prefix, name = name)));
+            }
+            return Ok(Self { headers, ..Self::plan(layers)? });
+        }
+
         // The variables that decide the address. Whoever sets one decides where the key goes.
         let mut deciding = Vec::new();
         let mut endpoint = if let Some(url) = url {
@@ -70,7 +97,11 @@ impl Endpoint {
             deciding.push("OLLAMA_HOST".to_owned());
             Self::ollama(layers)?
         } else {
-            let keyed = if key.is_none() { Self::keyed_vendors(layers)? } else { Vec::new() };
+            let mut keyed = if key.is_none() { Self::keyed_vendors(layers)? } else { Vec::new() };
+            // A plan gives no embeddings.
+            if provider.is_some() || prefix == Role::Embedding.prefix(layers) {
+                keyed.retain(|(_, endpoint)| !endpoint.is_plan());
+            }
             let usual = keyed.first().map_or(Wire::Responses, |(_, endpoint)| endpoint.wire);
             let vendor = Vendor::of(named_wire(provider, wire_of_name(model).unwrap_or(usual)));
             // With nothing set it would all go to OpenAI, so only another vendor is a decision.
@@ -83,7 +114,10 @@ impl Endpoint {
                     deciding.push(role.prefix_variable());
                 }
             }
-            let mut endpoint = Self::of_vendor(layers, vendor)?;
+            let mut endpoint = match keyed.into_iter().next() {
+                Some((_, plan)) if plan.is_plan() && vendor.wire == Wire::Responses => plan,
+                _ => Self::of_vendor(layers, vendor)?,
+            };
             if let Some(Provider::Exactly(wire)) = provider {
                 endpoint.wire = wire;
             }
@@ -163,6 +197,7 @@ fn users_own(key: Option<&Key>, headers: Option<&Headers>) -> Option<Redirected>
 fn named_wire(provider: Option<Provider>, suggested: Wire) -> Wire {
     match provider {
         Some(Provider::Exactly(wire)) => wire,
+        Some(Provider::Plan) => Wire::Responses,
         Some(Provider::OpenAi) if suggested != Wire::Responses => Wire::Chat,
         Some(Provider::OpenAi) | None => suggested,
     }

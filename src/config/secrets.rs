@@ -9,10 +9,11 @@ use memchr::memmem;
 
 use super::headers;
 use super::layers::Layers;
+use super::login::Login;
 use super::role::Role;
 use super::vendors::VENDORS;
 use crate::protocol::Hash;
-use crate::sys::LockExt;
+use crate::sys::{LockExt, LogErr};
 
 /// What local servers take in place of a key.
 const PLACEHOLDERS: [&str; 5] =
@@ -71,6 +72,10 @@ impl Secrets {
                     keys.push(value.trim());
                 }
             }
+        }
+        let login = Login::read(&layers.home).log_err().unwrap_or_default();
+        if let Some(tokens) = &login.tokens {
+            keys.extend([tokens.access.as_str(), &tokens.refresh]);
         }
         Self { variables, ..Self::of_values(keys) }
     }

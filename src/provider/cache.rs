@@ -19,7 +19,7 @@ pub struct ModelCache(PathBuf);
 impl ModelCache {
     pub fn new(home: &Path, model: &Model) -> Self {
         let Model { endpoint, name, temperature, thinking, .. } = model;
-        let address = endpoint.address();
+        let address = if endpoint.is_plan() { "plan".to_owned() } else { endpoint.address() };
         let key = format!("{:?} {address} {name} {temperature:?} {thinking:?}", endpoint.wire);
         Self(home.join("models").join(Hash::of(key).short()))
     }

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::cache::ModelCache;
 use super::error::{Kind, ProviderError};
-use super::http::{self, Http};
+use super::http::Http;
 use super::json::{list, string};
 use super::profile::Facts;
+use super::transport;
 use super::{catalogue, patience, ranking};
 use crate::config::{Endpoint, Model, Price};
 use crate::protocol::{Failure, Result, Wire};
@@ -118,7 +119,7 @@ pub async fn facts(http: &Http, model: &Model, cache: &ModelCache) -> Facts {
 /// Whether a server's answers are cached. A local one is quick to ask and often restarted with
 /// another window, so only its quirks are.
 fn is_worth_caching(endpoint: &Endpoint) -> bool {
-    !http::is_local(&endpoint.base_url) && endpoint.base_url.scheme() == "https"
+    !transport::is_local(&endpoint.base_url) && endpoint.base_url.scheme() == "https"
 }
 
 /// All of the provider's models, the most suitable first.
@@ -132,11 +133,15 @@ async fn fetch_models(http: &Http) -> Result<Vec<ListedModel>, ProviderError> {
     let answer = http.json(path, None).await?;
     patience::note_answer(&http.endpoint);
     let rows = [&answer["data"], &answer["models"], &answer].into_iter().find_map(Value::as_array);
-    let rows = rows.into_iter().flatten().filter(|row| can_generate(row));
+    let rows =
+        rows.into_iter().flatten().filter(|row| can_generate(row) && row["visibility"] != "hide");
     let mut models: Vec<ListedModel> = rows.map(listed_model).collect();
     models.retain(|model| !model.name.is_empty());
     let favourite = http.endpoint.vendor().map_or("", |vendor| vendor.favourite);
-    models.sort_by_cached_key(|model| Reverse(ranking::rank(&model.name, favourite)));
+    // A plan lists its models in the order in which they are to be offered.
+    if !http.endpoint.is_plan() {
+        models.sort_by_cached_key(|model| Reverse(ranking::rank(&model.name, favourite)));
+    }
     Ok(models)
 }
 
@@ -152,7 +157,7 @@ fn listed_model(row: &Value) -> ListedModel {
         (256..1 << 32).contains(&size).then_some(size)
     };
     let flag = |fields: &[&str]| fields.iter().find_map(|field| row.pointer(field)?.as_bool());
-    let name = row["id"].as_str().unwrap_or(string(&row["name"]));
+    let name = row["id"].as_str().or(row["slug"].as_str()).unwrap_or(string(&row["name"]));
     let vision = flag(&["/capabilities/image_input/supported", "/capabilities/vision"]);
     ListedModel {
         name: name.trim_start_matches("models/").to_owned(),

@@ -140,9 +140,12 @@ impl ProviderError {
             Some(key) => key.variable.clone(),
             None => format!("{}_API_KEY", model.prefix),
         };
+        let is_plan = model.endpoint.is_plan();
         let (kind, template) = match self.kind {
             Kind::Transient(_) | Kind::Spoilt => (FailureKind::Server, "fault.server"),
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
+            Kind::Key if is_plan => (FailureKind::Key, "fault.plan_refused"),
+            Kind::Billing if is_plan => (FailureKind::Billing, "fault.plan_limit"),
             Kind::Key => (FailureKind::Key, "fault.key"),
             Kind::NoCredential => return Failure::new(FailureKind::Key, self.message.clone()),
             Kind::Billing => (FailureKind::Billing, "fault.billing"),

@@ -13,6 +13,7 @@ mod cache;
 mod call_id;
 mod catalogue;
 mod chat;
+pub mod chatgpt;
 mod client;
 mod dialect;
 mod discovery;
@@ -39,6 +40,7 @@ mod stream;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod transport;
 
 pub use call_id::new_call_id;
 pub use catalogue::date as catalogue_date;
@@ -46,8 +48,8 @@ pub use client::Client;
 pub use discovery::list_models;
 pub use embedding::Embedder;
 pub use error::{Kind, ProviderError};
-pub use http::client_for;
 pub use image_limits::{ImageFault, ImageLimits};
 pub use patience::Patience;
 pub use probe::Probed;
 pub use stream::Delta;
+pub use transport::client_for;

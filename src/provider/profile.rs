@@ -86,6 +86,9 @@ impl Profile {
 
     /// The price of a request of this size.
     pub fn price(&self, input_tokens: u64) -> Option<Price> {
+        if self.model.endpoint.is_plan() {
+            return self.model.price;
+        }
         self.model.price.or(self.facts.price).or_else(|| self.known?.price(input_tokens))
     }
 
@@ -131,6 +134,8 @@ impl Profile {
     pub fn origin(&self) -> String {
         let Model { endpoint, name, .. } = &self.model;
         let host = endpoint.base_url.host_str().unwrap_or_default();
-        format!("{} {host} {name}", endpoint.wire.word())
+        // A plan and a key are different accounts at one host.
+        let payer = if endpoint.is_plan() { " plan" } else { "" };
+        format!("{} {host} {name}{payer}", endpoint.wire.word())
     }
 }

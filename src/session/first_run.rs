@@ -1,6 +1,6 @@
 //! The first run: choosing a provider and a model, and saving them once they have answered.
 
-use super::clouds;
+use super::{clouds, login};
 use crate::config::{
     Cloud, Credential, Endpoint, Headers, Key, Layers, Model, Role, Source, VENDORS,
 };
@@ -16,6 +16,7 @@ const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
 
 /// Somewhere to get a model from.
 enum Place {
+    Plan,
     Known(Box<Endpoint>),
     Cloud(Cloud),
     /// The user will type the address.
@@ -48,7 +49,7 @@ pub async fn run(layers: &mut Layers, ui: &Ui) -> Result<()> {
 
 /// An Ollama that answers comes first, and one that does not near the end.
 async fn places(layers: &Layers) -> Result<Vec<(Row, Place)>> {
-    let mut places = Vec::new();
+    let mut places = vec![(Row::new(t!("login.continue"), t!("login.hint")), Place::Plan)];
     for vendor in &VENDORS {
         let endpoint = Endpoint::new(vendor.wire, vendor.base_url)?;
         places.push((Row::new(vendor.name, ""), Place::Known(endpoint.into())));
@@ -71,6 +72,8 @@ async fn places(layers: &Layers) -> Result<Vec<(Row, Place)>> {
 /// `None` if the user backed out.
 async fn try_place(prefix: &str, place: &Place, layers: &Layers, ui: &Ui) -> Result<Option<Model>> {
     let model = match place {
+        Place::Plan if !login::sign_in(&layers.home, ui).await? => None,
+        Place::Plan => Some(Model::new(prefix, "", Endpoint::plan(layers)?)),
         Place::Known(endpoint) => Some(Model::new(prefix, "", Endpoint::clone(endpoint))),
         Place::Cloud(cloud) => clouds::ask_model(*cloud, prefix, ui).await?,
         Place::Other => ask_address(ui).await?.map(|endpoint| Model::new(prefix, "", endpoint)),
@@ -199,14 +202,19 @@ fn save(layers: &mut Layers, model: &Model, ui: &Ui) -> Result<()> {
     let (key, command) = match endpoint.key.as_ref().map(|key| &key.credential) {
         Some(Credential::Fixed(key)) => (key.as_str(), ""),
         Some(Credential::Command(command)) => ("", command.line.as_str()),
-        None => ("", ""),
+        Some(Credential::Plan(_)) | None => ("", ""),
+    };
+    let (provider, address) = if endpoint.is_plan() {
+        ("chatgpt", "")
+    } else {
+        (endpoint.wire.word(), endpoint.base_url.as_str())
     };
     let headers = endpoint.headers.as_ref().map(Headers::written);
     // An empty value unsets an earlier line, whose secret was for another address.
     let mut lines = vec![
         (format!("{prefix}_MODEL"), name.clone()),
-        (format!("{prefix}_MODEL_PROVIDER"), endpoint.wire.word().to_owned()),
-        (format!("{prefix}_BASE_URL"), endpoint.base_url.to_string()),
+        (format!("{prefix}_MODEL_PROVIDER"), provider.to_owned()),
+        (format!("{prefix}_BASE_URL"), address.to_owned()),
         (format!("{prefix}_API_KEY"), key.to_owned()),
         (format!("{prefix}_API_KEY_COMMAND"), command.to_owned()),
         (format!("{prefix}_HEADERS"), headers.unwrap_or_default()),

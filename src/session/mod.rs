@@ -13,6 +13,7 @@ mod handle;
 mod inbox;
 mod learner;
 mod listening;
+mod login;
 mod opening;
 mod picker;
 mod slash;

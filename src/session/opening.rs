@@ -109,6 +109,12 @@ async fn settle_settings(layers: &mut Layers, ui: &Ui, can_set_up: bool) -> Resu
         settings = Settings::resolve(layers)?;
         ui.keep_secret(&settings.secrets);
     }
+    for model in settings.chat.iter().chain(&settings.tool) {
+        let is_tuned = model.temperature.is_some() || model.max_output.is_some();
+        if model.endpoint.is_plan() && is_tuned {
+            ui.notify("ignored_settings", t!("login.ignored", prefix = model.prefix));
+        }
+    }
     Ok(settings)
 }
 

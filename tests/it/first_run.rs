@@ -107,7 +107,7 @@ fn a_key_from_elsewhere_does_not_go_to_the_address_chosen_in_setup() {
     site.set("CHAT_API_KEY", KEY);
     site.server.page("/v1/models", json!({"data": [{"id": "only"}]}));
     let address = site.server.url.trim_start_matches("http://");
-    site.pipe(&["--plain"], format!("15\n{address}\ntyped-key\n1\nhi\n")).ended(0);
+    site.pipe(&["--plain"], format!("16\n{address}\ntyped-key\n1\nhi\n")).ended(0);
     site.ok(&["exec", "again"]);
     assert_eq!(site.server.count(), 3, "the trial in setup, and the two prompts");
     for request in site.server.requests() {
@@ -139,7 +139,7 @@ fn setup_asks_for_the_workspace_of_a_key_that_has_several() {
         Some(_) => raw(200, "", r#"{"data": [{"id": "only"}]}"#),
         None => fail(400, "anthropic-workspace-id is required"),
     });
-    let typed = format!("15\n{}/v1/messages\n{KEY}\nwrkspc_1\n1\n", site.server.url);
+    let typed = format!("16\n{}/v1/messages\n{KEY}\nwrkspc_1\n1\n", site.server.url);
     site.pipe(&["--plain"], typed).ended(0);
     site.ok(&["exec", "hi"]);
     assert_eq!(site.server.last().header("anthropic-workspace-id"), Some("wrkspc_1"));
@@ -153,24 +153,24 @@ fn setup_knows_the_clouds() {
     }
     let vertex = "aiplatform.googleapis.com/v1/projects/p/locations/global/publishers";
     for (typed, address, header) in [
-        ("11\nmine\ngpt\nkey", "mine.openai.azure.com/openai/v1/responses", "api-key: key"),
+        ("12\nmine\ngpt\nkey", "mine.openai.azure.com/openai/v1/responses", "api-key: key"),
         (
-            "12\nus-east-1\ngpt\nkey",
+            "13\nus-east-1\ngpt\nkey",
             "bedrock-runtime.us-east-1.amazonaws.com/openai/v1/responses",
             "bearer key",
         ),
         (
-            "12\nus-east-1\nclaude\nkey",
+            "13\nus-east-1\nclaude\nkey",
             "bedrock-mantle.us-east-1.api.aws/anthropic/v1/messages",
             "bearer key",
         ),
         (
-            "13\np\nclaude",
+            "14\np\nclaude",
             &format!("{vertex}/anthropic/models/claude:streamRawPredict"),
             "bearer ya29.",
         ),
         (
-            "13\np\ngemini",
+            "14\np\ngemini",
             &format!("{vertex}/google/models/gemini:streamGenerateContent"),
             "bearer ya29.",
         ),

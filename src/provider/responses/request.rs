@@ -55,6 +55,11 @@ enum Item<'a> {
         role: &'static str,
         content: Content<'a>,
     },
+    /// A plan takes function tools only here or in a namespace.
+    AdditionalTools {
+        role: &'static str,
+        tools: Vec<Tool<'a>>,
+    },
     FunctionCall {
         /// The item's own id, which ties it to the reasoning before it.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,7 +101,12 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
     });
     // Newer models do not cache `instructions`, but Ollama's templates know no `developer`.
     let is_ollama = profile.facts.truncates || profile.model.endpoint.has_ollamas_port();
+    let is_plan = profile.model.endpoint.is_plan();
+    let mut tools: Vec<Tool> = tools.collect();
     let mut input = Vec::new();
+    if is_plan && !tools.is_empty() {
+        input.push(Item::AdditionalTools { role: "developer", tools: std::mem::take(&mut tools) });
+    }
     if !is_ollama {
         input.push(Item::Message { role: "developer", content: Content::Text(request.system) });
     }
@@ -105,13 +115,13 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
         model: &profile.model.name,
         stream: true,
         store: false,
-        temperature: profile.temperature(),
-        max_output_tokens: profile.model.max_output,
+        temperature: profile.temperature().filter(|_| !is_plan),
+        max_output_tokens: profile.model.max_output.filter(|_| !is_plan),
         reasoning: reasoning(profile),
         include: (!profile.has(Quirk::NoEcho)).then_some(["reasoning.encrypted_content"]),
         prompt_cache_key: has_cache_key.then_some(&request.cache_key),
         instructions: is_ollama.then_some(request.system),
-        tools: tools.collect(),
+        tools,
         input,
     }
 }
