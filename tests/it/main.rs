@@ -18,6 +18,7 @@ mod hosted_real;
 mod images;
 mod limits;
 mod locales;
+mod login;
 mod mcp;
 mod mcp_config;
 mod mcp_real;

@@ -4,6 +4,7 @@
 //! hosted agent.
 
 mod checks;
+mod issuer;
 mod peer;
 mod picture;
 mod process;
@@ -17,6 +18,7 @@ mod step;
 mod wire;
 
 pub use checks::{eventually, has, has_all, has_each, lacks};
+pub use issuer::{Account, CLIENT_ID, Issuer};
 pub use peer::{Line, Peer};
 pub use picture::{PNG_BASE64, png};
 pub use process::*;

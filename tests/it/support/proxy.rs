@@ -18,6 +18,7 @@ fn vendor_tls() -> (Arc<ServerConfig>, String) {
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let hosts = [
         "api.openai.com",
+        "auth.openai.com",
         "api.anthropic.com",
         "generativelanguage.googleapis.com",
         "mine.openai.azure.com",

@@ -58,6 +58,7 @@ pub fn check(wire: Wire, request: &Request) -> Checked {
     let pairing = &mut Pairing::default();
     require(body.as_object().unwrap().values().all(|value| !value.is_null()), "a null parameter")?;
     cloud(wire, request)?;
+    plan(request)?;
     match wire {
         Wire::Chat | Wire::Ollama => chat(wire, body, pairing),
         Wire::Responses => responses(body, pairing),
@@ -88,6 +89,19 @@ fn cloud(wire: Wire, request: &Request) -> Checked {
         require(body["anthropic_version"] == "vertex-2023-10-16", "anthropic_version is required")?;
     }
     Ok(())
+}
+
+/// What a ChatGPT plan refuses.
+fn plan(request: &Request) -> Checked {
+    if !request.headers.contains("bearer plan-access") {
+        return Ok(());
+    }
+    for field in ["max_output_tokens", "temperature", "top_p", "truncation", "metadata", "user"] {
+        require(request.body[field].is_null(), &format!("{field} is not supported"))?;
+    }
+    let is_loose = list(&request.body["tools"]).iter().any(|tool| tool["type"] == "function");
+    require(!is_loose, "a function outside a namespace")?;
+    require(request.messages().iter().all(|item| item["role"] != "system"), "a system message")
 }
 
 fn chat(wire: Wire, body: &Value, pairing: &mut Pairing) -> Checked {

@@ -139,11 +139,14 @@ fn receive(stream: &mut dyn Connection) -> Option<Request> {
         headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    Some(Request {
-        path: lines.first()?.split(' ').nth(1)?.to_owned(),
-        headers,
-        body: serde_json::from_slice(&body).unwrap_or_default(),
-    })
+    let body = if headers.contains("x-www-form-urlencoded") {
+        let form =
+            reqwest::Url::parse(&format!("form:?{}", String::from_utf8_lossy(&body))).ok()?;
+        form.query_pairs().into_owned().collect()
+    } else {
+        serde_json::from_slice(&body).unwrap_or_default()
+    };
+    Some(Request { path: lines.first()?.split(' ').nth(1)?.to_owned(), headers, body })
 }
 
 /// Answers one request. `None` means that the client left early.
