@@ -16,6 +16,7 @@ pub async fn sign_in(home: &Path, ui: &Ui) -> Result<bool> {
     let first = Question::expected(t!("login.continue"))
         .detail(Detail::Text(t!("login.open")))
         .detail(Detail::Text(page))
+        .detail(Detail::Text(t!("login.copy")))
         .detail(Detail::Text(t!("login.paste")));
     let mut question = first.clone();
     let address = loop {
