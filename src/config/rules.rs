@@ -122,14 +122,22 @@ impl RulesFile {
 
     /// Adds a rule for this repository.
     pub fn add(&self, effect: Effect, rule: &str) -> Result<()> {
-        let mut text = self.text()?.trim_end().to_owned();
-        let last_section = text.lines().rev().find_map(|line| section(line.trim()));
-        if last_section.as_ref() != Some(&self.repository) {
-            let name = self.repository.display().to_string().replace('\n', " ");
-            text += &format!("\n\n[{name}]");
+        let text = self.text()?;
+        let mut lines: Vec<String> = text.trim_end().lines().map(str::to_owned).collect();
+        let mut is_ours = false;
+        let mut end_of_ours = None;
+        for (index, line) in lines.iter().map(|line| line.trim()).enumerate() {
+            is_ours = section(line).map_or(is_ours, |project| project == self.repository);
+            if is_ours && !line.is_empty() && !line.starts_with('#') {
+                end_of_ours = Some(index + 1);
+            }
         }
-        text += &format!("\n{} {rule}\n", effect.word());
-        files::write_private(&self.path, text.trim_start())
+        if end_of_ours.is_none() {
+            let name = self.repository.display().to_string().replace('\n', " ");
+            lines.push(format!("\n[{name}]"));
+        }
+        lines.insert(end_of_ours.unwrap_or(lines.len()), format!("{} {rule}", effect.word()));
+        files::write_private(&self.path, (lines.join("\n") + "\n").trim_start())
     }
 
     /// Removes a rule that `read` gave, unless the user has since put another on its line.

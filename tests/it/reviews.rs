@@ -187,6 +187,20 @@ fn the_first_command_dialog_offers_the_level_for_the_project() {
 }
 
 #[test]
+fn a_saved_rule_joins_its_projects_heading() {
+    let site = Site::new();
+    let ours = format!("[{}]\ndeny delete_file\n", site.work.display());
+    let theirs = "\n[/elsewhere]\ndeny edit_file\n";
+    site.write("../home/.elpis/rules", format!("{ours}{theirs}"));
+    site.server.play([shell("sh -c exit")]);
+    let mut pty = site.ui(&["go on"]);
+    pty.dialog("sh -c exit");
+    pty.keys("p").settle("Done.");
+    let rules = site.read("../home/.elpis/rules");
+    assert!(rules.starts_with(&format!("{ours}allow ")) && rules.ends_with(theirs), "{rules}");
+}
+
+#[test]
 fn without_a_sandbox_commands_still_ask() {
     let flags = ["--approve", "commands", "--sandbox", "off"];
     has(&Site::new().turn(&flags, [shell("sh -c exit")])[0], "Refused");
