@@ -161,7 +161,7 @@ fn a_registry_is_one_question_and_its_answer_can_last_for_the_session() {
     let both = "curl -s http://pypi.org/ & curl -s http://files.pythonhosted.org/; wait";
     let mut pty = attended(&site, [shell(both), shell("curl -s http://pypi.org/")]);
     pty.dialog("PyPI");
-    pty.keys("a").settle("Done.");
+    has(pty.keys("a").settle("Done."), "Allowed for this session");
     assert_eq!(origin.requests().len(), 3);
     assert!(!site.exists("../home/.elpis/rules"));
 }

@@ -138,8 +138,12 @@ impl Guard {
         let rules = endpoint.rules_to_allow();
         let saved = match chosen.map_or(Decision::No, |chosen| chosen.choice) {
             Decision::Once => return Ok(()),
-            Decision::Session => self.save(&rules, |rule| self.grants.allow_for_session(rule)),
-            Decision::Project => self.save(&rules, |rule| self.grants.allow_for_project(rule)),
+            Decision::Session => {
+                self.save(&rules, "gate.saved_session", |rule| self.grants.allow_for_session(rule))
+            }
+            Decision::Project => {
+                self.save(&rules, "gate.saved", |rule| self.grants.allow_for_project(rule))
+            }
             Decision::No => {
                 return Err(Refusal(format!("The user refused the connection to {endpoint}")));
             }
@@ -148,11 +152,17 @@ impl Guard {
         Ok(())
     }
 
-    fn save(&self, rules: &[String], allow: impl Fn(&str) -> Result<()>) -> Result<()> {
+    /// `message` is the key of what the user is told.
+    fn save(
+        &self,
+        rules: &[String],
+        message: &str,
+        allow: impl Fn(&str) -> Result<()>,
+    ) -> Result<()> {
         for rule in rules {
             allow(rule)?;
         }
-        self.ui.notify("rule_added", t!("gate.saved", rules = rules.join(", ")));
+        self.ui.notify("rule_added", t!(message, rules = rules.join(", ")));
         Ok(())
     }
 
