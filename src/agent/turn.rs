@@ -70,8 +70,11 @@ impl<'a> Turn<'a> {
         }
         let confinement = self.agent.services.confiner.confinement().await;
         let mut policy = Policy { confinement, ..self.policy() };
-        if access.may_destroy() && policy.approve.reviews_commands() {
-            policy.uncovered = self.agent.services.undo.uncovered().await;
+        if policy.approve.reviews_commands() {
+            let undo = &self.agent.services.undo;
+            if access.may_destroy() || (!access.is_all_reading() && undo.covers_nothing().await) {
+                policy.uncovered = undo.uncovered().await;
+            }
         }
         policy
     }

@@ -23,6 +23,19 @@ const ONE_WAY: [(&str, &[&str]); 13] = [
     ("gh", &["create", "merge", "close", "delete", "edit", "comment"]),
 ];
 const REMOVERS: [&str; 6] = ["rm", "unlink", "shred", "truncate", "dd", "rsync"];
+/// Programs that write over what their operands name.
+const WRITERS: [&str; 12] = [
+    "cp", "mv", "ln", "install", "tee", "sponge", "patch", "gzip", "gunzip", "bzip2", "xz",
+    "dos2unix",
+];
+/// Programs that do so with an option: its letter, and its long name.
+const WRITERS_BY_OPTION: [(&str, char, &str); 5] = [
+    ("sed", 'i', "--in-place"),
+    ("perl", 'i', "--in-place"),
+    ("sort", 'o', "--output"),
+    ("curl", 'o', "--output"),
+    ("wget", 'O', "--output-document"),
+];
 
 fn literals(command: &SimpleCommand) -> impl Iterator<Item = &str> {
     command.words.iter().skip(1).filter_map(Word::literal)
@@ -39,6 +52,38 @@ fn is_one_way(command: &SimpleCommand) -> bool {
     // A later word is a message or a name, as in `git commit -m push` and `git stash push`.
     let mut words = literals(command).take_while(|word| !["commit", "stash", "run"].contains(word));
     words.any(|word| subcommands.contains(&word))
+}
+
+/// Undo does not keep git's settings, and these decide where the user's next push goes.
+fn changes_remote(command: &SimpleCommand) -> bool {
+    let words: Vec<&str> = literals(command).collect();
+    let is_change = |pair: &[&str]| {
+        pair[0] == "remote" && ["add", "set-url", "rename", "remove", "rm"].contains(&pair[1])
+    };
+    name_of(command) == "git" && words.windows(2).any(is_change)
+}
+
+fn overwrites(command: &SimpleCommand) -> bool {
+    let name = name_of(command);
+    let Some((_, letter, long)) = WRITERS_BY_OPTION.iter().find(|(known, ..)| *known == name)
+    else {
+        return WRITERS.contains(&name);
+    };
+    let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
+    literals(command)
+        .any(|word| word.starts_with(long) || (is_short(word) && word.contains(*letter)))
+}
+
+/// Whether the path, which may be a pattern, is this place or is above or below it.
+fn reaches(path: &Path, place: &Path) -> bool {
+    let pattern =
+        globset::GlobBuilder::new(&path.to_string_lossy()).literal_separator(true).build();
+    let matches = |glob: globset::Glob| {
+        let matcher = glob.compile_matcher();
+        place.ancestors().any(|above| matcher.is_match(above))
+    };
+    let is_pattern = path.to_string_lossy().contains(['*', '?', '[', '{']);
+    place.starts_with(path) || path.starts_with(place) || (is_pattern && pattern.is_ok_and(matches))
 }
 
 fn cleans(command: &SimpleCommand) -> bool {
@@ -58,9 +103,9 @@ impl Access {
         self.background || (forks && !self.commands().iter().any(ends_it))
     }
 
-    /// Whether `Policy::uncovered` matters to it.
+    /// Whether more of `Policy::uncovered` matters to it than the workspace itself.
     pub fn may_destroy(&self) -> bool {
-        self.commands().iter().any(removes)
+        self.commands().iter().any(|command| removes(command) || overwrites(command))
             || self.paths.iter().any(|(touch, _)| *touch == Touch::Redirect)
     }
 }
@@ -77,6 +122,12 @@ impl Policy {
         if access.starts_job() || works_in_added || access.commands().iter().any(is_one_way) {
             return true;
         }
+        if self.uncovered.contains(&self.workspace)
+            || access.commands().iter().any(changes_remote)
+            || self.may_overwrite_uncovered(access)
+        {
+            return true;
+        }
         let is_uncovered = |path: &Path| {
             self.uncovered.iter().any(|place| place.starts_with(path) || path.starts_with(place))
         };
@@ -91,6 +142,20 @@ impl Policy {
             cleans(command) || literals(command).count() + 1 < command.words.len()
         };
         named().any(is_uncovered) || (has_data && removers.any(takes_anything))
+    }
+
+    fn may_overwrite_uncovered(&self, access: &Access) -> bool {
+        let writers = || access.commands().iter().filter(|command| overwrites(command));
+        if writers().next().is_none() {
+            return false;
+        }
+        let names_anything = writers().any(|command| command.words.contains(&Word::Dynamic));
+        // A repository is in most folders that are copied into, and is protected by its name.
+        let mut data = self.uncovered.iter().filter(|place| !place.ends_with(".git"));
+        data.any(|place| {
+            let mut named = access.paths.iter().filter(|(touch, _)| *touch == Touch::Mention);
+            names_anything || named.any(|(_, path)| reaches(path, place))
+        })
     }
 }
 
@@ -129,6 +194,14 @@ mod tests {
             ("git clean -fdx", true),
             ("make > data/a.csv", true),
             ("touch /other/a", true),
+            ("cp a lib; sed -i s/a/b/ *.py; git remote -v", false),
+            ("sed s/a/b/ data/a.csv > b", false),
+            ("cp a data/a.csv", true),
+            ("mv new/data .", true),
+            ("sed -Ei.bak s/a/b/ data/a.csv", true),
+            ("make | tee dat?", true),
+            ("for f in a b; do ln -sf a $f; done", true),
+            ("git remote set-url origin ../b", true),
         ] {
             let resolve = |folder: &Path, word: &str| folder.join(word).components().collect();
             let running =
@@ -137,5 +210,14 @@ mod tests {
             let expected = if asks { Verdict::Ask(Why::Irreversible) } else { Verdict::Allow };
             assert_eq!(verdict, expected, "{line}");
         }
+    }
+
+    #[test]
+    fn any_command_asks_where_undo_covers_nothing() {
+        let mut policy = Policy { approve: Approve::Commands, ..Policy::for_tests() };
+        policy.uncovered = vec![policy.workspace.clone()];
+        let script = Some(Script::parse("make", &[]));
+        let access = Access { kind: ToolKind::Run, script, ..Access::default() };
+        assert_eq!(policy.judge(&access), Verdict::Ask(Why::Irreversible));
     }
 }

@@ -31,7 +31,8 @@ pub struct Policy {
     pub readable: Vec<PathBuf>,
     /// Folders that count as the workspace too.
     pub added_folders: Vec<PathBuf>,
-    /// What undo could not bring back. It is looked up only for an access that may destroy.
+    /// What undo could not bring back. Parts of the workspace are looked up only for an access
+    /// that may destroy.
     pub uncovered: Vec<PathBuf>,
     pub mode: Mode,
     pub approve: Approve,

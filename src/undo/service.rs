@@ -79,6 +79,12 @@ impl Undo {
         .await
     }
 
+    /// Whether the workspace is too large to be watched. It scans only if nothing has yet.
+    pub async fn covers_nothing(self: &Arc<Self>) -> bool {
+        let undo = self.clone();
+        off_thread(move || undo.tracker.locked().is_too_large(undo.closing())).await
+    }
+
     /// The values in the secret files that the last scan saw.
     pub async fn secret_values(self: &Arc<Self>) -> Secrets {
         let undo = self.clone();

@@ -146,6 +146,14 @@ impl Tracker {
         if self.too_large { vec![self.workspace.root.clone()] } else { irreplaceable(&self.tree) }
     }
 
+    /// Makes the first scan, if there has been none.
+    pub fn is_too_large(&mut self, stop: &CancellationToken) -> bool {
+        if self.tree.is_empty() {
+            self.settle(stop);
+        }
+        self.too_large
+    }
+
     /// What changed since the last scan. `None` if the tree is not tracked.
     pub fn scan(&mut self, stop: &CancellationToken) -> Option<Findings> {
         let since = self.scanned_at;
