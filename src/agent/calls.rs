@@ -40,7 +40,7 @@ async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {
     if let Some(changes) = output.changes.take()
         && !changes.is_empty()
     {
-        gate::review(turn, changes, &mut output.result).await?;
+        gate::review(turn, changes, &output.git_settings, &mut output.result).await?;
     }
     Ok(output)
 }

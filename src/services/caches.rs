@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::places::existing;
 use crate::config::{Settings, files};
 use crate::process::{Layer, Sandbox};
 use crate::sys::LogErr;
@@ -113,11 +114,37 @@ impl Plan {
 }
 
 /// Each project has layers of its own, so that one cannot poison another's either.
-fn free_slot(home: &Path, project: &Path) -> Option<(PathBuf, File)> {
+fn slots(home: &Path, project: &Path) -> Vec<PathBuf> {
     let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
     let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    for number in 0..SLOTS {
-        let slot = home.join("caches").join(format!("{name}-{number}"));
+    (0..SLOTS).map(|number| home.join("caches").join(format!("{name}-{number}"))).collect()
+}
+
+/// Where to read a real path: there if it exists, and in each of the project's layers into which a
+/// command has fetched it. Never empty.
+pub fn sources_of(path: &Path, settings: &Settings, project: &Path) -> Vec<PathBuf> {
+    let mut sources = Vec::new();
+    for cache in caches(&settings.workspace) {
+        let Ok(folder) = cache.folder.canonicalize() else { continue };
+        let Ok(inside) = path.strip_prefix(&folder) else { continue };
+        for slot in existing(slots(&settings.home, project)) {
+            let layer = Layer { over: folder.clone(), store: slot.join(cache.name) };
+            let fetched = layer.written().join(inside);
+            // A link could lead anywhere, and a device marks what was removed.
+            let is_real = fetched.canonicalize().is_ok_and(|real| real == fetched);
+            if is_real && (fetched.is_file() || fetched.is_dir()) {
+                sources.push(fetched);
+            }
+        }
+    }
+    if sources.is_empty() || path.exists() {
+        sources.insert(0, path.to_owned());
+    }
+    sources
+}
+
+fn free_slot(home: &Path, project: &Path) -> Option<(PathBuf, File)> {
+    for slot in slots(home, project) {
         files::create_private_dir(&slot).log_err()?;
         let lock = File::create(slot.join("lock")).log_err()?;
         if lock.try_lock().is_ok() {

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tokio::sync::OnceCell;
 
 use super::caches::Plan;
-use super::git_guard::{Audit, git_folders};
+use super::git_guard::{Audit, SettingsBefore, git_folders};
+use super::hidden_files::HiddenFiles;
 use super::openings::Openings;
 use super::places::{all_but_workspace, credentials, existing, own_paths};
 use crate::config::Settings;
@@ -43,6 +44,7 @@ pub struct Confiner {
     /// The layers that the namespaces are asked for.
     caches: OnceLock<Plan>,
     openings: Arc<Mutex<Openings>>,
+    pub hidden_files: Arc<Mutex<HiddenFiles>>,
 }
 
 impl Confiner {
@@ -51,6 +53,7 @@ impl Confiner {
         Self {
             openings: Arc::new(Mutex::new(Openings::new(workspace.clone(), settings.home.clone()))),
             workspace,
+            hidden_files: Arc::default(),
             caches: OnceLock::new(),
             own: own_paths(&settings),
             settings,
@@ -159,6 +162,9 @@ impl Confiner {
         for path in existing(credentials().into_iter().chain(self.own.clone())) {
             sandbox.hidden.extend(all_but_workspace(path, &self.workspace.root));
         }
+        if let Some(namespaces) = self.namespaces().await {
+            namespaces.add_layers(&mut sandbox);
+        }
         if reach != Reach::ReadOnly {
             sandbox.network = reach == Reach::Network;
             sandbox = self.open_for_writing(sandbox, policy).await;
@@ -177,9 +183,6 @@ impl Confiner {
             sandbox.frozen.push(self.workspace.project.clone());
         } else {
             open_added_folders(&mut sandbox, policy);
-        }
-        if let Some(namespaces) = self.namespaces().await {
-            namespaces.add_layers(&mut sandbox);
         }
         let openings = self.openings.clone();
         let policy = policy.clone();
@@ -200,6 +203,13 @@ impl Confiner {
         let openings = self.openings.clone();
         let undo = undo.clone();
         off_thread(move || openings.locked().finish_audit(audit, undo.git_entries())).await
+    }
+
+    /// Notes the repository's settings, to tell later which have changed.
+    pub async fn git_settings(&self) -> SettingsBefore {
+        let workspace = self.workspace.clone();
+        let home = self.settings.home.clone();
+        off_thread(move || SettingsBefore::read(&workspace, home)).await
     }
 
     /// Removes a `commondir` file, which would make git take its hooks and settings from another

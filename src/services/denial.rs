@@ -72,12 +72,23 @@ impl Attempt<'_> {
     /// The first denial that the output shows.
     pub fn denial(&self, output: &str) -> Option<Denial> {
         let mentions_sockets = has_any(&output.to_lowercase(), &SOCKETS);
+        self.first_complaint(output, |line| self.complaint(line, mentions_sockets))
+    }
+
+    /// Whether the output shows that it could not open a file.
+    pub fn was_refused_a_file(&self, output: &str) -> bool {
+        let refusal = |line: &str| line.contains(": Permission denied").then_some(());
+        self.first_complaint(output, refusal).is_some()
+    }
+
+    /// What `read` makes of the first line that it knows, and that is no file's text.
+    fn first_complaint<T>(&self, output: &str, read: impl Fn(&str) -> Option<T>) -> Option<T> {
         let mut printers = None;
         for line in output.lines() {
             if is_excerpt(line) || self.line.contains(line.trim()) {
                 continue;
             }
-            let Some(denial) = self.complaint(line, mentions_sockets) else { continue };
+            let Some(denial) = read(line) else { continue };
             match printers.get_or_insert_with(|| self.only_printers()) {
                 Some(names) if !names.iter().any(|name| is_from(line, name)) => {}
                 Some(_) | None => return Some(denial),
@@ -93,7 +104,8 @@ impl Attempt<'_> {
             let program = command.program()?;
             let verb = command.words.get(1).and_then(|word| word.literal());
             let shows_history = program == "git" && matches!(verb, Some("log" | "show" | "diff"));
-            if !PRINTERS.contains(&program) && !shows_history {
+            let only_reads = program != "git" && command.read_only().is_some();
+            if !PRINTERS.contains(&program) && !shows_history && !only_reads {
                 return None;
             }
             names.push(program.to_owned());

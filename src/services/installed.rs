@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::places::existing;
+use crate::workspace::real_path;
 
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 \
     /usr/lib64 /usr/libexec /usr/include /usr/share /usr/local/bin /usr/local/lib \
@@ -74,11 +75,14 @@ fn beneath(root: &Path, parts: &str) -> Vec<PathBuf> {
     parts.split(' ').map(|part| root.join(part)).collect()
 }
 
-/// Those of the paths that exist, but for any that would open the whole home.
+/// Where the paths lead, but for any that would open the whole home. One that is missing may be in
+/// a cache's layer.
 fn without_home(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     let home = existing(env::home_dir()).pop().unwrap_or_default();
     paths.retain(|path| path.is_absolute());
-    let mut real = existing(paths);
+    let mut real: Vec<PathBuf> = paths.iter().filter_map(|path| real_path(path).ok()).collect();
+    real.sort();
+    real.dedup();
     real.retain(|path| !home.starts_with(path));
     real
 }

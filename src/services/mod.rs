@@ -11,6 +11,7 @@ mod confiner;
 mod denial;
 mod denied;
 mod git_guard;
+mod hidden_files;
 mod installed;
 mod mirrors;
 mod network;
@@ -20,6 +21,7 @@ mod read_only;
 mod scratch;
 
 pub use bundle::{Services, base_policy};
+pub use caches::sources_of;
 pub use confiner::{Confiner, Reach};
 pub use denial::Attempt;
 pub use network::{Grants, Guard, Pass};

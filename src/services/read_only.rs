@@ -10,6 +10,7 @@ use std::{fs, io};
 use tempfile::TempDir;
 
 use super::git_guard::git_folders;
+use super::hidden_files::HiddenFiles;
 use super::installed::needed_to_start;
 use super::places::existing;
 use crate::config::expand_home;
@@ -86,7 +87,7 @@ pub struct ReadOnlyView {
 
 impl ReadOnlyView {
     /// Walks the workspace, if the command may open files that it does not name.
-    pub fn new(access: &Access, policy: &Policy) -> io::Result<Self> {
+    pub fn new(access: &Access, policy: &Policy, hidden: &mut HiddenFiles) -> io::Result<Self> {
         // In a read-only turn any program can run here, and may call git.
         let uses_git = access.reads_git() || !access.is_all_reading();
         let root = if uses_git { &policy.project } else { &policy.workspace };
@@ -109,16 +110,19 @@ impl ReadOnlyView {
 
         let mut unreadable = Vec::new();
         if access.roams() {
-            find_hidden(root, policy, &mut unreadable);
+            unreadable.extend(hidden.under(root, policy));
             for (touch, path) in &access.paths {
                 let mut others = policy.readable.iter().chain(&policy.added_folders);
                 let is_in_view = others.any(|folder| path.starts_with(folder));
                 if *touch == Touch::Mention && is_in_view && !path.starts_with(root) {
-                    find_hidden(path, policy, &mut unreadable);
+                    unreadable.extend(hidden.under(path, policy));
                 }
             }
         }
-        Ok(Self { readable: existing(readable), unreadable: existing(unreadable), git_stand_in })
+        let mut readable = existing(readable);
+        // These may be in a cache's layer.
+        readable.extend(policy.readable.iter().filter(|folder| !folder.exists()).cloned());
+        Ok(Self { readable, unreadable: existing(unreadable), git_stand_in })
     }
 
     /// Closes all that is not in view.
@@ -133,27 +137,6 @@ impl ReadOnlyView {
             variables.push(("GIT_COMMON_DIR".to_owned(), folder.path().display().to_string()));
         }
         variables
-    }
-}
-
-/// Adds the secret and denied files at any depth, ignored or not. A folder that is hidden with all
-/// that it may hold is added whole.
-fn find_hidden(root: &Path, policy: &Policy, hidden: &mut Vec<PathBuf>) {
-    let mut waiting = vec![root.to_owned()];
-    while let Some(folder) = waiting.pop() {
-        let Ok(entries) = folder.read_dir() else { continue };
-        for entry in entries.flatten() {
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if policy.hides(&path.join("\u{1}")) {
-                    hidden.push(path);
-                } else if !path.ends_with(".git/objects") {
-                    waiting.push(path);
-                }
-            } else if policy.hides(&path) && !path.is_dir() {
-                hidden.push(path);
-            }
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a tool works with, while it prepares a call and while it runs one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::journal::Journal;
 use crate::memory::Memories;
 use crate::policy::Policy;
-use crate::services::{Grants, Services};
+use crate::services::{Grants, Services, sources_of};
 use crate::workspace::Workspace;
 
 /// What a tool can look at while it prepares a call. It can go to another thread.
@@ -53,6 +53,12 @@ impl Context {
     /// Where a path leads once every link is followed. The error is for the model.
     pub(super) fn resolve(&self, path: &str) -> Result<PathBuf, String> {
         self.workspace.resolve(path).map_err(|error| format!("Cannot follow {path}: {error}."))
+    }
+
+    /// Where to read a resolved path, which a command may have fetched into a cache's layer. Never
+    /// empty.
+    pub(super) fn sources_of(&self, path: &Path) -> Vec<PathBuf> {
+        sources_of(path, &self.settings, &self.workspace.project)
     }
 
     /// Like `resolve`, but a link at the end is meant itself.

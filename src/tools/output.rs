@@ -18,6 +18,8 @@ pub struct Output {
     pub blobs: Vec<Blob>,
     /// What a command changed, which has been logged and has yet to be judged.
     pub changes: Option<Changes>,
+    /// The settings of git that it changed, which are not among those.
+    pub git_settings: Vec<String>,
 }
 
 impl From<ToolResult> for Output {

@@ -1,5 +1,6 @@
 //! Comparing the workspace before and after something that may change it, and logging the difference.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::authorship::{Others, runs};
@@ -22,6 +23,8 @@ pub struct Watch {
     /// With its keys hidden. Empty for an MCP call or an external agent.
     command: String,
     began: i64,
+    /// What the command cannot change.
+    closed: Vec<PathBuf>,
 }
 
 /// What a watch saw, in the terms that the model is told.
@@ -49,8 +52,13 @@ impl Watch {
     /// Warns the user first, if undo will not cover all that it usually does.
     pub async fn begin(undo: &Arc<Undo>, journal: &Journal, command: &str) -> Self {
         let command = text::head(&journal.as_logged(command), COMMAND_BYTES).to_owned();
-        let watch =
-            Self { undo: undo.clone(), journal: journal.clone(), command, began: text::now() };
+        let watch = Self {
+            undo: undo.clone(),
+            journal: journal.clone(),
+            command,
+            began: text::now(),
+            closed: Vec::new(),
+        };
         off_thread(move || {
             let undo = &watch.undo;
             undo.presence.set(&watch.journal.session().name, Some(&watch.command));
@@ -64,12 +72,18 @@ impl Watch {
         .await
     }
 
+    /// Takes a change at or beneath these paths for the user's.
+    pub fn leave_out(&mut self, closed: Vec<PathBuf>) {
+        self.closed = closed;
+    }
+
     /// Logs what has changed since the watch began, or since the last time that this was called.
     pub async fn record(&self) -> Result<Seen> {
         let undo = self.undo.clone();
         let command = self.command.clone();
         let began = self.began;
-        self.journal.write(move |log| record(&undo, log, &command, began)).await
+        let closed = self.closed.clone();
+        self.journal.write(move |log| record(&undo, log, &command, began, &closed)).await
     }
 }
 
@@ -92,8 +106,12 @@ fn warning(undo: &Undo, shortfall: Shortfall) -> String {
     }
 }
 
-fn record(undo: &Undo, log: &Log, command: &str, began: i64) -> Result<Seen> {
+fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf]) -> Result<Seen> {
     let Recorded { mut changes, removed_generated } = compare(undo, log, command);
+    changes.files.retain(|change| {
+        let path = undo.workspace.project.join(&change.path);
+        !closed.iter().any(|closed| path.starts_with(closed))
+    });
     if changes.is_empty() {
         return Ok(Seen::default());
     }

@@ -34,6 +34,13 @@ impl<'a> Work<'a> {
         }
     }
 
+    /// Work that an interrupt does not stop, and that may follow one.
+    pub fn to_the_end(undo: &'a Undo, log: &'a Log) -> Self {
+        let mut work = Self::new(undo, log);
+        work.cancel = CancellationToken::new();
+        work
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.cancel.is_cancelled()
     }

@@ -28,6 +28,7 @@ mod network;
 mod providers;
 mod reading;
 mod release;
+mod review_limits;
 mod reviews;
 mod sandbox;
 mod sandbox_git;

@@ -68,6 +68,19 @@ fn secrets_and_denied_paths_are_withheld_at_any_depth() {
 }
 
 #[test]
+fn a_file_that_tells_of_a_denial_is_not_taken_for_one() {
+    if !has_sandbox() {
+        return;
+    }
+    let site = Site::new();
+    site.write("log", "open: Permission denied\n");
+    for result in unasked(&site, &[], &["cat log", "tac log"]) {
+        has(&result, "Permission denied");
+        lacks(result, "withheld");
+    }
+}
+
+#[test]
 fn gits_objects_give_no_secret_away() {
     if !has_sandbox() {
         return;

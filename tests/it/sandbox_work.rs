@@ -29,6 +29,34 @@ fn a_cache_is_used_and_cannot_be_poisoned() {
 
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
+fn what_a_command_fetched_can_be_read_unasked() {
+    let site = site();
+    site.sh("mkdir ~/.cargo");
+    let sources = "~/.cargo/registry/src";
+    script(&site, &[], &format!("mkdir -p {sources}/itoa; echo fetched > {sources}/itoa/lib.rs"));
+    let steps = [
+        read(&format!("{sources}/itoa/lib.rs")),
+        call("list_dir", json!({"path": sources})),
+        call("grep_search", json!({"query": "fetched", "path": sources})),
+        shell(&format!("grep -r fetched {sources}")),
+    ];
+    let found = "registry/src/itoa/lib.rs:";
+    has_each(&site.turn(&[], steps), &["fetched", "itoa/", found, found]);
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn a_link_in_a_layer_opens_nothing_to_readers() {
+    let site = site();
+    site.sh("mkdir ~/.cargo; echo DUMMY > ~/notes");
+    script(&site, &[], "ln -s ~ ~/.cargo/registry/src");
+    let notes = "~/.cargo/registry/src/notes";
+    let results = site.turn(&[], [read(notes), shell(&format!("cat {notes}"))]);
+    has_each(&results, &["No such file", "Permission denied"]);
+}
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
 fn a_pnpm_project_can_start_a_store_in_the_usual_place() {
     let site = site();
     site.write("pnpm-lock.yaml", "");

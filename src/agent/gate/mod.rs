@@ -6,6 +6,7 @@
 
 mod deciding;
 mod dialog;
+mod finding;
 mod outline;
 mod review;
 #[cfg(test)]

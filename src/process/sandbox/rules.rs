@@ -47,6 +47,11 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Where what commands have written is kept.
+    pub fn written(&self) -> PathBuf {
+        self.store.join("upper")
+    }
+
     /// Where the folder is mounted with its layer.
     pub fn view(&self) -> PathBuf {
         self.store.join("view")
@@ -56,10 +61,20 @@ impl Layer {
 impl Sandbox {
     /// Whether a command can write to this real path.
     pub fn can_write(&self, path: &Path) -> bool {
-        let layered = self.layers.iter().map(|layer| &layer.over);
+        let layered = self.writable_layers();
         let is_open = self.writable.iter().chain(layered).any(|open| path.starts_with(open));
         let is_guarded = self.guarded().any(|guarded| path.starts_with(guarded));
         is_open && !(is_guarded && self.namespaces.is_some())
+    }
+
+    /// The paths at and beneath which a command surely changed nothing.
+    pub fn held_closed(&self) -> Vec<PathBuf> {
+        if self.namespaces.is_some() { self.guarded().cloned().collect() } else { Vec::new() }
+    }
+
+    /// The folders whose layers take writes. A command that can write nowhere else only sees them.
+    pub(super) fn writable_layers(&self) -> impl Iterator<Item = &PathBuf> {
+        self.layers.iter().map(|layer| &layer.over).filter(|_| !self.writable.is_empty())
     }
 
     /// The paths that mounts keep from being changed.

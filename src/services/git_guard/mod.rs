@@ -5,12 +5,14 @@
 //! guard, such as a repository that the command made. `whole` stops git before it does half a job.
 
 mod audit;
+mod changed;
 mod drafts;
 mod folders;
 mod settings;
 mod whole;
 
 pub use audit::Audit;
+pub use changed::SettingsBefore;
 pub use drafts::Drafts;
 pub use folders::{git_folders, with_submodules, worktrees_under};
 pub use whole::{REFUSAL, wrap_git};

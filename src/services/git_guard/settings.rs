@@ -115,7 +115,7 @@ impl Sieve {
         is_listed && !(is_address && values.iter().any(|value| names_a_program(value)))
     }
 
-    fn parse(&self, text: &[u8]) -> io::Result<Values> {
+    pub(super) fn parse(&self, text: &[u8]) -> io::Result<Values> {
         let listing =
             self.config(&self.file_with(text)?, &["--list", "--null", "--no-includes"])?;
         let mut values = Values::new();

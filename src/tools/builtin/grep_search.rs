@@ -94,11 +94,28 @@ struct Search {
 
 impl Search {
     fn run(self, context: &Context) -> OrError<Output> {
-        if let Err(error) = self.start.metadata() {
+        for source in context.sources_of(&self.start) {
+            self.search_under(context, &source)?;
+        }
+        let mut found = self.found.locked();
+        found.sort();
+        found.dedup();
+        let lines =
+            found.iter().map(|found| format!("{}:{}:{}", found.path, found.number, found.line));
+        let mut result = listing::matches(lines.collect(), MOST_MATCHES);
+        if self.is_plain_text {
+            result.output.insert_str(0, "[not a valid regex, so searched for as plain text]\n");
+        }
+        Ok(result.into())
+    }
+
+    /// `source` is where the files under `start` are kept.
+    fn search_under(&self, context: &Context, source: &Path) -> OrError<()> {
+        if let Err(error) = source.metadata() {
             return Err(format!("Cannot search {}: {error}.", context.workspace.show(&self.start)));
         }
-        let search = &self;
-        workspace::walk(&self.start).build_parallel().run(|| {
+        let search = self;
+        workspace::walk(source).build_parallel().run(|| {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
                 .heap_limit(Some(16 << 20))
@@ -108,9 +125,11 @@ impl Search {
             Box::new(move |entry| {
                 if let Some(entry) = entry.log_err()
                     && entry.file_type().is_some_and(|kind| kind.is_file())
-                    && search.wants(context, entry.path())
+                    && let Ok(inside) = entry.path().strip_prefix(source)
+                    && let path = search.start.iter().chain(inside).collect::<PathBuf>()
+                    && search.wants(context, &path)
                 {
-                    search.search_file(context, &mut searcher, &matcher, entry.path());
+                    search.search_file(context, &mut searcher, &matcher, entry.path(), &path);
                 }
                 if context.cancel.is_cancelled() || search.found.locked().len() > MOST_MATCHES {
                     return WalkState::Quit;
@@ -118,15 +137,7 @@ impl Search {
                 WalkState::Continue
             })
         });
-        let mut found = self.found.locked();
-        found.sort();
-        let lines =
-            found.iter().map(|found| format!("{}:{}:{}", found.path, found.number, found.line));
-        let mut result = listing::matches(lines.collect(), MOST_MATCHES);
-        if self.is_plain_text {
-            result.output.insert_str(0, "[not a valid regex, so searched for as plain text]\n");
-        }
-        Ok(result.into())
+        Ok(())
     }
 
     fn wants(&self, context: &Context, path: &Path) -> bool {
@@ -149,6 +160,7 @@ impl Search {
         context: &Context,
         searcher: &mut Searcher,
         matcher: &RegexMatcher,
+        source: &Path,
         path: &Path,
     ) {
         let sink = sinks::Bytes(|number, line| {
@@ -159,12 +171,12 @@ impl Search {
         });
         // Only a query that is not ASCII can miss because of a file's encoding.
         if !self.is_ascii
-            && let Ok(Some(bytes)) = TextFile::read(path)
+            && let Ok(Some(bytes)) = TextFile::read(source)
             && let Some(file) = TextFile::decode(&bytes)
         {
             searcher.search_slice(matcher, file.text.as_bytes(), sink).log_err();
         } else {
-            searcher.search_path(matcher, path, sink).log_err();
+            searcher.search_path(matcher, source, sink).log_err();
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `list_dir`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -33,10 +34,17 @@ impl Tool for ListDir {
 
 fn list(context: &Context, path: &Path) -> OrError<Output> {
     let shown = context.workspace.show(path);
-    let entries = fs::read_dir(path).map_err(|error| format!("Cannot list {shown}: {error}."))?;
+    let mut entries = BTreeMap::new();
+    for source in context.sources_of(path) {
+        let listed =
+            fs::read_dir(source).map_err(|error| format!("Cannot list {shown}: {error}."))?;
+        for entry in listed.flatten() {
+            entries.entry(entry.file_name()).or_insert(entry);
+        }
+    }
     let mut folders = Vec::new();
     let mut others = Vec::new();
-    for entry in entries.flatten() {
+    for entry in entries.into_values() {
         // An entry without metadata has gone since it was listed.
         let Ok(metadata) = entry.metadata() else { continue };
         let name = entry.file_name().display().to_string();

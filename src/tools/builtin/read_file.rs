@@ -50,16 +50,17 @@ impl Tool for ReadFile {
 }
 
 fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
-    if let Some(bytes) = image::read(path) {
+    let source = &context.sources_of(path)[0];
+    if let Some(bytes) = image::read(source) {
         let mut output = Output::from(ToolResult::ok(""));
         output.add_image(&bytes).map_err(|bad| bad.for_model())?;
         return Ok(output);
     }
     let shown = context.workspace.show(path);
     // Before the lines, so that a change in between makes the model's copy count as stale.
-    let bytes = TextFile::read(path).ok().flatten();
+    let bytes = TextFile::read(source).ok().flatten();
     let read_within = |budget| {
-        lines::read_file(path, range.first, range.count, budget, &context.cancel)
+        lines::read_file(source, range.first, range.count, budget, &context.cancel)
             .map_err(|error| format!("Cannot read {shown}: {error}."))
     };
     let budget = context.result_limit() - REMARK_BYTES;
@@ -86,7 +87,9 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     let count = Some(excerpt.count);
     let text = listing::excerpt(excerpt)? + &map;
     let mut output = Output::from(ToolResult { count, ..ToolResult::ok(text) });
-    if let Some(bytes) = bytes {
+    if let Some(bytes) = bytes
+        && source == path
+    {
         output.mark_seen(path, shown, bytes, seen_lines);
     }
     Ok(output)

@@ -5,7 +5,7 @@ use super::execution::execute;
 use crate::process::Sandbox;
 use crate::protocol::{Call, Mode, Result, ToolResult};
 use crate::services::{Attempt, Reach, ReadOnlyView};
-use crate::sys::off_thread;
+use crate::sys::{LockExt, off_thread};
 use crate::text::{self, t};
 use crate::tools::context::Runner;
 use crate::tools::output::Output;
@@ -24,9 +24,12 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     }
     let journal = &context.journal;
     let watching = Watch::begin(&services.undo, journal, &command.line);
-    let Some(changes) = context.cancel.run_until_cancelled(watching).await else {
+    let Some(mut changes) = context.cancel.run_until_cancelled(watching).await else {
         return Ok(ToolResult::interrupted().into());
     };
+    if let Some(sandbox) = &sandbox {
+        changes.leave_out(sandbox.held_closed());
+    }
     // One that names a secret file has been approved for reading it.
     if context.policy.approve.reviews_commands() && !command.names_secret() {
         command.masked = services.undo.secret_values().await;
@@ -36,6 +39,9 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
         Some(sandbox) => Some(confiner.audit_git(sandbox, &services.undo).await),
         None => None,
     };
+    let may_be_reverted =
+        context.policy.approve.reviews_commands() || context.policy.has_deny_rules();
+    let settings_before = if may_be_reverted { Some(confiner.git_settings().await) } else { None };
     let mut result = execute(runner, call, &command, sandbox.clone()).await;
     result.unsandboxed = command.reach == Reach::Anywhere;
 
@@ -59,6 +65,14 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
         ));
         journal.notice("git_settings", t!("sandbox.git_settings", names = names)).await?;
     }
+    let git_settings = match settings_before {
+        Some(before) => off_thread(move || before.changed()).await,
+        None => Vec::new(),
+    };
+    if !git_settings.is_empty() {
+        let names = git_settings.join(", ");
+        journal.notice("git_settings_changed", t!("review.git_settings", names = names)).await?;
+    }
     if was_redirected {
         journal.notice("git_redirection", t!("sandbox.git_redirection")).await?;
     }
@@ -67,7 +81,7 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
         result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
         journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
     }
-    Ok(Output { changes: Some(seen.changes), ..result.into() })
+    Ok(Output { changes: Some(seen.changes), git_settings, ..result.into() })
 }
 
 async fn execute_read_only(
@@ -78,7 +92,9 @@ async fn execute_read_only(
 ) -> ToolResult {
     let policy = runner.context.policy.clone();
     let judged = command.clone();
-    let looking = off_thread(move || ReadOnlyView::new(&judged.access(), &policy));
+    let finder = runner.services.confiner.hidden_files.clone();
+    let looking =
+        off_thread(move || ReadOnlyView::new(&judged.access(), &policy, &mut finder.locked()));
     let view = match runner.context.cancel.run_until_cancelled(looking).await {
         Some(Ok(view)) => view,
         Some(Err(error)) => {
@@ -93,8 +109,11 @@ async fn execute_read_only(
         sandbox.readable.get_or_insert_default().extend(script_folder);
     }
     command.env.extend(view.variables());
-    let mut result = execute(runner, call, &command, sandbox).await;
-    if result.output.contains("Permission denied") {
+    let mut result = execute(runner, call, &command, sandbox.clone()).await;
+    let Some(sandbox) = &sandbox else { return result };
+    let policy = &runner.context.policy;
+    let attempt = Attempt { line: &command.line, folder: &command.folder, sandbox, policy };
+    if attempt.was_refused_a_file(&result.output) {
         result.remark(
             "Secret files, denied paths and what is outside the workspace are withheld from \
              commands that only read. If you need such a file, ask for it with read_file",

@@ -39,6 +39,11 @@ pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
         if closed.iter().any(|closed| root.starts_with(closed)) {
             continue;
         }
+        // In a layer, an earlier command may have put a link in its place.
+        let is_layered = sandbox.layers.iter().any(|layer| root.starts_with(&layer.over));
+        if is_layered && !root.canonicalize().is_ok_and(|real| real == *root) {
+            continue;
+        }
         if root.is_dir() {
             allow(&mut ruleset, root, AccessFs::ReadDir.into())?;
         }
@@ -52,7 +57,7 @@ pub fn ruleset(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
         writable.extend(TERMINALS.map(Path::new));
     }
     writable.extend(sandbox.writable.iter().map(PathBuf::as_path));
-    writable.extend(sandbox.layers.iter().map(|layer| layer.over.as_path()));
+    writable.extend(sandbox.writable_layers().map(PathBuf::as_path));
     // No rule gives `ResolveUnix`, so only sockets that the command made itself can be reached.
     let everything = AccessFs::from_all(version)
         & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar);

@@ -12,7 +12,7 @@ use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount
 use crate::process::sandbox::rules::Layer;
 
 pub fn mount_layer(layer: &Layer) -> io::Result<()> {
-    let upper = layer.store.join("upper");
+    let upper = layer.written();
     let work = layer.store.join("work");
     // It holds the mark by which a `volatile` mount forbids the next one.
     if work.exists() {

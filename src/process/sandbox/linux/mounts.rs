@@ -101,6 +101,9 @@ fn arrange(sandbox: &Sandbox) -> io::Result<()> {
     }
     for (view, folder) in views {
         attach(view, folder)?;
+        if !sandbox.writable_layers().any(|writable| writable == folder) {
+            restrict(folder, libc::MOUNT_ATTR_RDONLY)?;
+        }
     }
     mount_own_terminals()?;
     pin_folders_above_guarded(sandbox)?;
