@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::controls::Controls;
+use crate::context::WorkingSet;
 use crate::external::ExternalAgent;
 use crate::journal::Journal;
 use crate::policy::Policy;
-use crate::protocol::{Reply, Result, Runtime};
+use crate::protocol::{EntryId, Reply, Request, Result, Runtime};
 use crate::services::{Services, base_policy};
 use crate::sys::LogErr;
 use crate::text::t;
@@ -25,6 +26,8 @@ pub struct Agent {
     pub(super) external: RefCell<Option<ExternalAgent>>,
     /// The window that the external agent last reported.
     pub(super) external_window: Cell<Option<u64>>,
+    /// The entry before which requests have their cache marker for the settled history.
+    pub(super) cache_marker: Cell<Option<EntryId>>,
     /// The folders of the skills that the model has been told of, and may therefore read.
     pub(super) skill_folders: RefCell<Vec<PathBuf>>,
 }
@@ -38,6 +41,7 @@ impl Agent {
             jobs: Rc::default(),
             external: RefCell::default(),
             external_window: Cell::default(),
+            cache_marker: Cell::default(),
             skill_folders: RefCell::default(),
         }
     }
@@ -60,11 +64,16 @@ impl Agent {
         }
     }
 
+    pub(super) async fn request<'a>(&self, set: &'a WorkingSet) -> Request<'a> {
+        let settled = self.cache_marker.get().and_then(|id| set.place_of(id));
+        Request { settled, ..self.journal.request(set).await }
+    }
+
     /// The next request, as it would be sent now.
     pub async fn next_request(&self) -> Result<String> {
         let chat = self.controls.models().clients().await?.chat;
         let set = self.journal.working_set();
-        Ok(chat.body(&self.journal.request(&set).await).json)
+        Ok(chat.body(&self.request(&set).await).json)
     }
 
     /// Asks the tool model one question beside the conversation. It does not come from the log,

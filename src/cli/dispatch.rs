@@ -91,7 +91,9 @@ async fn run_subcommand(
         Subcommand::Logout => login::log_out(&layers?).await?,
         Subcommand::Acp => acp::run(shared.flags()).await?,
         Subcommand::Completions { shell } => help::print_completions(shell)?,
-        Subcommand::Context(ContextCommand::Replay { file }) => replay::run(&file, &layers?)?,
+        Subcommand::Context(ContextCommand::Replay { file, protocol }) => {
+            replay::run(&file, protocol, &layers?)?
+        }
         Subcommand::Mcp(command) => servers::run(command, &layers?).await?,
         Subcommand::Index => knowledge::index(Settings::resolve(&layers?)?).await?,
         Subcommand::Search { query, limit, json } => {

@@ -9,11 +9,11 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Role, Settings};
-use crate::context::{self, Fit, Fitting, WorkingSet, system};
+use crate::config::{DEFAULT_WINDOW, Endpoint, Layers, Model, Price, Role, Settings};
+use crate::context::{self, Cache, Fit, Fitting, WorkingSet, system};
 use crate::protocol::{
-    Call, Entry, EntryId, Failure, Mode, Prompt, Pruning, Record, Reply, Result, Setup, ToolKind,
-    ToolResult, Wire,
+    Call, Entry, EntryId, Failure, Mode, Prompt, Pruning, Record, Reply, Request, Result, Setup,
+    Tariff, ToolKind, ToolResult, Wire,
 };
 use crate::provider::Client;
 use crate::sys::console::print_line;
@@ -22,6 +22,8 @@ use crate::tools::{self, Output};
 
 /// A wrong step number must not make the output endless.
 const MOST_SKIPPED_STEPS: u64 = 1000;
+/// A recording has no times, so each step is taken to last this long.
+const STEP_MILLIS: i64 = 15_000;
 
 /// One line of a recording. A step is a request and its reply, and steps count from 1.
 #[derive(Deserialize)]
@@ -69,21 +71,22 @@ impl RecordedCall {
     }
 }
 
-pub fn run(file: &Path, layers: &Layers) -> Result<()> {
+pub fn run(file: &Path, wire: Wire, layers: &Layers) -> Result<()> {
     let settings = Settings::resolve(layers)?;
     let events = read(file)?;
     let window_variable = format!("{}_CONTEXT_WINDOW", Role::Chat.prefix(layers));
     let window = layers.count(&window_variable)?.unwrap_or(DEFAULT_WINDOW);
-    let endpoint = Endpoint::new(Wire::Chat, "http://localhost")?;
-    let client = Client::new(Model::new("", "replay", endpoint));
+    let endpoint = Endpoint::new(wire, "http://localhost")?;
+    let price = Price::under(layers, &Role::Chat.prefix(layers))?;
+    let client = Client::new(Model { price, ..Model::new("", "replay", endpoint) });
     let mut replay = Replay::new(&settings, window);
     let mut printed = 0;
     for group in events.chunk_by(|a, b| a.step().is_some() && a.step() == b.step()) {
         // A step that left no event was a request all the same.
         let step = group[0].step().unwrap_or(0).min(printed + MOST_SKIPPED_STEPS);
         while printed < step {
-            replay.make_room();
-            print_line(&client.body(&replay.working_set.request()).json)?;
+            replay.make_room(client.tariff());
+            print_line(&client.body(&replay.request()).json)?;
             printed += 1;
         }
         replay.add(group);
@@ -113,6 +116,8 @@ fn bad_line(path: &Path, number: usize, error: impl Display) -> Failure {
 struct Replay<'a> {
     working_set: WorkingSet,
     last_id: EntryId,
+    now: i64,
+    marker: Option<EntryId>,
     window: u64,
     settings: &'a Settings,
 }
@@ -123,7 +128,14 @@ impl<'a> Replay<'a> {
         let custom_prompt = settings.system_prompt.as_deref();
         let system = system::prompt(custom_prompt, mode, Path::new("/repo"), std::iter::empty());
         let tools = tools::offered(mode, window, false);
-        let mut replay = Self { working_set: WorkingSet::default(), last_id: 0, window, settings };
+        let mut replay = Self {
+            working_set: WorkingSet::default(),
+            last_id: 0,
+            now: 0,
+            marker: None,
+            window,
+            settings,
+        };
         replay.apply(Entry::Setup(Setup { system, tools, mode }));
         replay
     }
@@ -133,14 +145,21 @@ impl<'a> Replay<'a> {
         if !matches!(entry, Entry::Prune(_)) {
             self.last_id += 1;
         }
-        self.working_set.apply(&Record { id: self.last_id, time: 0, entry });
+        self.working_set.apply(&Record { id: self.last_id, time: self.now, entry });
+    }
+
+    fn request(&self) -> Request<'_> {
+        let settled = self.marker.and_then(|id| self.working_set.place_of(id));
+        Request { settled, ..self.working_set.request() }
     }
 
     /// As in a real run, but a checkpoint has no narrative.
-    fn make_room(&mut self) {
+    fn make_room(&mut self, tariff: Tariff) {
+        self.now += STEP_MILLIS;
+        let cache = Cache { tariff, now: self.now, marker: self.marker };
         let room = context::room(self.window, None);
         let may_prune = self.settings.pruning == Pruning::Auto;
-        let mut fitting = Fitting::new(room, may_prune, false, self.settings.tail_messages);
+        let mut fitting = Fitting::new(room, may_prune, cache, self.settings.tail_messages);
         while let Ok(Some(fit)) = fitting.next(&self.working_set) {
             let entry = match fit {
                 Fit::Prune(prune) => Entry::Prune(prune),
@@ -151,6 +170,7 @@ impl<'a> Replay<'a> {
             };
             self.apply(entry);
         }
+        self.marker = fitting.marker();
     }
 
     /// `group` is one prompt, or all the events of one step.

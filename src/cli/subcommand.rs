@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::flags::word;
-use crate::protocol::{ExportFormat, Label, Scope};
+use crate::protocol::{ExportFormat, Label, Scope, Wire};
 
 /// What to do in place of opening a session in the terminal.
 #[derive(clap::Subcommand)]
@@ -119,7 +119,11 @@ pub enum McpCommand {
 /// What follows `elpis context`.
 #[derive(clap::Subcommand)]
 pub enum ContextCommand {
-    Replay { file: PathBuf },
+    Replay {
+        file: PathBuf,
+        #[arg(long, value_name = "PROTOCOL", default_value = "openai-chat", value_parser = word::<Wire>())]
+        protocol: Wire,
+    },
 }
 
 /// What follows `elpis sessions`.

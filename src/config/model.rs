@@ -111,7 +111,7 @@ impl Model {
             temperature: layers.amount(&variable("TEMPERATURE"))?,
             window: layers.count(&variable("CONTEXT_WINDOW"))?,
             max_output: layers.count(&variable("MAX_OUTPUT"))?,
-            price: layers.parsed(&variable("PRICE"), || t!("expected.price"), Price::parse)?,
+            price: Price::under(layers, prefix)?,
             thinking: layers.parsed(
                 &variable("THINKING"),
                 || t!("expected.thinking"),

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::layers::Layers;
 use super::values::parse_amount;
-use crate::protocol::Usage;
+use crate::protocol::{Result, Usage};
+use crate::text::t;
 
 /// What writing to the cache costs, over fresh input, at the providers that count such writes.
 const USUAL_WRITE: f64 = 1.25;
@@ -18,8 +20,13 @@ pub struct Price {
 }
 
 impl Price {
+    /// The price that the variables under a prefix give.
+    pub fn under(layers: &Layers, prefix: &str) -> Result<Option<Self>> {
+        layers.parsed(&format!("{prefix}_PRICE"), || t!("expected.price"), Self::parse)
+    }
+
     /// Reads `input,cached,output[,cache_write]`.
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str) -> Option<Self> {
         let amounts: Vec<f64> = text.split([',', '，']).map(parse_amount).collect::<Option<_>>()?;
         match amounts[..] {
             [input, cached, output] => Some(Self { input, cached, output, cache_write: None }),

@@ -32,7 +32,14 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
         (SHORTEST_NAME..60).contains(&word.len())
             && !word.starts_with(|c: char| c.is_ascii_digit())
             && word[1..].contains(|c: char| c == '_' || c.is_ascii_uppercase())
+            && is_varied(word)
     })
+}
+
+/// Whether it is more than a rule or a row of marks, such as `______` or `FFFFFF`.
+fn is_varied(word: &str) -> bool {
+    let letters = word.bytes().fold(0_u128, |seen, byte| seen | 1 << byte);
+    letters.count_ones() > 3
 }
 
 /// The lines around those that the conversation has lately been about, with `…` for each gap.
@@ -74,10 +81,14 @@ fn surroundings(lines: &[&str], at: usize) -> Range<usize> {
     blank_before.unwrap_or(first)..blank_after.map_or(end, |blank| blank + 1)
 }
 
-/// The names in a text that are in view nowhere else, in at most `budget` bytes.
-pub fn glossary<'a>(text: &'a str, in_view: &mut HashSet<&'a str>, budget: usize) -> String {
+/// Those of the names that are in view nowhere else, in at most `budget` bytes.
+pub fn glossary<'a>(
+    names: impl Iterator<Item = &'a str>,
+    in_view: &mut HashSet<&'a str>,
+    budget: usize,
+) -> String {
     let mut listed = String::new();
-    for name in names(text) {
+    for name in names {
         if listed.len() + name.len() < budget && in_view.insert(name) {
             listed.extend([" ", name]);
         }

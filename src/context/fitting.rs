@@ -2,10 +2,10 @@
 //! not enough, and last a squeeze. Each is tried once, so this cannot loop.
 
 use super::checkpoint::{self, Draft, TooLarge};
-use super::prune;
+use super::prune::{self, Cache};
 use super::squeeze::squeeze;
 use super::working_set::WorkingSet;
-use crate::protocol::{Prune, PruneReason};
+use crate::protocol::{EntryId, Prune};
 
 /// The tokens of a window that a request may take. The rest is for the answer.
 pub fn room(window: u64, max_output: Option<u64>) -> u64 {
@@ -25,7 +25,7 @@ pub enum Fit {
 pub struct Fitting {
     room: u64,
     may_prune: bool,
-    cache_has_expired: bool,
+    cache: Cache,
     /// The most messages that stay after a checkpoint.
     tail_messages: Option<u64>,
     untried: std::array::IntoIter<Remedy, 3>,
@@ -40,14 +40,9 @@ enum Remedy {
 }
 
 impl Fitting {
-    pub fn new(
-        room: u64,
-        may_prune: bool,
-        cache_has_expired: bool,
-        tail_messages: Option<u64>,
-    ) -> Self {
+    pub fn new(room: u64, may_prune: bool, cache: Cache, tail_messages: Option<u64>) -> Self {
         let untried = [Remedy::Prune, Remedy::Checkpoint, Remedy::Squeeze].into_iter();
-        Self { room, may_prune, cache_has_expired, tail_messages, untried, was_full: false }
+        Self { room, may_prune, cache, tail_messages, untried, was_full: false }
     }
 
     /// The caller logs what it is given, and asks again until there is nothing more.
@@ -66,18 +61,19 @@ impl Fitting {
         Ok(None)
     }
 
-    fn prune(&self, set: &WorkingSet) -> Option<Prune> {
+    /// The item before which the request is to have its marker for the settled history.
+    pub fn marker(&self) -> Option<EntryId> {
+        self.cache.marker
+    }
+
+    fn prune(&mut self, set: &WorkingSet) -> Option<Prune> {
         if !self.may_prune {
-            return None;
-        }
-        let reason = if self.was_full {
-            PruneReason::Window
-        } else if self.cache_has_expired {
-            PruneReason::CacheExpired
+            None
+        } else if self.was_full {
+            prune::plan_for_window(set, &mut self.cache)
         } else {
-            PruneReason::Pays
-        };
-        prune::plan(set, reason)
+            prune::plan_for_cost(set, &mut self.cache)
+        }
     }
 
     fn checkpoint(&self, set: &WorkingSet) -> Result<Option<Draft>, TooLarge> {

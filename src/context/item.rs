@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::evidence::Evidence;
+use super::receipt;
 use crate::protocol::{
     Call, EntryId, Form, Hash, Message, Opaque, Replacement, ToolKind, ToolResult,
 };
@@ -10,7 +12,7 @@ use crate::text;
 /// The tokens that a provider puts around a message.
 const FRAMING: u64 = 8;
 pub const IMAGE_TOKENS: u64 = 1500;
-const LONGEST_LABEL: usize = 300;
+const LONGEST_LABEL: usize = 600;
 
 /// One message of the request, with what pruning needs to know about it.
 #[derive(Clone)]
@@ -27,11 +29,24 @@ pub struct Item {
     pub is_checkpoint: bool,
     /// The number of replies up to and including this item.
     pub(super) step: u64,
+    /// The number of turns that had begun when it came.
+    pub(super) turn: u64,
+    /// It stands for a reply and its results.
+    pub is_folded: bool,
     pub(super) files: Vec<FileText>,
+    /// One of those files has changed in a way that no message shows.
+    pub(super) is_void: bool,
+    pub(super) evidence: Evidence,
+    /// The step at which it came, or at which a file that it names was last visited.
+    pub(super) last_use: u64,
+    /// For a reply: the reasoning that goes back to the model with it.
+    pub(super) reasoning_tokens: u64,
+    /// For a reply: when it came, while all before it is still as its request had it.
+    pub(super) cached_at: Option<i64>,
 }
 
 impl Item {
-    pub(super) fn new(id: EntryId, message: Message, label: &str, step: u64) -> Self {
+    pub(super) fn new(id: EntryId, message: Message, label: &str, step: u64, turn: u64) -> Self {
         Self {
             id,
             tokens: estimate(&message),
@@ -41,7 +56,14 @@ impl Item {
             label: text::one_line(label, LONGEST_LABEL),
             is_checkpoint: false,
             step,
+            turn,
+            is_folded: false,
             files: Vec::new(),
+            is_void: false,
+            evidence: Evidence::Output,
+            last_use: step,
+            reasoning_tokens: 0,
+            cached_at: None,
         }
     }
 
@@ -66,6 +88,15 @@ impl Item {
         self.message = self.replaced(replacement);
         self.tokens = estimate(&self.message);
         self.form = replacement.form;
+        self.is_folded |= replacement.folds;
+    }
+
+    /// For a result: the line that stands for it.
+    pub(super) fn receipt(&self) -> String {
+        match self.form {
+            Form::Receipt => self.text().to_owned(),
+            Form::Whole | Form::Excerpt => receipt::mark(self.id, &self.label),
+        }
     }
 
     /// Takes out one image, and adds `word` to the text.
@@ -89,6 +120,8 @@ impl Item {
         let text = replacement.text.clone();
         match &self.message {
             Message::User { .. } => Message::user(text),
+            // In the model's own role, it would be an example of what to write.
+            Message::Assistant { .. } if replacement.folds => Message::user(text),
             Message::Tool { call, name, ok, .. } => Message::Tool {
                 call: call.clone(),
                 name: name.clone(),
@@ -109,6 +142,7 @@ impl Item {
 
     /// Voids a reply's signed reasoning. Its plain reasoning goes too, unless it is the latest.
     pub(super) fn drop_reasoning(&mut self, latest_step: u64) {
+        self.reasoning_tokens = 0;
         let Message::Assistant { reasoning, opaque, .. } = &mut self.message else { return };
         *opaque = opaque.as_ref().map(Opaque::voided);
         if self.step < latest_step {
@@ -146,6 +180,10 @@ impl FileText {
     /// Where the lines end when they are all that a file has, however many.
     pub const END: u64 = u64::MAX;
 
+    pub fn is_whole_file(&self) -> bool {
+        self.lines == Some(1..Self::END)
+    }
+
     /// What a call that worked has brought into view.
     pub fn of(call: &Call, result: &ToolResult) -> Vec<Self> {
         let lines = match call.summary.kind {
@@ -170,7 +208,8 @@ impl FileText {
                 return paths.map(|path| Self { path, lines: None }).collect();
             }
         };
-        match &call.summary.path {
+        // The model may spell one path in several ways.
+        match result.seen.first().map(|seen| &seen.path).or(call.summary.path.as_ref()) {
             Some(path) => vec![Self { path: path.trim_start_matches("./").to_owned(), lines }],
             None => Vec::new(),
         }

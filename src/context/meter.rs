@@ -5,8 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::Price;
-use crate::protocol::{Cause, Record, Reply, Runtime, StepSize, Usage};
+use crate::protocol::{Cause, Record, Reply, Runtime, StepSize, Tariff, Usage};
 
 /// Usage under this share of the estimate is a server's mistake.
 const LEAST_PLAUSIBLE: f64 = 0.45;
@@ -29,15 +28,20 @@ pub struct Spent {
 pub struct Meter {
     pub steps: Vec<StepSize>,
     pub by_model: BTreeMap<String, Spent>,
-    /// Tokens that were not sent, over all requests.
+    /// Tokens that pruning kept from being sent, over all requests.
     pub saved: u64,
     /// When the last reply came.
     pub last_time: Option<i64>,
     pub command_millis: u64,
     /// The provider's count over ours.
     ratio: Option<f64>,
-    /// How much smaller the working set is than the whole transcript.
+    /// How much smaller the working set is than it would be without pruning.
     freed: u64,
+    /// The size that the last request would have had without pruning.
+    unpruned_size: u64,
+    /// Over all requests, the tokens that would then have come from the cache, and the others.
+    unpruned_reads: u64,
+    unpruned_writes: u64,
     /// Tokens that were written to the cache again because the past changed.
     rewritten: u64,
     /// Why the next request will miss the cache.
@@ -55,13 +59,25 @@ impl Meter {
         (tokens as f64 / self.ratio.unwrap_or(1.0)) as u64
     }
 
-    /// Notes that the next request will not extend the last. The sizes are estimates.
-    pub(super) fn disturb(&mut self, cause: Cause, freed: i64, rewritten: u64) {
+    /// Notes that the next request will not extend the last.
+    pub(super) fn disturb(&mut self, cause: Cause) {
         if !self.steps.is_empty() {
             self.disturbance = Some(cause);
         }
+    }
+
+    /// The sizes are estimates.
+    pub(super) fn count_prune(&mut self, freed: i64, rewritten: u64) {
+        self.disturb(Cause::Prune);
         self.freed = self.freed.saturating_add_signed(freed);
         self.rewritten += self.corrected(rewritten);
+    }
+
+    /// A session without pruning would have had one too, and would be no larger after it.
+    pub(super) fn count_checkpoint(&mut self) {
+        self.disturb(Cause::Checkpoint);
+        self.freed = 0;
+        self.unpruned_size = 0;
     }
 
     pub(super) fn spend(&mut self, reply: &Reply) {
@@ -87,6 +103,10 @@ impl Meter {
         let miss = self.disturbance.take().or(self.outside_cause(record, reply, usage));
         self.steps.push(StepSize { id: record.id, tokens: self.corrected(estimate), cached, miss });
         self.saved += self.corrected(self.freed);
+        let unpruned_size = self.corrected(estimate + self.freed);
+        self.unpruned_reads += self.unpruned_size;
+        self.unpruned_writes += unpruned_size.saturating_sub(self.unpruned_size);
+        self.unpruned_size = unpruned_size;
         self.last_time = Some(record.time);
         if !reply.model.is_empty() {
             self.spend(reply);
@@ -107,11 +127,14 @@ impl Meter {
         Some(if was_idle { Cause::Idle } else { Cause::Provider })
     }
 
-    /// What pruning and checkpoints saved, in USD. Without them, both the tokens that were not
+    /// What pruning has saved, in plain input tokens. Without it, both the tokens that were not
     /// sent and those that were rewritten would have been read from the cache.
-    pub fn money_saved(&self, price: Price) -> f64 {
-        let not_sent = self.saved as f64 * price.cached;
-        let rewriting = self.rewritten as f64 * (price.counted_write() - price.cached);
-        (not_sent - rewriting) / 1e6
+    pub fn saving(&self, tariff: Tariff) -> f64 {
+        self.saved as f64 * tariff.read - self.rewritten as f64 * (tariff.write - tariff.read)
+    }
+
+    /// What the requests would have cost without pruning, in plain input tokens.
+    pub fn unpruned_bill(&self, tariff: Tariff) -> f64 {
+        self.unpruned_reads as f64 * tariff.read + self.unpruned_writes as f64 * tariff.write
     }
 }

@@ -7,6 +7,7 @@
 //! replaces the older messages by one; or, as a last resort, a `squeeze`.
 
 pub mod checkpoint;
+mod evidence;
 mod excerpt;
 mod fitting;
 mod item;
@@ -24,5 +25,6 @@ mod working_set;
 
 pub use fitting::{Fit, Fitting, room};
 pub use item::Item;
+pub use prune::Cache;
 pub use wording::{UNKNOWN_EFFECT, prompt_text, result_text};
 pub use working_set::WorkingSet;

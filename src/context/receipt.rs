@@ -1,9 +1,11 @@
 //! What stands in for stale output: a mark with the id of its entry and a few facts about it.
 
 use crate::protocol::{EntryId, ToolKind, ToolResult};
-use crate::text;
+use crate::text::{self, test_report};
 
 const MARK: &str = "[archived #";
+const MOST_FILES: usize = 8;
+const MOST_FAILURES: usize = 5;
 
 /// The operation, its target, and how it ended.
 pub fn facts(result: &ToolResult) -> String {
@@ -20,6 +22,10 @@ pub fn facts(result: &ToolResult) -> String {
     }
     if result.kind == ToolKind::Run {
         facts.extend(test_outcome(&result.output));
+    } else if result.ok && result.kind == ToolKind::Read {
+        facts.extend(result.count.map(|count| format!("{count} lines")));
+    } else if result.ok && result.kind.only_reads() && result.kind != ToolKind::Recall {
+        facts.extend(files_found(&result.output));
     }
     if !result.changed.is_empty() {
         facts.push(format!("changed {}", text::clip(&result.changed.join(" "), 100)));
@@ -29,23 +35,29 @@ pub fn facts(result: &ToolResult) -> String {
 
 /// The summary line of a test run, and the first tests that failed.
 fn test_outcome(output: &str) -> Vec<String> {
-    let lines = output.lines().map(|line| line.trim_matches([' ', '=']));
-    let summary = lines.clone().rev().take(40).find(|line| is_summary(line));
-    let failures = lines.filter(|line| is_failure(line)).take(3);
+    let failures = test_report::failures(output).take(MOST_FAILURES);
+    // What `head` has cut off may hold any number of failures.
+    let summary = test_report::summary(output).filter(|line| !line.starts_with("ok "));
     summary.into_iter().chain(failures).map(|line| text::one_line(line, 80)).collect()
 }
 
-fn is_summary(line: &str) -> bool {
-    const STARTS: [&str; 4] = ["ok  \t", "FAIL\t", "Tests run:", "FAILED ("];
-    const COUNTED: [&str; 6] = ["passed", "failed", "passing", "failing", "pass", "fail"];
-    let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
-    let is_count = |pair: &[&str]| pair[0].parse::<u32>().is_ok() && COUNTED.contains(&pair[1]);
-    words.windows(2).any(is_count) || STARTS.iter().any(|start| line.starts_with(start))
-}
-
-fn is_failure(line: &str) -> bool {
-    const STARTS: [&str; 5] = ["FAILED ", "--- FAIL", "FAIL ", "not ok ", "(fail)"];
-    STARTS.iter().any(|start| line.starts_with(start)) || line.ends_with("... FAILED")
+/// The files that a search or a listing names, each with its number of lines if it has several.
+fn files_found(output: &str) -> Option<String> {
+    let mut files: Vec<(&str, usize)> = Vec::new();
+    for line in output.lines().filter(|line| !line.starts_with(['[', ' ', '\t', '-'])) {
+        let file = line.split([':', ' ', '\t']).next().unwrap_or_default();
+        match files.last_mut() {
+            Some((last, count)) if *last == file => *count += 1,
+            _ if file.contains(['.', '/']) => files.push((file, 1)),
+            _ => {}
+        }
+    }
+    let mut named = Vec::new();
+    for (file, count) in files.iter().take(MOST_FILES) {
+        named.push(if *count > 1 { format!("{file} ({count})") } else { (*file).to_owned() });
+    }
+    let more = if files.len() > MOST_FILES { ", …" } else { "" };
+    (!files.is_empty()).then(|| format!("{} files: {}{more}", files.len(), named.join(", ")))
 }
 
 /// The line that says where a text of this entry has gone.
@@ -63,6 +75,23 @@ pub fn id_in(line: &str) -> Option<EntryId> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_receipt_of_a_search_has_files_and_counts() {
+        let output = "src/a.py:1:add(1)\nsrc/a.py:9:add(2)\nb.py:3:add(3)\n[only 3 are shown]";
+        let result = ToolResult {
+            tool: "search".into(),
+            kind: ToolKind::Search,
+            target: "add".into(),
+            ..ToolResult::ok(output)
+        };
+        assert_eq!(facts(&result), "search add; 2 files: src/a.py (2), b.py");
+    }
+
+    #[test]
+    fn one_package_that_passed_is_not_the_outcome() {
+        assert_eq!(test_outcome("ok  \tshop/cart\t0.1s\n[exit 0]"), [""; 0]);
+    }
 
     #[test]
     fn a_receipt_says_how_the_tests_ended() {

@@ -23,10 +23,21 @@ pub fn squeeze(set: &WorkingSet, room: u64) -> Prune {
     }
     let share = largest_share(&wants, free);
     let mut replacements = Vec::new();
+    let mut folded = 0..0;
     for (at, item) in set.items.iter().enumerate() {
-        if wants[at] > share {
-            replacements.push((at, cut(item, share)));
+        if wants[at] <= share || folded.contains(&at) {
+            continue;
         }
+        let mut replacement = cut(item, share);
+        if replacement.folds {
+            folded = set.results_of(at);
+            for result in &set.items[folded.clone()] {
+                let label = text::clip(&result.label, 80);
+                let output = within(result.text(), share);
+                replacement.text += &format!("\n{}\n{output}", receipt::mark(result.id, &label));
+            }
+        }
+        replacements.push((at, replacement));
     }
     prune::assemble(set, PruneReason::Window, replacements)
 }
@@ -47,15 +58,12 @@ fn largest_share(wants: &[u64], free: u64) -> u64 {
     (0..=free).step_by(8).take_while(fits).last().unwrap_or(0)
 }
 
+/// A call is never shown with its arguments cut, so a reply that has calls is folded.
 fn cut(item: &Item, share: u64) -> Replacement {
     let (words, body) =
         if item.has_user_role() { split_attached(item.text()) } else { ("", item.text()) };
     let mark = receipt::mark(item.id, "the rest did not fit");
     let text = format!("{words}{}\n{mark}", within(body, share));
-    let mut arguments = Vec::new();
-    for call in item.message.calls() {
-        let target = text::clip(&call.summary.target, 40);
-        arguments.push(serde_json::json!({ "target": target }).to_string());
-    }
-    Replacement { id: item.id, form: Form::Excerpt, text, arguments }
+    let folds = !item.message.calls().is_empty();
+    Replacement { id: item.id, form: Form::Excerpt, text, arguments: Vec::new(), folds }
 }

@@ -29,6 +29,11 @@ impl Log {
         Self::default().prompt("fix it")
     }
 
+    /// A log that is large enough to be pruned for its cost, by a first prompt that never is.
+    pub fn large() -> Self {
+        Self::default().prompt(&filler("said", 20_000))
+    }
+
     pub fn entry(mut self, entry: Entry) -> Self {
         self.last_id += 1;
         self.set.apply(&Record { id: self.last_id, time: 0, entry });
@@ -85,7 +90,7 @@ impl Log {
         self.call("edit", ToolKind::Edit, path, arguments, ToolResult::ok("done"))
     }
 
-    fn call(
+    pub fn call(
         self,
         name: &str,
         kind: ToolKind,

@@ -13,9 +13,14 @@ const ATTACHED: &str = "\n\n<attached name=";
 pub fn prompt_text(prompt: &Prompt) -> String {
     let mut text = prompt.text.clone();
     for file in &prompt.attachments {
-        text += &format!("{ATTACHED}{:?}>\n{}\n</attached>", file.name, file.text.trim_end());
+        text += &attached(&file.name, file.text.trim_end());
     }
     text
+}
+
+/// A text that follows a message's words, under a name.
+pub fn attached(name: &str, text: &str) -> String {
+    format!("{ATTACHED}{name:?}>\n{text}\n</attached>")
 }
 
 /// Splits a message into its words and its attachments, which may be empty.

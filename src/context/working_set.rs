@@ -1,14 +1,17 @@
 //! From the log's entries to the messages of the next request.
 
+use std::ops::Range;
+
+use super::evidence::{self, Evidence};
 use super::item::{FileText, IMAGE_TOKENS, Item, total_tokens};
 use super::ledger::Ledger;
 use super::meter::Meter;
 use super::seen::SeenFiles;
 use super::{receipt, system, wording};
 use crate::protocol::{
-    Call, Cause, Checkpoint, Control, Entry, EntryId, Form, Hash, ImageAt, LeftOut, Message, Mode,
-    ModelChoice, Prompt, Prune, Record, Reply, Request, Runtime, Setup, Thread, ToolKind,
-    ToolResult,
+    Call, Cause, Change, Checkpoint, Control, Entry, EntryId, Form, Hash, ImageAt, LeftOut,
+    Message, Mode, ModelChoice, Prompt, Prune, PruneReason, Record, Reply, Request, Runtime, Setup,
+    Thread, ToolKind, ToolResult,
 };
 use crate::text;
 
@@ -40,6 +43,8 @@ pub struct WorkingSet {
     pub(super) setup_tokens: u64,
     /// The number of replies so far.
     pub(super) step: u64,
+    /// The number of prompts so far, but for steering.
+    pub(super) turn: u64,
     /// The step of the last prune.
     pub(super) pruned_at: u64,
 }
@@ -64,8 +69,10 @@ impl WorkingSet {
             Entry::LeftOut(left_out) => self.leave_out(left_out),
             Entry::Checkpoint(checkpoint) => self.checkpoint(id, checkpoint),
             Entry::Pin { entry, pinned } => self.pin(*entry, *pinned),
+            Entry::Changes(changes) if changes.by_command => self.void_texts_of(&changes.files),
+            Entry::Restore(restore) => self.void_texts_of(&restore.files),
             // These are for the ledger.
-            Entry::Plan(_) | Entry::Changes(_) | Entry::Restore(_) => {}
+            Entry::Plan(_) | Entry::Changes(_) => {}
             // These are for the user.
             Entry::Notice(_) | Entry::Error(_) => {}
         }
@@ -78,6 +85,22 @@ impl WorkingSet {
             messages: self.items.iter().map(|item| &item.message).collect(),
             ..Request::default()
         }
+    }
+
+    /// The number of messages before this entry's.
+    pub fn place_of(&self, id: EntryId) -> Option<usize> {
+        self.items.iter().rposition(|item| item.id == id)
+    }
+
+    /// The places of the results of the reply at this place.
+    pub(super) fn results_of(&self, reply: usize) -> Range<usize> {
+        let results = self.items[reply + 1..].iter().take_while(|item| item.is_result());
+        reply + 1..reply + 1 + results.count()
+    }
+
+    /// Whether the next request is the first of its turn.
+    pub(super) fn is_between_turns(&self) -> bool {
+        self.items.iter().rfind(|item| item.is_reply()).is_none_or(|last| last.turn < self.turn)
     }
 
     /// The size of the next request.
@@ -102,7 +125,9 @@ impl WorkingSet {
 
     /// Whether the model has been shown a mark with this id.
     pub fn has_mark(&self, id: EntryId) -> bool {
-        self.items.iter().any(|item| item.id == id && item.form != Form::Whole)
+        let holds = |text: &str| text.lines().any(|line| receipt::id_in(line) == Some(id));
+        let mut shortened = self.items.iter().filter(|item| item.form != Form::Whole);
+        shortened.any(|item| item.id == id || (item.is_folded && holds(item.text())))
     }
 
     /// Whether the model has a note in view that starts with this text.
@@ -136,7 +161,6 @@ impl WorkingSet {
 
     /// Puts a word in the place of each of these images.
     pub fn leave_out(&mut self, left_out: &LeftOut) {
-        let before = self.estimate();
         let mut first_changed = self.items.len();
         for ImageAt { entry, hash } in &left_out.images {
             if let Some(at) = self.items.iter().rposition(|item| item.id == *entry) {
@@ -144,7 +168,8 @@ impl WorkingSet {
                 first_changed = first_changed.min(at);
             }
         }
-        self.rewritten_from(first_changed, Cause::Prune, before);
+        self.drop_reasoning_from(first_changed);
+        self.meter.disturb(Cause::Prune);
     }
 
     fn estimate(&self) -> u64 {
@@ -156,7 +181,7 @@ impl WorkingSet {
         if self.mode == self.setup.mode {
             self.mode = setup.mode;
         }
-        self.meter.disturb(Cause::Setup, 0, 0);
+        self.meter.disturb(Cause::Setup);
         let tools = serde_json::json!(setup.tools).to_string();
         self.setup_tokens = text::tokens(&setup.system) + text::tokens(&tools);
         self.setup = setup.clone();
@@ -170,6 +195,7 @@ impl WorkingSet {
             images.extend_from_slice(&attachment.images);
         }
         self.close_open_calls();
+        self.turn += u64::from(!prompt.steering);
         self.push(id, Message::User { text: wording::prompt_text(prompt), images }, &prompt.text);
     }
 
@@ -187,7 +213,14 @@ impl WorkingSet {
         };
         let Reply { text, reasoning, calls, opaque, .. } = reply.clone();
         self.close_open_calls();
-        self.push(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
+        let item =
+            self.push(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
+        item.cached_at = Some(record.time);
+        if reply.opaque.is_some() {
+            // The text may be only a summary of the reasoning.
+            let unseen = reply.usage.unwrap_or_default().output.saturating_sub(item.tokens);
+            item.reasoning_tokens = text::tokens(&reply.reasoning) + unseen;
+        }
         self.open_calls.clone_from(&reply.calls);
     }
 
@@ -205,7 +238,8 @@ impl WorkingSet {
             ok: result.ok,
             images: result.images.clone(),
         };
-        self.push(id, message, &receipt::facts(result));
+        evidence::take_up(&mut self.items, &call, result, self.step);
+        self.push(id, message, &receipt::facts(result)).evidence = Evidence::of(&call, result);
 
         // A read's text is in its result, and a write's is in the reply that made it.
         let holder = if call.summary.kind == ToolKind::Read {
@@ -217,6 +251,15 @@ impl WorkingSet {
             && let Some(holder) = holder
         {
             holder.files.extend(FileText::of(&call, result));
+        }
+    }
+
+    /// The paths of changes start at the project's root, and those of texts at the workspace.
+    fn void_texts_of(&mut self, changes: &[Change]) {
+        for item in self.items.iter_mut().filter(|item| item.form != Form::Receipt) {
+            let has_changed =
+                |text: &FileText| changes.iter().any(|it| it.path.ends_with(&text.path));
+            item.is_void |= item.is_result() && item.files.iter().any(has_changed);
         }
     }
 
@@ -248,17 +291,28 @@ impl WorkingSet {
         let before = self.estimate();
         let mut first_changed = self.items.len();
         for replacement in &prune.replacements {
-            if let Some(at) = self.items.iter().rposition(|item| item.id == replacement.id) {
-                self.items[at].replace(replacement);
-                first_changed = first_changed.min(at);
+            let Some(at) = self.place_of(replacement.id) else { continue };
+            if replacement.folds {
+                self.items.drain(self.results_of(at));
             }
+            self.items[at].replace(replacement);
+            first_changed = first_changed.min(at);
         }
         self.pruned_at = self.step;
-        self.rewritten_from(first_changed, Cause::Prune, before);
+        self.drop_reasoning_from(first_changed);
+
+        // The cache is rewritten from the start of that step, and never had the latest.
+        let mut unchanged = self.items.iter().take(first_changed + 1);
+        let start = unchanged.rposition(|item| !item.is_result()).unwrap_or(0);
+        let mut rewritten = 0;
+        if prune.reason != PruneReason::CacheExpired {
+            let cached = self.items[start..].iter().filter(|item| item.step < self.step);
+            rewritten = cached.map(|item| item.tokens).sum();
+        }
+        self.meter.count_prune(before as i64 - self.estimate() as i64, rewritten);
     }
 
     fn checkpoint(&mut self, id: EntryId, checkpoint: &Checkpoint) {
-        let before = self.estimate();
         if let Some(reply) = &checkpoint.written_by {
             self.meter.spend(reply);
         }
@@ -268,9 +322,10 @@ impl WorkingSet {
             self.ledger.keep_if_pinned(&item);
         }
         let message = Message::user(checkpoint.text.clone());
-        let item = Item::new(id, message, "<checkpoint>", self.step);
+        let item = Item::new(id, message, "<checkpoint>", self.step, self.turn);
         self.items.insert(0, Item { is_checkpoint: true, ..item });
-        self.rewritten_from(0, Cause::Checkpoint, before);
+        self.drop_reasoning_from(0);
+        self.meter.count_checkpoint();
     }
 
     fn pin(&mut self, id: EntryId, pinned: bool) {
@@ -281,15 +336,12 @@ impl WorkingSet {
         }
     }
 
-    /// What follows from a change to the item at `first`. `before` was the estimate until then.
-    fn rewritten_from(&mut self, first: usize, cause: Cause, before: u64) {
-        self.drop_reasoning_from(first);
-        let freed = before as i64 - self.estimate() as i64;
-        self.meter.disturb(cause, freed, total_tokens(&self.items[first..]));
-    }
-
     /// Signed reasoning is bound to everything before it, so it cannot outlive a change there.
+    /// Nor can the cache's entries.
     fn drop_reasoning_from(&mut self, first: usize) {
+        for item in self.items.iter_mut().skip(first + 1) {
+            item.cached_at = None;
+        }
         for item in &mut self.items[first..] {
             item.drop_reasoning(self.step);
         }
@@ -309,7 +361,7 @@ impl WorkingSet {
         }
     }
 
-    fn push(&mut self, id: EntryId, message: Message, label: &str) {
-        self.items.push(Item::new(id, message, label, self.step));
+    fn push(&mut self, id: EntryId, message: Message, label: &str) -> &mut Item {
+        self.items.push_mut(Item::new(id, message, label, self.step, self.turn))
     }
 }

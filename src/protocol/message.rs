@@ -70,6 +70,8 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
     pub messages: Vec<&'a Message>,
     pub images: ImagesByHash,
+    /// How many of the messages the next prune is expected to leave as they are.
+    pub settled: Option<usize>,
     /// The same for all requests that share a prefix.
     pub cache_key: String,
 }

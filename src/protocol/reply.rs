@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::tool::CallSummary;
+use crate::text;
 
 /// One response of a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,18 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Its words and its calls, with each argument as plain text.
+    pub fn as_text(&self) -> String {
+        let mut whole = self.text.clone();
+        for call in &self.calls {
+            whole += &format!("\n{}", call.name);
+            for (name, value) in call.object().as_object().into_iter().flatten() {
+                whole += &format!("\n{name}:\n{}", text::of_json(value));
+            }
+        }
+        whole
+    }
+
     /// What the request took, without what it gave.
     pub fn bill(&self) -> Self {
         let Self { usage, millis, cost, .. } = *self;
@@ -50,9 +63,15 @@ pub struct Opaque {
 }
 
 impl Opaque {
-    /// The same without its data. Some servers want the field back even if it is empty.
+    /// The same without what is bound to the earlier history. Some servers want the field back even
+    /// if it is empty, and OpenAI wants to know which phase of its work a message was.
     pub fn voided(&self) -> Self {
-        Self { origin: self.origin.clone(), data: Value::Null }
+        let parts = self.data.as_array().map_or(std::slice::from_ref(&self.data), Vec::as_slice);
+        let data = match parts.iter().rev().find_map(|part| part["phase"].as_str()) {
+            Some(phase) => serde_json::json!({ "phase": phase }),
+            None => Value::Null,
+        };
+        Self { origin: self.origin.clone(), data }
     }
 }
 

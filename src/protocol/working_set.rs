@@ -38,9 +38,12 @@ pub struct Replacement {
     pub id: EntryId,
     pub form: Form,
     pub text: String,
-    /// One for each call, where the entry is a reply.
+    /// One for each call, where the entry is a reply that stays one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
+    /// The entry is a reply, and the text stands for it and for its results.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub folds: bool,
 }
 
 /// How much of a message is left.

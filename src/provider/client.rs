@@ -20,7 +20,7 @@ use super::registry::dialect_for;
 use super::stream::{Delta, Stream};
 use super::tags::TagParser;
 use crate::config::{Model, Price};
-use crate::protocol::{Message, Reply, Request, Result, Wire};
+use crate::protocol::{Message, Reply, Request, Result, Tariff, Wire};
 use crate::text::t;
 
 /// The silence after which a stream is given up. Before its first token it has twice as long.
@@ -93,8 +93,8 @@ impl Client {
         self.profile.borrow().price(input_tokens)
     }
 
-    pub fn cache_lifetime(&self) -> Duration {
-        self.profile.borrow().cache_lifetime()
+    pub fn tariff(&self) -> Tariff {
+        self.profile.borrow().tariff()
     }
 
     /// What to tell the user, if the model is asked for another effort than they set.

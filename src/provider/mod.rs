@@ -27,6 +27,7 @@ mod http;
 mod image_limits;
 mod json;
 mod key_command;
+mod markers;
 mod ollama;
 mod pace;
 mod patience;

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::catalogue::{self, Known};
 use super::quirk::{Quirk, Quirks};
 use crate::config::{DEFAULT_WINDOW, Model, Price, Thinking};
-use crate::protocol::{Wire, Word};
+use crate::protocol::{CacheEntries, Tariff, Wire, Word};
 
 /// Ollama reserves memory for the whole window, and a laptop has little.
 const OLLAMA_WINDOW: u64 = 32_768;
 /// The output cap at most efforts. Some providers count the cap against a rate limit or the credit.
 const USUAL_OUTPUT: u64 = 32_000;
+const USUAL_PRICE: Price = Price { input: 1.0, cached: 0.1, output: 5.0, cache_write: None };
+/// A local model costs time. Reading a prompt again is slow, and what it has read costs little.
+const OWN_TIME: Price = Price { cached: 0.01, ..USUAL_PRICE };
 /// The levels that only some models have.
 const RARE_EFFORTS: [&str; 4] = ["none", "minimal", "xhigh", "max"];
 
@@ -92,12 +95,38 @@ impl Profile {
         self.model.price.or(self.facts.price).or_else(|| self.known?.price(input_tokens))
     }
 
-    /// After this long without a request, the provider no longer has the prefix.
-    pub fn cache_lifetime(&self) -> Duration {
-        let is_claude = self.model.name.contains("claude")
-            || (self.model.endpoint.wire == Wire::Anthropic && !self.facts.is_self_hosted);
-        let usual = if is_claude { 5 } else { 60 };
-        Duration::from_mins(self.known.map_or(usual, |known| known.cache_minutes))
+    /// Whether the provider caches only where a request says so.
+    pub fn needs_markers(&self) -> bool {
+        let Model { endpoint, name, .. } = &self.model;
+        let is_claude_at_openrouter = endpoint.host_has("openrouter.ai") && name.contains("claude");
+        is_claude_at_openrouter || (endpoint.wire == Wire::Anthropic && !self.facts.is_self_hosted)
+    }
+
+    /// The provider's cache. Where no price is known, it is a usual one for its kind.
+    pub fn tariff(&self) -> Tariff {
+        let (entries, minutes) = if self.needs_markers() {
+            (CacheEntries::AtMarkers, 5)
+        } else {
+            (CacheEntries::Everywhere, 60)
+        };
+        let lifetime = Duration::from_mins(self.known.map_or(minutes, |known| known.cache_minutes));
+        let price = match self.price(0) {
+            Some(price) if price.input > 0.0 => price,
+            _ if self.facts.is_self_hosted => OWN_TIME,
+            _ if self.needs_markers() => Price { cached: 0.05, ..USUAL_PRICE },
+            _ => USUAL_PRICE,
+        };
+        let write = match entries {
+            CacheEntries::AtMarkers => price.counted_write(),
+            CacheEntries::Everywhere => price.cache_write.unwrap_or(price.input),
+        };
+        Tariff {
+            read: price.cached / price.input,
+            write: write / price.input,
+            output: price.output / price.input,
+            entries,
+            lifetime,
+        }
     }
 
     /// The temperature that the user set, unless the server has refused it.

@@ -20,6 +20,8 @@ pub enum Quirk {
     NoTemperature,
     /// Do not ask for token usage in the stream.
     NoUsageOption,
+    /// Put a marker on the last message, where `cache_control` is refused beside the messages.
+    NoAutomaticCache,
     NoCacheHints,
     /// Swap `max_tokens` and `max_completion_tokens`.
     OtherCap,
@@ -42,9 +44,10 @@ pub enum Quirk {
 }
 
 /// What a refusal that calls for each quirk says, in the order in which they are tried.
-const HINTS: [(Quirk, &[&str]); 13] = [
+const HINTS: [(Quirk, &[&str]); 14] = [
     (Quirk::NoTemperature, &["temperature"]),
     (Quirk::NoUsageOption, &["stream_options", "include_usage"]),
+    (Quirk::NoAutomaticCache, &["cache_control"]),
     (Quirk::NoCacheHints, &["prompt_cache_key", "cache_control"]),
     (Quirk::OtherCap, &["max_completion_tokens"]),
     (Quirk::NoSummary, &["summar", "display"]),
@@ -82,6 +85,7 @@ impl Quirk {
             Self::NoThinking => model.thinking.map(|_| format!("{}_THINKING", model.prefix)),
             Self::NoImages => Some(t!("provider.images")),
             Self::NoUsageOption
+            | Self::NoAutomaticCache
             | Self::NoCacheHints
             | Self::OtherCap
             | Self::NoSummary

@@ -8,6 +8,7 @@ pub mod highlight;
 pub mod i18n;
 pub mod markdown;
 pub mod terms;
+pub mod test_report;
 
 use std::borrow::Cow;
 
@@ -132,8 +133,9 @@ pub fn count(number: u64) -> String {
 
 /// An amount of USD, with more places where it is small: `$0.004`, `$1.25`.
 pub fn dollars(amount: f64) -> String {
-    let places = if amount < 0.1 { 3 } else { 2 };
-    format!("${amount:.places$}")
+    let places = if amount.abs() < 0.1 { 3 } else { 2 };
+    let sign = if amount < 0.0 { "-" } else { "" };
+    format!("{sign}${:.places$}", amount.abs())
 }
 
 /// A size for people to read: `12 B`, `3.4 KiB`, `5.6 MiB`.

@@ -46,7 +46,7 @@ fn requests_only_append_but_for_rare_visible_prunes() {
     let site = Site::new();
     reading(&site, 40, 250);
     let ran = site.ok(&["exec", "read them", "-s", "s"]);
-    site.ok(&["exec", "and after a resume", "-s", "s"]);
+    site.ok(&["exec", "and after a resume", "-s", "s", "--prune", "off"]);
     let requests = steps(&site);
     assert!((1..=6).contains(&breaks(&requests)), "{}", breaks(&requests));
     // The first run made 41 requests: one for each file, and one for the answer.
@@ -70,10 +70,11 @@ fn without_pruning_requests_only_append() {
 #[test]
 fn recall_gets_back_what_a_receipt_stands_for() {
     let site = Site::new();
-    let filler = (0..8).map(|n| shell(&format!("seq {n} 900")));
+    let filler = (0..12).map(|n| shell(&format!("seq {n} 4000")));
     site.act(
         [shell("seq 100000; echo '3 passed, 1 failed'; touch made; exit 1")]
             .into_iter()
+            .chain([shell("seq")])
             .chain(filler),
     );
     assert_eq!(
@@ -285,4 +286,60 @@ fn recall_finds_words_that_its_own_call_spells_otherwise() {
     ]);
     has(&results[1], "a \"zebra\"");
     assert!(!site.exists("g"));
+}
+
+/// Where a request to Anthropic has cache markers: the places of those messages.
+fn markers(request: &Request) -> Vec<usize> {
+    let is_marked = |at: &usize| request.messages()[*at].to_string().contains("cache_control");
+    (0..request.messages().len()).filter(is_marked).collect()
+}
+
+#[test]
+fn at_anthropic_a_prune_keeps_a_marker_on_what_it_leaves() {
+    let mut site = Site::new();
+    site.set("CHAT_MODEL_PROVIDER", "anthropic");
+    site.act((0..24).map(|n| shell(&format!("seq {n} 4000")).thinking("hm")));
+    let requests = site.server.requests();
+    let first = requests.iter().find(|request| request.text().contains(": run_terminal_cmd seq"));
+    let first = first.unwrap();
+    let receipt = first.messages().iter().position(|it| it.to_string().contains("[archived #"));
+    assert_eq!(markers(first), [receipt.unwrap() - 2]);
+}
+
+#[test]
+fn at_anthropic_many_parallel_calls_keep_a_marker_where_the_last_request_ended() {
+    let mut site = Site::new();
+    site.set("CHAT_MODEL_PROVIDER", "anthropic");
+    site.act([(0..12).fold(Step::default(), |step, _| step.with(read("calc.py")))]);
+    assert_eq!(markers(&site.server.last()), [0]);
+}
+
+#[test]
+fn no_request_has_a_call_with_a_placeholder() {
+    for (_, name) in Wire::ALL {
+        let mut site = Site::new();
+        site.set("CHAT_MODEL_PROVIDER", name);
+        site.set("CHAT_CONTEXT_WINDOW", "24k");
+        site.act(
+            (0..8).map(|n| create(&format!("f{n}"), &"some words\n".repeat(1200)).thinking("hm")),
+        );
+        let last = site.server.last();
+        has(last.text(), "your step");
+        for message in last.messages().iter().filter(|message| message["role"] != "user") {
+            let is_system = message["role"] == "system" || message["role"] == "developer";
+            assert!(is_system || !message.to_string().contains("[archived"), "{name}: {message}");
+        }
+    }
+}
+
+#[test]
+fn a_replay_speaks_the_protocol_that_is_asked_for() {
+    let site = Site::new().without_model();
+    let events = [
+        json!({"type": "user", "text": "hi"}),
+        json!({"type": "assistant", "step": 1, "text": ""}),
+    ];
+    site.write("run.jsonl", events.map(|event| format!("{event}\n")).concat());
+    let lines = site.ok(&["context", "replay", "run.jsonl", "--protocol", "anthropic"]).lines();
+    assert_eq!(lines[0]["system"][0]["cache_control"]["type"], "ephemeral");
 }

@@ -21,7 +21,7 @@ pub async fn send_what_fits(
     let limits = ImageLimits::at(&client.model().endpoint);
     'anew: loop {
         let set = journal.working_set();
-        let request = journal.request(&set).await;
+        let request = turn.agent.request(&set).await;
         if !client.is_blind()
             && let Some(left_out) = over_the_limits(&set, &request, limits)
         {
@@ -33,7 +33,7 @@ pub async fn send_what_fits(
         for guess in guesses(&set, fault) {
             let mut trial = WorkingSet::clone(&set);
             trial.leave_out(&guess);
-            let answer = ask(&journal.request(&trial).await).await;
+            let answer = ask(&turn.agent.request(&trial).await).await;
             match fault_in(&answer) {
                 Some(next) if next == fault => {}
                 Some(_) => {

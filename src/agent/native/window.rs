@@ -3,7 +3,7 @@
 use crate::agent::conversation::Agent;
 use crate::agent::turn::Turn;
 use crate::context::checkpoint::{self, TooLarge};
-use crate::context::{self, Fit, Fitting};
+use crate::context::{self, Cache, Fit, Fitting};
 use crate::protocol::{Entry, Failure, FailureKind, Pruning, Result};
 use crate::provider::Client;
 use crate::sys::{LogErr, off_thread};
@@ -18,11 +18,10 @@ fn room(agent: &Agent) -> u64 {
 pub async fn make_room(turn: &Turn<'_>, client: &Client) -> Result<()> {
     let agent = turn.agent;
     let settings = &agent.services.settings;
-    let last_request = agent.journal.working_set().meter.last_time;
-    let lifetime = client.cache_lifetime().as_millis() as i64;
-    let cache_expired = last_request.is_some_and(|last| text::now() - last > lifetime);
+    let cache =
+        Cache { tariff: client.tariff(), now: text::now(), marker: agent.cache_marker.get() };
     let prunes = settings.pruning == Pruning::Auto;
-    let mut fitting = Fitting::new(room(agent), prunes, cache_expired, settings.tail_messages);
+    let mut fitting = Fitting::new(room(agent), prunes, cache, settings.tail_messages);
     while !turn.cancel.is_cancelled() {
         let set = agent.journal.working_set();
         let next;
@@ -35,6 +34,7 @@ pub async fn make_room(turn: &Turn<'_>, client: &Client) -> Result<()> {
             None => break,
         }
     }
+    agent.cache_marker.set(fitting.marker());
     Ok(())
 }
 

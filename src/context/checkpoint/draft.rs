@@ -103,7 +103,7 @@ fn start_of_tail(items: &[Item], most_tokens: u64, most_messages: Option<u64>) -
 /// For an agent that takes over: a checkpoint of all but the last prompts, and the first entry that
 /// it leaves out. The last answers stand in for a narrative, as there may be no model to write one.
 pub fn handover(set: &WorkingSet) -> (String, EntryId) {
-    let is_history = |item: &Item| item.is_checkpoint || !item.has_user_role();
+    let is_history = |item: &Item| item.is_checkpoint || item.is_folded || !item.has_user_role();
     let Some(last) = set.items.iter().rposition(is_history) else { return (String::new(), 0) };
     let answers = set.items.iter().filter(|item| item.is_reply() && !item.text().is_empty());
     let mut narrative = String::new();
@@ -171,9 +171,13 @@ impl Draft {
 
 fn transcript_line(item: &Item) -> String {
     match &item.message {
+        Message::User { text, .. } if item.is_folded => within(text, 250).to_owned(),
         Message::User { text, .. } => format!("USER: {}", within(text, 1000)),
         Message::Assistant { text, calls, .. } => {
-            let arguments: Vec<_> = calls.iter().map(|call| within(&call.arguments, 100)).collect();
+            let arguments: Vec<_> = calls
+                .iter()
+                .map(|call| format!("{} {}", call.name, within(&call.arguments, 100)))
+                .collect();
             format!("AGENT: {} {}", within(text, 1000), arguments.join(" "))
         }
         Message::Tool { text, .. } => format!("RESULT of {}: {}", item.label, within(text, 250)),

@@ -117,7 +117,8 @@ fn the_first_and_the_latest_prompt_come_before_the_others() {
 fn a_pin_is_carried_along_until_it_is_taken_out() {
     let pinned = Log::new().read("a.rs", 10).pin(3);
     let text = filler("a.rs", 10);
-    let says = &format!("<user>fix it</user></elpis>\nPinned by the user, read a.rs:\n{text}");
+    let says =
+        &format!("<user>fix it</user></elpis>\nPinned by the user, read a.rs; 1 lines:\n{text}");
     let once = check(Case { log: overfill(pinned), says, ..Case::default() });
     let twice = check(Case { log: overfill(once), says, ..Case::default() });
     let log = overfill(twice.entry(Entry::Pin { entry: 3, pinned: false }));
@@ -127,7 +128,7 @@ fn a_pin_is_carried_along_until_it_is_taken_out() {
 #[test]
 fn a_pin_that_does_not_fit_leaves_a_mark() {
     let log = overfill(Log::new().read("a.rs", 2000).pin(3));
-    let says = "<user>fix it</user></elpis>\n[archived #3: read a.rs]";
+    let says = "<user>fix it</user></elpis>\n[archived #3: read a.rs; 200 lines]";
     check(Case { log, says, omitted: &[3], ..Case::default() });
 }
 

@@ -2,95 +2,98 @@
 
 use std::collections::HashMap;
 
+use super::cost::{Cache, LEAST_SAVING, best_start};
 use super::shorten::{Names, shorten};
 use super::stale::{Due, stale};
 use crate::context::working_set::WorkingSet;
 use crate::protocol::{Form, Prune, PruneReason, Replacement};
 
-/// What a cached token and a newly written one cost, against a plain one.
-const CACHE_READ: f64 = 0.1;
-const CACHE_WRITE: f64 = 1.25;
-/// The fewest and the most requests that a prune is expected to serve.
-const SHORTEST_HORIZON: u64 = 25;
-const LONGEST_HORIZON: u64 = 40;
-const STEPS_BETWEEN_PRUNES: u64 = 4;
-/// In tokens. When the window is full, any saving will do.
-const LEAST_SAVING: i64 = 1000;
+/// A request of fewer tokens is never pruned for its cost.
+const SMALL_CONTEXT: u64 = 20_000;
+/// In mid-turn. A new turn need not wait.
+const STEPS_BETWEEN_PRUNES: u64 = 3;
+/// A prune leaves outdated text behind only while that is under one part in this many.
+const OUTDATED_SHARE: u64 = 10;
 
-/// The prune to make before the next request, if one is due.
-pub fn plan(set: &WorkingSet, reason: PruneReason) -> Option<Prune> {
-    let is_pressed = reason == PruneReason::Window;
-    let replacements = match reason {
-        PruneReason::Pays => those_that_pay(set)?,
-        PruneReason::Window => shorten(set, &stale(set, is_pressed), Names::Omitted),
-        PruneReason::CacheExpired | PruneReason::User => {
-            shorten(set, &stale(set, is_pressed), Names::Listed)
-        }
-    };
-    let prune = assemble(set, reason, replacements);
-    let least_saving = if is_pressed { 1 } else { LEAST_SAVING };
-    (prune.freed >= least_saving).then_some(prune)
+/// The prune that lowers the bill, if there is one. It moves the cache's marker to where the prune
+/// starts, or to where the next one will.
+pub fn plan_for_cost(set: &WorkingSet, cache: &mut Cache) -> Option<Prune> {
+    if set.tokens() < SMALL_CONTEXT {
+        return None;
+    }
+    if cache.has_expired(set) {
+        let replacements = shorten(set, &stale(set, false), Names::Listed);
+        let prune = assemble(set, PruneReason::CacheExpired, replacements);
+        return (prune.freed >= LEAST_SAVING as i64).then_some(prune);
+    }
+    if set.step < set.pruned_at + STEPS_BETWEEN_PRUNES && !set.is_between_turns() {
+        return None;
+    }
+    let mut due = stale(set, false);
+    let latest = latest_start(set, &due);
+
+    // A hopeful guess first, since working out the real texts at every step would be slow.
+    let guess =
+        |due: &Due| if due.form == Form::Receipt { 20 } else { set.items[due.at].tokens / 4 };
+    let guessed = due.iter().map(|due| (due.at, guess(due))).collect();
+    best_start(set, &guessed, latest, cache)?;
+
+    let sizes = new_sizes(set, &shorten(set, &due, Names::Listed));
+    let start = best_start(set, &sizes, latest, cache)?;
+    cache.marker = Some(set.items[start.at].id);
+    if !start.is_cached {
+        return None;
+    }
+    // The items before that stay, so their names need no listing: the texts are written again.
+    due.retain(|due| due.at >= start.at);
+    Some(assemble(set, PruneReason::Pays, shorten(set, &due, Names::Listed)))
+}
+
+/// All that can go when the request does not fit.
+pub fn plan_for_window(set: &WorkingSet, cache: &mut Cache) -> Option<Prune> {
+    let replacements = shorten(set, &stale(set, true), Names::Omitted);
+    let (first, _) = replacements.last()?;
+    cache.marker = set.items[..=*first].iter().rfind(|item| !item.is_result()).map(|item| item.id);
+    let prune = assemble(set, PruneReason::Window, replacements);
+    (prune.freed > 0).then_some(prune)
 }
 
 /// Replaces one item by its receipt, because the user says so.
 pub fn drop_item(set: &WorkingSet, at: usize) -> Prune {
-    let replacements = shorten(set, &[Due { at, form: Form::Receipt }], Names::Omitted);
-    assemble(set, PruneReason::User, replacements)
+    let due = Due { at, form: Form::Receipt, is_outdated: false };
+    assemble(set, PruneReason::User, shorten(set, &[due], Names::Omitted))
 }
 
 /// Makes the entry. Each replacement comes with the place of its item.
 pub fn assemble(set: &WorkingSet, reason: PruneReason, placed: Vec<(usize, Replacement)>) -> Prune {
-    let mut prune = Prune { reason, replacements: Vec::new(), freed: 0 };
-    for (at, replacement) in placed {
-        let item = &set.items[at];
-        prune.freed += item.tokens as i64 - item.tokens_with(&replacement) as i64;
-        prune.replacements.push(replacement);
+    let mut freed = 0;
+    for (at, size) in new_sizes(set, &placed) {
+        freed += set.items[at].tokens as i64 - size as i64;
     }
-    prune
+    let replacements = placed.into_iter().map(|(_, replacement)| replacement).collect();
+    Prune { reason, replacements, freed }
 }
 
-/// The replacements that earn their rewrite of the cache.
-fn those_that_pay(set: &WorkingSet) -> Option<Vec<(usize, Replacement)>> {
-    if set.step < set.pruned_at + STEPS_BETWEEN_PRUNES {
-        return None;
-    }
-    let mut due = stale(set, false);
-
-    // A guess first, since working out the real texts at every step would be slow.
-    let guessed_sizes = due.iter().map(|due| (due.at, set.items[due.at].tokens / 8)).collect();
-    worthwhile_from(set, &guessed_sizes)?;
-
+/// The size of each item that these replacements change, by its place.
+fn new_sizes(set: &WorkingSet, placed: &[(usize, Replacement)]) -> HashMap<usize, u64> {
     let mut sizes = HashMap::new();
-    for (at, replacement) in shorten(set, &due, Names::Listed) {
-        sizes.insert(at, set.items[at].tokens_with(&replacement));
+    for (at, replacement) in placed {
+        sizes.insert(*at, set.items[*at].tokens_with(replacement));
+        if replacement.folds {
+            sizes.extend(set.results_of(*at).map(|result| (result, 0)));
+        }
     }
-    let first = worthwhile_from(set, &sizes)?;
-    // The items before that stay, so their names need no listing: the texts are written again.
-    due.retain(|due| due.at >= first);
-    Some(shorten(set, &due, Names::Listed))
+    sizes
 }
 
-/// The first item of the run whose saving most outweighs rewriting the cache from there on.
-/// `sizes` has the new size of each item that is due.
-fn worthwhile_from(set: &WorkingSet, sizes: &HashMap<usize, u64>) -> Option<usize> {
-    // A session that has gone on for long is likely to go on for long.
-    let requests_to_come = set.step.clamp(SHORTEST_HORIZON, LONGEST_HORIZON) as f64;
-    let mut gain = 0.0;
-    let mut best_gain = 0.0;
-    let mut best_start = None;
-    for (at, item) in set.items.iter().enumerate().rev() {
-        // The latest step is not in the cache yet.
-        if item.step >= set.step {
-            continue;
-        }
-        let size = sizes.get(&at).copied().unwrap_or(item.tokens);
-        let saving = CACHE_READ * requests_to_come * item.tokens.saturating_sub(size) as f64;
-        let rewrite = (CACHE_WRITE - CACHE_READ) * size as f64;
-        gain += saving - rewrite;
-        if sizes.contains_key(&at) && gain > best_gain {
-            best_gain = gain;
-            best_start = Some(at);
+/// The last place at which a prune may start, so that it takes the outdated text along.
+fn latest_start(set: &WorkingSet, due: &[Due]) -> usize {
+    let mut left_behind = 0;
+    for due in due.iter().rev().filter(|due| due.is_outdated) {
+        left_behind += set.meter.corrected(set.items[due.at].tokens);
+        if left_behind * OUTDATED_SHARE > set.tokens() {
+            return due.at;
         }
     }
-    best_start
+    set.items.len()
 }

@@ -2,22 +2,20 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use super::stale::Due;
 use crate::context::item::Item;
-use crate::context::wording::split_attached;
+use crate::context::wording::{attached, split_attached};
 use crate::context::working_set::WorkingSet;
 use crate::context::{excerpt, receipt};
-use crate::protocol::{ArgumentRole, Call, Form, Message, Replacement};
+use crate::protocol::{ArgumentRole, Form, Message, Replacement};
 use crate::text;
 
-/// A longer argument is a body rather than a name or a command.
-const LONGEST_ARGUMENT: usize = 200;
+/// How much of what the model said in a step stays in that step's receipt.
+const WORDS_KEPT: usize = 200;
 /// Names that the model used within this many steps decide which excerpts stay.
 const TOPIC_STEPS: u64 = 100;
 /// A receipt's list of names is at most one part in this many of what it replaces.
-const NAMES_SHARE: u64 = 30;
+const NAMES_SHARE: u64 = 15;
 
 /// Whether a mark lists the names that go out of view with its text.
 #[derive(Clone, Copy)]
@@ -29,11 +27,29 @@ pub enum Names {
 /// A replacement for each item that shrinks by more than a tenth, with the item's place.
 pub fn shorten(set: &WorkingSet, due: &[Due], names: Names) -> Vec<(usize, Replacement)> {
     let mut writer = Writer::new(set, due, names);
-    let mut replacements = Vec::new();
-    for &Due { at, form } in due {
+    let mut replacements: Vec<(usize, Replacement)> = Vec::new();
+    for &Due { at, form, is_outdated } in due {
         let item = &set.items[at];
-        let replacement = writer.replacement(item, form);
-        if item.tokens_with(&replacement) * 10 < item.tokens * 9 {
+        let mut before = item.tokens;
+        let folds = !item.message.calls().is_empty();
+        let text = if folds {
+            // Its results came just before it in the list.
+            let mut lines = Vec::new();
+            for result in set.results_of(at) {
+                let written = replacements.iter().find(|(place, _)| *place == result);
+                let result = &set.items[result];
+                before += written.map_or(result.tokens, |(_, shorter)| result.tokens_with(shorter));
+                lines.push(written.map_or_else(|| result.receipt(), |(_, it)| it.text.clone()));
+            }
+            writer.step(item, form, &lines)
+        } else {
+            writer.text(item, form, is_outdated)
+        };
+        let replacement = Replacement { id: item.id, form, text, arguments: Vec::new(), folds };
+        if item.tokens_with(&replacement) * 10 < before * 9 {
+            if folds {
+                replacements.retain(|(place, _)| !set.results_of(at).contains(place));
+            }
             replacements.push((at, replacement));
         }
     }
@@ -57,81 +73,83 @@ impl<'a> Writer<'a> {
         for (at, item) in set.items.iter().enumerate() {
             let is_recent_reply = item.is_reply() && item.step + TOPIC_STEPS > set.step;
             if item.has_user_role() || is_recent_reply {
-                topics.extend(names_in(item));
+                topics.extend(texts_of(item).flat_map(excerpt::names));
             }
             if !going.contains(&at) {
-                in_view.extend(names_in(item));
+                in_view.extend(texts_of(item).flat_map(excerpt::names));
             }
         }
         Self { names, topics, in_view }
     }
 
-    fn replacement(&mut self, item: &'a Item, form: Form) -> Replacement {
-        let text = self.text(item, form);
-        let calls = item.message.calls().iter();
-        let arguments = calls.map(|call| self.without_bodies(item, call, form)).collect();
-        Replacement { id: item.id, form, text, arguments }
-    }
-
-    fn text(&mut self, item: &'a Item, form: Form) -> String {
+    fn text(&mut self, item: &'a Item, form: Form, is_outdated: bool) -> String {
         match &item.message {
             Message::User { text, .. } => {
-                let (words, _) = split_attached(text);
-                format!("{words}\n{}", self.mark(item, "attachments", text))
+                let (words, gone) = split_attached(text);
+                let about = if item.is_folded { "what you wrote" } else { "attachments" };
+                format!("{words}\n{}", self.mark(item, about, [gone]))
+            }
+            Message::Tool { text, .. } if is_outdated => {
+                self.mark(item, &format!("{}; the file has changed since", item.label), [&**text])
             }
             Message::Tool { text, .. } if form == Form::Receipt => {
-                self.mark(item, &item.label, text)
+                self.mark(item, &item.label, [&**text])
             }
             Message::Tool { text, .. } => {
-                let mark = self.mark(item, "only excerpts follow", text);
-                format!("{mark}\n{}", excerpt::relevant_lines(text, &self.topics))
+                let lines = excerpt::relevant_lines(text, &self.topics);
+                let shown: HashSet<&str> = excerpt::names(&lines).collect();
+                self.in_view.extend(excerpt::names(text).filter(|name| shown.contains(name)));
+                format!("{}\n{lines}", self.mark(item, "only excerpts follow", [&**text]))
             }
-            Message::Assistant { text, .. } if text.len() > 3 * LONGEST_ARGUMENT => {
-                let start = text::head(text, LONGEST_ARGUMENT);
-                format!("{start}\n{}", self.mark(item, "the rest", text))
+            Message::Assistant { text, .. } => {
+                let start = text::head(text, WORDS_KEPT);
+                format!("{start}\n{}", self.mark(item, "the rest", [&**text]))
             }
-            Message::Assistant { text, .. } => text.clone(),
         }
     }
 
-    /// A call's arguments, with a mark in the place of each long one.
-    fn without_bodies(&mut self, item: &Item, call: &'a Call, form: Form) -> String {
-        let mut arguments = call.object();
-        for (name, value) in arguments.as_object_mut().into_iter().flatten() {
-            let body = text::of_json(value);
-            let is_marked = body.lines().last().and_then(receipt::id_in).is_some();
-            if body.len() <= LONGEST_ARGUMENT || is_marked {
-                continue;
+    /// What stands for a reply and its results. As an excerpt, it keeps what the calls put into
+    /// files, which the next edit may quote.
+    fn step(&mut self, reply: &'a Item, form: Form, receipts: &[String]) -> String {
+        let mut written = String::new();
+        for call in reply.message.calls().iter().filter(|_| form == Form::Excerpt) {
+            for (name, value) in call.object().as_object().into_iter().flatten() {
+                if call.summary.role_of(name) == Some(ArgumentRole::NewText) {
+                    let name = format!("what you wrote in {}", call.summary.target);
+                    written += &attached(&name, &text::of_json(value));
+                }
             }
-            let start = match call.summary.role_of(name) {
-                Some(ArgumentRole::Path) => continue,
-                // The next edit may quote what this call put into the file.
-                Some(ArgumentRole::NewText) if form == Form::Excerpt => continue,
-                Some(ArgumentRole::NewText | ArgumentRole::OldText) => String::new(),
-                None => format!("{}\n", text::one_line(&body, 80)),
-            };
-            let about = format!("{} lines", body.lines().count());
-            *value = Value::String(start + &self.mark(item, &about, &call.arguments));
         }
-        arguments.to_string()
+        let shown: HashSet<&str> = excerpt::names(&written).collect();
+        let names = texts_of(reply).flat_map(excerpt::names);
+        self.in_view.extend(names.filter(|name| shown.contains(name)));
+        let about = match text::one_line(reply.text(), WORDS_KEPT).as_str() {
+            "" => "your step".to_owned(),
+            said => format!("you said: {said}"),
+        };
+        format!("{}\n{}{written}", self.mark(reply, &about, texts_of(reply)), receipts.join("\n"))
     }
 
-    /// The mark that stands for `gone`, a text of this item.
-    fn mark(&mut self, item: &Item, about: &str, gone: &'a str) -> String {
+    /// The mark that stands for `gone`, the texts of this item.
+    fn mark(
+        &mut self,
+        item: &Item,
+        about: &str,
+        gone: impl IntoIterator<Item = &'a str>,
+    ) -> String {
         let bytes = match self.names {
             Names::Listed => (item.tokens * 4 / NAMES_SHARE).max(60) as usize,
             Names::Omitted => 0,
         };
-        let names = excerpt::glossary(gone, &mut self.in_view, bytes);
-        if names.is_empty() {
-            receipt::mark(item.id, about)
-        } else {
-            receipt::mark(item.id, &format!("{about}; names:{names}"))
+        let names = gone.into_iter().flat_map(excerpt::names);
+        match excerpt::glossary(names, &mut self.in_view, bytes).as_str() {
+            "" => receipt::mark(item.id, about),
+            names => receipt::mark(item.id, &format!("{about}; names:{names}")),
         }
     }
 }
 
-fn names_in(item: &Item) -> impl Iterator<Item = &str> {
+fn texts_of(item: &Item) -> impl Iterator<Item = &str> {
     let arguments = item.message.calls().iter().map(|call| call.arguments.as_str());
-    std::iter::once(item.text()).chain(arguments).flat_map(excerpt::names)
+    std::iter::once(item.text()).chain(arguments)
 }

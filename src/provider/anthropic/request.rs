@@ -7,6 +7,7 @@ use crate::config::Thinking;
 use crate::protocol::{Message, Request};
 use crate::provider::call_id::portable_id;
 use crate::provider::history::{self, InlineImage, Outgoing, ReplyPart};
+use crate::provider::markers;
 use crate::provider::profile::Profile;
 use crate::provider::quirk::Quirk;
 
@@ -83,6 +84,8 @@ enum Block<'a> {
     },
     Image {
         source: ImageSource<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
     },
     ToolUse {
         id: String,
@@ -93,6 +96,8 @@ enum Block<'a> {
         tool_use_id: String,
         content: Vec<Block<'a>>,
         is_error: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<CacheControl>,
     },
     /// A block of an earlier reply, such as signed thinking, exactly as it came.
     #[serde(untagged)]
@@ -118,12 +123,12 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
         stream: true,
         max_tokens: profile.output_cap().unwrap_or(profile.share_of_output(UNKNOWN_LIMIT)),
         temperature: profile.temperature(),
-        cache_control,
+        cache_control: cache_control.filter(|_| !profile.has(Quirk::NoAutomaticCache)),
         system: [Block::Text { text: request.system, cache_control }],
         thinking: None,
         output_config: None,
         tools: tools.collect(),
-        messages: messages(&history),
+        messages: messages(&history, &markers::marked(profile, request)),
     };
     add_thinking(&mut body, profile, history.get(history::turn_start(request) + 1));
     body
@@ -154,9 +159,18 @@ fn add_thinking(body: &mut Body, profile: &Profile, first_reply: Option<&Outgoin
 }
 
 /// Roles must alternate, so neighbours of one role are joined.
-fn messages<'a>(history: &[Outgoing<'a>]) -> Vec<WireMessage<'a>> {
+fn messages<'a>(history: &[Outgoing<'a>], marked: &[usize]) -> Vec<WireMessage<'a>> {
     let mut messages: Vec<WireMessage> = Vec::new();
-    for next in history.iter().map(message) {
+    for (at, mut next) in history.iter().map(message).enumerate() {
+        if marked.contains(&at)
+            && let Some(
+                Block::Text { cache_control, .. }
+                | Block::Image { cache_control, .. }
+                | Block::ToolResult { cache_control, .. },
+            ) = next.content.last_mut()
+        {
+            *cache_control = Some(CacheControl::Ephemeral);
+        }
         match messages.last_mut() {
             Some(last) if last.role == next.role => last.content.extend(next.content),
             _ => messages.push(next),
@@ -175,6 +189,7 @@ fn message<'a>(outgoing: &Outgoing<'a>) -> WireMessage<'a> {
                 tool_use_id: portable_id(call),
                 content: content(text, &outgoing.images),
                 is_error: !ok,
+                cache_control: None,
             };
             WireMessage { role: "user", content: vec![result] }
         }
@@ -203,7 +218,7 @@ fn content<'a>(text: &'a str, images: &[InlineImage<'a>]) -> Vec<Block<'a>> {
     let mut blocks = Vec::from_iter(text_block(text));
     for image in images {
         let source = ImageSource::Base64 { media_type: image.media_type, data: image.base64 };
-        blocks.push(Block::Image { source });
+        blocks.push(Block::Image { source, cache_control: None });
     }
     blocks
 }

@@ -7,6 +7,7 @@ use crate::protocol::{Call, Hash, Message, Opaque, Request};
 use crate::provider::call_id::portable_id;
 use crate::provider::history::{self, InlineImage};
 use crate::provider::json::{list, object, without_nulls};
+use crate::provider::markers;
 use crate::provider::profile::Profile;
 use crate::provider::quirk::{Quirk, UNSIGNED};
 
@@ -28,7 +29,7 @@ pub fn body(profile: &Profile, request: &Request) -> Value {
         if takes_key && !request.cache_key.is_empty() {
             body["prompt_cache_key"] = json!(request.cache_key);
         }
-        if is_at("openrouter.ai") && model.name.contains("claude") {
+        if profile.needs_markers() && !profile.has(Quirk::NoAutomaticCache) {
             body["cache_control"] = json!({"type": "ephemeral"});
         }
     }
@@ -73,6 +74,12 @@ fn messages(profile: &Profile, request: &Request) -> Vec<Value> {
         is_strict: profile.has(Quirk::StrictTurns) || profile.model.endpoint.host_has("mistral.ai"),
         messages: vec![json!({"role": "system", "content": request.system})],
     };
+    let mut marked = Vec::new();
+    if profile.needs_markers() && !profile.has(Quirk::NoCacheHints) {
+        marked = markers::marked(profile, request);
+        writer.mark_last();
+    }
+    let mut written = 0;
     for group in history::group_results(&history::outgoing(profile, request)) {
         // A result can hold only text here, so its images follow in a message from the user.
         let mut result_images = Vec::new();
@@ -93,6 +100,10 @@ fn messages(profile: &Profile, request: &Request) -> Vec<Value> {
         if !result_images.is_empty() {
             writer.add_user("<elpis>The images of those results.</elpis>", &result_images);
         }
+        written += group.len();
+        if marked.contains(&(written - 1)) {
+            writer.mark_last();
+        }
     }
     writer.messages
 }
@@ -109,6 +120,18 @@ struct MessageWriter<'a> {
 impl MessageWriter<'_> {
     fn call_id(&self, id: &str) -> String {
         if self.is_strict { Hash::of(id).0[..9].to_owned() } else { portable_id(id) }
+    }
+
+    /// Ends the latest message in a cache marker, which only a part can carry.
+    fn mark_last(&mut self) {
+        let Some(message) = self.messages.last_mut() else { return };
+        if message["content"].as_str().is_some_and(|text| !text.is_empty()) {
+            let part = object([("type", "text".into()), ("text", message["content"].take())]);
+            message["content"] = Value::Array(vec![part]);
+        }
+        if let Some(part) = message["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
+            part["cache_control"] = json!({"type": "ephemeral"});
+        }
     }
 
     fn wants_signatures(&self) -> bool {

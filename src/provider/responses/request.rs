@@ -54,6 +54,8 @@ enum Item<'a> {
     Message {
         role: &'static str,
         content: Content<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<&'a str>,
     },
     /// A plan takes function tools only here or in a namespace.
     AdditionalTools {
@@ -108,7 +110,11 @@ pub fn body<'a>(profile: &'a Profile, request: &'a Request) -> Body<'a> {
         input.push(Item::AdditionalTools { role: "developer", tools: std::mem::take(&mut tools) });
     }
     if !is_ollama {
-        input.push(Item::Message { role: "developer", content: Content::Text(request.system) });
+        input.push(Item::Message {
+            role: "developer",
+            content: Content::Text(request.system),
+            phase: None,
+        });
     }
     input.extend(history::outgoing(profile, request).iter().flat_map(items));
     Body {
@@ -141,7 +147,11 @@ fn reasoning(profile: &Profile) -> Option<Reasoning> {
 fn items<'a>(outgoing: &Outgoing<'a>) -> Vec<Item<'a>> {
     match outgoing.message {
         Message::User { text, .. } => {
-            vec![Item::Message { role: "user", content: content(text, &outgoing.images) }]
+            vec![Item::Message {
+                role: "user",
+                content: content(text, &outgoing.images),
+                phase: None,
+            }]
         }
         Message::Tool { call, text, .. } => {
             let output = content(text, &outgoing.images);
@@ -150,14 +160,17 @@ fn items<'a>(outgoing: &Outgoing<'a>) -> Vec<Item<'a>> {
         Message::Assistant { text, calls, .. } => {
             let is_stub = |item: &Value| item["type"] == "function_call";
             let parts = history::reply_parts(outgoing.layout(), text, calls, is_stub);
-            parts.into_iter().map(reply_item).collect()
+            let phase = outgoing.echo.and_then(|echo| echo["phase"].as_str());
+            parts.into_iter().map(|part| reply_item(part, phase)).collect()
         }
     }
 }
 
-fn reply_item(part: ReplyPart<'_>) -> Item<'_> {
+fn reply_item<'a>(part: ReplyPart<'a>, phase: Option<&'a str>) -> Item<'a> {
     match part {
-        ReplyPart::Text(text) => Item::Message { role: "assistant", content: Content::Text(text) },
+        ReplyPart::Text(text) => {
+            Item::Message { role: "assistant", content: Content::Text(text), phase }
+        }
         ReplyPart::Verbatim(item) => Item::Verbatim(item),
         ReplyPart::Call { call, stub } => Item::FunctionCall {
             id: stub["id"].as_str(),

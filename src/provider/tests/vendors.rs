@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::support::model_at;
+use super::support::{body_for, message_from, model_at};
 use crate::config::Thinking;
-use crate::protocol::{Request, Wire};
+use crate::protocol::{Message, Opaque, Reply, Request, Wire};
 use crate::provider::client::Client;
 
 fn body(wire: Wire, address: &str, name: &str, effort: &str) -> Value {
@@ -50,4 +50,27 @@ fn a_cache_key_goes_to_those_that_route_by_it() {
     ] {
         assert_eq!(body(Wire::Chat, address, "m", "")["prompt_cache_key"] == "k", has_key);
     }
+}
+
+#[test]
+fn claude_at_openrouter_gets_markers_on_its_prompt_and_the_settled_history() {
+    let mut model = model_at(Wire::Chat, "https://openrouter.ai/api/v1");
+    model.name = "anthropic/claude-sonnet-5.5".to_owned();
+    let [first, second] = ["a", "b"].map(|text| Message::user(text.to_owned()));
+    let messages = vec![&first, &second];
+    let request = Request { system: "s", messages, settled: Some(1), ..Request::default() };
+    let body: Value = serde_json::from_str(&Client::new(model).body(&request).json).unwrap();
+    let is_marked = |at: usize| body["messages"][at]["content"][0]["cache_control"].is_object();
+    assert_eq!([0, 1, 2].map(is_marked), [true, true, false]);
+    assert!(body["cache_control"].is_object());
+}
+
+#[test]
+fn a_messages_phase_outlives_a_prune() {
+    let model = model_at(Wire::Responses, "http://h");
+    let data = json!([{"type": "reasoning"}, {"type": "message", "phase": "commentary"}]);
+    let opaque = Some(Opaque { origin: String::new(), data }.voided().voided());
+    let message = message_from(&model, Reply { text: "Hm.".into(), opaque, ..Reply::default() });
+    let body: Value = serde_json::from_str(&body_for(model, &[message])).unwrap();
+    assert_eq!(body["input"][1]["phase"], "commentary");
 }

@@ -128,10 +128,12 @@ fn restore(log: &Log, id: EntryId) -> Result<()> {
     if !log.working_set().has_mark(id) {
         return Ok(());
     }
+    let is_folded = log.working_set().items.iter().any(|item| item.id == id && item.is_folded);
     let mut arguments = Vec::new();
     let text = match log.store.record(&log.session(), id)?.map(|record| record.entry) {
         Some(Entry::User(prompt)) => prompt_text(&prompt),
         Some(Entry::ToolResult(result)) => result_text(id, &result),
+        Some(Entry::Assistant(reply)) if is_folded => reply.as_text(),
         Some(Entry::Assistant(reply)) => {
             arguments.extend(reply.calls.into_iter().map(|call| call.arguments));
             reply.text
@@ -139,7 +141,7 @@ fn restore(log: &Log, id: EntryId) -> Result<()> {
         _ => return Ok(()),
     };
     log.append(Entry::Pin { entry: id, pinned: true })?;
-    let replacements = vec![Replacement { id, form: Form::Whole, text, arguments }];
+    let replacements = vec![Replacement { id, form: Form::Whole, text, arguments, folds: false }];
     log.append(Entry::Prune(Prune { reason: PruneReason::User, replacements, freed: 0 }))?;
     Ok(())
 }

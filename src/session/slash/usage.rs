@@ -51,11 +51,17 @@ pub fn picture(agent: &Agent) -> String {
         let key = if is_sent { "context.server" } else { "context.server_on_demand" };
         lines.push(t!(key, server = server.config.name, tokens = text::count(server.tokens())));
     }
-    let mut saved = text::count(set.meter.saved);
-    if let Some(price) = agent.controls.models().known_chat().and_then(|client| client.price(0)) {
-        saved += &format!(" (${:.2})", set.meter.money_saved(price));
+    if let Some(client) = agent.controls.models().known_chat() {
+        let tariff = client.tariff();
+        let saving = set.meter.saving(tariff);
+        let percent = format!("{:.0}", 100.0 * saving / set.meter.unpruned_bill(tariff).max(1.0));
+        let tokens = text::count(set.meter.saved);
+        let mut line = t!("context.saved", tokens = tokens, percent = percent);
+        if let Some(price) = client.price(0) {
+            line += &format!(" ({})", text::dollars(saving * price.input / 1e6));
+        }
+        lines.push(line);
     }
-    lines.push(t!("context.saved", tokens = saved));
 
     let mut misses = Vec::new();
     for step in set.meter.steps.iter().rev() {
@@ -95,6 +101,7 @@ fn bars(set: &WorkingSet) -> Vec<String> {
 fn kind_of(item: &Item) -> String {
     match item.message {
         _ if item.is_checkpoint => t!("kind.checkpoint"),
+        _ if item.is_folded => t!("kind.receipts"),
         Message::User { .. } => t!("kind.user"),
         Message::Assistant { .. } => t!("kind.assistant"),
         Message::Tool { .. } if item.form == Form::Whole => t!("kind.results"),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::context::prompt_text;
 use crate::policy::Access;
-use crate::protocol::{Entry, EntryId, Hash, Message, Reply, ToolKind, ToolResult};
+use crate::protocol::{Entry, EntryId, Hash, Message, ToolKind, ToolResult};
 use crate::store::Store;
 use crate::text;
 use crate::tools::context::Context;
@@ -106,23 +106,11 @@ fn open(context: &Context, id: EntryId) -> OrError<BufReader<Pieces<'_>>> {
             String::new()
         }
         Some(Entry::User(prompt)) => prompt_text(&prompt),
-        Some(Entry::Assistant(reply)) => reply_text(reply),
+        Some(Entry::Assistant(reply)) => reply.as_text(),
         _ => return Err(format!("There is no archived text #{id}.")),
     };
     let current = Cursor::new(text.into_bytes());
     Ok(BufReader::new(Pieces { store, current, rest: archive.into_iter() }))
-}
-
-/// A reply's words and its calls, with each argument as plain text.
-fn reply_text(reply: Reply) -> String {
-    let mut text = reply.text;
-    for call in &reply.calls {
-        text += &format!("\n{}", call.name);
-        for (name, value) in call.object().as_object().into_iter().flatten() {
-            text += &format!("\n{name}:\n{}", text::of_json(value));
-        }
-    }
-    text
 }
 
 /// An archive, read one piece at a time.

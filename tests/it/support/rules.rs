@@ -6,6 +6,8 @@ use serde_json::Value;
 
 use super::request::{Request, Wire};
 
+const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
+
 /// The error is why the provider would refuse.
 type Checked = Result<(), String>;
 
@@ -168,7 +170,9 @@ fn responses(body: &Value, pairing: &mut Pairing) -> Checked {
 /// A thinking block is valid only under the head and the messages that it was made with.
 pub fn signature(body: &Value, messages: &[Value]) -> String {
     let mut hasher = std::hash::DefaultHasher::new();
-    std::hash::Hash::hash(&(&body["system"], &body["tools"], messages), &mut hasher);
+    // Moving a cache marker is no change.
+    let history = Value::from(messages).to_string().replace(MARKER, "");
+    std::hash::Hash::hash(&(&body["system"], &body["tools"], history), &mut hasher);
     std::hash::Hasher::finish(&hasher).to_string()
 }
 
@@ -177,6 +181,7 @@ fn anthropic(body: &Value, pairing: &mut Pairing) -> Checked {
         body["max_tokens"].as_u64() > body["thinking"]["budget_tokens"].as_u64(),
         "max_tokens is missing or too small",
     )?;
+    require(body.to_string().matches(MARKER).count() <= 4, "more than four cache markers")?;
     let messages = list(&body["messages"]);
     for (at, message) in messages.iter().enumerate() {
         require(message["role"] == ["user", "assistant"][at % 2], "roles do not alternate")?;

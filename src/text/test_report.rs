@@ -1,0 +1,66 @@
+//! Reading the output of a test run, as the common test runners print it.
+
+/// The words that follow a number of tests.
+const PASSED: [&str; 3] = ["passed", "passing", "pass"];
+const FAILED: [&str; 5] = ["failed", "failing", "fail", "error", "errors"];
+/// How far from the end a summary is looked for.
+const LAST_LINES: usize = 40;
+
+fn lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
+    output.lines().map(|line| line.trim_matches([' ', '=']))
+}
+
+/// The line that counts the tests.
+pub fn summary(output: &str) -> Option<&str> {
+    const STARTS: [&str; 4] = ["ok  \t", "FAIL\t", "Tests run:", "FAILED ("];
+    let last = || lines(output).rev().take(LAST_LINES);
+    let is_summary = |line: &&str| {
+        count(line, &PASSED).is_some() || STARTS.iter().any(|start| line.starts_with(start))
+    };
+    last().find(|line| counts_failures(line)).or_else(|| last().find(is_summary))
+}
+
+/// The lines that name a failing test.
+pub fn failures(output: &str) -> impl Iterator<Item = &str> {
+    const STARTS: [&str; 7] =
+        ["FAILED ", "--- FAIL", "FAIL ", "FAIL\t", "FAIL: ", "not ok ", "(fail)"];
+    lines(output).filter(|line| {
+        STARTS.iter().any(|start| line.starts_with(start)) || line.ends_with("... FAILED")
+    })
+}
+
+/// Whether it reports a failing test, whatever the exit status says.
+pub fn has_failures(output: &str) -> bool {
+    failures(output).next().is_some() || summary(output).is_some_and(counts_failures)
+}
+
+fn counts_failures(line: &str) -> bool {
+    count(line, &FAILED).is_some_and(|count| count > 0)
+}
+
+/// The number that stands before one of these words.
+fn count(line: &str, counted: &[&str]) -> Option<u64> {
+    let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
+    let pairs = words.windows(2).filter(|pair| counted.contains(&pair[1]));
+    pairs.filter_map(|pair| pair[0].parse().ok()).max()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn failures_are_seen_in_each_runners_words() {
+        for (output, fails) in [
+            ("==== 1 failed, 3 passed in 0.1s ====", true),
+            ("  12 passing (3ms)\n  2 failing", true),
+            ("test result: ok. 5 passed; 0 failed; 0 ignored", false),
+            ("test result: FAILED. 4 passed; 1 failed\ntest result: ok. 2 passed; 0 failed", true),
+            ("--- FAIL: TestAdd (0.00s)", true),
+            ("ok  \texample.test/calc\t0.1s", false),
+            ("the build failed yesterday", false),
+        ] {
+            assert_eq!(has_failures(output), fails, "{output}");
+        }
+    }
+}
