@@ -25,9 +25,11 @@ pub fn within(text: &str, tokens: u64) -> &str {
     kept
 }
 
-/// Words that look like names in code rather than prose.
+/// Words that look like names in code rather than prose. The text may be JSON, with its escapes.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let pieces = text.split("\\n").flat_map(|line| line.split("\\t"));
+    let words =
+        pieces.flat_map(|piece| piece.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     words.filter(|word| {
         (SHORTEST_NAME..60).contains(&word.len())
             && !word.starts_with(|c: char| c.is_ascii_digit())
@@ -94,4 +96,15 @@ pub fn glossary<'a>(
         }
     }
     listed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_escape_is_no_part_of_a_name() {
+        let arguments = r#"{"new": "\nVersion\nadd_item\tcart_total"}"#;
+        assert_eq!(Vec::from_iter(names(arguments)), ["add_item", "cart_total"]);
+    }
 }

@@ -57,7 +57,11 @@ fn files_found(output: &str) -> Option<String> {
         named.push(if *count > 1 { format!("{file} ({count})") } else { (*file).to_owned() });
     }
     let more = if files.len() > MOST_FILES { ", …" } else { "" };
-    (!files.is_empty()).then(|| format!("{} files: {}{more}", files.len(), named.join(", ")))
+    match files.len() {
+        0 => None,
+        1 => named.pop(),
+        count => Some(format!("{count} files: {}{more}", named.join(", "))),
+    }
 }
 
 /// The line that says where a text of this entry has gone.
@@ -86,6 +90,7 @@ mod tests {
             ..ToolResult::ok(output)
         };
         assert_eq!(facts(&result), "search add; 2 files: src/a.py (2), b.py");
+        assert_eq!(files_found("a.py:1:add\na.py:2:add").unwrap(), "a.py (2)");
     }
 
     #[test]

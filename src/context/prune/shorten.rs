@@ -141,7 +141,8 @@ impl<'a> Writer<'a> {
             Names::Listed => (item.tokens * 4 / NAMES_SHARE).max(60) as usize,
             Names::Omitted => 0,
         };
-        let names = gone.into_iter().flat_map(excerpt::names);
+        let said: HashSet<&str> = excerpt::names(about).collect();
+        let names = gone.into_iter().flat_map(excerpt::names).filter(|name| !said.contains(name));
         match excerpt::glossary(names, &mut self.in_view, bytes).as_str() {
             "" => receipt::mark(item.id, about),
             names => receipt::mark(item.id, &format!("{about}; names:{names}")),

@@ -262,3 +262,12 @@ fn the_users_words_are_never_cut() {
     let long = Log::default().prompt(&filler("said", 5000));
     check(long, RoomIs(4000), "TooLarge { system: 0, tools: 0, words: 5000 }");
 }
+
+#[test]
+fn a_receipt_names_nothing_twice() {
+    let output = format!("FAILED test_cart_total\n{}", filler("line", 3000));
+    let failed = ToolResult { exit: Some(1), ..ToolResult::ok(output) };
+    let log = Log::large().run_with("pytest", failed).run("pytest", 10).wait(3);
+    let log = check(log, CacheIsCold, "CacheExpired: #3 Receipt");
+    assert_eq!(shown(&log, 3).matches("test_cart_total").count(), 1);
+}
