@@ -264,9 +264,12 @@ impl Client {
             patience::note_answer(endpoint);
         }
         let response = response?;
-        self.receive(response, &mut stream, on_delta).await?;
-
-        let mut reply = stream.finish(on_delta)?;
+        let received = self.receive(response, &mut stream, on_delta).await;
+        let mut reply = match received.and_then(|()| stream.finish(on_delta)) {
+            Ok(reply) => reply,
+            Err(error) if stream.has_begun() => return Err(error.in_mid_reply()),
+            Err(error) => return Err(error),
+        };
         let profile = self.profile.borrow();
         reply.model = profile.model.name.clone();
         reply.millis = started.elapsed().as_millis() as u64;

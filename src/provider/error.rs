@@ -18,7 +18,8 @@ use crate::text::{self, t};
 pub enum Kind {
     /// It may pass, after this long if the server said.
     Transient(Option<Duration>),
-    /// The model or its server made something that is no reply. Another try may go better.
+    /// The model or its server made half a reply, or something that is none.
+    /// Another try may go better.
     Spoilt,
     /// No connection could be made.
     Unreachable,
@@ -66,6 +67,16 @@ impl ProviderError {
     /// The server has been silent for too long.
     pub(super) fn stalled() -> Self {
         Self::transient(t!("provider.stalled"))
+    }
+
+    /// The error as it counts once the model has begun to write, which is paid for. A gateway may
+    /// cut every long reply at the same point.
+    pub(super) fn in_mid_reply(self) -> Self {
+        if self.kind == Kind::Transient(None) {
+            Self::new(Kind::Spoilt, self.message)
+        } else {
+            self
+        }
     }
 
     /// A response whose status is not one of success.

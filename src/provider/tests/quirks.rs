@@ -1,4 +1,4 @@
-//! Quirks on a client that several requests share.
+//! A client against a server: quirks that several requests share, and streams that break off.
 
 use std::cell::Cell;
 
@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use super::support::{chunk, model_at};
 use crate::protocol::{Request, Wire};
 use crate::provider::client::Client;
+use crate::provider::error::Kind;
 use crate::provider::patience::Patience;
 use crate::provider::stream::Delta;
 
@@ -91,4 +92,15 @@ async fn a_request_recovers_from_a_refusal_that_another_has_already_met() {
     tokio::join!(complete(), complete(), serve);
     assert_eq!(notices.get(), 1);
     assert!(!sends_temperature(&client));
+}
+
+#[tokio::test]
+async fn a_stream_that_breaks_off_is_spoilt_only_once_it_has_been_paid_for() {
+    let (server, client) = connect().await;
+    for (text, kind) in [("", Kind::Transient(None)), ("Half", Kind::Spoilt)] {
+        let body = format!("data: {}\n\n", chunk(json!({"content": text}), ""));
+        let serve = async { respond(receive(&server).await, 200, &body).await };
+        let (reply, ()) = tokio::join!(client.ask("", String::new()), serve);
+        assert_eq!(reply.unwrap_err().kind, kind);
+    }
 }
