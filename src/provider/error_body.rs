@@ -45,8 +45,13 @@ pub const BILLING: &[&str] = &[
 pub const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
 pub const BAD_CALL: &[&str] = &["tool_use_failed", "error parsing tool call"];
 /// What comes with no status, or with one that would be tried again, and can never pass.
-pub const HOPELESS: &[&str] =
-    &["--jinja", "content_policy_violation", "invalid_prompt", "permission_error"];
+pub const HOPELESS: &[&str] = &[
+    "--jinja",
+    "content_policy_violation",
+    "invalid_prompt",
+    "permission_error",
+    "roles must alternate",
+];
 
 /// What comes before the size of the window in an overflow error, once commas are taken out.
 const BEFORE_WINDOW: [&str; 11] = [

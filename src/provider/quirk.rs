@@ -39,7 +39,7 @@ pub enum Quirk {
     /// Give `UNSIGNED` to a reply's first call, where it has no signature of Gemini's.
     SignCalls,
     NoImages,
-    /// Use ids of nine characters, and let no user message follow a tool result directly.
+    /// Use ids of nine characters, and let no user message follow a tool result or another.
     StrictTurns,
 }
 
@@ -61,7 +61,7 @@ const HINTS: [(Quirk, &[&str]); 14] = [
     (Quirk::OtherThinking, &["adaptive", "budget", "thinking_level", "thinking level"]),
     (Quirk::NoThinking, &["think", "reasoning", "effort", "chat_template_kwargs"]),
     (Quirk::NoImages, &["image", "vision", "multimodal"]),
-    (Quirk::StrictTurns, &["tool call id", "after role 'tool'"]),
+    (Quirk::StrictTurns, &["tool call id", "after role 'tool'", "roles must alternate"]),
 ];
 
 impl Quirk {

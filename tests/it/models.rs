@@ -197,3 +197,15 @@ fn a_connection_that_is_lost_in_mid_session_is_waited_for() {
     pty.line("again").wait("attempt 4");
     pty.keys(ESC).settle("Interrupted");
 }
+
+#[test]
+fn a_template_that_wants_roles_to_alternate_gets_user_messages_joined() {
+    let site = Site::new();
+    site.server.play([fail(400, "no")]);
+    site.run(&["exec", "first", "-s", "s"]).ended(1);
+    site.server.play([fail(500, "Conversation roles must alternate user/assistant"), say("Done.")]);
+    site.ok(&["exec", "second", "-s", "s"]);
+    let messages = &site.server.last().body["messages"];
+    assert_eq!(messages.as_array().unwrap().len(), 2);
+    assert_eq!(messages[1]["content"], "first\n\nsecond");
+}

@@ -108,6 +108,21 @@ fn messages(profile: &Profile, request: &Request) -> Vec<Value> {
     writer.messages
 }
 
+/// The contents of two messages as that of one. Each is a text or a list of parts.
+fn joined(first: Value, second: Value) -> Value {
+    if let (Some(first), Some(second)) = (first.as_str(), second.as_str()) {
+        return format!("{first}\n\n{second}").into();
+    }
+    let mut parts = Vec::new();
+    for content in [first, second] {
+        match content {
+            Value::Array(own) => parts.extend(own),
+            text => parts.push(json!({"type": "text", "text": text})),
+        }
+    }
+    parts.into()
+}
+
 /// Builds the `messages` of one request.
 struct MessageWriter<'a> {
     profile: &'a Profile,
@@ -144,7 +159,7 @@ impl MessageWriter<'_> {
         if self.is_strict && self.messages.last().is_some_and(|last| last["role"] == "tool") {
             self.messages.push(json!({"role": "assistant", "content": "…"}));
         }
-        let content = if images.is_empty() {
+        let mut content = if images.is_empty() {
             json!(text)
         } else {
             let mut parts = vec![json!({"type": "text", "text": text})];
@@ -153,6 +168,11 @@ impl MessageWriter<'_> {
             }
             parts.into()
         };
+        if self.is_strict
+            && let Some(mut earlier) = self.messages.pop_if(|last| last["role"] == "user")
+        {
+            content = joined(earlier["content"].take(), content);
+        }
         self.messages.push(object([("role", "user".into()), ("content", content)]));
     }
 
