@@ -195,6 +195,7 @@ fault.billing: "The account behind %{key} is out of credit or over its limit: %{
 fault.headers_from: " The request had the headers in %{name}."
 fault.key: "%{address} did not accept the key: %{cause}. Check %{key}."
 fault.not_found: "%{address} does not know this path or the model %{model}: %{cause}. Check %{prefix}_MODEL and %{prefix}_BASE_URL, which often ends in /v1."
+fault.offline: "Cannot reach %{address}: %{cause}. Check your connection, or set HTTPS_PROXY or SSL_CERT_FILE if your network needs them."
 fault.overflow: "The request does not fit the window of %{model}: %{cause}. Set %{prefix}_CONTEXT_WINDOW to its real size."
 fault.plan_limit: "Your ChatGPT plan, or elpis's share of it, is used up: %{cause}. See https://chatgpt.com/settings/usage."
 fault.plan_refused: "OpenAI did not accept your sign-in with ChatGPT: %{cause}. Run `elpis login`, or use an API key."

@@ -37,7 +37,10 @@ impl Endpoint {
     /// The Ollama at `OLLAMA_HOST`, or else the one on this machine.
     pub fn ollama(layers: &Layers) -> Result<Self> {
         match layers.parsed("OLLAMA_HOST", || t!("expected.url"), parse_ollama_host)? {
-            Some(url) => Self::new(Wire::Ollama, url.as_str()),
+            Some(url) => {
+                let endpoint = Self::new(Wire::Ollama, url.as_str())?;
+                Ok(Self { address_variable: Some("OLLAMA_HOST"), ..endpoint })
+            }
             None => Self::new(Wire::Ollama, &format!("http://127.0.0.1:{OLLAMA_PORT}")),
         }
     }

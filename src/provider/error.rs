@@ -154,6 +154,9 @@ impl ProviderError {
         let is_plan = model.endpoint.is_plan();
         let (kind, template) = match self.kind {
             Kind::Transient(_) | Kind::Spoilt => (FailureKind::Server, "fault.server"),
+            Kind::Unreachable if model.endpoint.vendor().is_some() => {
+                (FailureKind::Unreachable, "fault.offline")
+            }
             Kind::Unreachable => (FailureKind::Unreachable, "fault.unreachable"),
             Kind::Key if is_plan => (FailureKind::Key, "fault.plan_refused"),
             Kind::Billing if is_plan => (FailureKind::Billing, "fault.plan_limit"),

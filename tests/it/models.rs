@@ -209,3 +209,11 @@ fn a_template_that_wants_roles_to_alternate_gets_user_messages_joined() {
     assert_eq!(messages.as_array().unwrap().len(), 2);
     assert_eq!(messages[1]["content"], "first\n\nsecond");
 }
+
+#[test]
+fn an_ollama_out_of_reach_is_named_by_its_variable() {
+    let mut site = Site::new().without_model();
+    site.set("CHAT_MODEL_PROVIDER", "ollama");
+    site.set("OLLAMA_HOST", "127.0.0.1:1");
+    has(site.run(&["exec", "hi", "-m", "any"]).ended(1).err, "OLLAMA_HOST");
+}

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::support::model_at;
+use crate::protocol::Wire;
 use crate::provider::error::{Kind, ProviderError};
 use crate::provider::image_limits::ImageFault;
 
@@ -97,4 +99,11 @@ fn the_cause_behind_openrouter_is_shown_and_matched() {
     let error = response(400, json!({"error": wrapped}));
     assert_eq!((&error.kind, error.window()), (&Kind::Overflow, Some(200_000)));
     assert!(error.message.starts_with("Provider returned error: prompt is too long"));
+}
+
+#[test]
+fn a_vendor_out_of_reach_is_not_blamed_on_its_address() {
+    let model = model_at(Wire::Chat, "https://api.openai.com");
+    let message = ProviderError::new(Kind::Unreachable, "m".to_owned()).explain(&model).message;
+    assert!(message.contains("HTTPS_PROXY") && !message.contains("BASE_URL"), "{message}");
 }
