@@ -27,6 +27,13 @@ static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     .ok()
 });
 
+/// The full name of a git commit.
+static GIT_HASH: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?-u:\b)([0-9a-f]{40}|commit [0-9a-f]{64})(?-u:\b)").ok());
+/// Some keys look like a hash, so beside one of these words a hash is taken for a key.
+const KEY_WORDS: [&str; 9] =
+    ["key", "token", "secret", "passw", "credential", "bearer", "密码", "密钥", "令牌"];
+
 /// Every write passes this.
 pub fn check(memory: &Memory, settings: &Settings) -> Result<()> {
     let said = &memory.text;
@@ -48,5 +55,16 @@ pub fn check(memory: &Memory, settings: &Settings) -> Result<()> {
 
 fn holds_secret(said: &str, Settings { secrets, .. }: &Settings) -> bool {
     let has_known_key = secrets.has_mask(&secrets.hide(said));
-    has_known_key || SECRET.as_ref().is_none_or(|secret| secret.is_match(said))
+    has_known_key || SECRET.as_ref().is_none_or(|secret| secret.is_match(&without_hashes(said)))
+}
+
+/// Each hash is made too short to be a secret by its length alone.
+fn without_hashes(said: &str) -> String {
+    let lower = said.to_lowercase();
+    match GIT_HASH.as_ref() {
+        Some(hash) if !KEY_WORDS.iter().any(|word| lower.contains(word)) => {
+            hash.replace_all(said, "0".repeat(20)).into_owned()
+        }
+        _ => said.to_owned(),
+    }
 }

@@ -166,6 +166,7 @@ fn a_secret_or_an_essay_cannot_be_added() {
         "the password is hunter2",
         "数据库密码：abc123xyz",
         "postgres://me:pw@db",
+        "Log in with the token 9b9c390d41f2a7c3e5b8061f4a2d9c7e3b5a1f08",
         &long,
     ] {
         has(site.run(&["memory", "add", text]).ended(1).err, "Not remembered");
@@ -206,6 +207,14 @@ fn only_the_chosen_labels_can_be_used() {
 fn what_only_looks_like_a_secret_can_be_added() {
     let site = Site::new();
     site.ok(&["memory", "add", "Run npm-check-updates on pk_orders_order_id."]);
+}
+
+#[test]
+fn a_git_hash_can_be_added() {
+    let site = Site::new();
+    let said = "Stay on 9b9c390d41f2a7c3e5b8061f4a2d9c7e3b5a1f08 of the parser.";
+    site.ok(&["memory", "add", said]);
+    assert_eq!(remembered(&site), [said]);
 }
 
 #[test]
