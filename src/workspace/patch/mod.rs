@@ -1,6 +1,7 @@
 //! Patches that a model writes. `parse` splits one into `Hunk`s for each file, and `apply` places
-//! them by their content. A line number only chooses between equal places.
+//! them by their content and their `@@` anchors. A line number only chooses between equal places.
 
+mod anchor;
 mod parse;
 mod place;
 
@@ -53,6 +54,16 @@ pub fn apply(original: &str, hunks: &[Hunk]) -> Result<String, String> {
 fn explain(misfit: Misfit, number: usize, hunk: &Hunk, text: &str) -> String {
     match misfit {
         Misfit::NoMatch => format!("hunk {number} does not match. {}", nearest(text, &hunk.old)),
+        Misfit::NoAnchor(anchor) => {
+            format!(
+                "hunk {number} has `@@ {anchor}`, but there is no such line. {}",
+                nearest(text, &anchor)
+            )
+        }
+        Misfit::Elsewhere(line) => format!(
+            "hunk {number} matches at line {line}, but not where its `@@` line or \
+             `*** End of File` puts it."
+        ),
         Misfit::Ambiguous(lines) => {
             format!("hunk {number} matches at lines {lines:?}. Give it more context.")
         }
@@ -84,6 +95,44 @@ mod tests {
             ("if x {\n\ty\n}\n", "@@\n-    y\n+    z\n", "if x {\n\tz\n}\n"),
         ] {
             assert_eq!(patched(text, hunks).as_deref(), Ok(expected), "{hunks:?}");
+        }
+    }
+
+    const CLASSES: &str = "class A:\n  def f():\n    x\n  def fg():\n    x\n    y\n\
+        class B:\n  def f():\n    x\n";
+
+    #[test]
+    fn anchors_and_the_end_mark_choose_the_place() {
+        for (hunk, line) in [
+            ("@@ def fg():\n+    new\n", 5),
+            ("@@ def fg\n-    x\n+    new\n", 5),
+            ("@@ def fg(): @@\n   def fg():\n+    new\n", 5),
+            ("@@ class A:\n@@   def f\n-    x\n+    new\n", 3),
+            ("@@ class B:\n@@   def f():\n+    new\n", 9),
+            ("@@ class B\n-    x\n+    new\n", 9),
+            ("@@ y\n-    x\n+    new\n", 9),
+            ("@@\n     x\n+    new\n*** End of File\n", 10),
+            ("@@ class B:\n+    new\n*** End of File\n", 10),
+            ("@@ -3 +3 @@ not a line\n-    x\n+    new\n", 3),
+        ] {
+            let after = patched(CLASSES, hunk).unwrap();
+            assert_eq!(after.lines().position(|text| text == "    new"), Some(line - 1), "{hunk}");
+        }
+    }
+
+    #[test]
+    fn a_hunk_that_is_not_where_its_marks_point_is_refused() {
+        for (hunk, reason) in [
+            ("@@ def h():\n+z\n", "no such line"),
+            ("@@ class B:\n@@ def fg():\n+z\n", "no such line"),
+            ("@@ def f():\n+z\n", "lines [3, 9]"),
+            ("@@ def f():\n-    x\n", "lines [3, 9]"),
+            ("@@ class A:\n-    x\n", "lines [3, 5]"),
+            ("@@ def f():\n-    y\n", "at line 6, but not"),
+            ("@@\n-    y\n*** End of File\n", "at line 6, but not"),
+        ] {
+            let error = patched(CLASSES, hunk).unwrap_err();
+            assert!(error.contains(reason), "{hunk}: {error}");
         }
     }
 
@@ -126,10 +175,13 @@ mod tests {
             "diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ \"b/\\303g\"\n",
             "@@ -1,2 +1,2 @@\n a\n-b\n+é\n\\ No newline at end of file\n",
         );
-        crate::text::fuzz::run(&[seed], |text| {
-            for file in parse(text).unwrap_or_default() {
-                _ = apply("a\r\nb\n\ta\nb", &file.hunks);
-            }
-        });
+        crate::text::fuzz::run(
+            &[seed, "*** Update File: f\n@@ a\n@@ b\n-b\n+c\n*** End of File\n"],
+            |text| {
+                for file in parse(text).unwrap_or_default() {
+                    _ = apply("a\r\nb\n\ta\nb", &file.hunks);
+                }
+            },
+        );
     }
 }

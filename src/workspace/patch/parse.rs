@@ -17,6 +17,10 @@ pub struct FilePatch {
 pub struct Hunk {
     /// Where the header says that it starts, from 1.
     pub line: Option<usize>,
+    /// The lines that its `@@` lines name, the outermost first.
+    pub anchors: Vec<String>,
+    /// It is marked `*** End of File`.
+    pub is_at_end: bool,
     pub old: String,
     pub new: String,
     /// The old side is marked "No newline at end of file".
@@ -53,7 +57,7 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch>, String> {
     }
     if parser.files.is_empty() {
         let problem = "The patch names no file. Start each file with `--- a/PATH` and \
-            `+++ b/PATH`, and each hunk with `@@`.";
+            `+++ b/PATH`, or with `*** Update File: PATH`, and each hunk with `@@`.";
         return Err(problem.to_owned());
     }
     Ok(parser.files)
@@ -81,6 +85,15 @@ fn hunk_goes_on(following: &[&str]) -> bool {
 fn header_path(name: &str) -> Option<String> {
     let path = unquote(name.split('\t').next().unwrap_or_default());
     if path == "/dev/null" { None } else { Some(path) }
+}
+
+/// The text after `@@`, unless the header has line numbers, or a stand-in for them.
+fn anchor(header: &str) -> Option<String> {
+    let text = header.strip_prefix("@@")?.trim();
+    let has_numbers = text.starts_with('-') && (text.contains(" +") || text.ends_with("@@"));
+    let text = text.trim_start_matches("...").trim_start().trim_start_matches("@@");
+    let text = text.trim_end_matches("@@").trim();
+    (!has_numbers && !text.is_empty()).then(|| text.to_owned())
 }
 
 /// The permissions in a git mode such as `100755`.
@@ -177,11 +190,16 @@ impl Parser {
             let number = line
                 .strip_prefix("@@ -")
                 .and_then(|range| range.split([',', ' ']).next()?.parse::<u32>().ok());
-            hunks.push(Hunk { line: number.map(|number| number as usize), ..Hunk::default() });
+            let stacked = hunks.pop_if(|hunk| hunk.old.is_empty() && hunk.new.is_empty());
+            let mut anchors = stacked.map(|hunk| hunk.anchors).unwrap_or_default();
+            anchors.extend(anchor(line));
+            let line = number.map(|number| number as usize);
+            hunks.push(Hunk { line, anchors, ..Hunk::default() });
             self.in_header = false;
             self.blanks = 0;
         }
         let Some(hunk) = hunks.last_mut() else { return Ok(()) };
+        hunk.is_at_end |= line.trim_end() == "*** End of File";
         match line.chars().next() {
             None => self.blanks += 1,
             Some('\\') => {
