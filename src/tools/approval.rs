@@ -170,7 +170,7 @@ impl Approved {
             let context = runner.context.clone();
             off_thread(move || follow_up(&context)).await?;
         }
-        if let Some(remark) = &prepared.remark {
+        for remark in prepared.remark.iter().chain(&prepared.ignored) {
             output.result.remark(remark);
         }
         output.cap(runner.context.result_limit());

@@ -5,8 +5,11 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::prepared::OrError;
+use super::context::Context;
+use super::prepared::{OrError, PreparedCall};
+use super::tool::Tool;
 use crate::protocol::Call;
+use crate::text;
 
 /// The schema of an argument type, with only what every provider takes and a model needs.
 pub fn schema<T: JsonSchema>() -> Value {
@@ -37,8 +40,41 @@ fn compact(schema: &Value) -> Map<String, Value> {
     kept
 }
 
+/// Has the tool prepare the call. The outcome names the arguments that the tool does not take.
+pub fn prepare<T: Tool>(
+    context: &mut Context,
+    call: &Call,
+    schema: &Value,
+) -> OrError<PreparedCall> {
+    let fields = parse(call, schema)?;
+    let mut ignored = Vec::new();
+    for (name, value) in &fields {
+        let is_taken = schema["properties"].get(name).is_some() || T::UNLISTED.contains(&&**name);
+        if !is_taken && !value.is_null() {
+            ignored.push(name.clone());
+        }
+    }
+    let outcome = from_fields::<T>(fields, call, schema).and_then(|tool| tool.prepare(context));
+    if ignored.is_empty() {
+        return outcome;
+    }
+    let remark = format!("ignored arguments: {}", text::some_of(ignored));
+    match outcome {
+        Ok(prepared) => Ok(PreparedCall { ignored: Some(remark), ..prepared }),
+        Err(error) => Err(format!("{error}\n[{remark}]")),
+    }
+}
+
 pub fn typed<T: DeserializeOwned>(call: &Call, schema: &Value) -> OrError<T> {
-    serde_json::from_value(parse(call, schema)?.into()).map_err(|error| {
+    from_fields(parse(call, schema)?, call, schema)
+}
+
+fn from_fields<T: DeserializeOwned>(
+    fields: Map<String, Value>,
+    call: &Call,
+    schema: &Value,
+) -> OrError<T> {
+    serde_json::from_value(fields.into()).map_err(|error| {
         format!("Bad arguments: {error}. {} takes {}", call.name, schema["properties"])
     })
 }

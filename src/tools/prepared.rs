@@ -21,6 +21,8 @@ pub struct PreparedCall {
     pub(super) action: Action,
     /// What the model is told beside the result, such as that the user changed the call.
     pub(super) remark: Option<String>,
+    /// The remark that names the arguments which had no effect.
+    pub(super) ignored: Option<String>,
     /// Runs on a worker thread once the action has succeeded.
     pub(super) after_success: Option<FollowUp>,
 }
@@ -45,7 +47,7 @@ type FollowUp = Box<dyn FnOnce(&Context) -> Result<()> + Send>;
 
 impl PreparedCall {
     pub fn new(access: Access, action: Action) -> Self {
-        Self { access, action, remark: None, after_success: None }
+        Self { access, action, remark: None, ignored: None, after_success: None }
     }
 
     /// A call that touches nothing, and whose result is this.

@@ -56,7 +56,7 @@ impl Builtin {
             kind: T::KIND,
             priority: T::PRIORITY,
             schema: arguments::schema::<T>,
-            prepare: |context, call, schema| arguments::typed::<T>(call, schema)?.prepare(context),
+            prepare: arguments::prepare::<T>,
         }
     }
 

@@ -16,6 +16,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const DESCRIPTION: &str;
     const KIND: ToolKind;
     const PRIORITY: Priority = Priority::Ordinary;
+    /// The fields that the schema skips. Models know them from other agents.
+    const UNLISTED: &[&str] = &[];
 
     /// Works out what the call would do, without doing it. This runs on a worker thread.
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall>;
