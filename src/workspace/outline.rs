@@ -1,7 +1,9 @@
 //! What a source file defines, and where its pieces begin.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use tree_sitter::Node;
 
 use super::syntax;
@@ -11,6 +13,17 @@ use crate::text;
 const DEFINING: [&str; 7] =
     ["_item", "_definition", "_declaration", "_specifier", "_spec", "_declarator", "_def"];
 const CALLABLE: [&str; 4] = ["function", "method", "constructor", "lambda"];
+
+/// How a definition starts in most languages, and a notebook's cell.
+static DEFINING_LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"^\s*((public|private|protected|internal|static|final|abstract|override|open|export|local",
+        r"|async|pub|data|sealed) )*(def|defp|defmodule|class|module|func|fun|fn|function|sub|struct",
+        r"|enum|interface|trait|object|protocol|extension|namespace) [A-Za-z_]",
+        r"|^\s*(public|private|protected|internal) [^=;]*\(|^[A-Za-z0-9_]+\(\) *\{|^<<< cell ",
+    ))
+    .ok()
+});
 
 /// Something that a source file defines and names, such as a type or a function.
 pub struct Definition {
@@ -125,10 +138,34 @@ fn name_of<'a>(node: Node, source: &'a str) -> Option<&'a str> {
         .filter(|name| !name.contains(char::is_whitespace))
 }
 
+/// Where no grammar finds any: a document's headings, or the lines that look like definitions.
+fn guessed_definitions(path: &Path, source: &str) -> Vec<Definition> {
+    let is_markdown = path.extension().is_some_and(|ending| ending == "md" || ending == "mdx");
+    let mut definitions = Vec::new();
+    let mut in_fence = false;
+    for (line, text) in source.lines().enumerate() {
+        in_fence ^= text.starts_with("```");
+        let level = text.len() - text.trim_start_matches('#').len();
+        let depth = if is_markdown && !in_fence && level > 0 && text[level..].starts_with(' ') {
+            level.saturating_sub(2)
+        } else if !is_markdown && DEFINING_LINE.as_ref().is_some_and(|start| start.is_match(text)) {
+            usize::from(text.starts_with([' ', '\t']))
+        } else {
+            continue;
+        };
+        definitions.push(Definition { line, name: String::new(), depth });
+    }
+    definitions
+}
+
 /// The first line of each definition with its number, in about `budget` bytes at most. To fit,
 /// inner definitions are left out and lines are clipped.
 pub fn outline(path: &Path, source: &str, budget: usize) -> Option<String> {
-    let mut definitions = structure(path, source)?.definitions;
+    let mut definitions =
+        structure(path, source).map(|found| found.definitions).unwrap_or_default();
+    if definitions.is_empty() {
+        definitions = guessed_definitions(path, source);
+    }
     definitions.dedup_by_key(|definition| definition.line);
     let lines: Vec<&str> = source.lines().collect();
     let list = |deepest: usize, width: usize| {
