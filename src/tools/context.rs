@@ -13,7 +13,7 @@ use crate::journal::Journal;
 use crate::memory::Memories;
 use crate::policy::Policy;
 use crate::services::{Grants, Services, sources_of};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, names};
 
 /// What a tool can look at while it prepares a call. It can go to another thread.
 #[derive(Clone)]
@@ -59,6 +59,21 @@ impl Context {
     /// empty.
     pub(super) fn sources_of(&self, path: &Path) -> Vec<PathBuf> {
         sources_of(path, &self.settings, &self.workspace.project)
+    }
+
+    /// For a path that does not exist, a sentence that offers one which looks the same, or nothing.
+    pub(super) fn near_name(&self, path: &Path) -> String {
+        let Some(near) = names::look_alike(path).filter(|near| !self.policy.hides(near)) else {
+            return String::new();
+        };
+        let mut escaped = String::new();
+        for unit in self.workspace.show(&near).encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte) if byte.is_ascii() => escaped.push(byte.into()),
+                _ => escaped += &format!("\\u{unit:04x}"),
+            }
+        }
+        format!(" Did you mean \"{escaped}\" (as JSON)? It differs only in case or Unicode form.")
     }
 
     /// Like `resolve`, but a link at the end is meant itself.

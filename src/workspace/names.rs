@@ -1,10 +1,14 @@
 //! Finding files by their names.
 
 use std::cmp::Reverse;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher};
 use tokio_util::sync::CancellationToken;
+use unicode_normalization::UnicodeNormalization;
 
 use super::access::walk;
 use super::paths::Workspace;
@@ -27,4 +31,20 @@ pub fn best_matches<T: AsRef<str>>(query: &str, paths: impl IntoIterator<Item = 
     found.sort_by(|(a, _), (b, _)| a.as_ref().cmp(b.as_ref()));
     found.sort_by_key(|(path, score)| (Reverse(*score), path.as_ref().len()));
     found.into_iter().map(|(path, _)| path).collect()
+}
+
+/// For a path that does not exist, one that differs only in case or in Unicode form.
+pub fn look_alike(path: &Path) -> Option<PathBuf> {
+    let folded = |name: &OsStr| name.to_string_lossy().nfkc().collect::<String>().to_lowercase();
+    let mut found = PathBuf::new();
+    for part in path {
+        if found.join(part).symlink_metadata().is_ok() {
+            found.push(part);
+            continue;
+        }
+        let wanted = folded(part);
+        let names = fs::read_dir(&found).ok()?.flatten().map(|entry| entry.file_name());
+        found.push(names.filter(|name| folded(name) == wanted).min()?);
+    }
+    (found != path).then_some(found)
 }

@@ -36,8 +36,8 @@ fn list(context: &Context, path: &Path) -> OrError<Output> {
     let shown = context.workspace.show(path);
     let mut entries = BTreeMap::new();
     for source in context.sources_of(path) {
-        let listed =
-            fs::read_dir(source).map_err(|error| format!("Cannot list {shown}: {error}."))?;
+        let listed = fs::read_dir(source)
+            .map_err(|error| format!("Cannot list {shown}: {error}.{}", context.near_name(path)))?;
         for entry in listed.flatten() {
             entries.entry(entry.file_name()).or_insert(entry);
         }
