@@ -4,7 +4,7 @@
 //! `patch` work out its new text, `diff` shows the change, and `write::Writer` stores it. The
 //! `tracker` finds what a command changed in the files, `git` what it changed in the repository,
 //! and `state` reads and restores a path for an undo.
-//! `lines`, `syntax`, `outline` and `picture` serve reading. `instructions` and `library` load the
+//! `lines`, `syntax`, `outline`, `notebook` and `picture` serve reading. `instructions` and `library` load the
 //! Markdown files that steer the agent.
 
 mod access;
@@ -15,6 +15,7 @@ pub mod instructions;
 pub mod library;
 pub mod lines;
 pub mod names;
+pub mod notebook;
 pub mod outline;
 pub mod patch;
 mod paths;

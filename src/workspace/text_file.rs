@@ -18,6 +18,8 @@ pub struct TextFile<'a> {
     encoding: &'static Encoding,
     /// Some bytes did not decode, and stand in `text` as U+FFFD.
     lossy: bool,
+    /// Its lines end in a lone `\r`, which stands in `text` as `\n`.
+    pub has_cr_endings: bool,
 }
 
 impl<'a> TextFile<'a> {
@@ -40,13 +42,18 @@ impl<'a> TextFile<'a> {
         let (encoding, bom_length) = sniff(bytes)?;
         let (bom, body) = bytes.split_at(bom_length);
         let (text, lossy) = encoding.decode_without_bom_handling(body);
-        Some(Self { text: text.into_owned(), bom, body, encoding, lossy })
+        let has_cr_endings = !text.contains('\n') && text.trim_end().contains('\r');
+        let text = if has_cr_endings { text.replace('\r', "\n") } else { text.into_owned() };
+        Some(Self { text, bom, body, encoding, lossy, has_cr_endings })
     }
 
     /// The file's bytes with `new` as its text. Unchanged text keeps its very bytes.
     pub fn with_text(&self, new: &str) -> Result<Vec<u8>, String> {
+        let keeps_cr = self.has_cr_endings && !new.contains("\r\n");
+        let with_cr = keeps_cr.then(|| new.replace('\n', "\r"));
+        let stored = with_cr.as_deref().unwrap_or(new);
         if self.encoding == UTF_8 && !self.lossy {
-            return Ok([self.bom, new.as_bytes()].concat());
+            return Ok([self.bom, stored.as_bytes()].concat());
         }
         let changes = changed_spans(&self.text, new);
         let edges: Vec<usize> =
@@ -56,12 +63,12 @@ impl<'a> TextFile<'a> {
         let mut copied = 0;
         for (change, edges) in changes.into_iter().zip(byte_edges.chunks_exact(2)) {
             bytes.extend_from_slice(&self.body[copied..edges[0]]);
-            bytes.extend(self.encode(&new[change.new])?);
+            bytes.extend(self.encode(&stored[change.new])?);
             copied = edges[1];
         }
         bytes.extend_from_slice(&self.body[copied..]);
         let (read_back, _) = self.encoding.decode_without_bom_handling(&bytes[self.bom.len()..]);
-        if read_back != new {
+        if read_back != stored {
             return Err(format!(
                 "the new text cannot be written exactly in the file's encoding, {}",
                 self.encoding.name()

@@ -5,7 +5,6 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::files;
 use crate::policy::{Touch, is_secret};
 use crate::protocol::{ToolKind, ToolResult};
 use crate::tools::context::Context;
@@ -14,10 +13,13 @@ use crate::tools::listing::{self, LineRange};
 use crate::tools::output::{Output, REMARK_BYTES};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
+use crate::workspace::notebook::{self, Notebook};
 use crate::workspace::outline::outline;
 use crate::workspace::{TextFile, lines};
 
 const OUTLINE_HEADING: &str = "\nOutline of the whole file:\n";
+/// How much of its start goes with the outline of a file that does not fit.
+const OPENING_BYTES: usize = 6000;
 
 /// A call that reads a file, or some of its lines.
 #[derive(Deserialize, JsonSchema)]
@@ -59,9 +61,23 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     let shown = context.workspace.show(path);
     // Before the lines, so that a change in between makes the model's copy count as stale.
     let bytes = TextFile::read(source).ok().flatten();
+    if bytes.as_ref().is_some_and(|bytes| bytes.starts_with(b"%PDF-")) {
+        let quoted = shlex::try_quote(&shown).unwrap_or_default();
+        return Err(format!(
+            "{shown} is a PDF, which read_file cannot show. \
+             For its text, run `pdftotext -layout {quoted} -`, or use a library such as pypdf."
+        ));
+    }
+    let file = bytes.as_deref().and_then(TextFile::decode);
+    let cells = file.as_ref().and_then(|file| Some(Notebook::parse(path, &file.text)?.text()));
+    let with_newlines = file.as_ref().filter(|file| file.has_cr_endings).map(|file| &file.text);
     let read_within = |budget| {
-        lines::read_file(source, range.first, range.count, budget, &context.cancel)
-            .map_err(|error| format!("Cannot read {shown}: {error}."))
+        let LineRange { first, count } = range;
+        let excerpt = match cells.as_ref().or(with_newlines) {
+            Some(text) => lines::read(text.as_bytes(), first, count, budget, true, &context.cancel),
+            None => lines::read_file(source, first, count, budget, &context.cancel),
+        };
+        excerpt.map_err(|error| format!("Cannot read {shown}: {error}.{}", context.near_name(path)))
     };
     let budget = context.result_limit() - REMARK_BYTES;
     let mut excerpt = read_within(budget)?;
@@ -70,11 +86,11 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     let mut map = String::new();
     if range.is_everything()
         && !excerpt.is_whole()
-        && let Some(text) = bytes.as_deref().and_then(files::decode)
-        && let Some(outline) = outline(path, &text, budget / 2)
+        && let Some(text) = cells.as_ref().or(file.as_ref().map(|file| &file.text))
+        && let Some(outline) = outline(path, text, budget / 2)
     {
         map = format!("{OUTLINE_HEADING}{outline}");
-        excerpt = read_within(budget.saturating_sub(outline.len() + 40))?;
+        excerpt = read_within(budget.saturating_sub(outline.len() + 40).min(OPENING_BYTES))?;
     }
 
     let seen_lines = if excerpt.is_whole() {
@@ -87,6 +103,9 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     let count = Some(excerpt.count);
     let text = listing::excerpt(excerpt)? + &map;
     let mut output = Output::from(ToolResult { count, ..ToolResult::ok(text) });
+    if cells.is_some() {
+        output.result.remark(notebook::HOW_TO_EDIT);
+    }
     if let Some(bytes) = bytes
         && source == path
     {
