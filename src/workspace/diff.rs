@@ -1,5 +1,7 @@
 //! The difference between two states of a file, as the user sees it.
 
+use std::ops::Range;
+
 use similar::{ChangeTag, TextDiff};
 
 use super::spans::{DIFF_TIMEOUT, split_lines};
@@ -38,6 +40,25 @@ pub fn cut(diff: &mut FileDiff) {
     if diff.hunks.len() > READABLE_BYTES {
         diff.hunks = format!("{}\n\\ …\n", text::head(&diff.hunks, READABLE_BYTES));
     }
+}
+
+/// The new lines of each change, counted from 1. Where lines were only removed, the range is empty.
+pub fn changed_lines(diff: &FileDiff) -> Vec<Range<usize>> {
+    let mut changes: Vec<Range<usize>> = Vec::new();
+    let mut number = 1;
+    for line in diff.hunks.lines() {
+        if line.starts_with("@@") {
+            let start = line.split('+').nth(1).and_then(|range| range.split([',', ' ']).next());
+            number = start.and_then(|start| start.parse().ok()).unwrap_or(1).max(1);
+        } else if line.starts_with(' ') {
+            number += 1;
+        } else if line.starts_with(['+', '-']) {
+            let start = changes.pop_if(|last| last.end == number).map_or(number, |last| last.start);
+            number += usize::from(line.starts_with('+'));
+            changes.push(start..number);
+        }
+    }
+    changes
 }
 
 pub fn too_large(path: String) -> FileDiff {

@@ -1,20 +1,41 @@
 //! `apply_patch`.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::policy::Touch;
-use crate::protocol::{ToolKind, ToolResult};
+use crate::protocol::{ToolKind, ToolResult, ToolSpec};
 use crate::tools::context::Context;
 use crate::tools::edits::target::{Target, stage};
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
 use crate::workspace::patch::{self, FilePatch};
 
+const DESCRIPTION_FOR_GPT: &str = "Change many files, all or nothing:\n*** Begin Patch\n\
+    *** Update File: PATH\n*** Move to: PATH (optional)\n@@ class or def line (optional, stackable)\n \
+    context\n-old\n+new\n*** Add File: PATH\n+line\n*** Delete File: PATH\n*** End Patch";
+
+/// Tells a GPT model of the patch format that it was trained on. Any model may use either.
+pub fn word_for_model(mut tools: Vec<ToolSpec>, model: &str) -> Vec<ToolSpec> {
+    let model = model.to_lowercase();
+    let mut words = model.split(|c: char| !c.is_ascii_alphanumeric());
+    if words.any(|word| {
+        word.starts_with("gpt") && word != "gptq" || ["codex", "o3", "o4"].contains(&word)
+    }) && let Some(tool) = tools.iter_mut().find(|tool| tool.name == ApplyPatch::NAME)
+    {
+        DESCRIPTION_FOR_GPT.clone_into(&mut tool.description);
+    }
+    tools
+}
+
 /// A call that changes many files by one diff, all or nothing.
 #[derive(Deserialize, JsonSchema)]
 pub struct ApplyPatch {
     patch: String,
+    #[schemars(skip)]
+    cwd: Option<String>,
 }
 
 impl Tool for ApplyPatch {
@@ -22,13 +43,19 @@ impl Tool for ApplyPatch {
     const DESCRIPTION: &str = "Apply a unified diff to many files, all or nothing. /dev/null \
         creates or deletes; two names rename.";
     const KIND: ToolKind = ToolKind::Patch;
+    const UNLISTED: &[&str] = &["cwd"];
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         // Nothing is staged for later calls unless the whole patch applies.
         let mut trial = context.clone();
         let mut edits = Vec::new();
         let mut moved = Vec::new();
-        for file in patch::parse(&self.patch)? {
+        for mut file in patch::parse(&self.patch)? {
+            if let Some(folder) = &self.cwd {
+                for name in file.from.iter_mut().chain(&mut file.to) {
+                    *name = Path::new(folder).join(&name).display().to_string();
+                }
+            }
             let Some(name) = file.from.as_ref().or(file.to.as_ref()) else { continue };
             let leaves_its_place = file.from.is_some() && file.from != file.to;
             let path =
@@ -68,12 +95,12 @@ fn patched(source: &Target, name: &str, file: &FilePatch) -> OrError<Vec<u8>> {
     let is_new = file.from.is_none();
     match &source.bytes {
         None if is_new => patch::apply("", &file.hunks).map(String::into_bytes),
-        None => Err(format!("{name} does not exist.")),
+        None => Err(format!("{name} does not exist.{}", source.near_name)),
         Some(_) if is_new => Err(format!("{name} exists already.")),
         Some(_) if file.to.is_some() && source.path.is_symlink() => {
             Err(format!("{name} is a link. Move it with a command."))
         }
         Some(bytes) if file.hunks.is_empty() => Ok(bytes.clone()),
-        Some(_) => source.rewritten(|text| patch::apply(text, &file.hunks)),
+        Some(_) => source.edited(|text| patch::apply(text, &file.hunks)),
     }
 }

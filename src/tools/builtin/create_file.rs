@@ -32,6 +32,9 @@ impl Tool for CreateFile {
             Some(bytes) if !target.is_seen && !bytes.is_empty() => {
                 return Ok(target.refuse(why_unseen(context, &target, bytes)));
             }
+            Some(_) if self.content.starts_with("<<< cell") => {
+                target.edited(|_| Ok(self.content.clone()))?
+            }
             Some(_) => target.rewritten(|text| Ok(edit::overwrite(text, &self.content)))?,
         };
         let mut edit = target.change_to(Some(after));

@@ -23,7 +23,8 @@ impl Tool for DeleteFile {
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         let target = Target::open(context, context.resolve_entry(&self.path)?)?;
         if target.bytes.is_none() {
-            let refusal = ToolResult::error(format!("{} does not exist.", target.shown));
+            let refusal =
+                ToolResult::error(format!("{} does not exist.{}", target.shown, target.near_name));
             return Ok(target.refuse(refusal));
         }
         stage(context, vec![target.change_to(None)])

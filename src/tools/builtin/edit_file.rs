@@ -19,6 +19,8 @@ pub struct EditFile {
     /// Replace every match
     #[serde(default)]
     all: bool,
+    #[schemars(skip)]
+    expected_replacements: Option<usize>,
 }
 
 impl Tool for EditFile {
@@ -27,13 +29,14 @@ impl Tool for EditFile {
         "Replace text in a file. `old` must match one place: quote enough lines, as they are.";
     const KIND: ToolKind = ToolKind::Edit;
     const PRIORITY: Priority = Priority::Essential;
+    const UNLISTED: &[&str] = &["expected_replacements"];
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         if self.old == self.new {
             return Err("`old` and `new` are the same.".to_owned());
         }
         let target = Target::open(context, context.resolve(&self.path)?)?;
-        match target.rewritten(|text| self.replace_in(text)) {
+        match target.edited(|text| self.replace_in(text)) {
             Ok(after) => stage(context, vec![target.change_to(Some(after))]),
             Err(error) => Ok(target.refuse(ToolResult::error(error))),
         }
@@ -43,7 +46,16 @@ impl Tool for EditFile {
 impl EditFile {
     fn replace_in(&self, text: &str) -> OrError<String> {
         if !self.old.is_empty() {
-            edit::replace(text, &self.old, &self.new, self.all)
+            let mut all = self.all;
+            if let Some(expected @ 2..) = self.expected_replacements {
+                let old = self.old.replace("\r\n", "\n");
+                let count = text.replace("\r\n", "\n").matches(&old).count();
+                if count != expected {
+                    return Err(format!("`old` occurs {count} times, not {expected}."));
+                }
+                all = true;
+            }
+            edit::replace(text, &self.old, &self.new, all)
         } else if text.is_empty() {
             Ok(self.new.clone())
         } else {

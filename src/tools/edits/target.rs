@@ -10,6 +10,7 @@ use crate::text::t;
 use crate::tools::context::Context;
 use crate::tools::output::Output;
 use crate::tools::prepared::{Action, OrError, PreparedCall};
+use crate::workspace::notebook::Notebook;
 use crate::workspace::{TextFile, diff};
 
 /// A file as it is, or as the step's earlier edits will leave it.
@@ -20,6 +21,8 @@ pub struct Target {
     pub bytes: Option<Vec<u8>>,
     /// The model has seen all of it in this state.
     pub is_seen: bool,
+    /// If there is no file, a sentence that offers a near name, or nothing.
+    pub near_name: String,
 }
 
 impl Target {
@@ -27,25 +30,50 @@ impl Target {
         let shown = context.workspace.show(&path);
         if let Some(earlier) = context.staged.get(&path) {
             let bytes = earlier.after.clone();
-            return Ok(Self { is_seen: earlier.is_known, path, shown, bytes });
+            return Ok(Self {
+                is_seen: earlier.is_known,
+                path,
+                shown,
+                bytes,
+                near_name: String::new(),
+            });
         }
         let bytes = bytes_at(&path).map_err(|error| format!("Cannot change {shown}: {error}."))?;
         let set = context.journal.working_set();
         let is_seen =
             bytes.as_ref().is_none_or(|bytes| set.seen_whole(&shown) == Some(&Hash::of(bytes)));
-        Ok(Self { path, shown, bytes, is_seen })
+        let near_name = context.near_name(&path);
+        Ok(Self { path, shown, bytes, is_seen, near_name })
     }
 
     /// The file's bytes after `change` has been made to its text.
     pub fn rewritten(&self, change: impl FnOnce(&str) -> OrError<String>) -> OrError<Vec<u8>> {
         let shown = &self.shown;
         let Some(bytes) = &self.bytes else {
-            return Err(format!("{shown} does not exist. Use create_file for a new file."));
+            return Err(format!(
+                "{shown} does not exist.{} Use create_file for a new file.",
+                self.near_name
+            ));
         };
         let file = TextFile::decode(bytes).ok_or_else(|| format!("{shown} is a binary file."))?;
         change(&file.text)
             .and_then(|text| file.with_text(&text))
             .map_err(|error| format!("{shown} was not changed: {error}"))
+    }
+
+    /// Like `rewritten`, on the text that the model reads: of a notebook, that is its cells.
+    pub fn edited(&self, change: impl Fn(&str) -> OrError<String>) -> OrError<Vec<u8>> {
+        self.rewritten(|text| {
+            let Some(notebook) = Notebook::parse(&self.path, text) else { return change(text) };
+            match change(&notebook.text()) {
+                Ok(cells) => notebook.with_text(&cells),
+                // What the cells do not show, such as metadata, is quoted as JSON.
+                Err(error) => change(text)
+                    .ok()
+                    .filter(|json| Notebook::parse(&self.path, json).is_some())
+                    .ok_or(error),
+            }
+        })
     }
 
     pub fn change_to(self, after: Option<Vec<u8>>) -> Edit {

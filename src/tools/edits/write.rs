@@ -12,6 +12,7 @@ use crate::text;
 use crate::tools::context::Runner;
 use crate::tools::output::Output;
 use crate::undo::Undo;
+use crate::workspace::notebook::Notebook;
 use crate::workspace::{TextFile, diff, state, syntax};
 
 pub async fn apply(runner: &Runner, edits: Vec<Edit>) -> Result<Output> {
@@ -142,14 +143,19 @@ fn report(edits: Vec<Edit>) -> Output {
     let mut lines = Vec::new();
     for mut edit in edits {
         let FileDiff { path, added, removed, .. } = &edit.diff;
+        let before = text_of(edit.before.as_deref());
+        let after = text_of(edit.after.as_deref());
+        let place = || landing(&edit, &before, &after);
         lines.push(match (&edit.before, &edit.after) {
+            // The diff of a moved file starts with a remark, and has only what changed on the way.
+            (None, _) if edit.diff.hunks.starts_with('\\') => {
+                format!("Created {path} (+{added}){}.", place())
+            }
             (None, _) => format!("Created {path} (+{added})."),
             (_, None) if *removed == 0 => format!("Deleted {path}."),
             (_, None) => format!("Deleted {path} (-{removed})."),
-            (Some(_), Some(_)) => format!("Edited {path} (+{added} -{removed})."),
+            (Some(_), Some(_)) => format!("Edited {path} (+{added} -{removed}){}.", place()),
         });
-        let before = text_of(edit.before.as_deref());
-        let after = text_of(edit.after.as_deref());
         lines.extend(syntax::new_error(&edit.path, &before, &after));
         if let Some(bytes) = edit.after
             && edit.is_known
@@ -161,6 +167,26 @@ fn report(edits: Vec<Edit>) -> Output {
     }
     output.result.output = lines.join("\n");
     output
+}
+
+/// Says at which lines an edit landed, as the model would read them now.
+fn landing(edit: &Edit, before: &str, after: &str) -> String {
+    let cells = |json| Some(Notebook::parse(&edit.path, json)?.text().into_bytes());
+    let places = match cells(before).zip(cells(after)) {
+        Some((old, new)) => {
+            diff::changed_lines(&diff::between(String::new(), Some(&old), Some(&new)))
+        }
+        None => diff::changed_lines(&edit.diff),
+    };
+    let named = text::some_of(places.iter().map(|lines| match lines.len() {
+        0 | 1 => lines.start.to_string(),
+        _ => format!("{}-{}", lines.start, lines.end - 1),
+    }));
+    match &places[..] {
+        [] => String::new(),
+        [only] if only.len() <= 1 => format!(" at line {named}"),
+        _ => format!(" at lines {named}"),
+    }
 }
 
 fn text_of(bytes: Option<&[u8]>) -> String {
