@@ -28,6 +28,7 @@ mod summary;
 mod tool;
 
 pub use approval::{Approved, Judged, Pending, judge};
+pub use builtin::word_for_model;
 pub use calls::{list_call, read_call, unwrap_call, users_command};
 pub use commands::command::Command;
 pub use commands::jobs::Jobs;

@@ -118,9 +118,12 @@ impl Head {
             system::prompt(settings.system_prompt.as_deref(), mode, &settings.workspace, files);
         prompt += &system::skills(&self.skills, window);
         let has_other_tools = !services.hub.servers.is_empty() || !self.scripts.is_empty();
+        let models = turn.agent.controls.models();
+        let model =
+            models.known_chat().map(|client| client.model().name.clone()).unwrap_or_default();
         Setup {
             system: turn.agent.journal.as_logged(&prompt),
-            tools: tools::offered(mode, window, has_other_tools),
+            tools: tools::word_for_model(tools::offered(mode, window, has_other_tools), &model),
             mode,
         }
     }

@@ -18,7 +18,7 @@ mod remember;
 mod run_terminal_cmd;
 mod update_plan;
 
-pub use apply_patch::ApplyPatch;
+pub use apply_patch::{ApplyPatch, word_for_model};
 pub use call_tool::CallTool;
 pub use codebase_search::CodebaseSearch;
 pub use create_file::CreateFile;
