@@ -1,18 +1,31 @@
 //! How the reading tools word what they found.
 
-use globset::{GlobBuilder, GlobMatcher};
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet};
 
 use crate::protocol::ToolResult;
 use crate::workspace::lines::Excerpt;
 
-/// A pattern without a slash matches at any depth.
-pub fn glob(pattern: &str) -> Result<GlobMatcher, String> {
+/// A pattern without a slash matches at any depth. Brackets also match themselves, and a folder
+/// that exists under one of `bases` matches only itself.
+pub fn glob(pattern: &str, bases: &[&Path]) -> Result<GlobSet, String> {
     let pattern = pattern.trim_start_matches("./");
-    let anchored = if pattern.contains('/') { pattern.to_owned() } else { format!("**/{pattern}") };
-    match GlobBuilder::new(&anchored).literal_separator(true).build() {
-        Ok(glob) => Ok(glob.compile_matcher()),
-        Err(error) => Err(format!("Bad glob: {error}.")),
-    }
+    let build = |pattern: &str| {
+        let depth = if pattern.contains('/') { "" } else { "**/" };
+        GlobBuilder::new(&format!("{depth}{pattern}")).literal_separator(true).build()
+    };
+    let exists = |end: &usize| bases.iter().any(|base| base.join(&pattern[..*end]).is_dir());
+    let folder_end = pattern.rmatch_indices('/').map(|(at, _)| at).find(exists).unwrap_or(0);
+    let (folder, rest) = pattern.split_at(folder_end);
+    let folder = globset::escape(folder);
+    let as_written = build(&format!("{folder}{rest}"));
+    let as_names = build(&format!("{folder}{}", rest.replace('[', "\\[").replace(']', "\\]")));
+    let globs = match (as_written, as_names) {
+        (Err(error), Err(_)) => return Err(format!("Bad glob: {error}.")),
+        (first, second) => first.into_iter().chain(second),
+    };
+    GlobSet::new(globs).map_err(|error| format!("Bad glob: {error}."))
 }
 
 /// The first `most` of these lines, and a remark if there are more.

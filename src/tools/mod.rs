@@ -14,6 +14,7 @@ mod calls;
 mod commands;
 mod context;
 mod edits;
+mod hits;
 mod image;
 mod listing;
 mod on_demand;

@@ -11,6 +11,7 @@ mod editing;
 mod endurance;
 mod exec;
 mod extending;
+mod file_kinds;
 mod first_run;
 mod gateways;
 mod hosted;

@@ -1,28 +1,29 @@
 //! `grep_search`, on ripgrep's libraries.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use globset::GlobMatcher;
+use globset::GlobSet;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use ignore::WalkState;
+use ignore::types::{Types, TypesBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::files::sniff;
 use crate::protocol::ToolKind;
 use crate::sys::{LockExt, LogErr};
-use crate::text;
 use crate::tools::context::Context;
+use crate::tools::hits::{self, Hits, Listing, MOST_MATCHES};
 use crate::tools::listing;
 use crate::tools::output::Output;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
 use crate::workspace::{self, TextFile};
 
-const MOST_MATCHES: usize = 500;
-const LONGEST_MATCH: usize = 300;
+const MOST_CONTEXT: usize = 200;
 
 /// A call that searches the text of files for a pattern.
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +34,22 @@ pub struct GrepSearch {
     path: Option<String>,
     /// Such as *.py
     glob: Option<String>,
+    /// Lines around each match
+    context: Option<usize>,
+    #[schemars(skip)]
+    before: Option<usize>,
+    #[schemars(skip)]
+    after: Option<usize>,
+    #[schemars(skip)]
+    ignore_case: Option<bool>,
+    #[schemars(skip)]
+    literal: Option<bool>,
+    #[schemars(skip)]
+    limit: Option<usize>,
+    #[schemars(skip)]
+    output_mode: Option<Listing>,
+    #[schemars(skip)]
+    r#type: Option<String>,
 }
 
 impl Tool for GrepSearch {
@@ -40,45 +57,61 @@ impl Tool for GrepSearch {
     const DESCRIPTION: &str = "Search file contents. Gives path:line:text. Skips ignored files.";
     const KIND: ToolKind = ToolKind::Search;
     const PRIORITY: Priority = Priority::Essential;
+    const UNLISTED: &[&str] =
+        &["before", "after", "ignore_case", "literal", "limit", "output_mode", "type"];
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         let start = context.resolve(self.path.as_deref().unwrap_or("."))?;
         let filter = match self.glob.as_deref() {
             None | Some("") => None,
             Some(pattern) => Some(NameFilter {
-                glob: listing::glob(pattern.trim_start_matches('!'))?,
+                glob: listing::glob(
+                    pattern.trim_start_matches('!'),
+                    &[&start, &context.workspace.root],
+                )?,
                 excludes: pattern.starts_with('!'),
             }),
         };
-        let as_regex = matcher(&self.query, false);
+        let as_regex = self.matcher(self.literal == Some(true));
         let search = Search {
             start: start.clone(),
             filter,
             is_plain_text: as_regex.is_err(),
-            matcher: as_regex.or_else(|error| matcher(&self.query, true).map_err(|_| error))?,
+            matcher: as_regex.or_else(|error| self.matcher(true).map_err(|_| error))?,
             is_ascii: self.query.is_ascii(),
+            types: self.file_types()?,
+            before: self.before.or(self.context).unwrap_or(0).min(MOST_CONTEXT),
+            after: self.after.or(self.context).unwrap_or(0).min(MOST_CONTEXT),
+            listing: self.output_mode.unwrap_or_default(),
+            most: self.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX).min(MOST_MATCHES),
             found: Mutex::default(),
+            entries: AtomicUsize::new(0),
         };
         Ok(PreparedCall::read(start, |context| search.run(context)))
     }
 }
 
-fn matcher(query: &str, as_plain_text: bool) -> OrError<RegexMatcher> {
-    let mut builder = RegexMatcherBuilder::new();
-    builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).fixed_strings(as_plain_text);
-    builder.build(query).map_err(|error| format!("Bad regex: {error}"))
+impl GrepSearch {
+    fn matcher(&self, as_plain_text: bool) -> OrError<RegexMatcher> {
+        let mut builder = RegexMatcherBuilder::new();
+        builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
+        builder.fixed_strings(as_plain_text).case_insensitive(self.ignore_case == Some(true));
+        builder.build(&self.query).map_err(|error| format!("Bad regex: {error}"))
+    }
+
+    /// The files of ripgrep's type of this name, such as `py`.
+    fn file_types(&self) -> OrError<Types> {
+        let Some(name) = self.r#type.as_deref().filter(|name| !name.is_empty()) else {
+            return Ok(Types::empty());
+        };
+        let types = TypesBuilder::new().add_defaults().select(name).build();
+        types.map_err(|error| format!("Bad type: {error}. Use `glob`."))
+    }
 }
 
 struct NameFilter {
-    glob: GlobMatcher,
+    glob: GlobSet,
     excludes: bool,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Match {
-    path: String,
-    number: u64,
-    line: String,
 }
 
 /// One search, which the walk's threads share.
@@ -89,7 +122,16 @@ struct Search {
     /// The query was no valid regex.
     is_plain_text: bool,
     is_ascii: bool,
-    found: Mutex<Vec<Match>>,
+    types: Types,
+    /// Lines of context.
+    before: usize,
+    after: usize,
+    listing: Listing,
+    most: usize,
+    /// By each file's path as it is shown.
+    found: Mutex<BTreeMap<String, Hits>>,
+    /// How many matches or files there are to list so far.
+    entries: AtomicUsize,
 }
 
 impl Search {
@@ -97,12 +139,7 @@ impl Search {
         for source in context.sources_of(&self.start) {
             self.search_under(context, &source)?;
         }
-        let mut found = self.found.locked();
-        found.sort();
-        found.dedup();
-        let lines =
-            found.iter().map(|found| format!("{}:{}:{}", found.path, found.number, found.line));
-        let mut result = listing::matches(lines.collect(), MOST_MATCHES);
+        let mut result = hits::list(self.found.locked().iter(), self.listing, self.most);
         if self.is_plain_text {
             result.output.insert_str(0, "[not a valid regex, so searched for as plain text]\n");
         }
@@ -112,12 +149,18 @@ impl Search {
     /// `source` is where the files under `start` are kept.
     fn search_under(&self, context: &Context, source: &Path) -> OrError<()> {
         if let Err(error) = source.metadata() {
-            return Err(format!("Cannot search {}: {error}.", context.workspace.show(&self.start)));
+            let shown = context.workspace.show(&self.start);
+            return Err(format!(
+                "Cannot search {shown}: {error}.{}",
+                context.near_name(&self.start)
+            ));
         }
         let search = self;
-        workspace::walk(source).build_parallel().run(|| {
+        workspace::walk(source).types(self.types.clone()).build_parallel().run(|| {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
+                .before_context(search.before)
+                .after_context(search.after)
                 .heap_limit(Some(16 << 20))
                 .build();
             // A matcher of its own spares each thread the others' locks.
@@ -131,7 +174,9 @@ impl Search {
                 {
                     search.search_file(context, &mut searcher, &matcher, entry.path(), &path);
                 }
-                if context.cancel.is_cancelled() || search.found.locked().len() > MOST_MATCHES {
+                if context.cancel.is_cancelled()
+                    || search.entries.load(Ordering::Relaxed) > MOST_MATCHES
+                {
                     return WalkState::Quit;
                 }
                 WalkState::Continue
@@ -163,29 +208,20 @@ impl Search {
         source: &Path,
         path: &Path,
     ) {
-        let sink = sinks::Bytes(|number, line| {
-            let next = Match { path: context.workspace.show(path), number, line: clipped(line) };
-            let mut found = self.found.locked();
-            found.push(next);
-            Ok(found.len() <= MOST_MATCHES)
-        });
+        let mut hits = Hits::new(self.listing);
+        searcher.search_path(matcher, source, &mut hits).log_err();
         // Only a query that is not ASCII can miss because of a file's encoding.
-        if !self.is_ascii
+        if (!self.is_ascii || hits.has_cr_endings)
             && let Ok(Some(bytes)) = TextFile::read(source)
             && let Some(file) = TextFile::decode(&bytes)
         {
-            searcher.search_slice(matcher, file.text.as_bytes(), sink).log_err();
-        } else {
-            searcher.search_path(matcher, source, sink).log_err();
+            hits = Hits::new(self.listing);
+            searcher.search_slice(matcher, file.text.as_bytes(), &mut hits).log_err();
+        }
+        if hits.matches > 0 {
+            let entries = if self.listing == Listing::Content { hits.matches } else { 1 };
+            self.entries.fetch_add(entries, Ordering::Relaxed);
+            self.found.locked().entry(context.workspace.show(path)).or_insert(hits);
         }
     }
-}
-
-fn clipped(line: &[u8]) -> String {
-    let line = &line[..line.len().min(4 * LONGEST_MATCH)];
-    let decoded = match sniff(line) {
-        Some((encoding, _)) => encoding.decode(line).0,
-        None => String::from_utf8_lossy(line),
-    };
-    text::clip(decoded.trim_end(), LONGEST_MATCH).into_owned()
 }
