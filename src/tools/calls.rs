@@ -12,6 +12,7 @@ use super::commands::command::Command;
 use super::context::Context;
 use super::prepared::PreparedCall;
 use super::summary::summarized;
+use super::synonyms::translate;
 use super::tool::Tool;
 use crate::protocol::Call;
 use crate::services::Reach;
@@ -48,13 +49,14 @@ pub fn users_command(context: &Context, line: &str) -> Approved {
     Approved::typed_by_user(command_call(line), PreparedCall::run(command))
 }
 
-/// The call that `call_tool` stands for. Any other stands for itself.
+/// What a model's call stands for: the one inside `call_tool`, and in our own terms.
 pub fn unwrap_call(call: &Call) -> Call {
+    let mut call = call.clone();
     if call.name == CallTool::NAME
-        && let Ok(wrapper) = arguments::typed::<CallTool>(call, &arguments::schema::<CallTool>())
+        && let Ok(wrapper) = arguments::typed::<CallTool>(&call, &arguments::schema::<CallTool>())
     {
         let arguments = wrapper.arguments.map_or("{}".to_owned(), |given| given.to_string());
-        return summarized(Call::new(call.id.clone(), wrapper.name, arguments));
+        call = Call::new(call.id, wrapper.name, arguments);
     }
-    summarized(call.clone())
+    summarized(translate(&call).unwrap_or(call))
 }

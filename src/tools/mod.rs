@@ -26,6 +26,7 @@ pub mod scripts;
 pub mod served;
 mod servers;
 mod summary;
+mod synonyms;
 mod tool;
 
 pub use approval::{Approved, Judged, Pending, judge};

@@ -4,6 +4,7 @@
 mod acp;
 mod approvals;
 mod architecture;
+mod arguments;
 mod caps;
 mod context;
 mod controls;

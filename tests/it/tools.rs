@@ -37,7 +37,7 @@ fn a_bad_call_is_told_how_to_mend_itself() {
     let cases = [
         (call("teleport", json!({})), "The tools are: read_file"),
         (call("read_file", json!("{\"path\": ")), "not valid JSON"),
-        (call("read_file", json!({"file": "x"})), "missing field `path`"),
+        (call("read_file", json!({"where": "x"})), "missing field `path`"),
         (read("missing.py"), "No such file"),
         (read("image.bin"), "binary file of 6 B"),
         (call("read_file", json!({"path": "calc.py", "offset": 9})), "there are 2 lines"),
@@ -87,7 +87,7 @@ fn a_mention_attaches_a_file_under_the_rules_of_a_read() {
 fn a_file_can_be_edited_in_the_step_that_creates_it() {
     let site = Site::new();
     let results = site.act([create("a/b.txt", "one\n").with(edit("a/b.txt", "one", "two"))]);
-    assert_eq!(results, ["Created a/b.txt (+1).", "Edited a/b.txt (+1 -1)."]);
+    assert_eq!(results, ["Created a/b.txt (+1).", "Edited a/b.txt (+1 -1) at line 1."]);
     assert_eq!(site.read("a/b.txt"), "two\n");
 }
 
