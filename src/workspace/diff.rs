@@ -18,7 +18,14 @@ pub fn between(path: String, before: Option<&[u8]>, after: Option<&[u8]>) -> Fil
     if let Some(old) = TextFile::decode(before)
         && let Some(new) = TextFile::decode(after)
     {
-        return unified(path, &old.text, &new.text);
+        if old.has_cr_endings && new.has_cr_endings {
+            return unified(path, &old.text, &new.text);
+        }
+        // Carriage returns that come or go are part of the change, and must be seen.
+        let as_stored = |file: TextFile| {
+            if file.has_cr_endings { file.text.replace('\n', "\r") } else { file.text }
+        };
+        return unified(path, &as_stored(old), &as_stored(new));
     }
     let before = text::size(before.len() as u64);
     let after = text::size(after.len() as u64);
