@@ -144,7 +144,7 @@ fn result(result: &ToolResult, workspace: &Path) -> SessionUpdate {
     } else {
         result.diffs.iter().flat_map(|diff| diffs(diff, workspace)).collect()
     };
-    let status = if result.ok { ToolStatus::Completed } else { ToolStatus::Failed };
+    let status = if result.went_well() { ToolStatus::Completed } else { ToolStatus::Failed };
     call_update(result.call.clone(), status, content)
 }
 

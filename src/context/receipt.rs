@@ -1,6 +1,6 @@
 //! What stands in for stale output: a mark with the id of its entry and a few facts about it.
 
-use crate::protocol::{EntryId, ToolKind, ToolResult};
+use crate::protocol::{EntryId, FailedPart, ToolKind, ToolResult};
 use crate::text::{self, test_report};
 
 const MARK: &str = "[archived #";
@@ -17,6 +17,7 @@ pub fn facts(result: &ToolResult) -> String {
         }
         None => {}
     }
+    facts.extend(result.failed_parts.iter().take(MOST_FAILURES).map(FailedPart::for_model));
     for diff in result.diffs.iter().take(5) {
         facts.push(format!("{} +{} -{}", diff.path, diff.added, diff.removed));
     }

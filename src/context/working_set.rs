@@ -135,6 +135,14 @@ impl WorkingSet {
         self.items.iter().any(|item| wording::is_note_starting(item.text(), start))
     }
 
+    /// The latest note in view that starts like this.
+    pub fn last_note(&self, start: &str) -> Option<&str> {
+        self.items
+            .iter()
+            .map(|item| item.text())
+            .rfind(|text| wording::is_note_starting(text, start))
+    }
+
     /// Whether the result of a call with this id is in view.
     pub fn has_call(&self, id: &str) -> bool {
         let answers =

@@ -91,7 +91,7 @@ impl TextPrinter {
     }
 
     fn result(&self, result: &ToolResult) {
-        let mark = if result.ok { "✓" } else { "✗" };
+        let mark = if result.went_well() { "✓" } else { "✗" };
         let line =
             format!("{mark} {}  {}  {}", verb(&result.tool), result.target, result.summary());
         report(line.trim_end());

@@ -108,6 +108,6 @@ fn program(runtime: Runtime, settings: &Settings) -> Result<Program> {
         folder: settings.workspace.clone(),
         env: env.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
         unset: unset.collect(),
-        sandbox: None,
+        ..Program::default()
     })
 }

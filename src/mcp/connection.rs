@@ -69,7 +69,7 @@ impl Connector<'_> {
                     env: env.clone(),
                     folder: folder.clone(),
                     unset: self.settings.secrets.variables(),
-                    sandbox: None,
+                    ..Program::default()
                 };
                 self.over_stdio(program, mode).await
             }

@@ -34,5 +34,5 @@ pub use hosts::{Endpoint, Host};
 pub use permissions::{Confinement, Policy};
 pub use rule::Rule;
 pub use secret::is_secret;
-pub use shell::Script;
+pub use shell::{Script, syntax_tree};
 pub use verdict::{Verdict, Why};

@@ -34,8 +34,18 @@ pub struct Child {
 impl Program {
     /// Starts the program. `streams` are its standard input, output and error.
     pub async fn spawn(&self, streams: [OwnedFd; 3]) -> io::Result<Child> {
+        self.spawn_with(streams, None).await
+    }
+
+    /// Like `spawn`, and the program also has `side_file` open, as `SIDE_FILE`.
+    pub async fn spawn_with(
+        &self,
+        streams: [OwnedFd; 3],
+        side_file: Option<OwnedFd>,
+    ) -> io::Result<Child> {
         let (ours, theirs) = UnixStream::pair()?;
         let mut files = vec![theirs.as_fd()];
+        files.extend(side_file.as_ref().map(AsFd::as_fd));
         files.extend(streams.iter().map(AsFd::as_fd));
         if let Some(sandbox) = &self.sandbox
             && let Some(namespaces) = sandbox.namespaces
@@ -56,8 +66,11 @@ impl Program {
         drop(theirs);
         drop(streams);
 
-        let order =
-            Order::Run { program: Box::new(self.clone()), folder: self.folder.clone().into() };
+        let order = Order::Run {
+            program: Box::new(self.clone()),
+            folder: self.folder.clone().into(),
+            has_side_file: side_file.is_some(),
+        };
         Child::send_order(keeper, ours, &order).await
     }
 }

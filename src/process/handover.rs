@@ -14,8 +14,8 @@ use rustix::net::{
 
 /// The argument that makes elpis run as a keeper.
 pub const KEEPER_ARGUMENT: &str = "__keep";
-/// Room for a socket, three streams and three namespaces.
-const SPACE: usize = rustix::cmsg_space!(ScmRights(7));
+/// Room for a socket, a side file, three streams and three namespaces.
+const SPACE: usize = rustix::cmsg_space!(ScmRights(8));
 
 /// Our end of the socket that is a keeper's standard input. Once this closes, the keeper leaves
 /// after its program.

@@ -18,8 +18,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
 use super::handover::{self, KEEPER_ARGUMENT};
-use super::messages::{Order, Program, Report};
-use super::{sandbox, sockets};
+use super::messages::{Order, Program, Report, SIDE_FILE};
+use super::{sandbox, sockets, terminal};
 
 /// Between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(300);
@@ -45,8 +45,9 @@ fn obey(socket: &UnixStream, mut passed: impl Iterator<Item = OwnedFd>) -> io::R
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line)?;
     match serde_json::from_str(&line)? {
-        Order::Run { program, folder } => {
-            let first = start(Program { folder: folder.into(), ..*program }, passed)?;
+        Order::Run { program, folder, has_side_file } => {
+            let side_file = if has_side_file { passed.next() } else { None };
+            let first = start(Program { folder: folder.into(), ..*program }, side_file, passed)?;
             keep(first, socket)
         }
         Order::HoldNamespaces(layers) => {
@@ -82,7 +83,11 @@ fn keep(first: Pid, socket: &UnixStream) -> io::Result<()> {
 }
 
 /// Starts the program. `passed` are its three streams, and then the namespaces of its sandbox.
-fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Result<Pid> {
+fn start(
+    program: Program,
+    side_file: Option<OwnedFd>,
+    mut passed: impl Iterator<Item = OwnedFd>,
+) -> io::Result<Pid> {
     // Only the first call has anything to do.
     _ = rustix::process::setsid();
     #[cfg(target_os = "linux")]
@@ -91,7 +96,12 @@ fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Res
     let mut stream = || passed.next().ok_or(io::ErrorKind::InvalidInput);
     let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(name);
-    command.args(arguments).current_dir(program.folder).process_group(0);
+    command.args(arguments).current_dir(program.folder);
+    if program.has_terminal {
+        terminal::attach(&mut command);
+    } else {
+        command.process_group(0);
+    }
     command.stdin(stream()?).stdout(stream()?).stderr(stream()?);
     for name in program.unset {
         command.env_remove(name);
@@ -104,7 +114,22 @@ fn start(program: Program, mut passed: impl Iterator<Item = OwnedFd>) -> io::Res
         let layer_mounts = held_mounts.as_ref().map(AsRawFd::as_raw_fd);
         sandbox::confine(&mut command, sandbox::Sandbox { namespaces, layer_mounts, ..sandbox })?;
     }
+    // After the sandbox, which closes all that is inherited.
+    if let Some(file) = side_file {
+        hand_down(&mut command, file);
+    }
     Ok(Pid::from_child(&command.spawn()?))
+}
+
+/// Has the program start with this file open as `SIDE_FILE`.
+fn hand_down(command: &mut Command, file: OwnedFd) {
+    // SAFETY: `dup2` takes no pointer, and the closure keeps the file open.
+    unsafe {
+        command.pre_exec(move || match libc::dup2(file.as_raw_fd(), SIDE_FILE) {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        });
+    }
 }
 
 /// Reaps children until there are none, and reports when `first` ends.

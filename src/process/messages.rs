@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::sandbox::{Layer, Sandbox};
 
+/// The descriptor under which a program finds its side file. Scripts use far lower ones.
+pub const SIDE_FILE: i32 = 213;
+
 /// A program to run, and the conditions to run it in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -20,6 +23,8 @@ pub struct Program {
     pub env: Vec<(String, String)>,
     /// Variables of ours that the program must not inherit.
     pub unset: Vec<String>,
+    /// Its standard input is a terminal, which is to be its controlling one.
+    pub has_terminal: bool,
 }
 
 /// What a keeper is asked to do.
@@ -28,6 +33,7 @@ pub enum Order {
     Run {
         program: Box<Program>,
         folder: OsString,
+        has_side_file: bool,
     },
     /// Make namespaces with these layers, and stay in them to supply sockets until that line closes.
     HoldNamespaces(Vec<Layer>),

@@ -15,11 +15,13 @@ mod namespaces;
 mod piped;
 mod sandbox;
 mod sockets;
+mod terminal;
 
 pub use child::{Child, null};
 pub use clean::OutputCleaner;
-pub use messages::{Program, Report};
+pub use messages::{Program, Report, SIDE_FILE};
 pub use namespaces::Namespaces;
 pub use piped::Piped;
 pub use sandbox::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Layer, Replacement, Sandbox, landlock_version};
 pub use sockets::{SocketKind, Sockets};
+pub use terminal::Terminal;

@@ -29,6 +29,9 @@ pub struct ToolResult {
     pub not_run: Option<NotRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit: Option<i32>,
+    /// The failures within a command line. That of its last command is in `exit` instead.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_parts: Vec<FailedPart>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub millis: Option<u64>,
     /// The user let it run outside the sandbox.
@@ -46,6 +49,24 @@ pub struct ToolResult {
     pub seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+}
+
+/// A simple command that failed, whatever the exit status of the line around it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedPart {
+    pub command: String,
+    pub status: i32,
+}
+
+impl FailedPart {
+    pub fn for_model(&self) -> String {
+        format!("`{}` exited {}", text::one_line(&self.command, 80), self.status)
+    }
+
+    fn for_user(&self) -> String {
+        let command = text::one_line(&self.command, 30);
+        t!("result.part_failed", command = command, status = self.status)
+    }
 }
 
 /// Why a call did not run.
@@ -86,6 +107,11 @@ impl ToolResult {
     /// Whether the user ran this command, so that it answers no call of the model's.
     pub fn is_users_command(&self) -> bool {
         self.call.is_empty()
+    }
+
+    /// Whether it worked, and no part of it failed. This decides its mark on screen.
+    pub fn went_well(&self) -> bool {
+        self.ok && self.failed_parts.is_empty()
     }
 
     /// Why the user rejected the call, if they said.
@@ -151,6 +177,11 @@ impl ToolResult {
                 NotRun::Denied => t!("result.denied"),
                 NotRun::Interrupted => t!("result.interrupted"),
             });
+        }
+        if let Some(part) = self.failed_parts.last()
+            && self.exit.is_none_or(|status| status == 0 || status == part.status)
+        {
+            return Some(part.for_user());
         }
         if let Some(status) = self.exit {
             return Some(t!("result.exit", status = status));

@@ -84,7 +84,7 @@ fn result_as_markdown(result: &ToolResult) -> String {
     if result.diffs.is_empty() {
         body = text::fenced("", &result.output);
     }
-    let mark = if result.ok { "✓" } else { "✗" };
+    let mark = if result.went_well() { "✓" } else { "✗" };
     let verb = verb(&result.tool);
     format!("{mark} **{verb}** `` {} `` {}\n\n{body}\n", result.target, result.summary())
 }

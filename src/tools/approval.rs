@@ -60,6 +60,10 @@ fn policy_around(prepared: &PreparedCall, policy: &Policy) -> Policy {
             policy.confinement = Confinement::Missing;
         }
     }
+    // What is typed at a job runs in that job's sandbox, however harmless it looks.
+    if matches!(&prepared.action, Action::Run(command) if command.typed_into.is_some()) {
+        policy.has_read_only_sandbox = false;
+    }
     policy
 }
 
@@ -160,7 +164,7 @@ impl Approved {
                 }
             }
             Action::Write(edits) => edits::write::apply(runner, edits).await?,
-            Action::Run(command) => commands::run::run(runner, &call, command).await?,
+            Action::Run(command) => commands::run::run(runner, &call, *command).await?,
             Action::Task(task) => task(runner.clone(), call.clone()).await?,
             Action::Permit(_) => ToolResult::ok("Allowed.").into(),
         };

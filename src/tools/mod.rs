@@ -34,6 +34,7 @@ pub use builtin::word_for_model;
 pub use calls::{list_call, read_call, unwrap_call, users_command};
 pub use commands::command::Command;
 pub use commands::jobs::Jobs;
+pub use commands::scope;
 pub use context::{Context, Runner};
 pub use edits::edit::Edit;
 pub use on_demand::on_demand_note;

@@ -34,7 +34,7 @@ pub enum Action {
     /// Runs on a worker thread, beside the other reads of its step.
     Read(Reader),
     Write(Vec<Edit>),
-    Run(Command),
+    Run(Box<Command>),
     /// Anything else, which runs on the session's thread and so must not block.
     Task(Task),
     /// Lets an external agent do what these details show.
@@ -64,7 +64,7 @@ impl PreparedCall {
     }
 
     pub(super) fn run(command: Command) -> Self {
-        Self::new(command.access(), Action::Run(command))
+        Self::new(command.access(), Action::Run(Box::new(command)))
     }
 
     pub(super) fn task(

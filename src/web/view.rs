@@ -75,7 +75,7 @@ fn result(result: &ToolResult) -> Item {
             verb: verb(&result.tool),
             target: result.target.clone(),
         },
-        ok: result.ok,
+        ok: result.went_well(),
         summary: result.summary(),
         output: text::ends(&result.output, KEPT_OUTPUT).to_string(),
         diffs: result.diffs.iter().map(FileDiff::visible).collect(),

@@ -150,7 +150,7 @@ fn nothing_of_one_commands_setting_reaches_the_next() {
     let first = json!({"command": "basename $PWD; echo $X", "cwd": "sub", "env": {"X": "1"}});
     let results =
         site.act([call("run_terminal_cmd", first), shell("ls"), shell("touch made; echo $X")]);
-    assert_eq!([&results[0], &results[2]], ["sub\n1\n[exit 0]", "\n[exit 0]"]);
+    assert_eq!([&results[0], &results[2]], ["sub\n1\n[exit 0]", "\n[exit 0]\n[changed: made]"]);
     assert!(site.exists("made"));
 }
 

@@ -215,7 +215,7 @@ fn for_command(command: &Command, situation: &Situation) -> Dialog<Decision> {
     };
     dialog.question.details.extend(describe(command, situation.workspace));
 
-    if is_sandboxed && !policy.read_only {
+    if is_sandboxed && !policy.read_only && command.typed_into.is_none() {
         if escalation.is_some() {
             dialog.offer(Decision::Approve, Choice::new('y', Role::Accept, t!("choice.sandboxed")));
         }
@@ -228,7 +228,7 @@ fn for_command(command: &Command, situation: &Situation) -> Dialog<Decision> {
             dialog.offer(Decision::ApproveWith(Reach::Anywhere), outside);
         }
     }
-    if command.escalate.is_none() && command.script.is_none() {
+    if command.escalate.is_none() && command.script.is_none() && command.typed_into.is_none() {
         offer_amending(&mut dialog, command.line.clone(), "command.sh".to_owned());
     }
     dialog
@@ -245,6 +245,9 @@ fn describe(command: &Command, workspace: &Workspace) -> Vec<Detail> {
             |(name, value): &(String, String)| format!("{name}={}", text::shell_word(value));
         let variables: Vec<String> = command.env.iter().map(assign).collect();
         details.push(Detail::Text(t!("gate.with_env", variables = variables.join(" "))));
+    }
+    if let Some(id) = command.typed_into {
+        details.push(Detail::Text(t!("gate.typed_into", id = id)));
     }
     if command.background {
         details.push(Detail::Text(t!("gate.in_background")));

@@ -16,6 +16,8 @@ fn command(line: &str, escalate: Option<&str>) -> PreparedCall {
         env: Vec::new(),
         stdin: None,
         background: false,
+        tty: false,
+        typed_into: None,
         escalate: escalate.map(str::to_owned),
         reach: Reach::Workspace,
         timeout: Duration::ZERO,
@@ -23,7 +25,7 @@ fn command(line: &str, escalate: Option<&str>) -> PreparedCall {
         masked: Default::default(),
     };
     let access = named(ToolKind::Run, command.access());
-    PreparedCall::new(access, Action::Run(command))
+    PreparedCall::new(access, Action::Run(Box::new(command)))
 }
 
 fn creation(name: &str) -> PreparedCall {

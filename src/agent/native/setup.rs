@@ -7,10 +7,11 @@ use crate::agent::turn::Turn;
 use crate::context::system;
 use crate::mcp::Fitness;
 use crate::protocol::{Detail, Entry, MCP_PREFIX, Mode, Notice, Question, Result, Setup};
+use crate::services::Grants;
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::scripts::{self, ScriptTool};
-use crate::tools::{self, Context};
+use crate::tools::{self, Context, scope};
 use crate::workspace::{instructions, library};
 
 /// How long a run with nobody to type meanwhile waits for its servers.
@@ -82,6 +83,7 @@ impl Head {
             let note = format!("{} and all in it count as the workspace too.", folder.display());
             journal.note_once(note).await?;
         }
+        tell_of_commands(turn).await?;
         let mode = turn.mode();
         let now = (mode, turn.agent.window());
         if self.made_for.replace(now) == Some(now) {
@@ -121,12 +123,26 @@ impl Head {
         let models = turn.agent.controls.models();
         let model =
             models.known_chat().map(|client| client.model().name.clone()).unwrap_or_default();
-        Setup {
-            system: turn.agent.journal.as_logged(&prompt),
-            tools: tools::word_for_model(tools::offered(mode, window, has_other_tools), &model),
-            mode,
-        }
+        let mut tools = tools::word_for_model(tools::offered(mode, window, has_other_tools), &model);
+        scope::describe(&mut tools, &scope::sentence(settings.sandbox, settings.network));
+        Setup { system: turn.agent.journal.as_logged(&prompt), tools, mode }
     }
+}
+
+/// Notes the jobs that have ended, and a network that is no longer as the model was told.
+async fn tell_of_commands(turn: &Turn<'_>) -> Result<()> {
+    const CHANGED: &str = "For each command from now on: ";
+    let journal = &turn.agent.journal;
+    for news in turn.agent.jobs.take_news() {
+        journal.note(news).await?;
+    }
+    let settings = &turn.agent.services.settings;
+    let now = scope::sentence(settings.sandbox, turn.agent.controls.has_network());
+    let is_known = match journal.working_set().last_note(CHANGED) {
+        Some(note) => note.contains(&now),
+        None => now == scope::sentence(settings.sandbox, settings.network),
+    };
+    if is_known { Ok(()) } else { journal.note(format!("{CHANGED}{now}")).await }
 }
 
 async fn wait_for_servers(turn: &Turn<'_>) {

@@ -15,4 +15,5 @@ mod script;
 mod spelling;
 mod wrappers;
 
+pub use parse::syntax_tree;
 pub use script::{ReadOnly, Script, SimpleCommand, Word};

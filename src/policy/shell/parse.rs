@@ -65,7 +65,8 @@ impl Script {
     }
 }
 
-fn syntax_tree(source: &str) -> Option<Tree> {
+/// `None` for a source that would take too long to parse.
+pub fn syntax_tree(source: &str) -> Option<Tree> {
     if source.len() > LONGEST || source.matches('|').count() > MOST_PIPES {
         return None;
     }

@@ -1,7 +1,6 @@
 //! `run_terminal_cmd`. Running it is in `commands`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,12 +9,10 @@ use serde_json::Value;
 use crate::protocol::{SandboxKind, ToolKind};
 use crate::services::vet_git;
 use crate::text;
-use crate::tools::commands::command::Command;
+use crate::tools::commands::command::{Command, timeout_of};
 use crate::tools::context::Context;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::{Priority, Tool};
-
-const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// A call that runs a shell command.
 #[derive(Deserialize, JsonSchema)]
@@ -32,6 +29,9 @@ pub struct RunTerminalCmd {
     /// Leave it running as a job, such as a server
     #[serde(default)]
     background: bool,
+    /// A job with a terminal, to write to
+    #[serde(default)]
+    tty: bool,
     /// Why it must run outside the sandbox; the user decides
     #[schemars(with = "Option<String>")]
     escalate: Option<Value>,
@@ -39,7 +39,7 @@ pub struct RunTerminalCmd {
 
 impl Tool for RunTerminalCmd {
     const NAME: &str = "run_terminal_cmd";
-    const DESCRIPTION: &str = "Run a command in a new bash, with no terminal. It is sandboxed: it \
+    const DESCRIPTION: &str = "Run a command in a new bash. It is sandboxed: it \
         can write only to the workspace and temporary folders, and new hosts ask the user. Use the file \
         tools to read and edit.";
     const KIND: ToolKind = ToolKind::Run;
@@ -58,12 +58,12 @@ impl Tool for RunTerminalCmd {
             command.env.push((name, text::of_json(&value)));
         }
         command.stdin = self.stdin.filter(|text| !text.is_empty());
-        command.background = self.background;
-        if let Some(seconds) = self.timeout
-            && seconds > 0.0
-        {
-            command.timeout = Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT_SECONDS));
+        if self.tty && command.stdin.is_some() {
+            return Err("With `tty`, give the input with `job` instead of `stdin`.".to_owned());
         }
+        command.tty = self.tty;
+        command.background = self.background || self.tty;
+        command.timeout = timeout_of(self.timeout).unwrap_or(command.timeout);
         // Some models take it for a flag.
         if let Some(reason) = self.escalate.as_ref().map(text::of_json)
             && !matches!(reason.trim(), "" | "false")

@@ -76,6 +76,10 @@ impl Capture {
         }
     }
 
+    pub fn unfinished(&self) -> String {
+        self.cleaner.unfinished().to_string()
+    }
+
     /// The last few lines, for the user to watch.
     pub fn tail(&self) -> String {
         let unfinished = self.cleaner.unfinished();

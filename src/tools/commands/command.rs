@@ -8,6 +8,8 @@ use crate::policy::{Access, Script, is_secret};
 use crate::services::Reach;
 use crate::workspace::resolve_word;
 
+const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
+
 /// A command line, and how it is to run.
 #[derive(Clone)]
 pub struct Command {
@@ -16,6 +18,10 @@ pub struct Command {
     pub env: Vec<(String, String)>,
     pub stdin: Option<String>,
     pub background: bool,
+    /// It gets a terminal, at which `job` can type.
+    pub tty: bool,
+    /// The job at whose terminal `line` is typed. It is judged as a command, since a shell may read it.
+    pub typed_into: Option<usize>,
     /// Why the model wants it to run outside the sandbox.
     pub escalate: Option<String>,
     pub reach: Reach,
@@ -35,6 +41,8 @@ impl Command {
             env: Vec::new(),
             stdin: None,
             background: false,
+            tty: false,
+            typed_into: None,
             escalate: None,
             reach: Reach::Workspace,
             timeout: settings.command_timeout,
@@ -51,7 +59,13 @@ impl Command {
         let script = Script::parse(&self.line, &self.env);
         let mut access = Access::running(script, &self.folder, resolve_word, Path::exists);
         access.escalates = self.escalate.is_some();
-        access.background = self.background;
+        access.background = self.background || self.typed_into.is_some();
         access
     }
+}
+
+/// The timeout that a call gives, if it gives one that makes sense.
+pub fn timeout_of(seconds: Option<f64>) -> Option<Duration> {
+    let seconds = seconds.filter(|seconds| *seconds > 0.0)?;
+    Some(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT_SECONDS)))
 }

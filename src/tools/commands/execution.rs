@@ -7,8 +7,9 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::command::Command;
 use super::launch::start;
 use super::pipe::Running;
+use super::typing::type_into;
 use crate::process::{Report, Sandbox};
-use crate::protocol::{Call, Event, NotRun, ToolResult};
+use crate::protocol::{Call, Event, FailedPart, NotRun, ToolResult};
 use crate::text;
 use crate::tools::context::Runner;
 
@@ -38,6 +39,9 @@ pub async fn execute(
     command: &Command,
     sandbox: Option<Sandbox>,
 ) -> ToolResult {
+    if let Some(id) = command.typed_into {
+        return type_into(runner, id, command).await;
+    }
     let started = Instant::now();
     let not_started = |error| ToolResult::error(format!("Cannot start the command: {error}."));
     let (mut running, _script) = match start(runner, command, sandbox).await {
@@ -60,6 +64,7 @@ pub async fn execute(
     // The user may have changed the command that the call has.
     result.target = text::one_line(&command.line, 200);
     result.millis = Some(started.elapsed().as_millis() as u64);
+    result.failed_parts = running.failed_parts(&result.output);
     if let Some(pass) = &running.pass {
         pass.guard.explain(&mut result);
     }
@@ -86,8 +91,9 @@ pub async fn execute(
         }
         Ending::NotStarted(_) | Ending::StillRunning => {}
     }
+    remarks.extend(result.failed_parts.iter().map(FailedPart::for_model));
     if lives_on {
-        let id = runner.jobs.adopt(&command.line, running, result.exit);
+        let id = runner.jobs.adopt(command, running, result.exit);
         remarks.push(format!("still running in the background as job {id}"));
     }
     result.remark(&remarks.join("; "));

@@ -4,12 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures_util::future::join_all;
+use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
+use super::command::Command;
 use super::pipe::{OutputPipe, Running};
 use crate::process::{Child, Report};
-use crate::protocol::ToolResult;
-use crate::services::{Guard, Pass};
+use crate::protocol::{FailedPart, ToolResult};
+use crate::services::{Guard, Pass, Reach};
 use crate::text;
 
 /// One background command, which may have ended.
@@ -18,7 +20,13 @@ pub struct Job {
     pub id: usize,
     pub command: String,
     pub output: Rc<OutputPipe>,
+    pub(super) reach: Reach,
+    /// The way into its terminal, while it has one.
+    pub(super) keyboard: RefCell<Option<Rc<pipe::Sender>>>,
     guard: Option<Rc<Guard>>,
+    failed_parts: RefCell<Vec<FailedPart>>,
+    /// The model knows that it has ended.
+    is_told: Cell<bool>,
     exit: Cell<Option<i32>>,
     stop: CancellationToken,
     ended: CancellationToken,
@@ -34,20 +42,34 @@ impl Job {
         self.ended.cancelled().await;
     }
 
+    pub async fn until_ended(&self) {
+        self.ended.cancelled().await;
+    }
+
+    /// Its new output in at most `limit` bytes, and how it stands.
+    pub async fn report(&self, limit: usize) -> ToolResult {
+        // Looked at first, so that one which is said to have ended has no output left.
+        let condition = self.condition();
+        self.is_told.set(!self.is_running());
+        let mut result = self.output.take(limit).await;
+        if let Some(guard) = &self.guard {
+            guard.explain(&mut result);
+        }
+        result.remark(&condition);
+        result
+    }
+
     /// How it stands, for the model.
     pub fn condition(&self) -> String {
         let id = self.id;
         match self.exit.get() {
             _ if self.is_running() => format!("job {id} is running"),
-            Some(status) if !self.stop.is_cancelled() => format!("job {id} ended: exit {status}"),
+            Some(status) if !self.stop.is_cancelled() => {
+                let mut facts = vec![format!("job {id} ended: exit {status}")];
+                facts.extend(self.failed_parts.borrow().iter().map(FailedPart::for_model));
+                facts.join("; ")
+            }
             _ => format!("job {id} was stopped"),
-        }
-    }
-
-    /// Tells the model of the connections that it could not make.
-    pub fn explain(&self, result: &mut ToolResult) {
-        if let Some(guard) = &self.guard {
-            guard.explain(result);
         }
     }
 
@@ -68,13 +90,22 @@ pub struct Jobs(RefCell<Vec<Rc<Job>>>);
 
 impl Jobs {
     /// Returns the new job's id. `exit` is the shell's status, where only its children live on.
-    pub(super) fn adopt(&self, command: &str, running: Running, exit: Option<i32>) -> usize {
+    pub(super) fn adopt(
+        &self,
+        command: &Command,
+        mut running: Running,
+        exit: Option<i32>,
+    ) -> usize {
         let id = self.0.borrow().len() + 1;
         let job = Rc::new(Job {
             id,
-            command: text::one_line(command, 200),
+            command: text::one_line(&command.line, 200),
             output: running.output.clone(),
             guard: running.pass.as_ref().map(|pass| pass.guard.clone()),
+            reach: command.reach,
+            keyboard: RefCell::new(running.keyboard.take().map(Rc::new)),
+            failed_parts: RefCell::default(),
+            is_told: Cell::new(false),
             exit: Cell::new(exit),
             stop: CancellationToken::new(),
             ended: CancellationToken::new(),
@@ -88,11 +119,29 @@ impl Jobs {
         self.0.borrow().clone()
     }
 
-    pub fn find(&self, id: usize) -> Option<Rc<Job>> {
-        self.0.borrow().iter().find(|job| job.id == id).cloned()
+    /// The error is for the model.
+    pub fn find(&self, id: usize) -> Result<Rc<Job>, String> {
+        let found = self.0.borrow().iter().find(|job| job.id == id).cloned();
+        found.ok_or_else(|| format!("There is no job {id}. Jobs end when elpis does."))
     }
 
+    /// A note for the model on each job that has ended without its knowing.
+    pub fn take_news(&self) -> Vec<String> {
+        let mut news = Vec::new();
+        for job in self.all() {
+            if !job.is_running() && !job.is_told.replace(true) {
+                let command = text::one_line(&job.command, 80);
+                news.push(format!("Background {} (`{command}`).", job.condition()));
+            }
+        }
+        news
+    }
+
+    /// The caller tells the model, if it is to know.
     pub async fn stop_all(&self) {
+        for job in self.all().iter().filter(|job| job.is_running()) {
+            job.is_told.set(true);
+        }
         join_all(self.all().iter().map(|job| job.stop())).await;
     }
 }
@@ -104,6 +153,8 @@ async fn supervise(job: Rc<Job>, mut running: Running) {
     }
     running.child.stop().await;
     drop(running.pass.take());
+    job.failed_parts.replace(running.failed_parts(&job.output.tail()));
+    job.keyboard.take();
     job.ended.cancel();
 }
 

@@ -4,15 +4,20 @@ use std::io::{self, Seek, Write};
 use std::os::fd::OwnedFd;
 
 use tempfile::NamedTempFile;
+use tokio::net::unix::pipe;
 
 use super::command::Command;
+use super::ledger::Ledger;
 use super::pipe::Running;
-use crate::process::{self, Program, Sandbox};
+use crate::process::{self, Program, Sandbox, Terminal};
 use crate::services::{Pass, Reach};
 use crate::tools::context::Runner;
 
-/// Nothing may wait for a person, or decorate its output for one.
-const QUIET: [(&str, &str); 12] = [
+/// The shell where there is no bash.
+const PLAIN_SHELL: &str = "/bin/sh";
+
+/// Nothing may wait for a person. Otherwise a command has the user's environment.
+const QUIET: [(&str, &str); 9] = [
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("MANPAGER", "cat"),
@@ -22,9 +27,6 @@ const QUIET: [(&str, &str); 12] = [
     ("GIT_EDITOR", "true"),
     ("GIT_SEQUENCE_EDITOR", "false"),
     ("GIT_TERMINAL_PROMPT", "0"),
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-    ("PYTHONUNBUFFERED", "1"),
     ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 
@@ -36,6 +38,13 @@ pub async fn start(
 ) -> io::Result<(Running, Option<NamedTempFile>)> {
     let mut env: Vec<(String, String)> =
         QUIET.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    if command.tty {
+        // What it prints is read as lines, so there is no screen to draw on.
+        env.push(("TERM".to_owned(), "dumb".to_owned()));
+    } else if command.background {
+        // Or a server's first words would not come until it ends.
+        env.push(("PYTHONUNBUFFERED".to_owned(), "1".to_owned()));
+    }
     if let Some(sandbox) = &sandbox {
         env.extend_from_slice(&sandbox.variables);
     }
@@ -44,27 +53,43 @@ pub async fn start(
         env.extend(pass.proxy.variables());
     }
     env.extend_from_slice(&command.env);
-    let (arguments, script) = invocation(command)?;
+    let shell = shell();
+    let is_bash_line = command.script.is_none() && shell != PLAIN_SHELL;
+    let ledger = if is_bash_line { Ledger::open(&command.line)? } else { None };
+    let (arguments, script) = match &ledger {
+        Some(ledger) => (vec![shell, "-c".to_owned(), ledger.argument.clone()], None),
+        None => invocation(command, shell)?,
+    };
     let program = Program {
         arguments,
         folder: command.folder.clone(),
         env,
         sandbox,
         unset: runner.context.settings.secrets.variables(),
+        has_terminal: command.tty,
     };
-    let (reader, writer) = io::pipe()?;
-    let streams = [stdin_of(command)?, writer.try_clone()?.into(), writer.into()];
-    let child = program.spawn(streams).await?;
+    let (reader, streams) = streams_of(command)?;
+    let keyboard = if command.tty {
+        Some(pipe::Sender::from_owned_fd_unchecked(reader.try_clone()?)?)
+    } else {
+        None
+    };
+    let side_file = ledger.as_ref().map(Ledger::descriptor).transpose()?;
+    let child = program.spawn_with(streams, side_file).await?;
     let journal = runner.context.journal.clone();
     let mut running = Running::new(child, reader, journal, command.masked.clone())?;
     running.pass = pass;
+    running.ledger = ledger;
+    running.keyboard = keyboard;
     Ok((running, script))
 }
 
 /// The program's arguments, and a script's own copy. The copy is what the user trusted, whatever
 /// has happened to the original since.
-fn invocation(command: &Command) -> io::Result<(Vec<String>, Option<NamedTempFile>)> {
-    let shell = shell();
+fn invocation(
+    command: &Command,
+    shell: String,
+) -> io::Result<(Vec<String>, Option<NamedTempFile>)> {
     let Some(source) = &command.script else {
         return Ok((vec![shell, "-c".to_owned(), command.line.clone()], None));
     };
@@ -84,7 +109,18 @@ fn shell() -> String {
             return bash.display().to_string();
         }
     }
-    "/bin/sh".to_owned()
+    PLAIN_SHELL.to_owned()
+}
+
+/// Our end of the command's output, which does not block, and its three streams.
+fn streams_of(command: &Command) -> io::Result<(OwnedFd, [OwnedFd; 3])> {
+    if command.tty {
+        let Terminal { ours, theirs } = Terminal::open()?;
+        return Ok((ours, [theirs.try_clone()?, theirs.try_clone()?, theirs]));
+    }
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&reader, true)?;
+    Ok((reader.into(), [stdin_of(command)?, writer.try_clone()?.into(), writer.into()]))
 }
 
 fn stdin_of(command: &Command) -> io::Result<OwnedFd> {

@@ -3,18 +3,22 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
+use rustix::io::Errno;
 use tokio::net::unix::pipe;
 use tokio::sync::{Mutex, Notify};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::capture::{Capture, archive};
+use super::ledger::Ledger;
 use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::process::Child;
-use crate::protocol::ToolResult;
+use crate::protocol::{FailedPart, ToolResult};
 use crate::services::Pass;
+use crate::sys::LogErr;
 
 /// A command that has started. Its output is drained for as long as this lives.
 pub struct Running {
@@ -22,6 +26,9 @@ pub struct Running {
     pub output: Rc<OutputPipe>,
     /// Its way to the network, if that is by host.
     pub pass: Option<Pass>,
+    pub(super) ledger: Option<Ledger>,
+    /// The way into its terminal, if it has one.
+    pub keyboard: Option<pipe::Sender>,
     _draining: DropGuard,
 }
 
@@ -41,12 +48,12 @@ pub struct OutputPipe {
 impl Running {
     pub fn new(
         child: Child,
-        reader: io::PipeReader,
+        reader: OwnedFd,
         journal: Journal,
         masked: Secrets,
     ) -> io::Result<Self> {
         let output = Rc::new(OutputPipe {
-            pipe: pipe::Receiver::from_owned_fd(reader.into())?,
+            pipe: pipe::Receiver::from_owned_fd_unchecked(reader)?,
             has_ended: Cell::new(false),
             capture: RefCell::default(),
             reading: Mutex::new(()),
@@ -56,7 +63,22 @@ impl Running {
         });
         let stop = CancellationToken::new();
         tokio::task::spawn_local(output.clone().drain(stop.clone()));
-        Ok(Self { child, output, pass: None, _draining: stop.drop_guard() })
+        Ok(Self {
+            child,
+            output,
+            pass: None,
+            ledger: None,
+            keyboard: None,
+            _draining: stop.drop_guard(),
+        })
+    }
+
+    /// The parts that have failed so far. `output` is what the command printed.
+    pub fn failed_parts(&self, output: &str) -> Vec<FailedPart> {
+        self.ledger
+            .as_ref()
+            .and_then(|ledger| ledger.failures(output).log_err())
+            .unwrap_or_default()
     }
 }
 
@@ -76,7 +98,11 @@ impl OutputPipe {
 
     fn read_once(&self) -> io::Result<()> {
         let mut buffer = [MaybeUninit::uninit(); 1 << 16];
-        let (bytes, _) = rustix::io::read(&self.pipe, &mut buffer)?;
+        let bytes: &[u8] = match rustix::io::read(&self.pipe, &mut buffer) {
+            // This is how a terminal ends.
+            Err(Errno::IO) => &[],
+            read => read?.0,
+        };
         self.has_ended.set(bytes.is_empty());
         self.capture.borrow_mut().feed(bytes, &self.masked);
         Ok(())
@@ -91,6 +117,11 @@ impl OutputPipe {
 
     pub fn tail(&self) -> String {
         self.capture.borrow().tail()
+    }
+
+    /// The line that has been begun and not ended, such as a prompt.
+    pub fn unfinished(&self) -> String {
+        self.capture.borrow().unfinished()
     }
 
     /// Everything since the last time, in at most `limit` bytes.

@@ -76,10 +76,12 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     if was_redirected {
         journal.notice("git_redirection", t!("sandbox.git_redirection")).await?;
     }
-    if context.policy.mode == Mode::Verify && !seen.changed.is_empty() {
-        let paths = text::some_of(&seen.changed);
+    let paths = text::some_of(&seen.changed);
+    if context.policy.mode == Mode::Verify && !paths.is_empty() {
         result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
         journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
+    } else if !paths.is_empty() {
+        result.remark(&format!("changed: {paths}"));
     }
     Ok(Output { changes: Some(seen.changes), git_settings, ..result.into() })
 }

@@ -73,7 +73,7 @@ fn pending_call(call: &Call, tail: &str, width: usize) -> Vec<Row> {
 }
 
 fn finished_call(result: &ToolResult, unfolded: bool, width: usize) -> Vec<Row> {
-    let mark = if result.ok { Line::of(GOOD, "✓ ") } else { Line::of(BAD, "✗ ") };
+    let mark = if result.went_well() { Line::of(GOOD, "✓ ") } else { Line::of(BAD, "✗ ") };
     let mut rows = vec![call_row(mark, result_title(result), &result.summary(), width)];
     let most_lines = if unfolded { usize::MAX } else { FOLDED_DIFF_LINES };
     for file in &result.diffs {
@@ -85,7 +85,7 @@ fn finished_call(result: &ToolResult, unfolded: bool, width: usize) -> Vec<Row> 
     }
     if unfolded || result.is_users_command() {
         rows.extend(paragraph(Line::of(PLAIN, "  "), DIM, &result.output, width));
-    } else if !result.ok && result.exit.is_some() {
+    } else if !result.went_well() && result.exit.is_some() {
         rows.extend(failure_tail(&result.output, width));
     }
     rows
