@@ -294,3 +294,14 @@ fn a_plain_word_given_as_a_key_garbles_no_file() {
     site.write("f", "<input placeholder=x>");
     assert_eq!(site.act([read("f")]), ["<input placeholder=x>"]);
 }
+
+#[test]
+fn a_file_that_moves_can_stop_being_executable() {
+    let site = Site::new();
+    site.sh("chmod 755 calc.py");
+    site.act([patch(
+        "diff --git a/calc.py b/sum.py\nold mode 100755\nnew mode 100644\n\
+         rename from calc.py\nrename to sum.py\n",
+    )]);
+    assert_eq!(site.sh("stat -c %a sum.py"), "644\n");
+}

@@ -43,7 +43,8 @@ impl Edit {
     /// Git knows only whether a file is executable, so that is all that a patch changes.
     pub fn with_mode(mut self, wanted: Option<u32>) -> Self {
         let is_executable = |mode: u32| mode & 0o100 != 0;
-        let present = mode_of(&self.path).unwrap_or(0o644);
+        // A file that moves brings its own.
+        let present = self.mode.or(mode_of(&self.path)).unwrap_or(0o644);
         let mode = match wanted.map(is_executable) {
             Some(true) if !is_executable(present) => present | (present & 0o444) >> 2,
             Some(false) if is_executable(present) => present & !0o111,
