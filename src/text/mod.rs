@@ -131,6 +131,13 @@ pub fn count(number: u64) -> String {
     format!("{}{unit}", digits.trim_end_matches(".0"))
 }
 
+/// The JSON value that an answer consists of, in a code fence or not.
+pub fn json_in(answer: &str) -> serde_json::Result<serde_json::Value> {
+    let answer = answer.trim();
+    let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    serde_json::from_str(fenced.map_or(answer, |inside| inside.trim_start_matches("json")))
+}
+
 /// An amount of USD, with more places where it is small: `$0.004`, `$1.25`.
 pub fn dollars(amount: f64) -> String {
     let places = if amount.abs() < 0.1 { 3 } else { 2 };

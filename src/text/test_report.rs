@@ -6,6 +6,53 @@ const FAILED: [&str; 5] = ["failed", "failing", "fail", "error", "errors"];
 /// How far from the end a summary is looked for.
 const LAST_LINES: usize = 40;
 
+/// What runners say when they find nothing to run, in lower case.
+const NOTHING_RAN: [&str; 8] = [
+    "no tests ran",
+    "no tests found",
+    "no test files",
+    "no tests to run",
+    "ran 0 tests",
+    "collected 0 items",
+    "0 examples",
+    "tests 0",
+];
+
+/// What the output of a command says about tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Report {
+    pub has_failures: bool,
+    pub has_passes: bool,
+    /// The runner found no test to run.
+    pub is_empty_run: bool,
+}
+
+impl Report {
+    pub fn of(output: &str) -> Self {
+        let mut has_passes = false;
+        let mut says_none = false;
+        for line in lines(output).rev().take(LAST_LINES) {
+            let lower = line.to_lowercase();
+            let is_none = NOTHING_RAN.iter().any(|words| {
+                format!(" {lower}").contains(&format!(" {words}"))
+                    || lower.contains(&format!("[{words}"))
+            });
+            let passes = count(line, &PASSED);
+            let is_pass_line =
+                line.starts_with("ok  \t") || (line.starts_with("Ran ") && line.contains(" test"));
+            has_passes |= passes.is_some_and(|count| count > 0) || (is_pass_line && !is_none);
+            says_none |= is_none || passes == Some(0) || line.contains(" deselected in ");
+        }
+        // cargo reports each of its test programs, and the last often has no test.
+        has_passes |= output.contains("... ok\n");
+        Self {
+            has_failures: has_failures(output),
+            has_passes,
+            is_empty_run: says_none && !has_passes,
+        }
+    }
+}
+
 fn lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
     output.lines().map(|line| line.trim_matches([' ', '=']))
 }

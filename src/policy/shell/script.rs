@@ -24,6 +24,14 @@ pub enum Word {
 }
 
 impl Word {
+    /// As it is written, with `…` for what is not known yet.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Literal(text) | Self::Glob(text) => text,
+            Self::Dynamic => "…",
+        }
+    }
+
     pub fn literal(&self) -> Option<&str> {
         match self {
             Self::Literal(text) => Some(text),

@@ -1,0 +1,176 @@
+//! Telling a test or build run from its words, and how much it covers.
+
+use std::path::Path;
+
+/// What starts another program in a project's environment.
+const LAUNCHERS: [&str; 12] = [
+    "bundle exec",
+    "bunx",
+    "hatch run",
+    "npx",
+    "pdm run",
+    "pipenv run",
+    "pnpm exec",
+    "poetry run",
+    "python -m",
+    "uv run",
+    "uvx",
+    "yarn exec",
+];
+const TESTS: &str = "ava,bats,bazel test,bun test,busted,cargo nextest,cargo test,ctest,\
+    dart test,deno test,dotnet test,flutter test,go test,jest,mix test,mocha,node --test,phpunit,\
+    playwright test,py.test,pytest,rspec,swift test,unittest,vitest,zig test,python manage.py test";
+const BUILDS: &str = "bazel build,cargo build,cargo check,cargo clippy,cmake --build,dotnet build,\
+    go build,go vet,mypy,ninja,pyright,swift build,tsc,zig build";
+/// Programs that run a project's own tasks, which say by their names what they do.
+const TASK_RUNNERS: &str = "bun gradle gradlew just make mise mvn mvnw npm pnpm rake task yarn";
+const TEST_TASKS: [&str; 5] = ["test", "check", "ci", "verify", "spec"];
+const BUILD_TASKS: [&str; 6] = ["build", "compile", "typecheck", "type-check", "package", "all"];
+/// Arguments that leave out no test.
+const NOT_NARROWING: &str = "- -- . ./... run -q -qq -s -v -vv -x -ra -race -count --all \
+    --all-features --all-targets --ci --color --cov --coverage --disable-warnings --locked --maxfail \
+    --no-fail-fast --no-header --noEmit --nocapture --offline --quiet --release --reporter --run \
+    --silent --tb --verbose --workspace";
+/// With one of these, nothing is run.
+const DRY: [&str; 8] =
+    ["--help", "-h", "--version", "--collect-only", "--co", "--list", "--no-run", "--dry-run"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Build,
+    Test,
+    /// A task of the project's that runs its tests, with whatever runner.
+    Suite,
+}
+
+/// One run of tests, or one build.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub kind: Kind,
+    /// Such as `pytest` or `cargo test`.
+    runner: String,
+    /// The arguments that choose what is run. With none, it is all.
+    selectors: Vec<String>,
+}
+
+impl Check {
+    /// A command that the user has called a check.
+    pub fn named(command: &str) -> Self {
+        Self { kind: Kind::Suite, runner: command.to_owned(), selectors: Vec::new() }
+    }
+
+    pub fn of(words: &[&str]) -> Option<Self> {
+        let words = without_launcher(words);
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        if words.iter().any(|word| DRY.contains(word)) {
+            return None;
+        }
+        let (kind, length) = runner(&words).or_else(|| task(&words))?;
+        let mut selectors = Vec::new();
+        for word in &words[length..] {
+            let name = word.split('=').next().unwrap_or_default();
+            if !NOT_NARROWING.split_whitespace().any(|listed| listed == name) {
+                selectors.push(word.trim_start_matches("./").trim_end_matches("...").to_owned());
+            }
+        }
+        let runner: Vec<&str> = words[..length].iter().copied().filter(|it| *it != "run").collect();
+        Some(Self { kind, runner: runner.join(" "), selectors })
+    }
+
+    /// Whether this runs all that the other did.
+    pub fn covers(&self, other: &Self) -> bool {
+        if self.runner != other.runner {
+            let is_same_tool = self.runner.split(' ').next() == other.runner.split(' ').next();
+            let is_wider = match (self.kind, other.kind) {
+                (Kind::Suite, Kind::Test) => true,
+                (Kind::Test, Kind::Build) => is_same_tool,
+                _ => false,
+            };
+            return is_wider && self.selectors.is_empty();
+        }
+        let holds = |wider: &String, narrower: &String| {
+            let rest = narrower.strip_prefix(wider.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':', '.', '[']))
+        };
+        let has_option = |check: &Self| check.selectors.iter().any(|word| word.starts_with('-'));
+        let is_looser =
+            self.selectors.iter().all(|own| other.selectors.iter().any(|it| holds(own, it)));
+        let has_paths = !other.selectors.is_empty() && !has_option(other);
+        if has_paths && !self.selectors.is_empty() {
+            !has_option(self)
+                && other.selectors.iter().all(|it| self.selectors.iter().any(|own| holds(own, it)))
+        } else {
+            is_looser
+        }
+    }
+}
+
+/// The words from the program that does the work on, without its folder or its version.
+fn without_launcher(words: &[&str]) -> Vec<String> {
+    let Some((program, rest)) = words.split_first() else { return Vec::new() };
+    let name = program.rsplit('/').next().unwrap_or_default();
+    let name = if name.starts_with("python") { "python" } else { name };
+    let all: Vec<&str> = std::iter::once(name).chain(rest.iter().copied()).collect();
+    match LAUNCHERS.iter().find_map(|launcher| starts_with(&all, launcher)) {
+        Some(length) => {
+            let options = all[length..].iter().take_while(|word| word.starts_with('-')).count();
+            without_launcher(&all[length + options..])
+        }
+        None => all.into_iter().map(str::to_owned).collect(),
+    }
+}
+
+/// The number of words in the phrase, if they start with it.
+fn starts_with(words: &[&str], phrase: &str) -> Option<usize> {
+    let phrase: Vec<&str> = phrase.split(' ').collect();
+    words.starts_with(&phrase).then_some(phrase.len())
+}
+
+/// The kind of a runner, and the number of its words.
+fn runner(words: &[&str]) -> Option<(Kind, usize)> {
+    let among = |list: &str| list.split(',').find_map(|phrase| starts_with(words, phrase));
+    let is_test_script = |word: &&str| word.contains('.') && is_test_file(Path::new(word));
+    match words {
+        ["tox" | "nox", ..] => Some((Kind::Suite, 1)),
+        ["make"] => Some((Kind::Build, 1)),
+        ["python" | "node" | "bash" | "sh" | "ruby", script, ..] if is_test_script(script) => {
+            Some((Kind::Test, 2))
+        }
+        [script, ..] if is_test_script(script) => Some((Kind::Test, 1)),
+        _ => among(TESTS)
+            .map(|length| (Kind::Test, length))
+            .or(among(BUILDS).map(|it| (Kind::Build, it))),
+    }
+}
+
+fn task(words: &[&str]) -> Option<(Kind, usize)> {
+    TASK_RUNNERS.split(' ').find(|runner| words.first() == Some(runner))?;
+    let is_filler = |word: &&str| word.starts_with('-') || matches!(*word, "run" | "clean");
+    let at = 1 + words[1..].iter().take_while(|word| is_filler(word)).count();
+    let name = *words.get(at)?;
+    let family = name.split([':', '_']).next()?;
+    // `npm ci` installs.
+    let kind = if TEST_TASKS.contains(&name) && words[..=at] != ["npm", "ci"] {
+        Kind::Suite
+    } else if family == "test" || name.starts_with("test-") {
+        Kind::Test
+    } else if BUILD_TASKS.contains(&family) {
+        Kind::Build
+    } else {
+        return None;
+    };
+    Some((kind, at + 1))
+}
+
+/// Whether a file holds tests, by the usual names.
+pub fn is_test_file(path: &Path) -> bool {
+    let is_folder =
+        |name: &str| matches!(name, "test" | "tests" | "spec" | "__tests__" | "__snapshots__");
+    let mut folders = path.parent().into_iter().flatten();
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut words = stem.split(['_', '.', '-']);
+    folders.any(|folder| is_folder(&folder.to_string_lossy()))
+        || words.any(|word| matches!(word, "test" | "tests" | "runtests" | "spec" | "conftest"))
+        || stem.ends_with("Test")
+        || stem.ends_with("Tests")
+}

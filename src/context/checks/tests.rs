@@ -1,0 +1,108 @@
+//! The verdict on each kind of history.
+
+use std::path::Path;
+
+use super::is_test_file;
+use crate::context::testing::Log;
+use crate::protocol::{Change, Changes, Entry, FailedPart, Hash, State, ToolResult, Word};
+
+/// Each step is `edit`, `prompt`, or `COMMAND => EXIT`, which `! PART` and `: OUTPUT` may follow.
+#[track_caller]
+fn check(steps: &[&str], expected: &str) {
+    let mut log = Log::new();
+    for step in steps {
+        let Some((command, ending)) = step.split_once(" => ") else {
+            let after = Some(State::File { hash: Hash::of(""), mode: None });
+            let files = vec![Change::new("a.py".into(), None, after)];
+            let edit = Entry::Changes(Changes { files, ..Changes::default() });
+            log = if *step == "edit" { log.entry(edit) } else { log.prompt("next") };
+            continue;
+        };
+        let (ending, output) = ending.split_once(" : ").unwrap_or((ending, ""));
+        let (exit, part) = ending.split_once(" ! ").unwrap_or((ending, ""));
+        let failed_parts = part.lines().map(|part| FailedPart { command: part.into(), status: 1 });
+        let result = ToolResult {
+            ok: exit == "0",
+            exit: exit.parse().ok(),
+            failed_parts: failed_parts.collect(),
+            ..ToolResult::ok(output)
+        };
+        log = log.run_with(command, result);
+    }
+    let (checked, command) = log.set.tally.standing(&["./lint.sh all", "make a && make b"]);
+    assert_eq!(format!("{} {command}", checked.word()).trim(), expected, "{steps:?}");
+}
+
+#[test]
+fn a_check_counts_only_after_the_last_change() {
+    check(&["edit", "ls => 0"], "unchecked");
+    check(&["pytest => 0", "prompt", "edit"], "unchecked");
+    check(&["pytest => 0", "edit"], "stale pytest");
+    check(
+        &["edit", "cd a && .venv/bin/python -m pytest -q => 0"],
+        "passed .venv/bin/python -m pytest -q",
+    );
+}
+
+#[test]
+fn a_failure_behind_a_pipe_is_a_failure() {
+    check(&["edit", "pytest | tail => 0 ! pytest"], "failed pytest");
+    check(&["edit", "npm test 2>&1 | tail => 0 : 2 failing"], "failed npm test");
+    check(&["edit", "cargo build || true => 0 ! cargo build"], "failed cargo build");
+}
+
+#[test]
+fn a_failure_stays_until_it_or_a_wider_run_passes() {
+    for (failed, passed, is_mended) in [
+        ("pytest -q", "pytest -x", true),
+        ("pytest tests/a.py::one", "pytest tests/", true),
+        ("pytest tests/a.py", "uv run pytest tests/a.py tests/b.py", true),
+        ("pytest -k add", "pytest", true),
+        ("npx mocha a.js", "npm run test", true),
+        ("cargo check", "cargo test", true),
+        ("go test ./cart", "go test ./...", true),
+        ("pytest", "pytest tests/a.py", false),
+        ("pytest a.py b.py", "pytest a.py", false),
+        ("pytest tests", "pytest tests -k add", false),
+        ("pytest tests/add_more.py", "pytest tests/add", false),
+        ("cargo test", "cargo build", false),
+        ("npm test", "npm run build", false),
+    ] {
+        let expected =
+            if is_mended { format!("passed {passed}") } else { format!("failed {failed}") };
+        check(&[&format!("{failed} => 1"), "prompt", "edit", &format!("{passed} => 0")], &expected);
+    }
+}
+
+#[test]
+fn what_ran_no_tests_is_no_pass() {
+    for step in [
+        "pytest -k nothing => 5 : no tests ran in 0.1s",
+        "cargo test nothing => 0 : test result: ok. 0 passed; 0 failed",
+        "go test ./... => 0 : ?   \tshop\t[no test files]",
+        "pytest --version => 0",
+        "pytest => 127",
+        "pytest | head -3 => 0",
+        "cd nowhere && pytest; true => 0 ! cd nowhere",
+        "echo pytest => 0",
+        "npm ci => 0",
+    ] {
+        check(&["edit", step], "unchecked");
+    }
+}
+
+#[test]
+fn the_users_own_check_counts() {
+    check(&["edit", "./lint.sh all => 0"], "passed ./lint.sh all");
+    check(&["edit", "make a && make b => 2"], "failed make a && make b");
+}
+
+#[test]
+fn test_files_are_known_by_their_names() {
+    for path in ["tests/a.rs", "test_a.py", "a_test.go", "a.spec.ts", "src/CartTest.java"] {
+        assert!(is_test_file(Path::new(path)), "{path}");
+    }
+    for path in ["src/latest.py", "contest/a.py"] {
+        assert!(!is_test_file(Path::new(path)), "{path}");
+    }
+}
