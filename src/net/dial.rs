@@ -75,12 +75,34 @@ pub struct Detour {
     pub authorization: Option<Vec<u8>>,
 }
 
+/// The way to an endpoint that has been admitted.
+pub struct Route {
+    endpoint: Endpoint,
+    pub addresses: Vec<SocketAddr>,
+    /// The user's own, if the connection goes through it.
+    pub proxy: Option<Intercept>,
+}
+
 /// `scheme` chooses among the user's proxies.
 pub async fn dial(
     wanted: &Endpoint,
     scheme: &str,
     gatekeeper: &dyn Gatekeeper,
 ) -> Result<Dialed, DialError> {
+    let Route { endpoint, addresses, proxy } = route(wanted, scheme, gatekeeper).await?;
+    let Some(proxy) = proxy else {
+        return Ok(Dialed { link: connect(addresses).await?, detour: None });
+    };
+    let authorization = proxy.basic_auth().map(|value| value.as_bytes().to_vec());
+    let link = connect_to_proxy(&proxy).await?;
+    Ok(Dialed { link, detour: Some(Detour { endpoint, authorization }) })
+}
+
+pub async fn route(
+    wanted: &Endpoint,
+    scheme: &str,
+    gatekeeper: &dyn Gatekeeper,
+) -> Result<Route, DialError> {
     // A name is judged before it is looked up, since a lookup can carry data out too.
     admit(wanted, None, gatekeeper).await?;
     let mut proxy = users_proxy(wanted, scheme);
@@ -101,12 +123,7 @@ pub async fn dial(
     for address in &addresses {
         gatekeeper.screen(&Endpoint { host: Host::at(address.ip()), port: wanted.port })?;
     }
-    let Some(proxy) = proxy else {
-        return Ok(Dialed { link: connect(addresses).await?, detour: None });
-    };
-    let authorization = proxy.basic_auth().map(|value| value.as_bytes().to_vec());
-    let link = connect_to_proxy(&proxy).await?;
-    Ok(Dialed { link, detour: Some(Detour { endpoint, authorization }) })
+    Ok(Route { endpoint, addresses, proxy })
 }
 
 async fn admit(

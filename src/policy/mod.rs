@@ -31,6 +31,7 @@ mod withheld;
 pub use access::{Access, Touch};
 pub use closure::Closure;
 pub use hosts::{Endpoint, Host};
+pub use network::Visitor;
 pub use permissions::{Confinement, Policy};
 pub use rule::Rule;
 pub use secret::is_secret;

@@ -1,6 +1,6 @@
 //! Whether a connection to an `Endpoint` may go ahead, and the rules that would let it.
 
-use super::hosts::{Endpoint, HostPattern, NETWORK};
+use super::hosts::{Endpoint, NETWORK};
 use super::rule::Rule;
 use super::verdict::{Verdict, Why};
 use crate::protocol::Effect;
@@ -15,13 +15,26 @@ const REGISTRIES: [(&str, &[&str]); 6] = [
     ("Maven Central", &["repo.maven.apache.org", "repo1.maven.org"]),
 ];
 
+/// Who wants to connect.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visitor {
+    Command,
+    /// The tool of this name, which reads pages.
+    Reader(&'static str),
+}
+
 impl Endpoint {
     /// Deny beats ask, and ask beats allow. With no rule it asks, whatever the approval level.
-    pub fn judge(&self, rules: &[Rule]) -> Verdict {
+    pub fn judge(&self, rules: &[Rule], visitor: Visitor) -> Verdict {
         let rule_that = |effect| {
-            let covers = |pattern: &HostPattern| pattern.covers(self, effect);
-            let mut with_effect = rules.iter().filter(|rule| rule.written.effect == effect);
-            let rule = with_effect.find(|rule| rule.hosts().is_some_and(covers))?;
+            let covers = |rule: &&Rule| match rule.hosts() {
+                _ if rule.is_only_about_pages() && visitor == Visitor::Command => false,
+                Some(pattern) => pattern.covers(self, effect),
+                None => {
+                    rule.is_only_about_pages() && effect == Effect::Allow && !self.host.is_private()
+                }
+            };
+            let rule = rules.iter().filter(|rule| rule.written.effect == effect).find(covers)?;
             Some(rule.written.text.clone())
         };
         if let Some(rule) = rule_that(Effect::Deny) {
@@ -42,13 +55,17 @@ impl Endpoint {
     }
 
     /// The rules that a yes stands for. Only a public host's web ports go without saying.
-    pub fn rules_to_allow(&self) -> Vec<String> {
+    pub fn rules_to_allow(&self, visitor: Visitor) -> Vec<String> {
+        let name = match visitor {
+            Visitor::Command => NETWORK,
+            Visitor::Reader(tool) => tool,
+        };
         if self.host.is_private() || ![80, 443].contains(&self.port) {
-            return vec![format!("{NETWORK}({self})")];
+            return vec![format!("{name}({self})")];
         }
-        match self.registry() {
-            Some((_, hosts)) => hosts.iter().map(|host| format!("{NETWORK}({host})")).collect(),
-            None => vec![format!("{NETWORK}({})", self.host)],
+        match self.registry().filter(|_| visitor == Visitor::Command) {
+            Some((_, hosts)) => hosts.iter().map(|host| format!("{name}({host})")).collect(),
+            None => vec![format!("{name}({})", self.host)],
         }
     }
 }
@@ -84,7 +101,8 @@ mod tests {
             ("network", "example.com:443", true),
             ("*", "example.com:443", false),
         ] {
-            let verdict = endpoint(target).judge(&[rule(Effect::Allow, text).unwrap()]);
+            let verdict =
+                endpoint(target).judge(&[rule(Effect::Allow, text).unwrap()], Visitor::Command);
             assert_eq!(verdict == Verdict::Allow, is_allowed, "{text} {target}");
         }
     }
@@ -95,7 +113,11 @@ mod tests {
         let hosts = "0.0.0.0 127.9.9.9 a.localhost 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 \
                      100.64.0.1 [::] [::ffff:10.0.0.1] [fe80::1] [fd00::1]";
         for host in hosts.split(' ') {
-            assert_ne!(endpoint(&format!("{host}:80")).judge(&rules), Verdict::Allow, "{host}");
+            assert_ne!(
+                endpoint(&format!("{host}:80")).judge(&rules, Visitor::Command),
+                Verdict::Allow,
+                "{host}"
+            );
         }
     }
 
@@ -106,8 +128,11 @@ mod tests {
             rule(Effect::Ask, "network(*.test)").unwrap(),
             rule(Effect::Deny, "network(b.test)").unwrap(),
         ];
-        assert!(matches!(endpoint("a.test:80").judge(&rules), Verdict::Ask(Why::Rule(_))));
-        assert!(matches!(endpoint("b.test:80").judge(&rules), Verdict::Deny(_)));
+        assert!(matches!(
+            endpoint("a.test:80").judge(&rules, Visitor::Command),
+            Verdict::Ask(Why::Rule(_))
+        ));
+        assert!(matches!(endpoint("b.test:80").judge(&rules, Visitor::Command), Verdict::Deny(_)));
     }
 
     #[test]

@@ -71,6 +71,9 @@ impl Rule {
                 Some(Pattern::Host(hosts.ok_or(Failure::settings(no_host))?))
             }
             None => None,
+            Some(pattern) if tools.contains(&(&tool, ToolKind::Fetch)) => {
+                Some(Pattern::Host(HostPattern::parse(pattern).ok_or_else(bad)?))
+            }
             Some(pattern) if tools.contains(&(&tool, ToolKind::Run)) => {
                 Some(Pattern::Command(split_words(pattern).ok_or_else(bad)?))
             }
@@ -109,6 +112,11 @@ impl Rule {
 
     pub fn is_about_network(&self) -> bool {
         self.hosts().is_some()
+    }
+
+    /// Whether it is about the pages that the model reads, and says nothing of commands.
+    pub fn is_only_about_pages(&self) -> bool {
+        self.kinds == [ToolKind::Fetch]
     }
 
     pub(super) fn hosts(&self) -> Option<&HostPattern> {

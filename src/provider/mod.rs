@@ -53,4 +53,4 @@ pub use image_limits::{ImageFault, ImageLimits};
 pub use patience::Patience;
 pub use probe::Probed;
 pub use stream::Delta;
-pub use transport::client_for;
+pub use transport::{client_builder, client_for};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, Response, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Response, Url, redirect};
 use serde_json::Value;
 
 use super::error::{Kind, ProviderError};
@@ -19,6 +19,10 @@ const MORE_ROOTS: [&str; 3] = ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CUR
 
 /// An HTTP client for this address. One on this machine is reached with no proxy.
 pub fn client_for(url: &Url) -> reqwest::Result<Client> {
+    client_builder(url).build()
+}
+
+pub fn client_builder(url: &Url) -> ClientBuilder {
     let mut builder = Client::builder()
         .user_agent(concat!("elpis/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(20))
@@ -26,10 +30,10 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     if is_local(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
-            return builder.tls_certs_only([]).build();
+            return builder.tls_certs_only([]);
         }
     }
-    builder.tls_certs_merge(more_roots()).build()
+    builder.tls_certs_merge(more_roots())
 }
 
 fn more_roots() -> Vec<Certificate> {

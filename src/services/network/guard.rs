@@ -1,4 +1,4 @@
-//! Deciding one command's connections.
+//! Deciding the connections of one command, or for one page.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::question::{self, Decision};
 use crate::net::{Gatekeeper, Refusal};
-use crate::policy::{Endpoint, Host, Rule, Verdict, Why};
+use crate::policy::{Endpoint, Host, Rule, Verdict, Visitor, Why};
 use crate::protocol::{Result, ToolResult};
 use crate::sys::LogErr;
 use crate::text::{self, t};
@@ -31,8 +31,10 @@ pub trait Grants {
     fn allow_for_project(&self, rule: &str) -> Result<()>;
 }
 
-/// Judges the connections of one command.
+/// Judges the connections of one command, or for one page.
 pub struct Guard {
+    visitor: Visitor,
+    /// The command line, or the page's address.
     command: String,
     grants: Rc<dyn Grants>,
     ui: Arc<Ui>,
@@ -56,13 +58,15 @@ enum Standing {
 
 impl Guard {
     pub(super) fn new(
+        visitor: Visitor,
         command: &str,
         grants: Rc<dyn Grants>,
         ui: Arc<Ui>,
         asking: Rc<Mutex<()>>,
     ) -> Self {
         Self {
-            command: text::one_line(command, 200),
+            visitor,
+            command: text::one_line(command, 2000),
             grants,
             ui,
             asking,
@@ -95,13 +99,20 @@ impl Guard {
     }
 
     fn standing(&self, endpoint: &Endpoint) -> Standing {
-        match endpoint.judge(&self.grants.rules()) {
+        match endpoint.judge(&self.grants.rules(), self.visitor) {
             Verdict::Allow | Verdict::ReadOnly => Standing::Settled(Ok(())),
             Verdict::Deny(rule) => Standing::Settled(Err(self.denied(endpoint, &rule))),
-            Verdict::Ask(why) => match self.answers.borrow().get(&endpoint.rules_to_allow()) {
-                Some(answer) => Standing::Settled(answer.clone()),
-                None => Standing::Open(why),
-            },
+            Verdict::Ask(Why::Outside)
+                if self.visitor != Visitor::Command && self.grants.has_network() =>
+            {
+                Standing::Settled(Ok(()))
+            }
+            Verdict::Ask(why) => {
+                match self.answers.borrow().get(&endpoint.rules_to_allow(self.visitor)) {
+                    Some(answer) => Standing::Settled(answer.clone()),
+                    None => Standing::Open(why),
+                }
+            }
         }
     }
 
@@ -129,13 +140,14 @@ impl Guard {
             Standing::Open(why) => self.refuse_unattended(endpoint, &why),
         };
         self.notes.borrow_mut().retain(|note| *note != unanswered);
-        self.answers.borrow_mut().insert(endpoint.rules_to_allow(), admission.clone());
+        self.answers.borrow_mut().insert(endpoint.rules_to_allow(self.visitor), admission.clone());
         admission
     }
 
     async fn ask(&self, endpoint: &Endpoint, name: Option<&Host>, why: &Why) -> Admission {
-        let chosen = self.ui.ask(question::dialog(endpoint, name, why, &self.command)).await;
-        let rules = endpoint.rules_to_allow();
+        let chosen =
+            self.ui.ask(question::dialog(endpoint, name, why, self.visitor, &self.command)).await;
+        let rules = endpoint.rules_to_allow(self.visitor);
         let saved = match chosen.map_or(Decision::No, |chosen| chosen.choice) {
             Decision::Once => return Ok(()),
             Decision::Session => {
@@ -174,7 +186,8 @@ impl Guard {
             return Err(Refusal(format!("{refused}, as the rule {rule} demands")));
         }
         let flag = |rule: &String| format!("--allow {}", text::shell_word(rule));
-        let flags = endpoint.rules_to_allow().iter().map(flag).collect::<Vec<_>>().join(" ");
+        let flags =
+            endpoint.rules_to_allow(self.visitor).iter().map(flag).collect::<Vec<_>>().join(" ");
         let remedy = t!("gate.allow_with", flags = flags);
         self.ui.notify("refused", t!("network.headless", host = endpoint, remedy = remedy));
         Err(Refusal(format!("{refused}. The user can allow it with {flags}")))
@@ -194,7 +207,9 @@ impl Gatekeeper for Guard {
     }
 
     fn screen(&self, endpoint: &Endpoint) -> Admission {
-        let Verdict::Deny(rule) = endpoint.judge(&self.grants.rules()) else { return Ok(()) };
+        let Verdict::Deny(rule) = endpoint.judge(&self.grants.rules(), self.visitor) else {
+            return Ok(());
+        };
         let refusal = self.denied(endpoint, &rule);
         self.note(&refusal);
         Err(refusal)

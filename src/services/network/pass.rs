@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::guard::{Grants, Guard};
 use crate::net::{Forwarding, Loopback, Proxy};
+use crate::policy::Visitor;
 use crate::process::Namespaces;
 use crate::text::t;
 use crate::ui::Ui;
@@ -40,6 +41,11 @@ impl Network {
         Self { ui, loopback: OnceCell::new(), asking: Rc::default() }
     }
 
+    /// For the connections that this tool makes to read one page.
+    pub fn guard_for_page(&self, tool: &'static str, url: &str, grants: Rc<dyn Grants>) -> Guard {
+        Guard::new(Visitor::Reader(tool), url, grants, self.ui.clone(), self.asking.clone())
+    }
+
     pub fn pass(
         &self,
         namespaces: &Namespaces,
@@ -47,7 +53,13 @@ impl Network {
         grants: Rc<dyn Grants>,
     ) -> io::Result<Pass> {
         let loopback = self.loopback.get_or_init(|| Loopback::new(namespaces.sockets.clone()));
-        let guard = Rc::new(Guard::new(command, grants, self.ui.clone(), self.asking.clone()));
+        let guard = Rc::new(Guard::new(
+            Visitor::Command,
+            command,
+            grants,
+            self.ui.clone(),
+            self.asking.clone(),
+        ));
         let proxy = loopback.open_proxy(guard.clone())?;
         Ok(Pass { guard, proxy, loopback: loopback.clone(), ui: self.ui.clone() })
     }

@@ -1,6 +1,6 @@
 //! What the user is asked about a host.
 
-use crate::policy::{Endpoint, Host, Why};
+use crate::policy::{Endpoint, Host, Visitor, Why};
 use crate::protocol::{Choice, Detail, Question, QuestionKind, Role};
 use crate::text::t;
 use crate::ui::Dialog;
@@ -19,9 +19,11 @@ pub fn dialog(
     endpoint: &Endpoint,
     name: Option<&Host>,
     why: &Why,
+    visitor: Visitor,
     command: &str,
 ) -> Dialog<Decision> {
     let title = match endpoint.registry() {
+        _ if visitor != Visitor::Command => t!("network.ask_page", host = endpoint),
         Some((registry, _)) => t!("network.ask_registry", registry = registry, host = endpoint),
         None if endpoint.host == Host::Localhost => t!("network.ask_local", host = endpoint),
         None => t!("network.ask", host = endpoint),
@@ -38,7 +40,7 @@ pub fn dialog(
         // An ask rule beats any that would be saved.
         dialog.question.details.push(Detail::Warning(t!("why.rule", rule = rule)));
     } else {
-        let saves = t!("gate.always_saves", rules = endpoint.rules_to_allow().join("\n  "));
+        let saves = t!("gate.always_saves", rules = endpoint.rules_to_allow(visitor).join("\n  "));
         dialog.question.details.push(Detail::Text(saves));
         let always = |key, label| Choice::new(key, Role::AcceptAlways, label);
         dialog.offer(Decision::Session, always('a', t!("choice.always_session")));
