@@ -14,6 +14,7 @@ use super::prepared::PreparedCall;
 use super::summary::summarized;
 use super::synonyms::translate;
 use super::tool::Tool;
+use crate::config::Settings;
 use crate::protocol::Call;
 use crate::services::Reach;
 
@@ -37,6 +38,12 @@ pub fn list_call(path: &str) -> Call {
 
 fn command_call(line: &str) -> Call {
     call_of::<RunTerminalCmd>(&json!({"command": line}))
+}
+
+/// A project's checks often take longer than a model's command may.
+pub fn check_call(line: &str, settings: &Settings) -> Call {
+    let timeout = settings.command_timeout.max(Duration::from_secs(600)).as_secs();
+    call_of::<RunTerminalCmd>(&json!({"command": line, "timeout": timeout}))
 }
 
 /// A command that the user typed. No mode, rule, sandbox or timeout stands in its way.

@@ -12,6 +12,7 @@ use crate::config::Settings;
 use crate::journal::Journal;
 use crate::memory::Memories;
 use crate::policy::Policy;
+use crate::protocol::{Mode, ToolSpec};
 use crate::services::{Grants, Services, sources_of};
 use crate::workspace::{Workspace, names};
 
@@ -31,6 +32,8 @@ pub struct Context {
     pub closing: CancellationToken,
     /// The names that no script may take.
     pub builtin_names: &'static [&'static str],
+    /// The built-in tools that the model has to find first.
+    pub on_demand: fn(Mode) -> Vec<ToolSpec>,
     /// What the step's earlier edits will have written.
     pub staged: Staged,
 }

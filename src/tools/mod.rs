@@ -31,7 +31,7 @@ mod tool;
 
 pub use approval::{Approved, Judged, Pending, judge};
 pub use builtin::word_for_model;
-pub use calls::{list_call, read_call, unwrap_call, users_command};
+pub use calls::{check_call, list_call, read_call, unwrap_call, users_command};
 pub use commands::command::Command;
 pub use commands::jobs::Jobs;
 pub use commands::scope;
@@ -41,6 +41,6 @@ pub use on_demand::on_demand_note;
 pub use output::Output;
 pub use prepare::{prepare, refusal_by_mode};
 pub use prepared::{Action, PreparedCall};
-pub use registry::{builtin_names, name_of, offered, parse_rule};
+pub use registry::{builtin_names, name_of, offered, on_demand as builtins_on_demand, parse_rule};
 pub use servers::direct_tools;
 pub use summary::{annotate, summarized};

@@ -30,6 +30,8 @@ static BUILTINS: &[Builtin] = &[
     Builtin::of::<ApplyPatch>(),
     Builtin::of::<RunTerminalCmd>(),
     Builtin::of::<Job>(),
+    Builtin::of::<WebFetch>(),
+    Builtin::of::<AskUser>(),
     Builtin::of::<DefineTool>(),
     Builtin::of::<FindTools>(),
     Builtin::of::<CallTool>(),
@@ -90,19 +92,28 @@ pub fn name_of(kind: ToolKind) -> &'static str {
 
 /// The built-in tools that a model is told of. `has_others` is whether there are scripts or
 /// servers.
-pub fn offered(mode: Mode, window: u64, has_others: bool) -> Vec<ToolSpec> {
+pub fn offered(mode: Mode, window: u64, has_others: bool, attended: bool) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
     for tool in BUILTINS {
         let is_worth_its_room = match tool.priority {
             Priority::Essential => true,
             Priority::Gateway => has_others || window > SMALL_WINDOW,
             Priority::Ordinary => window > SMALL_WINDOW,
+            Priority::Attended => attended && window > SMALL_WINDOW,
+            Priority::OnDemand => false,
         };
         if is_worth_its_room && tool.kind.exists_in(mode) {
             specs.push(tool.spec());
         }
     }
     specs
+}
+
+/// The built-in tools that the model has to find first.
+pub fn on_demand(mode: Mode) -> Vec<ToolSpec> {
+    let is_wanted =
+        |tool: &&Builtin| tool.priority == Priority::OnDemand && tool.kind.exists_in(mode);
+    BUILTINS.iter().filter(is_wanted).map(Builtin::spec).collect()
 }
 
 /// A deny rule for a misspelt tool would guard nothing, so one that names no tool is an error.
@@ -128,8 +139,8 @@ mod tests {
 
     #[test]
     fn the_schemas_stay_small() {
-        let all = serde_json::to_string(&offered(Mode::Auto, 200_000, true)).unwrap();
-        assert!(all.len() < 5600, "{} bytes are sent with every request", all.len());
+        let all = serde_json::to_string(&offered(Mode::Auto, 200_000, true, true)).unwrap();
+        assert!(all.len() < 6300, "{} bytes are sent with every request", all.len());
     }
 
     #[test]

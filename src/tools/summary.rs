@@ -12,7 +12,7 @@ use crate::text;
 
 /// The arguments that say best what a call is about, the best first. Tools from elsewhere tend to
 /// use the same names, so these tables serve for them too.
-const TARGETS: [&str; 6] = ["command", "query", "path", "name", "id", "text"];
+const TARGETS: [&str; 8] = ["command", "query", "path", "url", "question", "name", "id", "text"];
 const ROLES: &[(&str, ArgumentRole)] = &[
     ("path", ArgumentRole::Path),
     ("old", ArgumentRole::OldText),
@@ -68,6 +68,7 @@ fn summary(call: &Call) -> CallSummary {
         kind,
         target: text::one_line(&target.unwrap_or_default(), 200),
         path: argument("path").and_then(|path| path.as_str().map(str::to_owned)),
+        command: argument("command").map(|command| text::of_json(&command)),
         first_line: argument("offset").and_then(|offset| offset.as_u64()),
         roles: if kind == ToolKind::Patch { PATCH_ROLES } else { ROLES },
     }

@@ -23,11 +23,15 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall>;
 }
 
-/// Whether a model with a small window is offered the tool.
+/// When a model is offered the tool. One with a small window gets only the essential ones.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priority {
     Essential,
     /// Essential where there are scripts or MCP servers, which are reached through it.
     Gateway,
     Ordinary,
+    /// Ordinary, where somebody is there to answer.
+    Attended,
+    /// It is seldom used, so the model has to find it first. It can be called by its name.
+    OnDemand,
 }

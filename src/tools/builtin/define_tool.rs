@@ -12,7 +12,7 @@ use crate::protocol::{Result, ToolKind};
 use crate::tools::context::Context;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::scripts;
-use crate::tools::tool::Tool;
+use crate::tools::tool::{Priority, Tool};
 use crate::workspace::real_path;
 
 /// A call that makes a script into a new tool.
@@ -32,6 +32,7 @@ impl Tool for DefineTool {
     const DESCRIPTION: &str =
         "Save a script as a tool for this project, where one is needed again and again.";
     const KIND: ToolKind = ToolKind::Define;
+    const PRIORITY: Priority = Priority::OnDemand;
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         if !scripts::is_free_name(context, &self.name) || !self.schema.is_object() {

@@ -24,8 +24,7 @@ pub struct FindTools {
 
 impl Tool for FindTools {
     const NAME: &str = "find_tools";
-    const DESCRIPTION: &str =
-        "Get the schemas of tools that are not in this list: of MCP servers, and defined ones.";
+    const DESCRIPTION: &str = "Get the schemas of tools that are not in this list: define_tool, defined ones, MCP servers'.";
     const KIND: ToolKind = ToolKind::Other;
     const PRIORITY: Priority = Priority::Gateway;
 
@@ -33,7 +32,8 @@ impl Tool for FindTools {
         let scripts = scripts::all(context).tools;
         Ok(PreparedCall::task(Access::default(), async move |runner: Runner, _| {
             servers::wait_for_start(&runner).await;
-            let tools = on_demand::by_source(&runner, &scripts).concat();
+            let mut tools = on_demand::by_source(&runner, &scripts).concat();
+            tools.extend((runner.context.on_demand)(runner.context.policy.mode));
             Ok(find(&tools, &self.query.unwrap_or_default()).into())
         }))
     }

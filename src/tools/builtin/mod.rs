@@ -1,6 +1,7 @@
 //! The built-in tools, one file each. `registry` lists them.
 
 mod apply_patch;
+mod ask_user;
 mod call_tool;
 mod codebase_search;
 mod create_file;
@@ -17,8 +18,10 @@ mod recall;
 mod remember;
 mod run_terminal_cmd;
 mod update_plan;
+mod web_fetch;
 
 pub use apply_patch::{ApplyPatch, word_for_model};
+pub use ask_user::AskUser;
 pub use call_tool::CallTool;
 pub use codebase_search::CodebaseSearch;
 pub use create_file::CreateFile;
@@ -35,3 +38,4 @@ pub use recall::Recall;
 pub use remember::Remember;
 pub use run_terminal_cmd::RunTerminalCmd;
 pub use update_plan::UpdatePlan;
+pub use web_fetch::WebFetch;
