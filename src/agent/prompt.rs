@@ -2,6 +2,7 @@
 
 use super::attach;
 use super::conversation::Agent;
+use super::situation::situation;
 use super::turn::Turn;
 use crate::protocol::{Entry, Input, Notice, Prompt, Result};
 use crate::sys::off_thread;
@@ -27,7 +28,9 @@ async fn log_input(turn: &Turn<'_>, input: Input, steering: bool) -> Result<()> 
 
     let text = input.text.clone();
     let attached = attach::gather(turn, input).await?;
-    let prompt = Prompt { text: text.clone(), attachments: attached.attachments, steering };
+    let situation = situation(agent).await;
+    let prompt =
+        Prompt { text: text.clone(), attachments: attached.attachments, steering, situation };
     agent.journal.append_with(Entry::User(prompt), attached.blobs).await?;
     if let Err(failure) = recall_memories(agent, text).await {
         turn.ui().notify_once(Notice::new("memory", failure.message));

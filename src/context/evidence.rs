@@ -1,27 +1,11 @@
 //! What a result is to the work, which decides how long it stays.
 
-use super::item::Item;
+use super::item::{Evidence, Item};
 use crate::protocol::{Call, Form, ToolKind, ToolResult};
 use crate::text::test_report;
 
 /// A result that has been of no use for this many steps is not taken up again.
 const LONGEST_PAUSE: u64 = 20;
-
-/// The kinds of result, but for the text of files.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Evidence {
-    /// It has served once it has been read.
-    #[default]
-    Output,
-    /// It names files, and stays while they are being visited.
-    WorkList,
-    /// A failing run of this command, which stays until that is run again.
-    Failure(String),
-    /// It was asked for specially, and stays until the turn ends.
-    Answer,
-    /// It belongs to the latest plan.
-    Plan,
-}
 
 impl Evidence {
     pub fn of(call: &Call, result: &ToolResult) -> Self {
@@ -30,7 +14,7 @@ impl Evidence {
             _ if result.reason().is_some() => Self::Answer,
             ToolKind::Plan => Self::Plan,
             ToolKind::List | ToolKind::Search | ToolKind::Find | ToolKind::Other => Self::WorkList,
-            ToolKind::Recall => Self::Answer,
+            ToolKind::Recall | ToolKind::Ask | ToolKind::Fetch => Self::Answer,
             ToolKind::Run if result.not_run.is_none() && has_failed() => {
                 Self::Failure(run_by(call).to_owned())
             }

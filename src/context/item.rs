@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::evidence::Evidence;
 use super::receipt;
 use crate::protocol::{
     Call, EntryId, Form, Hash, Message, Opaque, Replacement, ToolKind, ToolResult,
@@ -43,6 +42,22 @@ pub struct Item {
     pub(super) reasoning_tokens: u64,
     /// For a reply: when it came, while all before it is still as its request had it.
     pub(super) cached_at: Option<i64>,
+}
+
+/// The kinds of result, but for the text of files.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Evidence {
+    /// It has served once it has been read.
+    #[default]
+    Output,
+    /// It names files, and stays while they are being visited.
+    WorkList,
+    /// A failing run of this command, which stays until that is run again.
+    Failure(String),
+    /// It was asked for specially, and stays until the turn ends.
+    Answer,
+    /// It belongs to the latest plan.
+    Plan,
 }
 
 impl Item {
@@ -203,6 +218,8 @@ impl FileText {
             | ToolKind::Run
             | ToolKind::Job
             | ToolKind::Define
+            | ToolKind::Fetch
+            | ToolKind::Ask
             | ToolKind::Other => {
                 let paths = result.diffs.iter().map(|diff| diff.path.clone());
                 return paths.map(|path| Self { path, lines: None }).collect();

@@ -46,6 +46,7 @@ impl Ledger {
             | Entry::Setup(_)
             | Entry::Assistant(_)
             | Entry::Aside(_)
+            | Entry::Verdict(_)
             | Entry::Note { .. }
             | Entry::Notice(_)
             | Entry::Error(_)

@@ -7,6 +7,7 @@
 //! replaces the older messages by one; or, as a last resort, a `squeeze`.
 
 pub mod checkpoint;
+pub mod checks;
 mod evidence;
 mod excerpt;
 mod fitting;

@@ -47,7 +47,7 @@ impl Log {
     pub fn attach(self, words: &str, tokens: usize) -> Self {
         let text = filler("attached", tokens);
         let attachments = vec![Attachment { name: "notes".into(), text, ..Attachment::default() }];
-        self.entry(Entry::User(Prompt { text: words.into(), attachments, steering: false }))
+        self.entry(Entry::User(Prompt { text: words.into(), attachments, ..Prompt::default() }))
     }
 
     pub fn answer(self, text: &str) -> Self {
@@ -107,6 +107,7 @@ impl Log {
                 kind,
                 target: target.into(),
                 path,
+                command: arguments["command"].as_str().map(str::to_owned),
                 first_line: None,
                 roles: ROLES,
             },

@@ -9,9 +9,13 @@ pub const UNKNOWN_EFFECT: &str =
 /// How each attachment starts.
 const ATTACHED: &str = "\n\n<attached name=";
 
-/// The user's words, and then what they attached.
+/// Any note on the situation, the user's words, and then what they attached.
 pub fn prompt_text(prompt: &Prompt) -> String {
-    let mut text = prompt.text.clone();
+    let mut text = String::new();
+    if !prompt.situation.is_empty() {
+        text += &format!("<elpis>{}</elpis>\n\n", prompt.situation);
+    }
+    text += &prompt.text;
     for file in &prompt.attachments {
         text += &attached(&file.name, file.text.trim_end());
     }

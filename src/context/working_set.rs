@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::evidence::{self, Evidence};
-use super::item::{FileText, IMAGE_TOKENS, Item, total_tokens};
+use super::checks::Tally;
+use super::evidence;
+use super::item::{Evidence, FileText, IMAGE_TOKENS, Item, total_tokens};
 use super::ledger::Ledger;
 use super::meter::Meter;
 use super::seen::SeenFiles;
@@ -38,6 +39,9 @@ pub struct WorkingSet {
     pub open_calls: Vec<Call>,
     pub ledger: Ledger,
     pub meter: Meter,
+    pub tally: Tally,
+    /// What the model was last told along with a prompt, while that is in view.
+    pub situation: String,
     seen: SeenFiles,
     /// The size of the system prompt and the tools, by the estimate.
     pub(super) setup_tokens: u64,
@@ -52,6 +56,7 @@ pub struct WorkingSet {
 impl WorkingSet {
     pub fn apply(&mut self, record: &Record) {
         self.ledger.apply(record);
+        self.tally.apply(record);
         let id = record.id;
         match &record.entry {
             Entry::Setup(setup) => self.set_up(setup),
@@ -74,7 +79,7 @@ impl WorkingSet {
             // These are for the ledger.
             Entry::Plan(_) | Entry::Changes(_) => {}
             // These are for the user.
-            Entry::Notice(_) | Entry::Error(_) => {}
+            Entry::Notice(_) | Entry::Error(_) | Entry::Verdict(_) => {}
         }
     }
 
@@ -203,6 +208,9 @@ impl WorkingSet {
             images.extend_from_slice(&attachment.images);
         }
         self.close_open_calls();
+        if !prompt.situation.is_empty() {
+            self.situation.clone_from(&prompt.situation);
+        }
         self.turn += u64::from(!prompt.steering);
         self.push(id, Message::User { text: wording::prompt_text(prompt), images }, &prompt.text);
     }
@@ -236,9 +244,14 @@ impl WorkingSet {
         self.seen.add(&result.seen);
         self.meter.command_millis += result.millis.unwrap_or(0);
         let Some(at) = self.open_calls.iter().position(|call| call.id == result.call) else {
+            // The user or elpis ran it.
+            self.tally.add_run(id, &result.target, result);
             return;
         };
         let call = self.open_calls.remove(at);
+        if let Some(line) = call.summary.command.as_ref().filter(|_| result.kind == ToolKind::Run) {
+            self.tally.add_run(id, line, result);
+        }
         let message = Message::Tool {
             call: call.id.clone(),
             name: call.name.clone(),
@@ -334,6 +347,7 @@ impl WorkingSet {
         self.items.insert(0, Item { is_checkpoint: true, ..item });
         self.drop_reasoning_from(0);
         self.meter.count_checkpoint();
+        self.situation.clear();
     }
 
     fn pin(&mut self, id: EntryId, pinned: bool) {

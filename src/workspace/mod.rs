@@ -17,6 +17,7 @@ pub mod lines;
 pub mod names;
 pub mod notebook;
 pub mod outline;
+pub mod overview;
 pub mod patch;
 mod paths;
 pub mod picture;

@@ -56,7 +56,7 @@ fn json_lines_have_the_documented_shape() {
     let usage = json!({"input": input, "cached": 2 * CACHED_TOKENS, "output": 2 * OUTPUT_TOKENS});
     let done = json!({
         "type": "done", "status": "finished", "text": "No.", "refused": 1,
-        "usage": usage, "cost": null,
+        "usage": usage, "cost": null, "changed": [], "verdict": "unchanged",
     });
     assert_eq!(lines[8], done);
     has(ran.err, "--approve");
@@ -82,7 +82,7 @@ fn each_approve_level_lets_more_through() {
 fn piped_input_alone_is_the_prompt() {
     let site = Site::new();
     site.pipe(&["exec"], "from the pipe\n").ended(0);
-    assert_eq!(site.server.last().messages()[1]["content"], "from the pipe");
+    assert_eq!(site.server.last().last_words(), "from the pipe");
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_mistyped_subcommand_is_not_a_prompt() {
 fn a_word_after_two_dashes_is_a_prompt() {
     let site = Site::new();
     site.ok(&["--plain", "--", "hello"]);
-    assert_eq!(site.server.last().messages()[1]["content"], "hello");
+    assert_eq!(site.server.last().last_words(), "hello");
 }
 
 #[test]

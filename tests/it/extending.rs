@@ -60,7 +60,7 @@ fn site_with_commands() -> Site {
 fn a_command_is_a_prompt_with_its_arguments() {
     let site = site_with_commands();
     site.ok(&["exec", "/fix the $1 bug"]);
-    assert_eq!(site.server.last().messages()[1]["content"], "Fix the $1 bug, then test.");
+    assert_eq!(site.server.last().last_words(), "Fix the $1 bug, then test.");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_defined_tool_is_approved_then_runs_like_a_command_until_it_changes() {
     pty.keys("y").settle("Kept.");
     assert_eq!(site.read("kept"), r#"{"text":"$(touch spliced)'"}"#);
     assert!(!site.exists("spliced"));
-    assert_eq!(site.server.requests()[0].body["tools"], site.server.last().body["tools"]);
+    assert_eq!(site.server.requests()[2].body["tools"], site.server.last().body["tools"]);
 
     let all = ["--approve", "all"];
     has(&site.turn(&all, [keep()])[0], "exit 0");

@@ -63,8 +63,7 @@ fn control_c_interrupts_a_job() {
 fn what_is_typed_is_judged_as_a_command() {
     let site = Site::new();
     let flags = ["--approve", "all", "--deny", "run_terminal_cmd(rm *)"];
-    let results =
-        site.turn(&flags, [start("cat", "tty"), write("rm calc.py\n"), write("ls\n\u{4}")]);
+    let results = site.turn(&flags, [start("cat", "tty"), write("rm calc.py\n"), write("ls\n")]);
     has_each(&results[1..], &["Refused by the user's rule", "ls\nls\n"]);
 }
 

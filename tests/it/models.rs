@@ -207,7 +207,7 @@ fn a_template_that_wants_roles_to_alternate_gets_user_messages_joined() {
     site.ok(&["exec", "second", "-s", "s"]);
     let messages = &site.server.last().body["messages"];
     assert_eq!(messages.as_array().unwrap().len(), 2);
-    assert_eq!(messages[1]["content"], "first\n\nsecond");
+    assert_eq!(site.server.last().last_words(), "first\n\nsecond");
 }
 
 #[test]

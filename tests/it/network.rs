@@ -96,7 +96,7 @@ fn headless_a_host_fails_at_once_and_names_its_rule_even_under_exit_0() {
     let origin = Origin::public();
     site.server.play([shell("curl -s https://a.test/ 2>&1 | tail -0")]);
     has(site.ok(&["exec", "--approve", "all", "go"]).err, "--allow 'network(a.test)'");
-    has_all(&site.server.last().results()[0], &["network(a.test)", "[exit 0]"]);
+    has_all(&site.server.last().results()[0], &["network(a.test)", "[exit 0; `curl"]);
     assert!(origin.requests().is_empty());
 }
 
@@ -106,7 +106,7 @@ fn npm_behind_a_pipe_is_told_of_its_registry() {
     let Some(site) = site() else { return };
     site.write("package.json", r#"{"dependencies": {"left-pad": "1"}}"#);
     let results = allowing(&site, &[], ["npm install 2>&1 | tail -8"]);
-    has_all(&results[0], &["network(registry.npmjs.org)", "[exit 0]"]);
+    has_all(&results[0], &["network(registry.npmjs.org)", "[exit 0; `npm install` exited 1]"]);
 }
 
 #[test]

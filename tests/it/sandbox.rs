@@ -262,9 +262,9 @@ fn everyday_work_just_works() {
 
 #[test]
 #[ignore = "needs Landlock and user namespaces"]
-fn a_command_gets_no_open_file_but_its_three_streams() {
+fn a_command_gets_no_open_file_but_its_streams_and_the_ledger_of_its_parts() {
     let site = Site::new();
     site.server.play([shell("echo leaked >&7; ls /proc/self/fd | xargs")]);
     site.sh(&format!("{ELPIS} exec --approve all go 7>~/outside 2>&1"));
-    has(&site.server.last().results()[0], "Bad file descriptor\n0 1 2 3\n");
+    has(&site.server.last().results()[0], "Bad file descriptor\n0 1 2 213 3\n");
 }

@@ -62,7 +62,7 @@ fn git_works_from_a_subfolder_while_it_stays_there() {
     let site = monorepo();
     let commands = "git checkout -q near && git switch -qc topic && echo 3 > a && git stash -q && \
          git stash pop -q && git commit -qam three && git checkout next -- a";
-    assert_eq!(script(&site, &[], commands), "[exit 0]");
+    assert_eq!(script(&site, &[], commands), "[exit 0]\n[changed: api/a]");
 }
 
 #[test]
@@ -121,7 +121,8 @@ fn a_clone_and_a_worktree_raise_no_alarm() {
          git -c protocol.file.allow=always submodule -q add ./copy sub";
     let site = site();
     site.sh("git remote add origin $PWD");
-    assert_eq!(script(&site, &[], commands), "[exit 0]");
+    let changed = ".gitmodules, copy, copy/calc.py, sub, sub/calc.py, tree, tree/calc.py";
+    assert_eq!(script(&site, &[], commands), format!("[exit 0]\n[changed: {changed}]"));
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn cargo_fetches_a_dependency() {
          cd ../dep; git add .; git commit -qm dep");
     let commands =
         format!("cargo add -q dep --git file://{}/dep && cargo check -q", site.root.display());
-    assert_eq!(script(&site, &[], &commands), "[exit 0]");
+    assert_eq!(script(&site, &[], &commands), "[exit 0]\n[changed: Cargo.lock, Cargo.toml]");
     assert_eq!(site.sh("ls ~/.cargo/git"), "");
 }
 

@@ -178,7 +178,7 @@ fn calls_left_open_by_a_kill_are_never_run_again() {
     kill(child);
     assert!(site.act([]).is_empty());
     let results = site.server.last().results();
-    assert_eq!(results[0], "[exit 0]");
+    assert_eq!(results[0], "[exit 0]\n[changed: ran]");
     has(&results[1], "Interrupted, effect unknown");
     has(&results[2], "Interrupted, effect unknown");
     assert_eq!(site.read("ran"), "1\n2\n");

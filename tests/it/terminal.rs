@@ -93,14 +93,14 @@ fn escape_stops_the_answer_but_keeps_it() {
 fn prompts_can_have_several_lines() {
     let site = Site::new();
     site.ui(&[]).ask("a\nb\x1b[13;2uc\x1b\rd\\\re", "Done.");
-    assert_eq!(site.server.last().messages()[1]["content"], "a\nb\nc\nd\ne");
+    assert_eq!(site.server.last().last_words(), "a\nb\nc\nd\ne");
 }
 
 #[test]
 fn in_multi_mode_enter_starts_a_new_line() {
     let site = Site::new();
     site.ui(&["--multi_mode"]).keys("a\rb\x1b\r").wait("Done.");
-    assert_eq!(site.server.last().messages()[1]["content"], "a\nb");
+    assert_eq!(site.server.last().last_words(), "a\nb");
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_long_paste_is_folded_until_it_is_edited() {
     assert_eq!(site.server.count(), 0);
     pty.ask("", "Done.");
     assert_eq!(
-        site.server.last().messages()[1]["content"],
+        site.server.last().last_words(),
         text.replace('\r', "").replace("row 7\n", "edited\n").trim_end()
     );
 }
@@ -250,11 +250,7 @@ fn typing_goes_on_while_the_agent_works() {
     );
     gate.store(true, std::sync::atomic::Ordering::Relaxed);
     pty.settle("Queued.");
-    let last_words = site
-        .server
-        .requests()
-        .into_iter()
-        .map(|request| request.messages().last().unwrap()["content"].clone());
+    let last_words = site.server.requests().into_iter().map(|request| request.last_words());
     assert_eq!(Vec::from_iter(last_words), ["go", "meanwhile", "afterwards"]);
 }
 
@@ -330,5 +326,5 @@ fn suggestions_do_not_outlive_the_text_that_they_were_for() {
     pty.keys("@cal").wait("@calc.py");
     pty.keys("\x07").wait("请修复这个");
     pty.keys("\r").settle("Done.");
-    assert_eq!(site.server.last().messages().last().unwrap()["content"], "请修复这个");
+    assert_eq!(site.server.last().last_words(), "请修复这个");
 }

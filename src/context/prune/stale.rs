@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::context::evidence::Evidence;
+use crate::context::item::Evidence;
 use crate::context::item::{FileText, Item};
 use crate::context::wording::split_attached;
 use crate::context::working_set::WorkingSet;

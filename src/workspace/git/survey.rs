@@ -54,12 +54,17 @@ pub fn settings(checkout: &Path) -> io::Result<Vec<Setting>> {
     Ok(settings)
 }
 
+/// Whether the checkout's own settings would make git run a program, or cannot be read.
+pub fn runs_programs(checkout: &Path) -> bool {
+    settings(checkout).map_or(true, |settings| settings.iter().any(Setting::runs_program))
+}
+
 /// The tracked files of a checkout and its submodules. `None` if git would run a program there.
 pub fn tracked_if_inert(checkout: &Path) -> Option<Vec<PathBuf>> {
     let mut tracked = Vec::new();
     let mut waiting = vec![(checkout.to_owned(), 0)];
     while let Some((folder, depth)) = waiting.pop() {
-        if depth > DEEPEST || settings(&folder).ok()?.iter().any(Setting::runs_program) {
+        if depth > DEEPEST || runs_programs(&folder) {
             return None;
         }
         for line in index_lines(&output(&folder, &["ls-files", "--stage", "-z"]).ok()?) {

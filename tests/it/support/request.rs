@@ -27,6 +27,14 @@ impl Request {
             .unwrap()
     }
 
+    /// The text of the last message, without the note that a first prompt starts with.
+    pub fn last_words(&self) -> String {
+        let text = self.messages().last().unwrap()["content"].as_str().unwrap();
+        let note =
+            text.strip_prefix("<elpis>Date:").and_then(|rest| rest.split_once("</elpis>\n\n"));
+        note.map_or(text, |(_, words)| words).to_owned()
+    }
+
     /// The tool results of a Chat Completions or Ollama request.
     pub fn results(&self) -> Vec<String> {
         let results = self.messages().iter().filter(|message| message["role"] == "tool");
