@@ -31,6 +31,8 @@ pub struct Controls {
     /// The reasoning level that the user chose in the session, which beats the settings.
     effort: RefCell<Option<String>>,
     added_folders: RefCell<Vec<PathBuf>>,
+    /// The command that turns have to make pass, until one has.
+    until: RefCell<Option<String>>,
     /// How many command dialogs could have offered `--approve commands`.
     command_dialogs: Cell<u32>,
     /// Approval levels and grants that are not logged yet. The working set does not track them.
@@ -55,6 +57,7 @@ impl Controls {
             runtime: Cell::new(settings.runtime.unwrap_or(logged.runtime)),
             rules: Rules::load(settings)?,
             approve: Cell::new(settings.approve),
+            until: RefCell::new(settings.until.clone()),
             added_folders: RefCell::new(settings.added_folders.clone()),
             command_dialogs: Cell::new(0),
             network: Cell::new(settings.network),
@@ -72,6 +75,7 @@ impl Controls {
             runtime: self.runtime.clone(),
             rules: self.rules.without_grants(),
             approve: self.approve.clone(),
+            until: RefCell::default(),
             added_folders: self.added_folders.clone(),
             command_dialogs: Cell::new(0),
             network: self.network.clone(),
@@ -141,6 +145,14 @@ impl Controls {
     /// Counts a command dialog. The offer comes in the first, and now and then after that.
     pub(super) fn is_time_to_offer_commands(&self) -> bool {
         self.command_dialogs.replace(self.command_dialogs.get() + 1).is_multiple_of(5)
+    }
+
+    pub fn until(&self) -> Option<String> {
+        self.until.borrow().clone()
+    }
+
+    pub fn set_until(&self, command: Option<String>) {
+        self.until.replace(command);
     }
 
     pub fn added_folders(&self) -> Vec<PathBuf> {

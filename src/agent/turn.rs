@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::budget::Budget;
+use super::budget::{Allowance, Budget};
 use super::conversation::Agent;
 use crate::policy::{Access, Policy};
-use crate::protocol::{Input, Mode};
+use crate::protocol::{Input, Mode, Question, Result};
 use crate::services::Confiner;
+use crate::text::t;
 use crate::tools::{self, Context, Runner};
 use crate::ui::{Chosen, Dialog, Ui};
 
@@ -92,9 +93,29 @@ impl<'a> Turn<'a> {
             cancel: self.cancel.clone(),
             closing: services.ui.closing.clone(),
             builtin_names: tools::builtin_names(),
+            on_demand: tools::builtins_on_demand,
             staged: Default::default(),
         };
         Runner { context, services: services.clone(), jobs: jobs.clone(), grants: controls.clone() }
+    }
+
+    /// Whether the turn has to stop at a cap, which the user is then told of.
+    pub(super) async fn is_capped(&self) -> Result<bool> {
+        let allowance = self.budget.borrow().allowance(&self.agent.services.settings);
+        let reason = match allowance {
+            Allowance::GoOn => return Ok(false),
+            Allowance::Stop(reason) => reason,
+            Allowance::Ask(steps) => {
+                let question = Question::new(t!("cap.ask", steps = steps));
+                let answer = self.ui().confirm(question, t!("choice.go_on"), t!("choice.stop"));
+                if answer.await == Some(true) {
+                    return Ok(false);
+                }
+                t!("cap.steps", steps = steps)
+            }
+        };
+        self.agent.journal.notice("capped", reason).await?;
+        Ok(true)
     }
 
     /// `None` if the dialog was dismissed, or the turn is cancelled.

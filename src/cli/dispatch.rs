@@ -67,11 +67,19 @@ async fn run_subcommand(
     layers: Result<Layers>,
 ) -> Result<u8> {
     match subcommand {
-        Subcommand::Exec { prompt, json, stdin } => {
+        Subcommand::Exec { prompt, json, stdin, output_schema } => {
             let prompt = prompt.join(" ");
             let prompt = if prompt.is_empty() { None } else { Some(prompt) };
-            let options = exec::Options { prompt, json, wait_for_stdin: stdin };
-            let opening = layers.map(|layers| unattended(layers, shared.which()));
+            let options = exec::Options {
+                prompt,
+                json,
+                wait_for_stdin: stdin,
+                has_schema: output_schema.is_some(),
+            };
+            let opening = layers.map(|mut layers| {
+                layers.flags.output_schema = output_schema;
+                unattended(layers, shared.which())
+            });
             return Ok(exec::run(opening, options).await);
         }
         Subcommand::Undo { yes, git } => {

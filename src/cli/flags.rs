@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{
+    NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser,
+};
 
 use crate::config::Flags;
 use crate::protocol::{Approve, Effect, Mode, Pruning, Runtime, SandboxKind, Word};
@@ -57,6 +59,8 @@ pub struct SharedFlags {
     token_budget: Option<String>,
     #[arg(long, global = true, value_name = "USD")]
     max_cost: Option<String>,
+    #[arg(long, global = true, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
+    until: Option<String>,
     #[arg(short, long, global = true)]
     verbose: bool,
 }
@@ -96,6 +100,8 @@ impl SharedFlags {
             env_file: self.env_file.clone(),
             model: self.model.clone(),
             trust: self.trust,
+            until: self.until.clone(),
+            output_schema: None,
             added_folders: self.add_dir.clone(),
             rules: self.rules(),
             values: self.variables(),

@@ -127,7 +127,7 @@ impl<'a> Replay<'a> {
         let mode = Mode::Auto;
         let custom_prompt = settings.system_prompt.as_deref();
         let system = system::prompt(custom_prompt, mode, Path::new("/repo"), std::iter::empty());
-        let tools = tools::offered(mode, window, false);
+        let tools = tools::offered(mode, window, false, false);
         let mut replay = Self {
             working_set: WorkingSet::default(),
             last_id: 0,

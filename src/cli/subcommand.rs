@@ -14,6 +14,8 @@ pub enum Subcommand {
         json: bool,
         #[arg(long)]
         stdin: bool,
+        #[arg(long, value_name = "FILE")]
+        output_schema: Option<PathBuf>,
     },
     #[command(subcommand)]
     Sessions(SessionsCommand),

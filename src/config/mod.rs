@@ -9,6 +9,7 @@
 //! `PromptFile` is the one file here that is no setting: the prompts that the composer recalls.
 
 mod address;
+mod answer_schema;
 mod encoding;
 mod endpoint;
 mod env_file;
@@ -50,7 +51,7 @@ pub use repository::{linked_worktrees, project_root, repository_root};
 pub use role::Role;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;
-pub use settings::{Settings, real_folder};
+pub use settings::{CheckCommand, Settings, real_folder};
 pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
 pub use trust::Trust;

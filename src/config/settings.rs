@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::answer_schema::AnswerSchema;
 use super::knowledge::{MemorySettings, SearchSettings};
 use super::layers::Layers;
 use super::model::Model;
 use super::role::Role;
 use super::rules::{self, RuleLine};
 use super::secrets::Secrets;
+use super::source::Source;
 use super::values::expand_home;
 use crate::protocol::{Approve, Failure, Mode, Pruning, Result, Runtime, SandboxKind, StorePlace};
 use crate::text::t;
@@ -71,6 +73,19 @@ pub struct Settings {
     pub command_timeout: Duration,
     /// Bytes of one tool result that the model is shown.
     pub output_limit: usize,
+    /// The command of `--until`.
+    pub until: Option<String>,
+    /// The project's usual check.
+    pub check: Option<CheckCommand>,
+    pub answer_schema: Option<AnswerSchema>,
+}
+
+/// A command that elpis runs itself, to check the model's work.
+#[derive(Clone, Debug)]
+pub struct CheckCommand {
+    pub command: String,
+    /// One from a project's settings has to pass the gate.
+    pub is_users_own: bool,
 }
 
 impl Settings {
@@ -113,6 +128,17 @@ impl Settings {
             max_steps: layers.cap("ELPIS_MAX_STEPS", Layers::count)?,
             command_timeout: command_timeout(layers)?,
             output_limit: output_limit(layers)?,
+            until: layers.flags.until.clone(),
+            check: layers.text("ELPIS_CHECK")?.map(|command| CheckCommand {
+                command,
+                is_users_own: !layers.source("ELPIS_CHECK").is_some_and(Source::is_project),
+            }),
+            answer_schema: layers
+                .flags
+                .output_schema
+                .as_deref()
+                .map(AnswerSchema::read)
+                .transpose()?,
         })
     }
 

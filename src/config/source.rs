@@ -46,6 +46,8 @@ pub struct Flags {
     pub env_file: Option<PathBuf>,
     pub model: Option<String>,
     pub trust: bool,
+    pub until: Option<String>,
+    pub output_schema: Option<PathBuf>,
     pub added_folders: Vec<PathBuf>,
     pub rules: Vec<(Effect, String)>,
     /// The other flags, each under the name of its variable.

@@ -29,11 +29,12 @@ const UNPREFIXED: [&str; 5] =
     ["SYSTEM_PROMPT", "LANG", "MCP_FILE_PATH", "MAX_MEMORY_MESSAGES", "OLLAMA_HOST"];
 
 /// Those that start with `ELPIS_`.
-const PREFIXED: [&str; 32] = [
+const PREFIXED: [&str; 33] = [
     "ELPIS_ALLOW",
     "ELPIS_APPROVE",
     "ELPIS_ASK",
     "ELPIS_BELL",
+    "ELPIS_CHECK",
     "ELPIS_CHUNKING",
     "ELPIS_CHUNK_LINES",
     "ELPIS_COMMAND_TIMEOUT",

@@ -56,6 +56,7 @@ fn markdown(entry: &Entry) -> String {
         Entry::Assistant(reply) if reply.text.trim().is_empty() => String::new(),
         Entry::Assistant(reply) => format!("## elpis\n\n{}\n\n", reply.text.trim_end()),
         Entry::ToolResult(result) => result_as_markdown(result),
+        Entry::Verdict(verdict) => format!("> {}\n\n", verdict.line()),
         Entry::Notice(notice) => format!("> {}\n\n", notice.message),
         Entry::Error(failure) => format!("> {failure}\n\n"),
         Entry::Setup(_)

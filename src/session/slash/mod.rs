@@ -16,6 +16,7 @@ mod servers;
 mod sessions;
 mod table;
 mod undo;
+mod until;
 mod usage;
 
 pub use custom::run as run_custom;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use super::{
-    context, custom, jobs, knowledge, model, network, safety, servers, sessions, undo, usage,
+    context, custom, jobs, knowledge, model, network, safety, servers, sessions, undo, until, usage,
 };
 use crate::protocol::{Event, Result, SlashCommand};
 use crate::session::state::Session;
@@ -48,6 +48,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "permissions", AnyTime => safety::permissions;
     "add-dir", AnyTime => safety::add_folder;
     "network", AnyTime => network::switch;
+    "until", BetweenTurns => until::set;
     "trust", AnyTime => safety::trust;
     "context", BetweenTurns => context::show;
     "compact", BetweenTurns => context::compact;

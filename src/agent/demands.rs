@@ -1,0 +1,134 @@
+//! What must hold before a turn may end: its command passes, and its answer fits the schema.
+
+use std::collections::HashSet;
+
+use super::turn::Turn;
+use super::{calls, verdict};
+use crate::config::CheckCommand;
+use crate::context::prompt_text;
+use crate::protocol::{
+    Attachment, Checked, Entry, Failure, FailureKind, Hash, Message, Prompt, Result, ToolResult,
+};
+use crate::text::t;
+
+/// How often an answer that does not fit goes back.
+const MOST_MISFITS: u32 = 3;
+
+/// Whether the model may stop.
+#[derive(PartialEq)]
+pub enum Met {
+    Yes,
+    /// It has been told why not.
+    NotYet,
+}
+
+/// The demands on one turn, and the tries so far.
+pub struct Demands {
+    pub until: Option<String>,
+    /// The states of the files in which that command has failed.
+    failed_in: HashSet<Hash>,
+    has_run_usual_check: bool,
+    misfits: u32,
+}
+
+impl Demands {
+    /// Tells the model of them. Fails if nothing could meet them, and nobody is there to see that.
+    pub async fn announce(turn: &Turn<'_>) -> Result<Self> {
+        let journal = &turn.agent.journal;
+        let mut until = turn.agent.controls.until().filter(|_| !turn.read_only);
+        if until.is_some() && !turn.mode().runs() {
+            let message = t!("until.mode");
+            if !turn.ui().attended {
+                return Err(Failure::usage(message));
+            }
+            turn.ui().notify("until", message);
+            until = None;
+        }
+        if let Some(command) = &until {
+            let note = format!("When you stop, `{command}` is run. You are done once it passes.");
+            journal.note_once(note).await?;
+        }
+        if let Some(schema) = &turn.agent.services.settings.answer_schema {
+            let demand = "Your last answer must be one JSON value, and nothing else, that fits";
+            journal.note(format!("{demand} this schema: {}", schema.text)).await?;
+        }
+        Ok(Self { until, failed_in: HashSet::new(), has_run_usual_check: false, misfits: 0 })
+    }
+
+    /// For when the model has stopped. Fails once more tries would not help.
+    pub async fn review(&mut self, turn: &Turn<'_>) -> Result<Met> {
+        if self.run_until(turn).await? == Met::NotYet
+            || self.run_usual_check(turn).await? == Met::NotYet
+        {
+            return Ok(Met::NotYet);
+        }
+        self.check_answer(turn).await
+    }
+
+    async fn run_until(&mut self, turn: &Turn<'_>) -> Result<Met> {
+        let Some(command) = self.until.clone() else { return Ok(Met::Yes) };
+        let result =
+            run(turn, &CheckCommand { command: command.clone(), is_users_own: true }).await?;
+        if result.ok || turn.cancel.is_cancelled() {
+            return Ok(Met::Yes);
+        }
+        let state = verdict::net_changes(turn).await?.state;
+        if result.not_run.is_some() || !self.failed_in.insert(state) {
+            let key = if result.not_run.is_some() { "until.refused" } else { "until.stuck" };
+            return Err(Failure::new(FailureKind::CheckFailed, t!(key, command = command)));
+        }
+        send_back(turn, &command, result).await
+    }
+
+    async fn run_usual_check(&mut self, turn: &Turn<'_>) -> Result<Met> {
+        let Some(check) = &turn.agent.services.settings.check else { return Ok(Met::Yes) };
+        if self.has_run_usual_check || turn.read_only || !turn.mode().runs() {
+            return Ok(Met::Yes);
+        }
+        let verdict = verdict::verdict(turn, self.until.clone()).await?;
+        if !matches!(verdict.checked, Checked::Unchecked | Checked::Stale) {
+            return Ok(Met::Yes);
+        }
+        self.has_run_usual_check = true;
+        let result = run(turn, check).await?;
+        if result.ok || result.not_run.is_some() {
+            return Ok(Met::Yes);
+        }
+        send_back(turn, &check.command, result).await
+    }
+
+    async fn check_answer(&mut self, turn: &Turn<'_>) -> Result<Met> {
+        let Some(schema) = &turn.agent.services.settings.answer_schema else { return Ok(Met::Yes) };
+        let set = turn.agent.journal.working_set();
+        let reply =
+            set.items.iter().rfind(|item| matches!(item.message, Message::Assistant { .. }));
+        let Err(reason) = schema.judge(reply.map_or("", |reply| reply.text())) else {
+            return Ok(Met::Yes);
+        };
+        self.misfits += 1;
+        if self.misfits > MOST_MISFITS {
+            return Err(Failure::new(FailureKind::BadAnswer, t!("schema.misfit", reason = reason)));
+        }
+        let note = format!("Your answer does not fit the schema. Send only the JSON. {reason}");
+        turn.agent.journal.note(note).await?;
+        Ok(Met::NotYet)
+    }
+}
+
+/// Runs a check, and logs its result.
+async fn run(turn: &Turn<'_>, check: &CheckCommand) -> Result<ToolResult> {
+    let output = calls::run_check(turn, check).await?;
+    let result = output.result.clone();
+    turn.agent.journal.append_with(Entry::ToolResult(output.result), output.blobs).await?;
+    Ok(result)
+}
+
+/// The output comes as an attachment, so that it does not speak for elpis.
+async fn send_back(turn: &Turn<'_>, command: &str, result: ToolResult) -> Result<Met> {
+    let output =
+        Attachment { name: "output".to_owned(), text: result.output, ..Attachment::default() };
+    let text = format!("`{command}` does not pass. Mend the cause, and do not weaken the check.");
+    let note = prompt_text(&Prompt { text, attachments: vec![output], ..Prompt::default() });
+    turn.agent.journal.note(note).await?;
+    Ok(Met::NotYet)
+}
