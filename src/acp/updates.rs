@@ -125,7 +125,8 @@ fn tool_kind(call: &Call) -> ToolKind {
         Ours::Run | Ours::Job => ToolKind::Execute,
         Ours::Plan => ToolKind::Think,
         Ours::Search | Ours::Find => ToolKind::Search,
-        Ours::Define | Ours::Other => ToolKind::Other,
+        Ours::Fetch => ToolKind::Fetch,
+        Ours::Define | Ours::Ask | Ours::Other => ToolKind::Other,
     }
 }
 

@@ -4,6 +4,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::gate::{self, Decided};
 use super::turn::Turn;
+use crate::config::CheckCommand;
 use crate::protocol::{Call, Result};
 use crate::tools::{self, Output, Runner};
 
@@ -30,6 +31,24 @@ pub async fn execute<'a>(
 /// Executes the calls to their end.
 pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
     execute(turn, calls).await.try_collect().await
+}
+
+/// Runs a check in the usual sandbox. The user's own needs no yes, but a deny rule holds for it.
+pub async fn run_check(turn: &Turn<'_>, check: &CheckCommand) -> Result<Output> {
+    let calls = [tools::check_call(&check.command, &turn.agent.services.settings)];
+    let mut prepared = tools::prepare(&turn.runner(), &calls).await;
+    let decided = match prepared.pop() {
+        Some(prepared) if check.is_users_own => {
+            Some(gate::decide_users_own(turn, &calls[0], prepared).await)
+        }
+        prepared => gate::decide(turn, &calls, Vec::from_iter(prepared)).await.pop(),
+    };
+    let mut output = match decided {
+        Some(decided) => run(turn, decided, turn.runner()).await?,
+        None => Output::default(),
+    };
+    output.result.target.clone_from(&check.command);
+    Ok(output)
 }
 
 async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {

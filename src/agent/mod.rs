@@ -5,13 +5,15 @@
 //! with its cancel token and its budget.
 //!
 //! `take_turn` logs the prompt, and hands the turn to our own loop (`native`) or to another
-//! vendor's agent (`hosted`). Every call of either goes through the `gate`.
+//! vendor's agent (`hosted`). Every call of either goes through the `gate`. When the model stops,
+//! the turn's `demands` may send it back to work, and at the end its `verdict` is logged.
 
 mod attach;
 mod budget;
 mod calls;
 mod controls;
 mod conversation;
+mod demands;
 mod direct;
 mod draft;
 mod gate;
@@ -23,7 +25,9 @@ mod native;
 mod prompt;
 mod rules;
 mod run;
+mod situation;
 mod turn;
+mod verdict;
 
 pub use controls::Controls;
 pub use conversation::Agent;

@@ -1,9 +1,11 @@
 //! A turn from its start to its end, whoever takes it and however it ends.
 
+use super::demands::{Demands, Met};
 use super::prompt::log_prompt;
 use super::turn::Turn;
+use super::verdict::verdict;
 use super::{hosted, native};
-use crate::protocol::{Entry, Event, Failure, Input, Outcome, Runtime};
+use crate::protocol::{Checked, Entry, Event, Failure, Input, Outcome, Result, Runtime};
 use crate::sys::LogErr;
 
 /// Logs the prompt, and works on it until there is a last answer, a failure or an interrupt.
@@ -14,19 +16,57 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input) -> Outcome {
         turn.ui().send(Event::Error(failure.clone()));
         return Outcome::Failed(failure);
     }
-    let ended = if turn.agent.controls.runtime() == Runtime::Native {
-        native::run(turn).await
-    } else {
-        hosted::run(turn).await
-    };
-    let outcome = match ended {
+    let until = turn.agent.controls.until();
+    let mut outcome = match work(turn).await {
         Ok(outcome) => outcome,
         Err(failure) => log_failure(turn, failure).await,
     };
+    if let Err(failure) = log_verdict(turn, until).await
+        && outcome == Outcome::Finished
+    {
+        outcome = log_failure(turn, failure).await;
+    }
     if outcome == Outcome::Interrupted {
         turn.agent.stop_jobs().await;
     }
     outcome
+}
+
+/// Has the model work until it stops, and again for as long as the turn's demands are not met.
+async fn work(turn: &Turn<'_>) -> Result<Outcome> {
+    let mut demands = Demands::announce(turn).await?;
+    loop {
+        let outcome = if turn.agent.controls.runtime() == Runtime::Native {
+            native::run(turn).await?
+        } else {
+            turn.budget.borrow_mut().count_step();
+            hosted::run(turn).await?
+        };
+        if outcome != Outcome::Finished {
+            return Ok(outcome);
+        }
+        let met = demands.review(turn).await?;
+        if turn.cancel.is_cancelled() {
+            return Ok(Outcome::Interrupted);
+        }
+        if met == Met::Yes {
+            if demands.until.is_some() {
+                turn.agent.controls.set_until(None);
+            }
+            return Ok(Outcome::Finished);
+        }
+        if turn.is_capped().await? {
+            return Ok(Outcome::Capped);
+        }
+    }
+}
+
+async fn log_verdict(turn: &Turn<'_>, until: Option<String>) -> Result<()> {
+    let verdict = verdict(turn, until).await?;
+    if verdict.checked != Checked::Unchanged {
+        turn.agent.journal.append(Entry::Verdict(verdict)).await?;
+    }
+    Ok(())
 }
 
 /// The user hears of the failure even if it is the log that has failed.

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::printer::Printer;
 use crate::protocol::{
-    Entry, Event, Failure, FailureKind, NotRun, Notice, Outcome, Reply, Result, Stop, ToolResult,
-    Usage,
+    Checked, Entry, Event, Failure, FailureKind, NotRun, Notice, Outcome, Reply, Result, Stop,
+    ToolResult, TurnVerdict, Usage,
 };
 use crate::sys::LogErr;
 use crate::sys::console::{print_line, report};
+use crate::text;
 
 /// One line of output. Programs depend on these names: add to them, and never change one.
 #[derive(Serialize)]
@@ -65,6 +66,11 @@ enum ExecLine {
         usage: Totals,
         /// In USD. Null if any request's price is unknown.
         cost: Option<f64>,
+        changed: Vec<String>,
+        verdict: Checked,
+        /// The answer as a value, if it had to fit a schema and does.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        output: Option<Value>,
     },
 }
 
@@ -88,6 +94,8 @@ pub struct JsonPrinter {
     usage: Usage,
     cost: f64,
     lacks_price: bool,
+    verdict: TurnVerdict,
+    has_schema: bool,
 }
 
 impl Printer for JsonPrinter {
@@ -132,12 +140,21 @@ impl Printer for JsonPrinter {
             refused: self.refused_calls,
             usage: Totals { input, cached, output },
             cost: (!self.lacks_price).then_some(self.cost),
+            changed: self.verdict.changed.clone(),
+            verdict: self.verdict.checked,
+            output: text::json_in(&self.last_answer)
+                .ok()
+                .filter(|_| self.has_schema && *outcome == Outcome::Finished),
         });
         self.flush()
     }
 }
 
 impl JsonPrinter {
+    pub fn new(has_schema: bool) -> Self {
+        Self { has_schema, ..Self::default() }
+    }
+
     fn entry(&mut self, entry: &Entry) {
         match entry {
             Entry::Assistant(reply) => self.reply(reply),
@@ -146,6 +163,7 @@ impl JsonPrinter {
             Entry::Error(failure) => self.error(failure),
             Entry::Prune(_) => self.announce("pruned", entry),
             Entry::LeftOut(_) => self.announce("images_left_out", entry),
+            Entry::Verdict(verdict) => self.verdict.clone_from(verdict),
             Entry::Aside(reply) => self.bill(reply),
             Entry::Checkpoint(checkpoint) => {
                 if let Some(reply) = &checkpoint.written_by {

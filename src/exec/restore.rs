@@ -17,7 +17,7 @@ pub async fn run(opening: Opening, command: &str, yes: bool) -> Result<u8> {
 }
 
 async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
-    let mut printer = TextPrinter::new(false);
+    let mut printer = TextPrinter::new(false, false);
     loop {
         match session.next().await {
             Event::Ask(question) if question.expected => {

@@ -17,17 +17,27 @@ pub struct TextPrinter {
     /// The last text that was streamed did not end its line.
     is_mid_line: bool,
     turn_has_started: bool,
+    /// The answer for a pipe, which waits for the end since the model may be sent back to work.
+    answer: Option<String>,
+    is_json: bool,
 }
 
 impl TextPrinter {
-    /// It streams if standard output is a terminal.
-    pub fn new(verbose: bool) -> Self {
-        let streams = io::stdout().is_terminal();
-        Self { verbose, streams, is_mid_line: false, turn_has_started: false }
+    /// It streams if standard output is a terminal, unless the answer is to be JSON.
+    pub fn new(verbose: bool, is_json: bool) -> Self {
+        let streams = io::stdout().is_terminal() && !is_json;
+        Self {
+            verbose,
+            streams,
+            is_mid_line: false,
+            turn_has_started: false,
+            answer: None,
+            is_json,
+        }
     }
 
     pub fn streaming(verbose: bool) -> Self {
-        Self { streams: true, ..Self::new(verbose) }
+        Self { streams: true, ..Self::new(verbose, false) }
     }
 
     pub fn end_line(&mut self) -> Result<()> {
@@ -58,7 +68,7 @@ impl TextPrinter {
     fn entry(&mut self, entry: &Entry) -> Result<()> {
         self.end_line()?;
         match entry {
-            Entry::Assistant(reply) => self.reply(reply)?,
+            Entry::Assistant(reply) => self.reply(reply),
             Entry::ToolResult(result) => self.result(result),
             Entry::Notice(notice) => report(&notice.message),
             Entry::Error(failure) => report(&t!("console.error", message = failure)),
@@ -72,12 +82,15 @@ impl TextPrinter {
         Ok(())
     }
 
-    fn reply(&self, reply: &Reply) -> Result<()> {
+    fn reply(&mut self, reply: &Reply) {
+        if let Some(earlier) = self.answer.take() {
+            report(&earlier);
+        }
         let text = reply.text.trim_end();
         if !self.streams && !text.is_empty() {
             let is_answer = reply.calls.is_empty() && reply.stop != Stop::Interrupted;
             if is_answer {
-                print(&format!("{text}\n"))?;
+                self.answer = Some(text.to_owned());
             } else {
                 report(text);
             }
@@ -87,7 +100,6 @@ impl TextPrinter {
                 report(&format!("→ {} {}", call.name, call.arguments));
             }
         }
-        Ok(())
     }
 
     fn result(&self, result: &ToolResult) {
@@ -136,6 +148,14 @@ impl Printer for TextPrinter {
     }
 
     fn done(&mut self, outcome: &Outcome) -> Result<()> {
+        match self.answer.take() {
+            Some(answer) if !self.is_json => print(&format!("{answer}\n"))?,
+            Some(answer) => match text::json_in(&answer) {
+                Ok(value) if *outcome == Outcome::Finished => print(&format!("{value}\n"))?,
+                Ok(_) | Err(_) => report(&answer),
+            },
+            None => {}
+        }
         if *outcome == Outcome::Interrupted {
             self.aside(&t!("turn.interrupted"))
         } else {

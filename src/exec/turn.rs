@@ -15,6 +15,8 @@ pub struct Options {
     pub json: bool,
     /// Read standard input to its end, however long it stays silent.
     pub wait_for_stdin: bool,
+    /// The answer is one JSON value.
+    pub has_schema: bool,
 }
 
 /// Returns the exit status. A failure to open is printed like any other, so `--json` covers it.
@@ -23,9 +25,9 @@ pub async fn run(opening: Result<Opening>, options: Options) -> u8 {
         .as_ref()
         .is_ok_and(|opening| opening.layers.switch("ELPIS_VERBOSE") == Ok(Some(true)));
     let mut printer: Box<dyn Printer> = if options.json {
-        Box::<JsonPrinter>::default()
+        Box::new(JsonPrinter::new(options.has_schema))
     } else {
-        Box::new(TextPrinter::new(verbose))
+        Box::new(TextPrinter::new(verbose, options.has_schema))
     };
     let outcome = match take_turn(opening, options, printer.as_mut()).await {
         Ok(outcome) => outcome,

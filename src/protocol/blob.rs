@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::text;
 
 /// The SHA-256 of some content, in hex.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hash(pub String);
 
 impl Hash {

@@ -14,6 +14,7 @@ use super::plan::TaskPlan;
 use super::prompt::Prompt;
 use super::reply::Reply;
 use super::tool_result::ToolResult;
+use super::verdict::TurnVerdict;
 use super::working_set::{Checkpoint, LeftOut, Prune, PruneReason, WhyLeftOut};
 use crate::text::{self, t};
 
@@ -75,6 +76,7 @@ pub enum Entry {
     },
     Changes(Changes),
     Restore(Restore),
+    Verdict(TurnVerdict),
 }
 
 words! {
@@ -100,6 +102,7 @@ words! {
         Pin = "pin",
         Changes = "changes",
         Restore = "restore",
+        Verdict = "verdict",
         /// One that a later version of elpis logged.
         #[default]
         Unknown = "unknown",
@@ -129,10 +132,11 @@ impl Entry {
             Self::Pin { .. } => EntryKind::Pin,
             Self::Changes(_) => EntryKind::Changes,
             Self::Restore(_) => EntryKind::Restore,
+            Self::Verdict(_) => EntryKind::Verdict,
         }
     }
 
-    /// What the user is told of an entry that changes the requests from here on.
+    /// What the user is told of an entry that is no message.
     pub fn announcement(&self) -> Option<String> {
         match self {
             Self::Prune(prune) if prune.reason == PruneReason::User => None,
@@ -144,6 +148,7 @@ impl Entry {
                 WhyLeftOut::NoRoom => t!("image.no_room", count = images.len()),
                 WhyLeftOut::Refused => t!("image.refused", count = images.len()),
             }),
+            Self::Verdict(verdict) => Some(verdict.line()),
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
             Self::Recalled { memories } => Some(t!("memory.used", memories = memories.join(" · "))),
             Self::Model(choice) => {

@@ -52,6 +52,10 @@ words! {
         Mcp = "mcp",
         /// What must stay in the request is larger than the model's window.
         DoesNotFit = "does_not_fit",
+        /// The command of `--until` does not pass.
+        CheckFailed = "check_failed",
+        /// The answer does not fit the schema of `--output-schema`.
+        BadAnswer = "bad_answer",
 
         /// The provider failed, and went on failing.
         Server = "server",

@@ -22,6 +22,7 @@ mod reply;
 mod tariff;
 mod tool;
 mod tool_result;
+mod verdict;
 mod working_set;
 
 pub use blob::*;
@@ -38,7 +39,8 @@ pub use plan::*;
 pub use prompt::*;
 pub use question::*;
 pub use reply::*;
-pub use tariff::{CacheEntries, Tariff};
+pub use tariff::*;
 pub use tool::*;
 pub use tool_result::*;
+pub use verdict::*;
 pub use working_set::*;

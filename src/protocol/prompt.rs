@@ -14,6 +14,9 @@ pub struct Prompt {
     /// Sent in the middle of a turn, which it does not end.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub steering: bool,
+    /// What elpis adds for the model, which starts with the date.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub situation: String,
 }
 
 /// A file or a text that comes with a prompt.

@@ -30,6 +30,10 @@ pub enum ToolKind {
     Job,
     /// Writes a script that will be run later.
     Define,
+    /// Reads a page of the web.
+    Fetch,
+    /// Asks the user a question.
+    Ask,
     #[default]
     Other,
 }
@@ -47,7 +51,7 @@ impl ToolKind {
     pub fn exists_in(self, mode: Mode) -> bool {
         match self {
             Self::Read | Self::List | Self::Search | Self::Find | Self::Recall => true,
-            Self::Plan | Self::Other => true,
+            Self::Plan | Self::Fetch | Self::Ask | Self::Other => true,
             Self::Create | Self::Edit | Self::Delete | Self::Patch => mode.writes(),
             Self::Run | Self::Job => mode.runs(),
             Self::Define => mode.writes() && mode.runs(),
@@ -64,6 +68,8 @@ pub struct CallSummary {
     pub target: String,
     /// The file or folder that it names, as the model wrote it.
     pub path: Option<String>,
+    /// The whole command line that it runs.
+    pub command: Option<String>,
     /// The line at which a read starts, if the call says.
     pub first_line: Option<u64>,
     /// The arguments that have a role, by name.

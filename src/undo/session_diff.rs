@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::history::History;
 use super::work::Work;
-use crate::protocol::{Change, FileDiff, Result};
+use crate::protocol::{Change, EntryId, FileDiff, Hash, Result};
 use crate::workspace::{diff, state};
 
 /// Past either of these, files are only counted.
@@ -19,6 +19,10 @@ pub struct SessionDiff {
     pub others: Vec<String>,
     /// Ignored files, whose contents never are.
     pub ignored: Vec<String>,
+    /// Where folders and large files went that were only renamed.
+    pub moved: Vec<String>,
+    /// The same whenever the changed files are.
+    pub state: Hash,
     /// Lines, in all files but the ignored.
     pub added: usize,
     pub removed: usize,
@@ -28,14 +32,21 @@ pub struct SessionDiff {
 impl SessionDiff {
     /// It is incomplete if the work was interrupted.
     pub fn read(work: &Work) -> Result<Self> {
+        Self::since(work, 0)
+    }
+
+    /// Only what the turns from this prompt on changed.
+    pub fn since(work: &Work, prompt: EntryId) -> Result<Self> {
         let history = History::read(work.log)?;
         let mut first_changes = BTreeMap::new();
-        for batch in history.standing.iter().flat_map(|turn| &turn.changes) {
+        let mut session = Self::default();
+        let turns = history.standing.iter().filter(|turn| turn.id >= prompt);
+        for batch in turns.flat_map(|turn| &turn.changes) {
+            session.moved.extend(batch.moves.iter().map(|moved| work.show(&moved.to)));
             for change in batch.files.iter().filter(|it| it.is_surely_ours()) {
                 first_changes.entry(&change.path).or_insert(change);
             }
         }
-        let mut session = Self::default();
         for (done, first) in first_changes.values().enumerate() {
             if work.is_interrupted() {
                 break;
@@ -62,6 +73,7 @@ impl SessionDiff {
             self.ignored.push(shown);
             return Ok(());
         }
+        self.state = Hash::of(format!("{:?} {shown} {:?}", self.state, net.after));
         let diff = if is_too_large {
             diff::too_large(shown)
         } else {

@@ -212,3 +212,13 @@ fn permissions_are_only_listed() {
     has(&heard, "Unasked: reads in the workspace");
     lacks(&heard, "session/request_permission");
 }
+
+#[test]
+fn a_false_claim_is_contradicted_in_the_editor() {
+    let site = crate::verdicts::tested();
+    site.server.play(crate::verdicts::false_claim());
+    let mut editor = Editor::start(&site, &["--approve", "all"]);
+    let session = editor.open(&site);
+    editor.request("session/prompt", prompt(&session, "go"));
+    has(editor.leave(), "calc.sh failed");
+}

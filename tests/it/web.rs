@@ -191,3 +191,11 @@ fn a_browser_carries_a_task_through() {
         terminal_resumes_the_task(&site);
     }
 }
+
+#[test]
+fn a_false_claim_is_contradicted_on_the_page() {
+    let site = crate::verdicts::tested();
+    site.server.play(crate::verdicts::false_claim());
+    let ui = Ui::start(&site, &["--no-open", "--approve", "all"]);
+    has(heard_after(&ui, "go", "calc.py changed"), "sh test_calc.sh failed");
+}

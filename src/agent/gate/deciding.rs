@@ -10,7 +10,6 @@ use crate::text::{self, t};
 use crate::tools::{self, Action, Approved, Judged, Pending, PreparedCall};
 
 /// How a call leaves the gate.
-#[expect(clippy::large_enum_variant, reason = "a step has few calls")]
 pub enum Decided {
     Approved(Approved),
     /// With the result that the model gets in its place.
@@ -38,6 +37,16 @@ pub async fn decide(turn: &Turn<'_>, calls: &[Call], prepared: Vec<PreparedCall>
         }
     }
     decided
+}
+
+/// Decides a command that the user has written, which is their yes.
+pub async fn decide_users_own(turn: &Turn<'_>, call: &Call, prepared: PreparedCall) -> Decided {
+    let policy = turn.policy_for(&prepared.access).await;
+    match tools::judge(call.clone(), prepared, &policy) {
+        Judged::Approved(approved) => Decided::Approved(approved),
+        Judged::Pending(pending) => Decided::Approved(pending.approve()),
+        Judged::Refused(result) => Decided::Refused(result),
+    }
 }
 
 /// Asks about one call, if the policy has left it to the user.

@@ -13,5 +13,5 @@ mod review;
 mod tests;
 mod unattended;
 
-pub use deciding::{Decided, decide};
+pub use deciding::{Decided, decide, decide_users_own};
 pub use review::review;

@@ -13,11 +13,10 @@ use std::pin::pin;
 use futures_util::StreamExt;
 pub use window::compact;
 
-use super::budget::Allowance;
 use super::calls;
 use super::prompt::log_steering;
 use super::turn::Turn;
-use crate::protocol::{Call, Entry, Outcome, Question, Reply, Result, Stop, ToolResult};
+use crate::protocol::{Call, Entry, Outcome, Reply, Result, Stop, ToolResult};
 use crate::text::t;
 use crate::tools::{self, Output};
 
@@ -39,8 +38,7 @@ pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
             return Ok(Outcome::Finished);
         }
         log_steering(turn, steering).await?;
-        if let Some(reason) = reason_to_stop(turn).await {
-            journal.notice("capped", reason).await?;
+        if turn.is_capped().await? {
             return Ok(Outcome::Capped);
         }
     }
@@ -87,19 +85,6 @@ async fn log_result(turn: &Turn<'_>, call: &Call, output: Output) -> Result<()> 
     turn.budget.borrow_mut().count_result(call, &output.result);
     turn.agent.journal.append_with(Entry::ToolResult(output.result), output.blobs).await?;
     Ok(())
-}
-
-async fn reason_to_stop(turn: &Turn<'_>) -> Option<String> {
-    let allowance = turn.budget.borrow().allowance(&turn.agent.services.settings);
-    match allowance {
-        Allowance::GoOn => None,
-        Allowance::Stop(reason) => Some(reason),
-        Allowance::Ask(steps) => {
-            let question = Question::new(t!("cap.ask", steps = steps));
-            let answer = turn.ui().confirm(question, t!("choice.go_on"), t!("choice.stop")).await;
-            if answer == Some(true) { None } else { Some(t!("cap.steps", steps = steps)) }
-        }
-    }
 }
 
 /// Tells the user why a last answer is not a proper one.

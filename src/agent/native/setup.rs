@@ -123,7 +123,10 @@ impl Head {
         let models = turn.agent.controls.models();
         let model =
             models.known_chat().map(|client| client.model().name.clone()).unwrap_or_default();
-        let mut tools = tools::word_for_model(tools::offered(mode, window, has_other_tools), &model);
+        let mut tools = tools::word_for_model(
+            tools::offered(mode, window, has_other_tools, turn.ui().attended),
+            &model,
+        );
         scope::describe(&mut tools, &scope::sentence(settings.sandbox, settings.network));
         Setup { system: turn.agent.journal.as_logged(&prompt), tools, mode }
     }
