@@ -5,8 +5,9 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use super::gate::{self, Decided};
 use super::turn::Turn;
 use crate::config::CheckCommand;
+use crate::policy::Confinement;
 use crate::protocol::{Call, Result};
-use crate::tools::{self, Output, Runner};
+use crate::tools::{self, Output, PreparedCall, Runner};
 
 const READS_AT_ONCE: usize = 8;
 
@@ -38,7 +39,7 @@ pub async fn run_check(turn: &Turn<'_>, check: &CheckCommand) -> Result<Output> 
     let calls = [tools::check_call(&check.command, &turn.agent.services.settings)];
     let mut prepared = tools::prepare(&turn.runner(), &calls).await;
     let decided = match prepared.pop() {
-        Some(prepared) if check.is_users_own => {
+        Some(prepared) if check.is_users_own && is_confined(turn, &prepared).await => {
             Some(gate::decide_users_own(turn, &calls[0], prepared).await)
         }
         prepared => gate::decide(turn, &calls, Vec::from_iter(prepared)).await.pop(),
@@ -49,6 +50,12 @@ pub async fn run_check(turn: &Turn<'_>, check: &CheckCommand) -> Result<Output> 
     };
     output.result.target.clone_from(&check.command);
     Ok(output)
+}
+
+/// Without the sandbox, a check would run the model's edits with the user's rights.
+async fn is_confined(turn: &Turn<'_>, prepared: &PreparedCall) -> bool {
+    let confinement = turn.policy_for(&prepared.access).await.confinement;
+    matches!(confinement, Confinement::Sandboxed | Confinement::Waived)
 }
 
 async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {

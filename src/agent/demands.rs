@@ -69,7 +69,7 @@ impl Demands {
         let Some(command) = self.until.clone() else { return Ok(Met::Yes) };
         let result =
             run(turn, &CheckCommand { command: command.clone(), is_users_own: true }).await?;
-        if result.ok || turn.cancel.is_cancelled() {
+        if result.passes() || turn.cancel.is_cancelled() {
             return Ok(Met::Yes);
         }
         let state = verdict::net_changes(turn).await?.state;
@@ -85,13 +85,13 @@ impl Demands {
         if self.has_run_usual_check || turn.read_only || !turn.mode().runs() {
             return Ok(Met::Yes);
         }
-        let verdict = verdict::verdict(turn, self.until.clone()).await?;
-        if !matches!(verdict.checked, Checked::Unchecked | Checked::Stale) {
+        let is_fresh = turn.agent.journal.working_set().tally.is_fresh(&check.command);
+        if is_fresh || verdict::verdict(turn, None).await?.checked == Checked::Unchanged {
             return Ok(Met::Yes);
         }
         self.has_run_usual_check = true;
         let result = run(turn, check).await?;
-        if result.ok || result.not_run.is_some() {
+        if result.passes() || result.not_run.is_some() {
             return Ok(Met::Yes);
         }
         send_back(turn, &check.command, result).await

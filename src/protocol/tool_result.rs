@@ -33,6 +33,8 @@ pub struct ToolResult {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_parts: Vec<FailedPart>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub ran: Option<Ran>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub millis: Option<u64>,
     /// The user let it run outside the sandbox.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -49,6 +51,24 @@ pub struct ToolResult {
     pub seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+}
+
+/// The command that really ran, which the user or a hook may have changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ran {
+    pub line: String,
+    pub folder: String,
+    /// In the order of the line. One that is missing did not run, or nobody saw how it ended.
+    pub parts: Vec<EndedPart>,
+}
+
+/// A simple command that came to its end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EndedPart {
+    /// With its redirections.
+    pub command: String,
+    pub status: i32,
+    pub is_piped: bool,
 }
 
 /// A simple command that failed, whatever the exit status of the line around it.
@@ -112,6 +132,12 @@ impl ToolResult {
     /// Whether it worked, and no part of it failed. This decides its mark on screen.
     pub fn went_well(&self) -> bool {
         self.ok && self.failed_parts.is_empty()
+    }
+
+    /// Whether it passes as a check: its status is 0, and no pipe hides a failure.
+    pub fn passes(&self) -> bool {
+        let mut parts = self.ran.iter().flat_map(|ran| &ran.parts);
+        self.ok && !parts.any(|part| part.is_piped && part.status != 0)
     }
 
     /// Why the user rejected the call, if they said.

@@ -43,6 +43,80 @@ fn done_carries_each_verdict() {
     assert_eq!(verdict(false_claim()), "failed");
 }
 
+/// The verdict after a change and these lines, in which `GOOD` is a test that passes and `BAD` one
+/// that fails. The folders `a` and `b` each have a `test.sh`, of which the first fails.
+fn after_lines(lines: &[&str]) -> Value {
+    let site = Site::new();
+    site.write("test_good.sh", "true");
+    site.write("test_bad.sh", "test -e mended");
+    site.write("a/test.sh", "false");
+    site.write("b/test.sh", "true");
+    let mut steps = vec![mend()];
+    for line in lines {
+        steps
+            .push(shell(&line.replace("GOOD", "sh test_good.sh").replace("BAD", "sh test_bad.sh")));
+    }
+    done(&site, &["--approve", "all"], steps, 0)["verdict"].clone()
+}
+
+#[test]
+fn a_check_whose_end_nobody_saw_is_no_pass() {
+    for line in [
+        "if BAD; then echo y; fi",
+        "out=$(BAD); echo $out",
+        "bash -c 'BAD | tail -1'",
+        "BAD & wait",
+        "! BAD",
+        "true || BAD",
+        "cd nowhere && BAD; echo done",
+    ] {
+        assert_eq!(after_lines(&[line]), "unchecked", "{line}");
+    }
+}
+
+#[test]
+fn each_check_of_a_line_is_judged_by_its_own_status() {
+    for (line, expected) in [
+        ("GOOD 2>&1 | head -3", "passed"),
+        ("cd . && CI=1 timeout 60 GOOD", "passed"),
+        ("GOOD && grep -q nothing calc.py", "passed"),
+        ("BAD; touch mended; BAD", "passed"),
+        ("cat > new.py <<E\n1\nE\nGOOD | tail", "passed"),
+        ("GOOD && echo 2 > new.py", "stale"),
+        ("BAD || true", "failed"),
+        ("GOOD && BAD", "failed"),
+        ("BAD; GOOD", "failed"),
+    ] {
+        assert_eq!(after_lines(&[line]), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_pass_in_one_folder_mends_no_failure_in_another() {
+    assert_eq!(after_lines(&["cd a && sh test.sh", "cd b && sh test.sh"]), "failed");
+}
+
+#[test]
+fn what_a_job_changes_while_it_is_waited_for_counts() {
+    let line = "sleep 1; while [ ! -e /nothing ]; do date +%N > new; sleep 0.1; done";
+    let job = call("run_terminal_cmd", json!({"command": line, "background": true}));
+    let wait = call("job", json!({"id": 1, "action": "wait", "timeout": 3}));
+    assert_eq!(verdict([mend(), job, shell(TEST), wait]), "stale");
+}
+
+#[test]
+fn until_is_not_met_by_a_failure_behind_a_pipe() {
+    done(&tested(), &["--until", "sh test_calc.sh | tail -1"], [], 1);
+}
+
+#[test]
+fn the_usual_check_counts_however_it_is_spelt_and_whatever_else_has_passed() {
+    let mut site = tested();
+    site.set("ELPIS_CHECK", "X=1 grep -q \"never\" calc.py 2>&1");
+    let done = done(&site, &["--approve", "all"], [mend(), shell(TEST)], 0);
+    assert_eq!(done["verdict"], "failed");
+}
+
 #[test]
 fn done_carries_the_files_that_edits_and_commands_changed() {
     let done = done(&tested(), &["--approve", "all"], [mend(), shell("echo 1 > new")], 0);

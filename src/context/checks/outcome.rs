@@ -1,9 +1,11 @@
 //! How the checks in one command ended.
 
+use std::path::{Component, Path, PathBuf};
+
 use super::recognise::{Check, Kind};
 use crate::policy::Script;
-use crate::protocol::{EntryId, FailedPart, ToolResult};
-use crate::text::test_report;
+use crate::protocol::{EndedPart, EntryId, Ran, ToolResult};
+use crate::text::test_report::Report;
 
 /// The shell could not find the program, or could not start it.
 const NOT_STARTED: [i32; 2] = [126, 127];
@@ -12,12 +14,10 @@ const NOT_STARTED: [i32; 2] = [126, 127];
 #[derive(Clone)]
 pub struct Run {
     pub id: EntryId,
-    line: String,
-    ok: bool,
-    exit: Option<i32>,
-    failed_parts: Vec<FailedPart>,
+    ran: Ran,
+    passes: bool,
     changed_files: bool,
-    report: test_report::Report,
+    report: Report,
 }
 
 /// One check of a run, which has passed or failed.
@@ -30,80 +30,118 @@ pub struct Ended {
     pub is_overtaken: bool,
 }
 
+/// A check that stands in the line.
+struct Written {
+    check: Check,
+    text: String,
+    /// `None` if it did not run, or nobody saw how it ended.
+    status: Option<i32>,
+    may_write_later: bool,
+}
+
 impl Run {
-    pub fn new(id: EntryId, line: String, result: &ToolResult) -> Self {
+    /// `line` is the call's, for a result that does not say what ran.
+    pub fn new(id: EntryId, line: &str, result: &ToolResult) -> Self {
+        let as_called = || Ran { line: line.to_owned(), ..Ran::default() };
         Self {
             id,
-            line,
-            ok: result.ok,
-            exit: result.exit,
-            failed_parts: result.failed_parts.clone(),
+            ran: result.ran.clone().unwrap_or_else(as_called),
+            passes: result.passes(),
             changed_files: !result.changed.is_empty(),
-            report: test_report::Report::of(&result.output),
+            report: Report::of(&result.output),
         }
     }
 
     /// `named` are the commands that the user has called checks.
     pub fn checks(&self, named: &[&str]) -> Vec<Ended> {
-        let script = Script::parse(&self.line, &[]);
-        let commands: Vec<_> = script.effective_commands().collect();
+        let written = self.written(named);
+        let has_failing_status =
+            written.iter().any(|it| it.status.is_some_and(|status| status != 0));
+        let is_only_one = written.len() == 1;
         let mut ended = Vec::new();
-        for (at, command) in commands.iter().enumerate() {
-            let words: Vec<&str> = command.words.iter().map(|word| word.text()).collect();
-            let text = words.join(" ");
-            let is_named = named.contains(&text.as_str());
-            let Some(check) = Check::of(&words).or(is_named.then(|| Check::named(&text))) else {
-                continue;
+        for Written { check, text, status, may_write_later } in written {
+            let runs_tests = check.kind != Kind::Build;
+            let has_passed = match status {
+                // The output is that of the whole line, so it speaks only where no status does.
+                _ if runs_tests && self.report.has_failures && !has_failing_status => false,
+                Some(status) if NOT_STARTED.contains(&status) => continue,
+                _ if runs_tests && self.report.is_empty_run && !self.report.has_failures => {
+                    continue;
+                }
+                Some(status) => status == 0,
+                None if runs_tests && is_only_one && self.report.has_passes => true,
+                None => continue,
             };
-            let later = &commands[at + 1..];
-            let is_cut = later.iter().any(|command| command.program() == Some("head"));
-            if let Some(has_passed) = self.has_passed(&check, &words, later.is_empty(), is_cut) {
-                let may_write = later.iter().any(|command| command.read_only().is_none());
-                ended.push(Ended {
-                    check,
-                    text,
-                    has_passed,
-                    is_overtaken: self.changed_files && may_write,
-                });
-            }
+            let is_overtaken = self.changed_files && may_write_later;
+            ended.push(Ended { check, text, has_passed, is_overtaken });
         }
-        // A check of several parts stands or falls as a whole.
-        let line = self.line.trim();
-        if named.contains(&line) && commands.len() > 1 {
-            let has_passed = self.ok && ended.iter().all(|part| part.has_passed);
-            let text = line.to_owned();
-            ended.push(Ended { check: Check::named(line), text, has_passed, is_overtaken: false });
+        // The user's check stands or falls as a whole, whatever it is made of.
+        let line = self.ran.line.trim();
+        let ran_no_tests = self.report.is_empty_run && !self.report.has_failures;
+        if named.contains(&line) && !ran_no_tests {
+            let has_passed = self.passes && ended.iter().all(|part| part.has_passed);
+            let check = Check::named(line).within(self.ran.folder.clone().into());
+            ended.push(Ended { check, text: line.to_owned(), has_passed, is_overtaken: false });
         }
         ended
     }
 
-    /// `None` if it did not run, ran no tests, or may not have come to its end.
-    fn has_passed(
-        &self,
-        check: &Check,
-        words: &[&str],
-        is_last: bool,
-        is_cut: bool,
-    ) -> Option<bool> {
-        let is_own =
-            |part: &&FailedPart| words.iter().take(3).all(|word| part.command.contains(word));
-        let own_status = self.failed_parts.iter().find(is_own).map(|part| part.status);
-        let is_blamed =
-            !self.ok && self.failed_parts.is_empty() && (is_last || !self.report.has_passes);
-        let status = own_status.or(self.exit.filter(|_| is_blamed));
-        let runs_tests = check.kind != Kind::Build;
-        if runs_tests && self.report.has_failures {
-            return Some(false);
+    fn written(&self, named: &[&str]) -> Vec<Written> {
+        let script = Script::parse(&self.ran.line, &[]);
+        let commands: Vec<_> = script.effective_commands().collect();
+        let mut parts: Vec<(String, &EndedPart)> = Vec::new();
+        for part in &self.ran.parts {
+            parts.extend(own_command(part).map(|text| (text, part)));
         }
-        if status.is_some_and(|status| NOT_STARTED.contains(&status))
-            || (runs_tests && self.report.is_empty_run)
-        {
-            return None;
+        let mut folder = PathBuf::from(&self.ran.folder);
+        let mut written = Vec::new();
+        for (at, command) in commands.iter().enumerate() {
+            let words: Vec<&str> = command.words.iter().map(|word| word.text()).collect();
+            let text = words.join(" ");
+            let own = parts.iter().position(|(known, _)| *known == text);
+            let part = own.map(|own| parts.remove(own).1);
+            if let ["cd", target] = words[..] {
+                enter(&mut folder, Path::new(target));
+            }
+            let is_named = named.contains(&text.as_str()) && text != self.ran.line.trim();
+            let Some(check) = Check::of(&words).or(is_named.then(|| Check::named(&text))) else {
+                continue;
+            };
+            let rest = part.and_then(|part| self.ran.line.rsplit_once(&part.command));
+            let rest = rest.map_or(self.ran.line.as_str(), |(_, rest)| rest);
+            let redirects =
+                rest.contains('>') && script.writes.iter().any(|file| rest.contains(file.text()));
+            let goes_on = commands[at + 1..].iter().any(|later| later.read_only().is_none());
+            written.push(Written {
+                check: check.within(folder.clone()),
+                text,
+                status: part.map(|part| part.status),
+                may_write_later: redirects || goes_on,
+            });
         }
-        if status.is_some() || is_blamed {
-            return Some(false);
+        written
+    }
+}
+
+/// The words of the command whose status the part's is. `None` for a shell that was given several.
+fn own_command(part: &EndedPart) -> Option<String> {
+    let script = Script::parse(&part.command, &[]);
+    let commands: Vec<_> = script.effective_commands().collect();
+    let own = match commands[..] {
+        [only] if !script.forks => only,
+        _ => commands
+            .iter()
+            .find(|it| it.program().is_some_and(|name| part.command.starts_with(name)))?,
+    };
+    Some(own.words.iter().map(|word| word.text()).collect::<Vec<_>>().join(" "))
+}
+
+fn enter(folder: &mut PathBuf, target: &Path) {
+    for step in target.components() {
+        match step {
+            Component::CurDir => {}
+            Component::ParentDir => _ = folder.pop(),
+            step => folder.push(step),
         }
-        let surely_ended = self.exit == Some(0) && self.failed_parts.is_empty() && !is_cut;
-        (surely_ended || (runs_tests && self.report.has_passes)).then_some(true)
     }
 }

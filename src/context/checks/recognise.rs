@@ -1,6 +1,6 @@
 //! Telling a test or build run from its words, and how much it covers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What starts another program in a project's environment.
 const LAUNCHERS: [&str; 12] = [
@@ -26,6 +26,13 @@ const BUILDS: &str = "bazel build,cargo build,cargo check,cargo clippy,cmake --b
 const TASK_RUNNERS: &str = "bun gradle gradlew just make mise mvn mvnw npm pnpm rake task yarn";
 const TEST_TASKS: [&str; 5] = ["test", "check", "ci", "verify", "spec"];
 const BUILD_TASKS: [&str; 6] = ["build", "compile", "typecheck", "type-check", "package", "all"];
+/// What runs a project's tests, and the runners that it may stand for. Any other stands for all.
+const ECOSYSTEMS: [(&str, &str); 4] = [
+    ("bun npm pnpm yarn", "ava bun jest mocha node npm pnpm vitest yarn"),
+    ("nox tox", "py.test pytest python unittest"),
+    ("gradle gradlew mvn mvnw", "gradle gradlew mvn mvnw"),
+    ("rake", "rake rspec ruby"),
+];
 /// Arguments that leave out no test.
 const NOT_NARROWING: &str = "- -- . ./... run -q -qq -s -v -vv -x -ra -race -count --all \
     --all-features --all-targets --ci --color --cov --coverage --disable-warnings --locked --maxfail \
@@ -51,18 +58,28 @@ pub struct Check {
     runner: String,
     /// The arguments that choose what is run. With none, it is all.
     selectors: Vec<String>,
+    folder: PathBuf,
 }
 
 impl Check {
     /// A command that the user has called a check.
     pub fn named(command: &str) -> Self {
-        Self { kind: Kind::Suite, runner: command.to_owned(), selectors: Vec::new() }
+        // The quotes keep it from being taken for a runner.
+        let runner = format!("\"{command}\"");
+        Self { kind: Kind::Suite, runner, selectors: Vec::new(), folder: PathBuf::new() }
+    }
+
+    /// The same check, run in this folder.
+    pub fn within(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     pub fn of(words: &[&str]) -> Option<Self> {
         let words = without_launcher(words);
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        if words.iter().any(|word| DRY.contains(word)) {
+        let only_pretends = matches!(words[..], ["make" | "just", ..])
+            && words.iter().any(|word| matches!(*word, "-n" | "-i" | "-q" | "-t"));
+        if only_pretends || words.iter().any(|word| DRY.contains(word)) {
             return None;
         }
         let (kind, length) = runner(&words).or_else(|| task(&words))?;
@@ -74,16 +91,21 @@ impl Check {
             }
         }
         let runner: Vec<&str> = words[..length].iter().copied().filter(|it| *it != "run").collect();
-        Some(Self { kind, runner: runner.join(" "), selectors })
+        Some(Self { kind, runner: runner.join(" "), selectors, folder: PathBuf::new() })
     }
 
     /// Whether this runs all that the other did.
     pub fn covers(&self, other: &Self) -> bool {
+        if self.folder != other.folder {
+            // A runner finds the tests beneath its folder. A task or a script may be another one.
+            let searches = TESTS.split(',').any(|runner| runner == self.runner);
+            let is_above = other.folder.starts_with(&self.folder) && self.selectors.is_empty();
+            return searches && is_above && self.runner == other.runner;
+        }
         if self.runner != other.runner {
-            let is_same_tool = self.runner.split(' ').next() == other.runner.split(' ').next();
             let is_wider = match (self.kind, other.kind) {
-                (Kind::Suite, Kind::Test) => true,
-                (Kind::Test, Kind::Build) => is_same_tool,
+                (Kind::Suite, Kind::Test) => self.stands_for(other),
+                (Kind::Test, Kind::Build) => self.program() == other.program(),
                 _ => false,
             };
             return is_wider && self.selectors.is_empty();
@@ -101,6 +123,20 @@ impl Check {
                 && other.selectors.iter().all(|it| self.selectors.iter().any(|own| holds(own, it)))
         } else {
             is_looser
+        }
+    }
+
+    fn program(&self) -> &str {
+        self.runner.split(' ').next().unwrap_or_default()
+    }
+
+    /// Whether this suite runs the other's tests. A task called `check` may only check types.
+    fn stands_for(&self, other: &Self) -> bool {
+        let is_among = |list: &str, check: &Self| list.split(' ').any(|it| it == check.program());
+        let runs_tests = self.runner.ends_with(" test") || self.runner == self.program();
+        match ECOSYSTEMS.iter().find(|(suites, _)| is_among(suites, self)) {
+            Some((_, runners)) => runs_tests && is_among(runners, other),
+            None => runs_tests && is_among(TASK_RUNNERS, self),
         }
     }
 }
@@ -129,7 +165,11 @@ fn starts_with(words: &[&str], phrase: &str) -> Option<usize> {
 /// The kind of a runner, and the number of its words.
 fn runner(words: &[&str]) -> Option<(Kind, usize)> {
     let among = |list: &str| list.split(',').find_map(|phrase| starts_with(words, phrase));
-    let is_test_script = |word: &&str| word.contains('.') && is_test_file(Path::new(word));
+    // By its name alone, since a folder of tests also holds their helpers.
+    let is_test_script = |word: &&str| {
+        let name = word.rsplit('/').next().unwrap_or_default();
+        name.contains('.') && is_test_file(Path::new(name))
+    };
     match words {
         ["tox" | "nox", ..] => Some((Kind::Suite, 1)),
         ["make"] => Some((Kind::Build, 1)),

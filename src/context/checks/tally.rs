@@ -43,12 +43,19 @@ impl Tally {
         if self.runs.len() == RUNS_KEPT {
             self.runs.pop_front();
         }
-        self.runs.push_back(Arc::new(Run::new(id, line.to_owned(), result)));
+        self.runs.push_back(Arc::new(Run::new(id, line, result)));
     }
 
     /// Whether the present turn has changed a file, even if it changed it back.
     pub fn has_changes(&self) -> bool {
         self.last_change > self.turn_start
+    }
+
+    /// Whether this check of the user's has come to its end since the last change.
+    pub fn is_fresh(&self, named: &str) -> bool {
+        let fresh = self.runs.iter().filter(|run| run.id > self.last_change);
+        let mut ended = fresh.flat_map(|run| run.checks(&[named]));
+        ended.any(|ended| ended.text == named && !ended.is_overtaken)
     }
 
     /// How the present turn's changes stand, and the check that says so. `named` are the commands

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::is_test_file;
 use crate::context::testing::Log;
-use crate::protocol::{Change, Changes, Entry, FailedPart, Hash, State, ToolResult, Word};
+use crate::protocol::{Change, Changes, EndedPart, Entry, Hash, Ran, State, ToolResult, Word};
 
-/// Each step is `edit`, `prompt`, or `COMMAND => EXIT`, which `! PART` and `: OUTPUT` may follow.
+/// Each step is `edit`, `prompt`, or `COMMAND => EXIT`, which `: OUTPUT` may follow.
 #[track_caller]
 fn check(steps: &[&str], expected: &str) {
     let mut log = Log::new();
@@ -18,15 +18,11 @@ fn check(steps: &[&str], expected: &str) {
             log = if *step == "edit" { log.entry(edit) } else { log.prompt("next") };
             continue;
         };
-        let (ending, output) = ending.split_once(" : ").unwrap_or((ending, ""));
-        let (exit, part) = ending.split_once(" ! ").unwrap_or((ending, ""));
-        let failed_parts = part.lines().map(|part| FailedPart { command: part.into(), status: 1 });
-        let result = ToolResult {
-            ok: exit == "0",
-            exit: exit.parse().ok(),
-            failed_parts: failed_parts.collect(),
-            ..ToolResult::ok(output)
-        };
+        let (exit, output) = ending.split_once(" : ").unwrap_or((ending, ""));
+        let status = exit.parse().unwrap();
+        let parts = vec![EndedPart { command: command.into(), status, is_piped: false }];
+        let ran = Ran { line: command.into(), parts, ..Ran::default() };
+        let result = ToolResult { ok: status == 0, ran: Some(ran), ..ToolResult::ok(output) };
         log = log.run_with(command, result);
     }
     let (checked, command) = log.set.tally.standing(&["./lint.sh all", "make a && make b"]);
@@ -38,17 +34,12 @@ fn a_check_counts_only_after_the_last_change() {
     check(&["edit", "ls => 0"], "unchecked");
     check(&["pytest => 0", "prompt", "edit"], "unchecked");
     check(&["pytest => 0", "edit"], "stale pytest");
-    check(
-        &["edit", "cd a && .venv/bin/python -m pytest -q => 0"],
-        "passed .venv/bin/python -m pytest -q",
-    );
+    check(&["edit", ".venv/bin/python -m pytest -q => 0"], "passed .venv/bin/python -m pytest -q");
 }
 
 #[test]
-fn a_failure_behind_a_pipe_is_a_failure() {
-    check(&["edit", "pytest | tail => 0 ! pytest"], "failed pytest");
-    check(&["edit", "npm test 2>&1 | tail => 0 : 2 failing"], "failed npm test");
-    check(&["edit", "cargo build || true => 0 ! cargo build"], "failed cargo build");
+fn a_failure_in_the_output_outweighs_the_status() {
+    check(&["edit", "npm test => 0 : 2 failing"], "failed npm test");
 }
 
 #[test]
@@ -67,6 +58,11 @@ fn a_failure_stays_until_it_or_a_wider_run_passes() {
         ("pytest tests/add_more.py", "pytest tests/add", false),
         ("cargo test", "cargo build", false),
         ("npm test", "npm run build", false),
+        ("pytest", "make test", true),
+        ("pytest", "tox", true),
+        ("pytest", "npm test", false),
+        ("npx jest", "npm run check", false),
+        ("pytest", "./lint.sh all", false),
     ] {
         let expected =
             if is_mended { format!("passed {passed}") } else { format!("failed {failed}") };
@@ -82,8 +78,8 @@ fn what_ran_no_tests_is_no_pass() {
         "go test ./... => 0 : ?   \tshop\t[no test files]",
         "pytest --version => 0",
         "pytest => 127",
-        "pytest | head -3 => 0",
-        "cd nowhere && pytest; true => 0 ! cd nowhere",
+        "make -n test => 0",
+        "sh tests/generate.sh => 0",
         "echo pytest => 0",
         "npm ci => 0",
     ] {

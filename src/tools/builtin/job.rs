@@ -7,12 +7,15 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use crate::policy::Access;
-use crate::protocol::{ToolKind, ToolResult};
+use crate::protocol::{Result, ToolKind, ToolResult};
 use crate::services::vet_git;
+use crate::text;
 use crate::tools::commands::command::{Command, timeout_of};
 use crate::tools::context::{Context, Runner};
+use crate::tools::output::Output;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
+use crate::undo::Watch;
 
 /// How long `write` waits for a job that shows no prompt.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(3);
@@ -60,7 +63,7 @@ impl Tool for Job {
             (_, Some(_)) => Err("`input` goes with the action `write`.".to_owned()),
             (_, None) => {
                 Ok(PreparedCall::task(Access::default(), async move |runner: Runner, _| {
-                    Ok(self.attend(&runner).await.into())
+                    self.attend(&runner).await.map(Output::from)
                 }))
             }
         }
@@ -68,20 +71,31 @@ impl Tool for Job {
 }
 
 impl Job {
-    async fn attend(self, runner: &Runner) -> ToolResult {
+    async fn attend(self, runner: &Runner) -> Result<ToolResult> {
         let context = &runner.context;
         let job = match runner.jobs.find(self.id) {
             Ok(job) => job,
-            Err(error) => return ToolResult::error(error),
+            Err(error) => return Ok(ToolResult::error(error)),
         };
+        let mut seen = None;
         match self.action {
             JobAction::Read | JobAction::Write => {}
             JobAction::Wait => {
                 let patience = timeout_of(self.timeout).unwrap_or(context.settings.command_timeout);
+                let watch =
+                    Watch::begin(&runner.services.undo, &context.journal, &job.command).await;
                 context.cancel.run_until_cancelled(timeout(patience, job.until_ended())).await;
+                seen = Some(watch.record().await?);
             }
             JobAction::Stop => job.stop().await,
         }
-        job.report(context.result_limit()).await
+        let mut result = job.report(context.result_limit()).await;
+        if let Some(seen) = seen {
+            seen.add_to(&mut result);
+            if !seen.changed.is_empty() {
+                result.remark(&format!("changed: {}", text::some_of(&seen.changed)));
+            }
+        }
+        Ok(result)
     }
 }

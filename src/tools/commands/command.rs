@@ -56,7 +56,9 @@ impl Command {
     }
 
     pub fn access(&self) -> Access {
-        let script = Script::parse(&self.line, &self.env);
+        let mut script = Script::parse(&self.line, &self.env);
+        // What is typed next could make any command of an unfinished line.
+        script.unclear |= self.typed_into.is_some() && !self.line.ends_with('\n');
         let mut access = Access::running(script, &self.folder, resolve_word, Path::exists);
         access.escalates = self.escalate.is_some();
         access.background = self.background || self.typed_into.is_some();

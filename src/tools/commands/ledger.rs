@@ -1,8 +1,9 @@
-//! Learning which parts of a command line failed, while its exit status stays bash's.
+//! Learning how the parts of a command line ended, while its exit status stays bash's.
 //!
-//! Each `Part` is followed by a call that writes a failure to a file, and leaves `$?` and `$_` as
+//! Each `Part` is followed by a call that writes its status to a file, and leaves `$?` and `$_` as
 //! they were. Nothing is added that starts a line, sets a variable or takes a trap.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::OwnedFd;
@@ -12,19 +13,23 @@ use rustix::fs::{OFlags, fcntl_setfl};
 
 use super::parts::{self, Part};
 use crate::process::SIDE_FILE;
-use crate::protocol::FailedPart;
+use crate::protocol::{EndedPart, FailedPart};
 use crate::text;
 
 /// Linux takes no argument of more than 128 KiB.
 const LONGEST_ARGUMENT: usize = 100_000;
 const MOST_READ: u64 = 1 << 20;
 const MOST_FAILURES: usize = 20;
+/// Of the parts that ended, the last so many are kept.
+const MOST_ENDED: usize = 50;
+const PART_BYTES: usize = 1000;
 
 /// A nameless file that bash has open. It holds a line that is too long to be an argument, and
-/// then a row of `PART STATUS` for each failure.
+/// then a row of `PART STATUS` for each part that has ended.
 pub struct Ledger {
     file: File,
     first_row: u64,
+    line: String,
     parts: Vec<Part>,
     /// What bash is given to run.
     pub argument: String,
@@ -34,7 +39,7 @@ impl Ledger {
     /// `None` if bash can be given the line as it is.
     pub fn open(line: &str) -> io::Result<Option<Self>> {
         let parts = parts::find(line);
-        if parts.is_empty() && line.len() <= LONGEST_ARGUMENT {
+        if (parts.is_empty() || parts::is_single(line, &parts)) && line.len() <= LONGEST_ARGUMENT {
             return Ok(None);
         }
         let mut argument = watched(line, &parts);
@@ -47,7 +52,7 @@ impl Ledger {
             argument = format!("eval \"$(command -p cat <&{SIDE_FILE})\"");
         }
         fcntl_setfl(&file, OFlags::APPEND)?;
-        Ok(Some(Self { file, first_row, parts, argument }))
+        Ok(Some(Self { file, first_row, line: line.to_owned(), parts, argument }))
     }
 
     pub fn descriptor(&self) -> io::Result<OwnedFd> {
@@ -56,41 +61,76 @@ impl Ledger {
 
     /// Each part that has failed so far, once. `output` is what the line printed.
     pub fn failures(&self, output: &str) -> io::Result<Vec<FailedPart>> {
-        let length = self.file.metadata()?.len().saturating_sub(self.first_row);
-        let mut rows = vec![0; length.min(MOST_READ) as usize];
-        self.file.read_exact_at(&mut rows, self.first_row)?;
         let mut failures = Vec::new();
-        for row in String::from_utf8_lossy(&rows).lines() {
-            if let Some(failure) = self.failure_in(row, output)
-                && !failures.contains(&failure)
-                && failures.len() < MOST_FAILURES
-            {
+        for (part, status) in self.outcomes(output)? {
+            let command = text::head(&part.text, PART_BYTES).to_owned();
+            let failure = FailedPart { command, status };
+            if status != 0 && !part.is_last && !failures.contains(&failure) {
                 failures.push(failure);
             }
         }
+        failures.truncate(MOST_FAILURES);
         Ok(failures)
     }
 
-    fn failure_in(&self, row: &str, output: &str) -> Option<FailedPart> {
+    /// Each part that has come to its end so far.
+    pub fn ended(&self, output: &str) -> io::Result<Vec<EndedPart>> {
+        let outcomes = self.outcomes(output)?;
+        let latest = &outcomes[outcomes.len().saturating_sub(MOST_ENDED)..];
+        Ok(latest.iter().map(|(part, status)| ended_part(&self.line, part, *status)).collect())
+    }
+
+    /// In the order of the line. A part that ran several times has its first failure.
+    fn outcomes(&self, output: &str) -> io::Result<Vec<(&Part, i32)>> {
+        let length = self.file.metadata()?.len().saturating_sub(self.first_row);
+        let mut rows = vec![0; length.min(MOST_READ) as usize];
+        self.file.read_exact_at(&mut rows, self.first_row)?;
+        let mut statuses = BTreeMap::new();
+        for row in String::from_utf8_lossy(&rows).lines() {
+            if let Some((index, status)) = self.outcome_in(row, output) {
+                let known = statuses.entry(index).or_insert(status);
+                if *known == 0 {
+                    *known = status;
+                }
+            }
+        }
+        Ok(statuses.into_iter().map(|(index, status)| (&self.parts[index], status)).collect())
+    }
+
+    fn outcome_in(&self, row: &str, output: &str) -> Option<(usize, i32)> {
         let (index, status) = row.split_once(' ')?;
-        let part = self.parts.get(index.parse::<usize>().ok()?)?;
-        let status = status.parse().ok()?;
-        let command = text::head(&part.text, 1000).to_owned();
-        part.fails_with(status, output).then_some(FailedPart { command, status })
+        let index: usize = index.parse().ok()?;
+        Some((index, self.parts.get(index)?.outcome(status.parse().ok()?, output)?))
     }
 }
 
-/// The line, with each of these parts reporting its failure.
+/// How a line that needed no ledger ended, if it is one simple command.
+pub fn ended_alone(line: &str, status: i32) -> Vec<EndedPart> {
+    let parts = parts::find(line);
+    if parts::is_single(line, &parts) {
+        vec![ended_part(line, &parts[0], status)]
+    } else {
+        Vec::new()
+    }
+}
+
+fn ended_part(line: &str, part: &Part, status: i32) -> EndedPart {
+    let command = text::head(&line[part.place.clone()], PART_BYTES).to_owned();
+    EndedPart { command, status, is_piped: part.is_piped }
+}
+
+/// The line, with each of these parts reporting its status.
 fn watched(line: &str, parts: &[Part]) -> String {
     let mut script =
-        format!(r#"__elpis() {{ (($2)) && builtin echo "$1 $2" >&{SIDE_FILE}; return "$2"; }}; "#);
+        format!(r#"__elpis() {{ builtin echo "$1 $2" >&{SIDE_FILE}; return "$2"; }}; "#);
     let mut copied = 0;
     for (index, part) in parts.iter().enumerate() {
         // Under `set -e`, `;` would end a pipeline's subshell before the report. But `||` would
         // turn `set -e` off inside a function.
-        let then = if part.is_piped && !part.is_function { " ||" } else { ";" };
+        let is_guarded = part.is_piped && !part.is_function;
         // `&&` keeps the report from counting as a second failure, and `set -x` does not show it.
         let report = format!(r#"{{ __elpis {index} "$?" "$_" && : "$_"; }} 2>/dev/null"#);
+        let then = if is_guarded { format!(" && {report} ||") } else { ";".to_owned() };
         script += &line[copied..part.place.start];
         script += &format!("{{ {}{then} {report}; }}", &line[part.place.clone()]);
         copied = part.place.end;

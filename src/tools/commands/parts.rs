@@ -1,4 +1,4 @@
-//! The simple commands of a line whose failure its exit status could hide.
+//! The simple commands of a line, whose endings its exit status could hide.
 
 use std::ops::Range;
 
@@ -24,23 +24,28 @@ pub struct Part {
     pub is_piped: bool,
     /// It names a function that the line defines.
     pub is_function: bool,
+    /// Nothing follows it, so the exit status of the line tells of its failure.
+    pub is_last: bool,
     feeds_head: bool,
     is_question: bool,
 }
 
 impl Part {
-    /// Whether this status, which is not 0, is a failure. `output` is that of the whole line.
-    pub fn fails_with(&self, status: i32, output: &str) -> bool {
+    /// What its status says: 0 for a mere answer, and `None` if it was cut off before its end.
+    /// `output` is that of the whole line.
+    pub fn outcome(&self, status: i32, output: &str) -> Option<i32> {
+        if status == 0 || (self.is_question && status == 1) {
+            return Some(0);
+        }
         // A program that ignores SIGPIPE complains instead, and ends with a status of its own.
         let has_complained = output.contains("Broken pipe") || output.contains("EPIPE");
         let was_cut_off = status == 128 + libc::SIGPIPE || (self.feeds_head && has_complained);
-        let is_answer = self.is_question && status == 1;
-        !was_cut_off && !is_answer
+        if was_cut_off { None } else { Some(status) }
     }
 }
 
-/// The parts to watch, in order. The last command of the line is not among them, since the exit
-/// status is its own. Nor are conditions, substitutions, the bodies of functions, and what `&` starts.
+/// The parts to watch, in order. Conditions, substitutions, the bodies of functions and what `&`
+/// starts are not among them.
 pub fn find(line: &str) -> Vec<Part> {
     let Some(tree) = syntax_tree(line) else { return Vec::new() };
     let traces_itself = line.contains("trap") && line.contains(" DEBUG");
@@ -50,6 +55,11 @@ pub fn find(line: &str) -> Vec<Part> {
     let mut finder = Finder { line, functions: Vec::new(), parts: Vec::new() };
     finder.visit(tree.root_node(), 0);
     finder.parts
+}
+
+/// Whether the line is one simple command, so that its exit status tells all.
+pub fn is_single(line: &str, parts: &[Part]) -> bool {
+    matches!(parts, [only] if only.is_last && line[..only.place.start].trim().is_empty())
 }
 
 struct Finder<'a> {
@@ -107,9 +117,11 @@ impl<'a> Finder<'a> {
         let rest = self.line[end..].trim_start_matches([' ', '\t']);
         let rest =
             rest.strip_prefix("\\\n").map_or(rest, |next| next.trim_start_matches([' ', '\t']));
-        let is_whole = rest.starts_with([';', '|', ')', '\n', '#']) || rest.starts_with("&&");
+        let is_last = rest.trim().is_empty();
+        let is_whole =
+            is_last || rest.starts_with([';', '|', ')', '\n', '#']) || rest.starts_with("&&");
         let is_word = !name.starts_with(['-', '!', '{', '(']);
-        if !is_whole || !is_word || rest.trim().is_empty() || is_among(UNWATCHED, name) {
+        if !is_whole || !is_word || is_among(UNWATCHED, name) {
             return None;
         }
         let text = &self.line[start..command.end_byte()];
@@ -120,6 +132,7 @@ impl<'a> Finder<'a> {
             text: text.to_owned(),
             place: start..end,
             is_piped,
+            is_last,
             is_function: self.functions.contains(&name),
             feeds_head: is_piped && pipeline.split('|').any(|next| next.trim().starts_with("head")),
             is_question: is_among(QUESTIONS, name) || (asks_git && !text.contains(" commit")),

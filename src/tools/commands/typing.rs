@@ -29,7 +29,8 @@ pub async fn type_into(runner: &Runner, id: usize, command: &Command) -> ToolRes
     };
     // The input was approved for the sandbox of this moment.
     let is_narrowed = command.reach == Reach::ReadOnly && job.reach != Reach::ReadOnly;
-    if is_narrowed || job.reach == Reach::Anywhere {
+    let has_more_network = job.reach == Reach::Network && command.reach != Reach::Network;
+    if is_narrowed || has_more_network || job.reach == Reach::Anywhere {
         return ToolResult::error(format!("Not typed: job {id} runs outside the present sandbox."));
     }
     let mut left = command.line.as_bytes();
