@@ -9,10 +9,12 @@ use crate::context::prompt_text;
 use crate::protocol::{
     Attachment, Checked, Entry, Failure, FailureKind, Hash, Message, Prompt, Result, ToolResult,
 };
-use crate::text::t;
+use crate::text::{self, t};
 
 /// How often an answer that does not fit goes back.
 const MOST_MISFITS: u32 = 3;
+/// How much of a failed check's output goes back. The model can run it again for more.
+const OUTPUT_BYTES: usize = 12_000;
 
 /// Whether the model may stop.
 #[derive(PartialEq)]
@@ -67,13 +69,15 @@ impl Demands {
 
     async fn run_until(&mut self, turn: &Turn<'_>) -> Result<Met> {
         let Some(command) = self.until.clone() else { return Ok(Met::Yes) };
+        let was_tried = !self.failed_in.insert(verdict::net_changes(turn).await?.state);
         let result =
             run(turn, &CheckCommand { command: command.clone(), is_users_own: true }).await?;
         if result.passes() || turn.cancel.is_cancelled() {
             return Ok(Met::Yes);
         }
-        let state = verdict::net_changes(turn).await?.state;
-        if result.not_run.is_some() || !self.failed_in.insert(state) {
+        // What the command itself writes is no progress.
+        self.failed_in.insert(verdict::net_changes(turn).await?.state);
+        if result.not_run.is_some() || was_tried {
             let key = if result.not_run.is_some() { "until.refused" } else { "until.stuck" };
             return Err(Failure::new(FailureKind::CheckFailed, t!(key, command = command)));
         }
@@ -125,8 +129,8 @@ async fn run(turn: &Turn<'_>, check: &CheckCommand) -> Result<ToolResult> {
 
 /// The output comes as an attachment, so that it does not speak for elpis.
 async fn send_back(turn: &Turn<'_>, command: &str, result: ToolResult) -> Result<Met> {
-    let output =
-        Attachment { name: "output".to_owned(), text: result.output, ..Attachment::default() };
+    let text = text::ends(&result.output, OUTPUT_BYTES).into_owned();
+    let output = Attachment { name: "output".to_owned(), text, ..Attachment::default() };
     let text = format!("`{command}` does not pass. Mend the cause, and do not weaken the check.");
     let note = prompt_text(&Prompt { text, attachments: vec![output], ..Prompt::default() });
     turn.agent.journal.note(note).await?;

@@ -249,8 +249,8 @@ impl WorkingSet {
             return;
         };
         let call = self.open_calls.remove(at);
-        if let Some(line) = call.summary.command.as_ref().filter(|_| result.kind == ToolKind::Run) {
-            self.tally.add_run(id, line, result);
+        if result.kind == ToolKind::Run || result.ran.is_some() {
+            self.tally.add_run(id, call.summary.command.as_deref().unwrap_or_default(), result);
         }
         let message = Message::Tool {
             call: call.id.clone(),

@@ -60,6 +60,9 @@ pub struct Ran {
     pub folder: String,
     /// In the order of the line. One that is missing did not run, or nobody saw how it ended.
     pub parts: Vec<EndedPart>,
+    /// When it began, if it ran as a job. In milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_began: Option<i64>,
 }
 
 /// A simple command that came to its end.
@@ -137,7 +140,9 @@ impl ToolResult {
     /// Whether it passes as a check: its status is 0, and no pipe hides a failure.
     pub fn passes(&self) -> bool {
         let mut parts = self.ran.iter().flat_map(|ran| &ran.parts);
-        self.ok && !parts.any(|part| part.is_piped && part.status != 0)
+        self.ok
+            && self.exit.is_none_or(|status| status == 0)
+            && !parts.any(|part| part.is_piped && part.status != 0)
     }
 
     /// Why the user rejected the call, if they said.

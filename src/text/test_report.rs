@@ -7,7 +7,7 @@ const FAILED: [&str; 5] = ["failed", "failing", "fail", "error", "errors"];
 const LAST_LINES: usize = 40;
 
 /// What runners say when they find nothing to run, in lower case.
-const NOTHING_RAN: [&str; 8] = [
+const NOTHING_RAN: [&str; 9] = [
     "no tests ran",
     "no tests found",
     "no test files",
@@ -16,6 +16,16 @@ const NOTHING_RAN: [&str; 8] = [
     "collected 0 items",
     "0 examples",
     "tests 0",
+    "pass 0",
+];
+/// What is said when a runner, a task or an option does not exist.
+const NOT_THERE: [&str; 6] = [
+    "] Error 127",
+    "No rule to make target",
+    "Missing script",
+    "error: unrecognized arguments",
+    "ERROR: file or directory not found",
+    "error: no such command",
 ];
 
 /// What the output of a command says about tests.
@@ -25,12 +35,15 @@ pub struct Report {
     pub has_passes: bool,
     /// The runner found no test to run.
     pub is_empty_run: bool,
+    /// The runner could not even begin.
+    pub never_began: bool,
 }
 
 impl Report {
     pub fn of(output: &str) -> Self {
         let mut has_passes = false;
         let mut says_none = false;
+        let mut is_missing = false;
         for line in lines(output).rev().take(LAST_LINES) {
             let lower = line.to_lowercase();
             let is_none = NOTHING_RAN.iter().any(|words| {
@@ -38,17 +51,25 @@ impl Report {
                     || lower.contains(&format!("[{words}"))
             });
             let passes = count(line, &PASSED);
-            let is_pass_line =
-                line.starts_with("ok  \t") || (line.starts_with("Ran ") && line.contains(" test"));
+            let is_pass_line = line.starts_with("ok  \t")
+                || (line.starts_with("Ran ") && count(line, &["test", "tests"]).is_some());
             has_passes |= passes.is_some_and(|count| count > 0) || (is_pass_line && !is_none);
-            says_none |= is_none || passes == Some(0) || line.contains(" deselected in ");
+            says_none |= is_none || passes == Some(0);
+            says_none |= count(line, &["deselected", "skipped"]).is_some_and(|count| count > 0);
+            is_missing |= NOT_THERE.iter().any(|words| line.contains(words));
+            // `python -m` says so in its own name, unlike an import that fails in a test.
+            is_missing |=
+                line.split_once(": No module named").is_some_and(|(who, _)| who.contains("python"));
         }
         // cargo reports each of its test programs, and the last often has no test.
         has_passes |= output.contains("... ok\n");
+        let has_failures = has_failures(output);
+        let has_results = has_passes || has_failures;
         Self {
-            has_failures: has_failures(output),
+            has_failures,
             has_passes,
-            is_empty_run: says_none && !has_passes,
+            is_empty_run: says_none && !has_results,
+            never_began: is_missing && !has_results,
         }
     }
 }
@@ -85,9 +106,13 @@ fn counts_failures(line: &str) -> bool {
     count(line, &FAILED).is_some_and(|count| count > 0)
 }
 
-/// The number that stands before one of these words.
+/// The number that goes with one of these words.
 fn count(line: &str, counted: &[&str]) -> Option<u64> {
-    let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
+    let words: Vec<&str> = line.split([' ', ',', ';', '.']).filter(|it| !it.is_empty()).collect();
+    // TAP and Node's runner put the number last.
+    if let ["#" | "ℹ", word, number] = words[..] {
+        return number.parse().ok().filter(|_| counted.contains(&word));
+    }
     let pairs = words.windows(2).filter(|pair| counted.contains(&pair[1]));
     pairs.filter_map(|pair| pair[0].parse().ok()).max()
 }

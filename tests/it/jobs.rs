@@ -68,6 +68,12 @@ fn what_is_typed_is_judged_as_a_command() {
 }
 
 #[test]
+fn a_denied_command_cannot_be_typed_in_pieces() {
+    let flags = ["--approve", "all", "--deny", "run_terminal_cmd(rm *)"];
+    has(&Site::new().turn(&flags, [start("cat", "tty"), write("r")])[1], "approv");
+}
+
+#[test]
 fn a_job_without_a_terminal_takes_no_input() {
     let results = Site::new().act([start("sleep 300", "background"), write("x\n")]);
     has(&results[1], "Start it with `tty`");

@@ -83,6 +83,7 @@ fn each_check_of_a_line_is_judged_by_its_own_status() {
         ("BAD; touch mended; BAD", "passed"),
         ("cat > new.py <<E\n1\nE\nGOOD | tail", "passed"),
         ("GOOD && echo 2 > new.py", "stale"),
+        ("GOOD | tee log", "passed"),
         ("BAD || true", "failed"),
         ("GOOD && BAD", "failed"),
         ("BAD; GOOD", "failed"),
@@ -102,6 +103,35 @@ fn what_a_job_changes_while_it_is_waited_for_counts() {
     let job = call("run_terminal_cmd", json!({"command": line, "background": true}));
     let wait = call("job", json!({"id": 1, "action": "wait", "timeout": 3}));
     assert_eq!(verdict([mend(), job, shell(TEST), wait]), "stale");
+}
+
+#[test]
+fn a_run_on_stashed_code_says_nothing() {
+    let commit = "git init -q; git add test_*; git commit -qm start; echo >> test_good.sh";
+    assert_eq!(
+        after_lines(&[commit, "GOOD", "git stash -q; BAD; git stash pop -q; GOOD"]),
+        "passed"
+    );
+}
+
+#[test]
+fn a_scratch_test_takes_its_failure_with_it() {
+    let lines = ["echo false > test_try.sh", "sh test_try.sh", "rm test_try.sh", "GOOD"];
+    assert_eq!(after_lines(&lines), "passed");
+}
+
+#[test]
+fn a_job_counts_once_it_has_been_seen_to_end() {
+    let line = format!("sleep 1; {TEST}");
+    let job = || call("run_terminal_cmd", json!({"command": line, "background": true}));
+    let wait = || call("job", json!({"id": 1, "action": "wait"}));
+    assert_eq!(verdict([create("a", ""), job(), wait()]), "failed");
+    assert_eq!(verdict([mend(), job(), wait()]), "passed");
+}
+
+#[test]
+fn until_does_not_take_its_own_output_for_progress() {
+    done(&tested(), &["--approve", "edits", "--until", "date +%N > report; false"], [], 1);
 }
 
 #[test]

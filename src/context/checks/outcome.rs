@@ -17,6 +17,8 @@ pub struct Run {
     ran: Ran,
     passes: bool,
     changed_files: bool,
+    /// It is a job, and files have changed while it ran.
+    began_too_early: bool,
     report: Report,
 }
 
@@ -41,13 +43,15 @@ struct Written {
 
 impl Run {
     /// `line` is the call's, for a result that does not say what ran.
-    pub fn new(id: EntryId, line: &str, result: &ToolResult) -> Self {
+    pub fn new(id: EntryId, line: &str, result: &ToolResult, changed_at: i64) -> Self {
+        let job_began = result.ran.as_ref().and_then(|ran| ran.job_began);
         let as_called = || Ran { line: line.to_owned(), ..Ran::default() };
         Self {
             id,
             ran: result.ran.clone().unwrap_or_else(as_called),
             passes: result.passes(),
             changed_files: !result.changed.is_empty(),
+            began_too_early: job_began.is_some_and(|began| began < changed_at),
             report: Report::of(&result.output),
         }
     }
@@ -63,25 +67,30 @@ impl Run {
             let runs_tests = check.kind != Kind::Build;
             let has_passed = match status {
                 // The output is that of the whole line, so it speaks only where no status does.
-                _ if runs_tests && self.report.has_failures && !has_failing_status => false,
+                None if runs_tests && self.report.has_failures && !has_failing_status => false,
+                // A project's task may swallow its runner's status.
+                Some(0) if check.kind == Kind::Suite && self.report.has_failures && is_only_one => {
+                    false
+                }
                 Some(status) if NOT_STARTED.contains(&status) => continue,
-                _ if runs_tests && self.report.is_empty_run && !self.report.has_failures => {
+                Some(1..) if self.report.never_began => continue,
+                _ if runs_tests && self.report.is_empty_run => {
                     continue;
                 }
                 Some(status) => status == 0,
                 None if runs_tests && is_only_one && self.report.has_passes => true,
                 None => continue,
             };
-            let is_overtaken = self.changed_files && may_write_later;
+            let is_overtaken = self.began_too_early || (self.changed_files && may_write_later);
             ended.push(Ended { check, text, has_passed, is_overtaken });
         }
         // The user's check stands or falls as a whole, whatever it is made of.
         let line = self.ran.line.trim();
-        let ran_no_tests = self.report.is_empty_run && !self.report.has_failures;
-        if named.contains(&line) && !ran_no_tests {
+        if named.contains(&line) && !self.report.is_empty_run {
             let has_passed = self.passes && ended.iter().all(|part| part.has_passed);
             let check = Check::named(line).within(self.ran.folder.clone().into());
-            ended.push(Ended { check, text: line.to_owned(), has_passed, is_overtaken: false });
+            let is_overtaken = self.began_too_early;
+            ended.push(Ended { check, text: line.to_owned(), has_passed, is_overtaken });
         }
         ended
     }
@@ -94,14 +103,22 @@ impl Run {
             parts.extend(own_command(part).map(|text| (text, part)));
         }
         let mut folder = PathBuf::from(&self.ran.folder);
+        let mut is_stashed = false;
         let mut written = Vec::new();
         for (at, command) in commands.iter().enumerate() {
             let words: Vec<&str> = command.words.iter().map(|word| word.text()).collect();
             let text = words.join(" ");
             let own = parts.iter().position(|(known, _)| *known == text);
             let part = own.map(|own| parts.remove(own).1);
-            if let ["cd", target] = words[..] {
-                enter(&mut folder, Path::new(target));
+            match words[..] {
+                ["cd", target] => enter(&mut folder, Path::new(target)),
+                ["git", "stash", "list" | "show" | "drop", ..] => {}
+                ["git", "stash", ..] => {
+                    is_stashed = !matches!(words.get(2), Some(&"pop" | &"apply"))
+                }
+                // It ran on other code.
+                _ if is_stashed => continue,
+                _ => {}
             }
             let is_named = named.contains(&text.as_str()) && text != self.ran.line.trim();
             let Some(check) = Check::of(&words).or(is_named.then(|| Check::named(&text))) else {
@@ -111,7 +128,8 @@ impl Run {
             let rest = rest.map_or(self.ran.line.as_str(), |(_, rest)| rest);
             let redirects =
                 rest.contains('>') && script.writes.iter().any(|file| rest.contains(file.text()));
-            let goes_on = commands[at + 1..].iter().any(|later| later.read_only().is_none());
+            let mut later = commands[at + 1..].iter().filter(|it| it.program() != Some("tee"));
+            let goes_on = later.any(|command| command.read_only().is_none());
             written.push(Written {
                 check: check.within(folder.clone()),
                 text,

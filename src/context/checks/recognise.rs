@@ -19,7 +19,7 @@ const LAUNCHERS: [&str; 12] = [
 ];
 const TESTS: &str = "ava,bats,bazel test,bun test,busted,cargo nextest,cargo test,ctest,\
     dart test,deno test,dotnet test,flutter test,go test,jest,mix test,mocha,node --test,phpunit,\
-    playwright test,py.test,pytest,rspec,swift test,unittest,vitest,zig test,python manage.py test";
+    playwright test,py.test,pytest,rspec,swift test,tap,tape,unittest,vitest,zig test,python manage.py test";
 const BUILDS: &str = "bazel build,cargo build,cargo check,cargo clippy,cmake --build,dotnet build,\
     go build,go vet,mypy,ninja,pyright,swift build,tsc,zig build";
 /// Programs that run a project's own tasks, which say by their names what they do.
@@ -28,16 +28,18 @@ const TEST_TASKS: [&str; 5] = ["test", "check", "ci", "verify", "spec"];
 const BUILD_TASKS: [&str; 6] = ["build", "compile", "typecheck", "type-check", "package", "all"];
 /// What runs a project's tests, and the runners that it may stand for. Any other stands for all.
 const ECOSYSTEMS: [(&str, &str); 4] = [
-    ("bun npm pnpm yarn", "ava bun jest mocha node npm pnpm vitest yarn"),
+    ("bun npm pnpm yarn", "ava bun jest mocha node npm pnpm tap tape vitest yarn"),
     ("nox tox", "py.test pytest python unittest"),
     ("gradle gradlew mvn mvnw", "gradle gradlew mvn mvnw"),
     ("rake", "rake rspec ruby"),
 ];
 /// Arguments that leave out no test.
-const NOT_NARROWING: &str = "- -- . ./... run -q -qq -s -v -vv -x -ra -race -count --all \
+const NOT_NARROWING: &str = "- -- . ./... discover run -race -count --all \
     --all-features --all-targets --ci --color --cov --coverage --disable-warnings --locked --maxfail \
     --no-fail-fast --no-header --noEmit --nocapture --offline --quiet --release --reporter --run \
-    --silent --tb --verbose --workspace";
+    --silent --tb --timeout --verbose --workspace";
+/// The same for the options that take the next word.
+const WITH_VALUE: &str = "--jobs --maxfail --reporter --tb --timeout -W -j -n -timeout";
 /// With one of these, nothing is run.
 const DRY: [&str; 8] =
     ["--help", "-h", "--version", "--collect-only", "--co", "--list", "--no-run", "--dry-run"];
@@ -83,14 +85,12 @@ impl Check {
             return None;
         }
         let (kind, length) = runner(&words).or_else(|| task(&words))?;
-        let mut selectors = Vec::new();
-        for word in &words[length..] {
-            let name = word.split('=').next().unwrap_or_default();
-            if !NOT_NARROWING.split_whitespace().any(|listed| listed == name) {
-                selectors.push(word.trim_start_matches("./").trim_end_matches("...").to_owned());
-            }
+        let selectors = selectors(words[0], &words[length..]);
+        let mut runner: Vec<&str> =
+            words[..length].iter().copied().filter(|it| *it != "run").collect();
+        if runner == ["npm", "t"] {
+            runner = vec!["npm", "test"];
         }
-        let runner: Vec<&str> = words[..length].iter().copied().filter(|it| *it != "run").collect();
         Some(Self { kind, runner: runner.join(" "), selectors, folder: PathBuf::new() })
     }
 
@@ -117,6 +117,18 @@ impl Check {
         let has_option = |check: &Self| check.selectors.iter().any(|word| word.starts_with('-'));
         let is_looser =
             self.selectors.iter().all(|own| other.selectors.iter().any(|it| holds(own, it)));
+        // The folder of tests holds all that a run with no path finds.
+        let is_usual_folder =
+            |path: &String| matches!(path.trim_end_matches('/'), "test" | "tests");
+        if matches!(&self.selectors[..], [only] if is_usual_folder(only))
+            && other
+                .selectors
+                .first()
+                .is_none_or(|first| first.starts_with('-') || !first.contains(['/', '.']))
+            && !other.selectors.iter().any(|word| word.contains('/'))
+        {
+            return true;
+        }
         let has_paths = !other.selectors.is_empty() && !has_option(other);
         if has_paths && !self.selectors.is_empty() {
             !has_option(self)
@@ -141,11 +153,36 @@ impl Check {
     }
 }
 
+/// Those of a runner's arguments that choose what is run.
+fn selectors(program: &str, arguments: &[&str]) -> Vec<String> {
+    let is_listed = |list: &str, name: &str| list.split_whitespace().any(|listed| listed == name);
+    let mut selectors = Vec::new();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        let is_setting = matches!((program, *word), ("pytest", "-p") | ("unittest", "-t"));
+        if is_setting || is_listed(WITH_VALUE, word) {
+            words.next();
+            continue;
+        }
+        let letters = word.strip_prefix('-').filter(|letters| !letters.starts_with('-'));
+        let is_about_output = letters.is_some_and(|letters| {
+            letters.chars().all(|c| "qsvxjAa".contains(c) || c.is_ascii_digit())
+                || matches!(letters, "ra" | "rA" | "rf" | "rfE" | "rs")
+        });
+        if !is_about_output && !is_listed(NOT_NARROWING, word.split('=').next().unwrap_or_default())
+        {
+            selectors.push(word.trim_start_matches("./").trim_end_matches("...").to_owned());
+        }
+    }
+    selectors
+}
+
 /// The words from the program that does the work on, without its folder or its version.
 fn without_launcher(words: &[&str]) -> Vec<String> {
     let Some((program, rest)) = words.split_first() else { return Vec::new() };
     let name = program.rsplit('/').next().unwrap_or_default();
     let name = if name.starts_with("python") { "python" } else { name };
+    let rest = if name == "python" { without_pythons_options(rest) } else { rest };
     let all: Vec<&str> = std::iter::once(name).chain(rest.iter().copied()).collect();
     match LAUNCHERS.iter().find_map(|launcher| starts_with(&all, launcher)) {
         Some(length) => {
@@ -153,6 +190,15 @@ fn without_launcher(words: &[&str]) -> Vec<String> {
             without_launcher(&all[length + options..])
         }
         None => all.into_iter().map(str::to_owned).collect(),
+    }
+}
+
+fn without_pythons_options<'a>(words: &'a [&'a str]) -> &'a [&'a str] {
+    match words {
+        ["-m" | "-c", ..] => words,
+        ["-W" | "-X", _, rest @ ..] => without_pythons_options(rest),
+        [option, rest @ ..] if option.starts_with('-') => without_pythons_options(rest),
+        _ => words,
     }
 }
 
@@ -185,9 +231,17 @@ fn runner(words: &[&str]) -> Option<(Kind, usize)> {
 
 fn task(words: &[&str]) -> Option<(Kind, usize)> {
     TASK_RUNNERS.split(' ').find(|runner| words.first() == Some(runner))?;
-    let is_filler = |word: &&str| word.starts_with('-') || matches!(*word, "run" | "clean");
-    let at = 1 + words[1..].iter().take_while(|word| is_filler(word)).count();
-    let name = *words.get(at)?;
+    let mut at = 1;
+    loop {
+        at += match words[at..] {
+            ["-C" | "-f" | "--prefix" | "--filter" | "--dir" | "--cwd", _, ..] => 2,
+            ["-j", count, ..] if count.parse::<u32>().is_ok() => 2,
+            [word, ..] if word.starts_with('-') || matches!(word, "run" | "clean") => 1,
+            _ => break,
+        };
+    }
+    let name =
+        if words[..=at.min(words.len() - 1)] == ["npm", "t"] { "test" } else { *words.get(at)? };
     let family = name.split([':', '_']).next()?;
     // `npm ci` installs.
     let kind = if TEST_TASKS.contains(&name) && words[..=at] != ["npm", "ci"] {

@@ -38,8 +38,14 @@ fn a_check_counts_only_after_the_last_change() {
 }
 
 #[test]
-fn a_failure_in_the_output_outweighs_the_status() {
+fn a_failure_in_the_output_outweighs_the_status_of_a_task_and_not_of_a_runner() {
     check(&["edit", "npm test => 0 : 2 failing"], "failed npm test");
+    check(&["edit", "pytest => 0 : FAILED to connect, retrying\n1 passed"], "passed pytest");
+}
+
+#[test]
+fn a_fresh_build_leaves_the_tests_stale() {
+    check(&["prompt", "pytest => 0", "edit", "make => 0"], "stale pytest");
 }
 
 #[test]
@@ -60,6 +66,14 @@ fn a_failure_stays_until_it_or_a_wider_run_passes() {
         ("npm test", "npm run build", false),
         ("pytest", "make test", true),
         ("pytest", "tox", true),
+        ("pytest -q", "pytest -q tests/", true),
+        ("pytest -q", "pytest -xvs --tb short -p no:cacheprovider", true),
+        ("pytest -k add", "python -W error -B -m pytest tests", true),
+        ("python -m unittest tests.test_a", "python -m unittest discover -s tests -t .", true),
+        ("npx tape test/a.js", "npm t", true),
+        ("pytest", "make -j 2 test", true),
+        ("pytest src/a_test.py", "pytest tests", false),
+        ("cargo test", "cargo test -p cart", false),
         ("pytest", "npm test", false),
         ("npx jest", "npm run check", false),
         ("pytest", "./lint.sh all", false),
@@ -78,6 +92,11 @@ fn what_ran_no_tests_is_no_pass() {
         "go test ./... => 0 : ?   \tshop\t[no test files]",
         "pytest --version => 0",
         "pytest => 127",
+        "npx jest -t none => 0 : Tests: 3 skipped, 3 total\nRan all test suites.",
+        "node --test => 0 : # tests 1\n# pass 0\n# fail 0",
+        "pytest => 0 : 1 skipped in 0.1s",
+        "make test => 2 : make: *** [Makefile:9: test] Error 127",
+        "python -m mypy a.py => 1 : /usr/bin/python: No module named mypy",
         "make -n test => 0",
         "sh tests/generate.sh => 0",
         "echo pytest => 0",

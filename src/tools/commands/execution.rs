@@ -6,12 +6,10 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::command::Command;
 use super::launch::start;
-use super::ledger;
 use super::pipe::Running;
 use super::typing::type_into;
 use crate::process::{Report, Sandbox};
 use crate::protocol::{Call, Event, FailedPart, NotRun, Ran, ToolResult};
-use crate::sys::LogErr;
 use crate::text;
 use crate::tools::context::Runner;
 
@@ -20,8 +18,6 @@ const FIRST_LOOK: Duration = Duration::from_millis(500);
 /// How long children that outlive the shell get to finish before they become a job.
 const STRAGGLERS: Duration = Duration::from_millis(150);
 const PROGRESS_EVERY: Duration = Duration::from_millis(150);
-/// Of a longer line, the result keeps the start and the end.
-const LINE_BYTES: usize = 4000;
 
 /// Why we stopped watching a command.
 enum Ending {
@@ -96,13 +92,11 @@ pub async fn execute(
         Ending::NotStarted(_) | Ending::StillRunning => {}
     }
     remarks.extend(result.failed_parts.iter().map(FailedPart::for_model));
-    let parts = match (&running.ledger, result.exit) {
-        (Some(ledger), _) => ledger.ended(&result.output).log_err().unwrap_or_default(),
-        (None, Some(status)) => ledger::ended_alone(&command.line, status),
-        (None, None) => Vec::new(),
-    };
-    let line = text::ends(&command.line, LINE_BYTES).into_owned();
-    result.ran = Some(Ran { line, folder: command.folder.display().to_string(), parts });
+    // What has not ended is told by its job.
+    result.ran = Some(match result.exit {
+        Some(status) => running.ran(command, status, &result.output),
+        None => Ran::default(),
+    });
     if lives_on {
         let id = runner.jobs.adopt(command, running, result.exit);
         remarks.push(format!("still running in the background as job {id}"));

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::command::Command;
 use super::pipe::{OutputPipe, Running};
 use crate::process::{Child, Report};
-use crate::protocol::{FailedPart, ToolResult};
+use crate::protocol::{FailedPart, Ran, ToolResult};
 use crate::services::{Guard, Pass, Reach};
 use crate::text;
 
@@ -25,6 +25,8 @@ pub struct Job {
     pub(super) keyboard: RefCell<Option<Rc<pipe::Sender>>>,
     guard: Option<Rc<Guard>>,
     failed_parts: RefCell<Vec<FailedPart>>,
+    /// What ran, from its end until that has been reported.
+    ran: RefCell<Option<Ran>>,
     /// The model knows that it has ended.
     is_told: Cell<bool>,
     exit: Cell<Option<i32>>,
@@ -51,7 +53,12 @@ impl Job {
         // Looked at first, so that one which is said to have ended has no output left.
         let condition = self.condition();
         self.is_told.set(!self.is_running());
+        let ran = self.ran.take();
         let mut result = self.output.take(limit).await;
+        if ran.is_some() {
+            result.exit = self.exit.get();
+            result.ran = ran;
+        }
         if let Some(guard) = &self.guard {
             guard.explain(&mut result);
         }
@@ -105,13 +112,14 @@ impl Jobs {
             reach: command.reach,
             keyboard: RefCell::new(running.keyboard.take().map(Rc::new)),
             failed_parts: RefCell::default(),
+            ran: RefCell::default(),
             is_told: Cell::new(false),
             exit: Cell::new(exit),
             stop: CancellationToken::new(),
             ended: CancellationToken::new(),
         });
         self.0.borrow_mut().push(job.clone());
-        tokio::task::spawn_local(supervise(job, running));
+        tokio::task::spawn_local(supervise(job, command.clone(), running));
         id
     }
 
@@ -146,7 +154,9 @@ impl Jobs {
     }
 }
 
-async fn supervise(job: Rc<Job>, mut running: Running) {
+async fn supervise(job: Rc<Job>, command: Command, mut running: Running) {
+    let job_began = Some(text::now());
+    let had_exited = job.exit.get().is_some();
     tokio::select! {
         _ = job.stop.run_until_cancelled(job.wait(&mut running.child)) => {}
         () = forward_servers(running.pass.as_ref(), &job.output) => {}
@@ -154,6 +164,10 @@ async fn supervise(job: Rc<Job>, mut running: Running) {
     running.child.stop().await;
     drop(running.pass.take());
     job.failed_parts.replace(running.failed_parts(&job.output.tail()));
+    if let Some(status) = job.exit.get().filter(|_| !had_exited && !job.stop.is_cancelled()) {
+        job.ran
+            .replace(Some(Ran { job_began, ..running.ran(&command, status, &job.output.tail()) }));
+    }
     job.keyboard.take();
     job.ended.cancel();
 }

@@ -12,13 +12,15 @@ use tokio::sync::{Mutex, Notify};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::capture::{Capture, archive};
-use super::ledger::Ledger;
+use super::command::Command;
+use super::ledger::{self, Ledger};
 use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::process::Child;
-use crate::protocol::{FailedPart, ToolResult};
+use crate::protocol::{FailedPart, Ran, ToolResult};
 use crate::services::Pass;
 use crate::sys::LogErr;
+use crate::text;
 
 /// A command that has started. Its output is drained for as long as this lives.
 pub struct Running {
@@ -71,6 +73,18 @@ impl Running {
             keyboard: None,
             _draining: stop.drop_guard(),
         })
+    }
+
+    /// What ran, for a command that has ended with this status.
+    pub fn ran(&self, command: &Command, status: i32, output: &str) -> Ran {
+        /// Of a longer line, the start and the end are kept.
+        const LINE_BYTES: usize = 4000;
+        let parts = match &self.ledger {
+            Some(ledger) => ledger.ended(output).log_err().unwrap_or_default(),
+            None => ledger::ended_alone(&command.line, status),
+        };
+        let line = text::ends(&command.line, LINE_BYTES).into_owned();
+        Ran { line, folder: command.folder.display().to_string(), parts, job_began: None }
     }
 
     /// The parts that have failed so far. `output` is what the command printed.
