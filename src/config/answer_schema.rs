@@ -56,6 +56,7 @@ fn compile(schema: &Value) -> Result<(Schemas, SchemaIndex), String> {
 
 /// The validator gives each fault a line of its own.
 fn in_a_line(faults: &str) -> String {
+    let faults = faults.replace(&format!(" with {ADDRESS}#"), "").replace(ADDRESS, "");
     let words: Vec<&str> = faults.split_whitespace().collect();
     text::clip(&words.join(" "), LONGEST_REASON).into_owned()
 }

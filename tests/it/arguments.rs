@@ -115,3 +115,12 @@ fn only_gpt_models_are_told_of_their_own_patch_format() {
         assert_eq!(site.server.last().text().contains("*** Begin Patch"), is_told, "{model}");
     }
 }
+
+#[test]
+fn a_list_of_edits_is_made_in_order() {
+    let site = Site::new();
+    let edits =
+        json!([{"old_string": "a - b", "new_string": "b - a"}, {"old": "b -", "new": "b +"}]);
+    site.act([call("edit_file", json!({"file_path": "calc.py", "edits": edits}))]);
+    has(site.read("calc.py"), "b + a");
+}

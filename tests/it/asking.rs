@@ -40,7 +40,8 @@ fn the_situation_runs_nothing_of_the_repositorys() {
 #[test]
 fn the_user_picks_an_option_or_answers_freely() {
     let site = Site::new();
-    site.server.play([asking(), asking(), asking()]);
+    let theirs = json!({"question": "Which colour?", "options": [{"label": "green"}]});
+    site.server.play([call("ask_user", json!({"questions": [theirs]})), asking(), asking()]);
     let mut pty = site.ui(&["go on"]);
     pty.dialog("Which colour?");
     pty.line("green");

@@ -76,3 +76,13 @@ fn a_lasting_yes_opens_nothing_to_commands() {
     pty.keys("a").dialog("Let a command connect");
     has(&site.server.last().results()[1], "# Guide");
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_page_of_one_long_line_can_be_paged() {
+    let Some((site, web, _)) = web() else { return };
+    let line = format!("[{}\"last\"]", "\"item\",".repeat(10_000));
+    web.page_with("/list", move |_| raw(200, "content-type: application/json\r\n", &line));
+    let rest = call("web_fetch", json!({"url": format!("{}/list", web.url), "offset": 30}));
+    has(&site.turn(&["--network"], [rest])[0], "\"last\"]");
+}

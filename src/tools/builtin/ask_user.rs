@@ -66,7 +66,12 @@ impl AskUser {
             }
             // What was typed and matches no row is an answer of the user's own.
             if chosen.rows.is_empty() && !chosen.text.is_empty() {
-                return Some(chosen.text);
+                let number: Option<usize> = chosen.text.trim().parse().ok();
+                let numbered = number.and_then(|number| rows.get(number.checked_sub(1)?));
+                return Some(match numbered {
+                    Some(row) => format!("{}, which may mean {}", chosen.text, row.label),
+                    None => chosen.text,
+                });
             }
         }
         ui.input(question, t!("ask.prompt")).await

@@ -21,6 +21,10 @@ pub struct EditFile {
     all: bool,
     #[schemars(skip)]
     expected_replacements: Option<usize>,
+    /// More replacements in the same file, each made on the result of the last.
+    #[serde(default)]
+    #[schemars(skip)]
+    further: Vec<EditFile>,
 }
 
 impl Tool for EditFile {
@@ -29,14 +33,14 @@ impl Tool for EditFile {
         "Replace text in a file. `old` must match one place: quote enough lines, as they are.";
     const KIND: ToolKind = ToolKind::Edit;
     const PRIORITY: Priority = Priority::Essential;
-    const UNLISTED: &[&str] = &["expected_replacements"];
+    const UNLISTED: &[&str] = &["expected_replacements", "further"];
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         if self.old == self.new {
             return Err("`old` and `new` are the same.".to_owned());
         }
         let target = Target::open(context, context.resolve(&self.path)?)?;
-        match target.edited(|text| self.replace_in(text)) {
+        match target.edited(|text| self.replace_each_in(text)) {
             Ok(after) => stage(context, vec![target.change_to(Some(after))]),
             Err(error) => Ok(target.refuse(ToolResult::error(error))),
         }
@@ -44,6 +48,14 @@ impl Tool for EditFile {
 }
 
 impl EditFile {
+    fn replace_each_in(&self, text: &str) -> OrError<String> {
+        let mut text = self.replace_in(text)?;
+        for (number, next) in (2..).zip(&self.further) {
+            text = next.replace_in(&text).map_err(|error| format!("Edit {number}: {error}"))?;
+        }
+        Ok(text)
+    }
+
     fn replace_in(&self, text: &str) -> OrError<String> {
         if !self.old.is_empty() {
             let mut all = self.all;

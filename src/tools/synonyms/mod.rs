@@ -65,7 +65,8 @@ pub fn translate(call: &Call) -> Option<Call> {
         ListDir::NAME | CodebaseSearch::NAME => (&[FOLDER], |_| {}),
         FileSearch::NAME => (FIND, |_| {}),
         GrepSearch::NAME => (GREP, search_flags),
-        EditFile::NAME => (EDIT, |_| {}),
+        EditFile::NAME => (EDIT, list_of_edits),
+        AskUser::NAME => (&[], list_of_questions),
         CreateFile::NAME => (CREATE, |_| {}),
         DeleteFile::NAME => (&[FILE], |_| {}),
         ApplyPatch::NAME => (PATCH, |_| {}),
@@ -130,6 +131,38 @@ fn search_flags(fields: &mut Fields) {
     }
     if fields.get("names_only") == Some(&Value::Bool(true)) {
         replace(fields, "names_only", "output_mode", json!("files_with_matches"));
+    }
+}
+
+/// The first edit becomes the call's own, and the others follow it.
+fn list_of_edits(fields: &mut Fields) {
+    let Some(Value::Array(listed)) = fields.get("edits").filter(|_| !fields.contains_key("old"))
+    else {
+        return;
+    };
+    let mut edits = Vec::new();
+    for edit in listed {
+        let mut edit = edit.as_object().cloned().unwrap_or_default();
+        rename(&mut edit, EDIT);
+        let path = fields.get("path").cloned().unwrap_or_default();
+        if *edit.entry("path").or_insert(path.clone()) != path {
+            return;
+        }
+        edits.push(edit);
+    }
+    let Some((first, further)) = edits.split_first() else { return };
+    fields.extend(first.clone());
+    replace(fields, "edits", "further", json!(further));
+}
+
+/// The first question is asked. Any others stay in the call, to be named as ignored.
+fn list_of_questions(fields: &mut Fields) {
+    let Some(Value::Array(questions)) = fields.get("questions").cloned() else { return };
+    let Some((first, others)) = questions.split_first() else { return };
+    fields.insert("options".to_owned(), first["options"].clone());
+    replace(fields, "questions", "question", first["question"].clone());
+    if !others.is_empty() {
+        fields.insert("the questions after the first".to_owned(), json!(others));
     }
 }
 

@@ -24,6 +24,8 @@ pub fn command(fields: &mut Fields) {
     }
     timeout(fields);
     escalation(fields);
+    // A label for the screen, which shows the command itself.
+    fields.shift_remove("description");
 }
 
 /// The command line that a list of words stands for.
