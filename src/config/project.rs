@@ -16,10 +16,11 @@ use super::{env_file, files};
 use crate::sys::LogErr;
 
 /// These move the user's data or loosen safety, so no project may set them.
-const USER_ONLY: [&str; 6] = [
+const USER_ONLY: [&str; 7] = [
     "ELPIS_RUNTIME",
     "ELPIS_RUNTIME_COMMAND",
     "ELPIS_HOME",
+    "ELPIS_IMPORT",
     "ELPIS_ALLOW",
     "ELPIS_NETWORK",
     "ELPIS_WRITABLE",

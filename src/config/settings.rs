@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::answer_schema::AnswerSchema;
+use super::imports::Imports;
 use super::knowledge::{MemorySettings, SearchSettings};
 use super::layers::Layers;
 use super::model::Model;
@@ -39,6 +40,7 @@ pub struct Settings {
     pub model_is_given: bool,
     /// `--trust` was given, so the project's files are used without asking.
     pub trusts_project: bool,
+    pub imports: Imports,
     pub search: SearchSettings,
     pub memory: MemorySettings,
     pub secrets: Secrets,
@@ -100,6 +102,7 @@ impl Settings {
             providers: Model::providers(layers),
             trusts_project: layers.flags.trust,
             model_is_given: layers.flags.model.is_some(),
+            imports: Imports::resolve(layers)?,
             search: SearchSettings::resolve(layers)?,
             memory: MemorySettings::resolve(layers)?,
             secrets: Secrets::find(layers),

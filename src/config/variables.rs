@@ -29,7 +29,7 @@ const UNPREFIXED: [&str; 5] =
     ["SYSTEM_PROMPT", "LANG", "MCP_FILE_PATH", "MAX_MEMORY_MESSAGES", "OLLAMA_HOST"];
 
 /// Those that start with `ELPIS_`.
-const PREFIXED: [&str; 33] = [
+const PREFIXED: [&str; 34] = [
     "ELPIS_ALLOW",
     "ELPIS_APPROVE",
     "ELPIS_ASK",
@@ -41,6 +41,7 @@ const PREFIXED: [&str; 33] = [
     "ELPIS_DEBUG",
     "ELPIS_DENY",
     "ELPIS_HOME",
+    "ELPIS_IMPORT",
     "ELPIS_MAX_COST",
     "ELPIS_MAX_STEPS",
     "ELPIS_MEMORY",
