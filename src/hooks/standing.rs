@@ -1,0 +1,65 @@
+//! Whether a hook may run, with the scripts that it names as they are now.
+
+use std::path::PathBuf;
+
+use super::hook::Hook;
+use super::scripts::{self, Scripts};
+use crate::config::{Settings, Trust};
+use crate::sys::LogErr;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Trusted,
+    /// The user has said no.
+    Declined,
+    /// The user has not been asked about it.
+    Unknown,
+    /// A script of its was changed during a session, and the user has not been asked since.
+    Changed,
+}
+
+/// A hook's standing, and the question that would settle it.
+pub struct Examined {
+    pub standing: Standing,
+    pub trust: Trust,
+    pub scripts: Scripts,
+}
+
+impl Examined {
+    /// `at_start` are its scripts as the session found them, unless it is only starting.
+    pub fn of(hook: &Hook, at_start: Option<&Scripts>, settings: &Settings) -> Self {
+        let scripts = scripts::named_in(&hook.line(), &Workspace::new(settings.workspace.clone()));
+        let content = format!("{scripts:?}");
+        let subject = format!("{} {}", hook.when(), hook.line());
+        let trust = Trust::new(
+            &settings.home,
+            &format!("hook {subject}"),
+            &place(hook, settings),
+            &content,
+        );
+
+        // The mark outlasts the session, or `--trust` would cover the change at the next start.
+        let kind = format!("changed hook {subject}");
+        let mark = Trust::new(&settings.home, &kind, &place(hook, settings), &content);
+        let mut is_changed = mark.answer().is_some();
+        if !is_changed && at_start.is_some_and(|at_start| *at_start != scripts) {
+            mark.remember(true).log_err();
+            is_changed = true;
+        }
+        let needs_no_yes = hook.is_users_own && scripts.is_empty();
+        let standing = match trust.answer() {
+            Some(true) => Standing::Trusted,
+            _ if !is_changed && (needs_no_yes || settings.trusts_project) => Standing::Trusted,
+            Some(false) => Standing::Declined,
+            None if is_changed => Standing::Changed,
+            None => Standing::Unknown,
+        };
+        Self { standing, trust, scripts }
+    }
+}
+
+/// What an answer is kept under. One of the user's own hooks names other scripts in each project.
+fn place(hook: &Hook, settings: &Settings) -> PathBuf {
+    if hook.is_users_own { settings.workspace.join("hooks") } else { hook.file.clone() }
+}
