@@ -19,6 +19,15 @@ pub async fn execute<'a>(
 ) -> impl Stream<Item = Result<Output>> + use<'a> {
     turn.agent.services.undo.warm_up();
     let prepared = tools::prepare(&turn.runner(), calls).await;
+    decide_and_run(turn, calls, prepared).await
+}
+
+/// The rest of `execute`, for calls that have been prepared.
+pub async fn decide_and_run<'a>(
+    turn: &'a Turn<'a>,
+    calls: &[Call],
+    prepared: Vec<PreparedCall>,
+) -> impl Stream<Item = Result<Output>> + use<'a> {
     let decided = gate::decide(turn, calls, prepared).await;
 
     // A new one, since the user's answers may have changed the policy.
@@ -66,7 +75,8 @@ async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {
     if let Some(changes) = output.changes.take()
         && !changes.is_empty()
     {
-        gate::review(turn, changes, &output.git_settings, &mut output.result).await?;
+        output.changes =
+            gate::review(turn, changes, &output.git_settings, &mut output.result).await?;
     }
     Ok(output)
 }

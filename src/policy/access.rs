@@ -31,6 +31,15 @@ pub enum Touch {
 }
 
 impl Touch {
+    /// What has happened to a file, by whether it was there before and is afterwards.
+    pub fn between(was_there: bool, is_there: bool) -> Self {
+        match (was_there, is_there) {
+            (false, _) => Self::Create,
+            (true, false) => Self::Delete,
+            (true, true) => Self::Edit,
+        }
+    }
+
     pub(super) fn writes(self) -> bool {
         match self {
             Self::Create | Self::Edit | Self::Delete | Self::Redirect => true,
@@ -56,6 +65,10 @@ pub struct Access {
     pub background: bool,
     /// It asks whatever it touches, unless a rule allows the tool.
     pub asks: Option<Why>,
+    /// A hook wants the user asked, for this reason.
+    pub hook_asks: Option<String>,
+    /// A hook has said yes, which counts for the ordinary questions.
+    pub hook_allows: bool,
 }
 
 impl Access {

@@ -1,7 +1,7 @@
 //! From an `Access` to a `Verdict`: a deny rule refuses, and else the weightiest reason asks.
 
 use super::access::Access;
-use super::permissions::Policy;
+use super::permissions::{Confinement, Policy};
 use super::rule::{Fit, Rule};
 use super::verdict::{Verdict, Why};
 use crate::protocol::{Approve, Effect};
@@ -14,10 +14,22 @@ impl Policy {
             }
         }
         let reasons = self.reasons_to_ask(access);
-        match &access.script {
+        let verdict = match &access.script {
             Some(script) => self.judge_script(access, script, reasons),
             None => Verdict::Allow.unless(reasons),
+        };
+        match verdict {
+            Verdict::Ask(why) if access.hook_allows && self.is_ordinary(&why, access) => {
+                Verdict::Allow
+            }
+            verdict => verdict,
         }
+    }
+
+    /// Whether a hook may answer for the user. With no sandbox, to run is to leave it.
+    fn is_ordinary(&self, why: &Why, access: &Access) -> bool {
+        let is_unconfined = access.script.is_some() && self.confinement == Confinement::Missing;
+        *why <= Why::External && !is_unconfined
     }
 
     /// The reasons that any access can have: a rule, its paths, and the tool's own.
@@ -27,6 +39,7 @@ impl Policy {
         if let Some(rule) = self.restrictions().find(|rule| self.fit(rule, access) != Fit::No) {
             reasons.push(Why::Rule(rule.written.text.clone()));
         }
+        reasons.extend(access.hook_asks.clone().map(Why::Hook));
         for (touch, path) in &access.paths {
             if let Some(why) = self.reason_for_path(access, *touch, path) {
                 reasons.push(why);

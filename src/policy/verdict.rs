@@ -39,4 +39,6 @@ pub enum Why {
     Secret,
     Protected,
     Escalation,
+    /// A hook wants it, for this reason. No rule or level can answer for the user.
+    Hook(String),
 }

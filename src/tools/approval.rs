@@ -51,6 +51,10 @@ pub fn judge(call: Call, mut prepared: PreparedCall, policy: &Policy) -> Judged 
     }
 }
 
+pub fn would_ask(prepared: &PreparedCall, policy: &Policy) -> bool {
+    matches!(policy_around(prepared, policy).judge(&prepared.access), Verdict::Ask(_))
+}
+
 /// Our sandbox is not around what an external agent runs.
 fn policy_around(prepared: &PreparedCall, policy: &Policy) -> Policy {
     let mut policy = policy.clone();

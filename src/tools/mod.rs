@@ -15,6 +15,7 @@ mod commands;
 mod context;
 mod edits;
 mod hits;
+pub mod hooked;
 mod image;
 mod listing;
 mod on_demand;
@@ -29,7 +30,7 @@ mod summary;
 mod synonyms;
 mod tool;
 
-pub use approval::{Approved, Judged, Pending, judge};
+pub use approval::{Approved, Judged, Pending, judge, would_ask};
 pub use builtin::word_for_model;
 pub use calls::{check_call, list_call, read_call, unwrap_call, users_command};
 pub use commands::command::Command;

@@ -16,7 +16,7 @@ const KEPT_BYTES: usize = 256 << 10;
 pub struct Output {
     pub result: ToolResult,
     pub blobs: Vec<Blob>,
-    /// What a command changed, which has been logged and has yet to be judged.
+    /// What a command changed, as it has been logged. `None` once the gate has reverted it.
     pub changes: Option<Changes>,
     /// The settings of git that it changed, which are not among those.
     pub git_settings: Vec<String>,

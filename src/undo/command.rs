@@ -1,10 +1,12 @@
 //! One command's changes by themselves: as diffs to review, and reverted while the turn goes on.
 
+use std::path::PathBuf;
+
 use super::history::History;
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::work::Work;
-use crate::protocol::{Change, Changes, FileDiff, Result};
+use crate::protocol::{Change, Changes, FileDiff, Hash, Result, State};
 use crate::workspace::{diff, state};
 
 /// From what each file was before the command to what it is now.
@@ -33,6 +35,27 @@ pub fn diffs_of<'a>(
 /// Takes back all that the latest command did, in git too, so that a redo can bring it back.
 /// Returns whether nothing had to be left.
 pub fn revert_command(work: &Work, changes: &Changes) -> Result<bool> {
+    revert(work, changes, changes.clone().into_parts().count())
+}
+
+/// Like `revert_command`, for only these of its files. What was renamed to one gets its name back.
+pub fn revert_files(work: &Work, changes: &Changes, paths: &[PathBuf]) -> Result<bool> {
+    let mut files = changes.files.clone();
+    let named = files.iter().filter(|change| paths.contains(&change.path));
+    let contents: Vec<Hash> = named.filter_map(|it| it.after.as_ref()?.hash().cloned()).collect();
+    files.retain(|change| {
+        let removed =
+            change.before.as_ref().and_then(State::hash).filter(|_| change.after.is_none());
+        let holds_one =
+            change.after.is_none() && paths.iter().any(|it| it.starts_with(&change.path));
+        paths.contains(&change.path) || holds_one || removed.is_some_and(|it| contents.contains(it))
+    });
+    let lost = changes.lost.clone();
+    revert(work, &Changes { files, lost, by_command: true, ..Changes::default() }, 0)
+}
+
+/// `batches` is how many of the turn's last entries no longer stand afterwards.
+fn revert(work: &Work, changes: &Changes, batches: usize) -> Result<bool> {
     let Some(turn) = History::read(work.log)?.standing.pop() else { return Ok(false) };
     let plan = Plan::reverting(work, &[changes])?;
     let is_whole = plan.conflicts.is_empty()
@@ -41,7 +64,7 @@ pub fn revert_command(work: &Work, changes: &Changes) -> Result<bool> {
         && plan.git.left.is_empty()
         && plan.steps.iter().all(|step| step.caution.is_none());
     let mut proposal = Proposal::new(work, plan, String::new(), vec![turn.id], true)?;
-    proposal.last_batches = Some(changes.clone().into_parts().count());
+    proposal.last_batches = Some(batches);
     let rows = &proposal.preview.rows;
     let ticked: Vec<usize> = (0..rows.len()).filter(|at| rows[*at].ticked == Some(true)).collect();
     proposal.carry_out(work, &ticked)?;

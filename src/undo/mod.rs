@@ -30,7 +30,7 @@ mod tests;
 mod watch;
 mod work;
 
-pub use command::{diffs_of, revert_command};
+pub use command::{diffs_of, revert_command, revert_files};
 pub use history::{History, TurnChanges};
 pub use plan::Plan;
 pub use proposal::Proposal;

@@ -79,7 +79,7 @@ pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
         offer_commands(&mut dialog);
     }
     if let [only] = calls
-        && only.why != Why::Edit
+        && !matches!(only.why, Why::Edit | Why::Hook(_))
         && let Some(rules) = situation.policy.rules_for(only.access())
     {
         if situation.offers_commands {
@@ -127,6 +127,7 @@ pub fn warning(why: &Why) -> Option<String> {
         Why::Rule(rule) => t!("why.rule", rule = rule),
         Why::Secret => t!("why.secret"),
         Why::Protected => t!("why.protected"),
+        Why::Hook(reason) => t!("why.hook", reason = reason).trim_end().to_owned(),
     })
 }
 

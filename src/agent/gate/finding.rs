@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::policy::{Access, Policy, Touch, Verdict, Why, is_secret};
-use crate::protocol::{Change, Changes, Move, ToolKind};
-use crate::tools;
+use crate::protocol::{Change, Changes, Move};
+use crate::tools::hooked::edit_access;
 
 /// What the policy says of a command's changes.
 #[derive(PartialEq)]
@@ -116,11 +116,6 @@ fn judge<'a>(
 }
 
 fn as_edit(policy: &Policy, change: &Change) -> Access {
-    let (touch, kind) = match (&change.before, &change.after) {
-        (None, _) => (Touch::Create, ToolKind::Create),
-        (_, None) => (Touch::Delete, ToolKind::Delete),
-        (Some(_), Some(_)) => (Touch::Edit, ToolKind::Edit),
-    };
-    let paths = vec![(touch, policy.project.join(&change.path))];
-    Access { tool: tools::name_of(kind).to_owned(), kind, paths, ..Access::default() }
+    let touch = Touch::between(change.before.is_some(), change.after.is_some());
+    edit_access(touch, &policy.project.join(&change.path))
 }

@@ -32,15 +32,16 @@ struct Review<'a> {
     /// The settings of git that it changed, which a revert leaves.
     git_settings: &'a [String],
     result: &'a mut ToolResult,
+    stays: &'a mut bool,
 }
 
-/// Tells the model in the `result` if the changes did not stay.
+/// Returns the changes if they stay, and otherwise tells the model in the `result`.
 pub async fn review(
     turn: &Turn<'_>,
     mut changes: Changes,
     git_settings: &[String],
     result: &mut ToolResult,
-) -> Result<()> {
+) -> Result<Option<Changes>> {
     reveal_newly_ignored(&mut changes);
     let changes = Arc::new(changes);
     let secrets = files(&changes).filter(|change| is_secret(&change.path));
@@ -52,17 +53,19 @@ pub async fn review(
     let judged = changes.clone();
     let findings = off_thread(move || Findings::of(&policy, &judged)).await;
     let needs_user = match findings.all {
-        Finding::Fine => return Ok(()),
+        Finding::Fine => return Ok(Some(Arc::unwrap_or_clone(changes))),
         Finding::Ask(..) => true,
         // The user let it out of the sandbox, or it may not be the one that broke the rule.
         Finding::Deny { .. } => result.unsandboxed || !findings.doubtful.is_empty(),
     };
-    let review = Review { turn, changes, git_settings, result };
+    let mut stays = true;
+    let review = Review { turn, changes: changes.clone(), git_settings, result, stays: &mut stays };
     if needs_user && turn.ui().attended && !turn.cancel.is_cancelled() {
-        ask(review, &findings).await
+        ask(review, &findings).await?;
     } else {
-        settle_unasked(review, findings).await
+        settle_unasked(review, findings).await?;
     }
+    Ok(stays.then(|| Arc::unwrap_or_clone(changes)))
 }
 
 /// What another session may have changed is only named.
@@ -191,7 +194,8 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
 
 /// `reason` is for the model.
 async fn revert(review: Review<'_>, reason: &str) -> Result<()> {
-    let Review { turn, changes, git_settings, result } = review;
+    let Review { turn, changes, git_settings, result, stays } = review;
+    *stays = false;
     let undo = turn.agent.services.undo.clone();
     let reverting = turn
         .agent

@@ -30,6 +30,7 @@ fn flags_that_allow(policy: &Policy, pending: &Pending) -> Option<String> {
         Why::Command if matches!(pending.action(), Action::Permit(_)) => UNCONFINED,
         Why::Command | Why::Irreversible | Why::External => "--approve all",
         Why::Unconfined | Why::Escalation => UNCONFINED,
+        Why::Hook(_) => return None,
         Why::Opaque
         | Why::Lasting
         | Why::Outside
