@@ -1,0 +1,157 @@
+//! The hooks for edits, run on the files that a command has changed.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::firing::Firing;
+use crate::agent::turn::Turn;
+use crate::hooks::{Occasion, Permission};
+use crate::policy::{Script, Touch};
+use crate::protocol::{Call, Change, Changes, FileDiff, GitChange, Question, Result, ToolResult};
+use crate::protocol::{Detail, FailureKind};
+use crate::text::{self, t};
+use crate::tools::hooked::Deed;
+use crate::undo::{self, Work};
+
+/// Hooks see this many of one command's files.
+const MOST_FILES: usize = 50;
+/// With these, git puts into files what a commit or a stash holds.
+const CHECKING_OUT: &str =
+    "am bisect checkout cherry-pick merge pull rebase reset restore revert stash submodule switch";
+
+/// Puts each file to the guards, and reverts those that they refuse. Returns what was done to the
+/// files that are still there, for the hooks that follow an edit.
+pub async fn guard(
+    turn: &Turn<'_>,
+    call: &Call,
+    changes: Changes,
+    result: &mut ToolResult,
+) -> Result<Vec<Deed>> {
+    let mut files = files_for_hooks(turn, call, &changes);
+    if files.len() > MOST_FILES {
+        let unseen = files.split_off(MOST_FILES);
+        let paths = text::some_of(unseen.iter().map(|change| change.path.display().to_string()));
+        let message = t!("hooks.unseen", count = unseen.len(), paths = paths);
+        turn.agent.journal.notice("hook", message).await?;
+    }
+    let mut firing = Firing::new(turn.agent, &turn.cancel);
+    let mut kept = Vec::new();
+    let mut refused = Vec::new();
+    for (change, diff) in files.iter().zip(diffs(turn, files.clone()).await?) {
+        let deed = deed(turn, call, change, &diff);
+        let answer =
+            firing.fire(Occasion::PreToolUse(deed.tool.clone()), Some(&deed.access)).await?;
+        if let Some(reason) = &answer.halt {
+            turn.halt(reason);
+        }
+        let mut objection = answer.objection().or(answer.halt);
+        if objection.is_none()
+            && let Some(Permission::Ask(reason)) = answer.permission
+            && !user_keeps(turn, &reason, diff.clone()).await
+        {
+            objection = Some(format!("It needs the user's yes, and did not get it. {reason}"));
+        }
+        match objection {
+            Some(objection) => {
+                result.remark(&format!("A hook refuses the change to {}: {objection}", diff.path));
+                let message = t!("hooks.refused_file", path = diff.path, reason = objection);
+                turn.agent.journal.notice("reverted", message).await?;
+                refused.push(change.path.clone());
+            }
+            None if deed.deletes => {}
+            None => kept.push(deed),
+        }
+    }
+    firing.end().await?;
+    if !refused.is_empty() {
+        revert(turn, changes, refused, result).await?;
+    }
+    Ok(kept)
+}
+
+fn deed(turn: &Turn, call: &Call, change: &Change, diff: &FileDiff) -> Deed {
+    let touch = Touch::between(change.before.is_some(), change.after.is_some());
+    Deed::on_file(&call.id, &turn.agent.services.workspace.project.join(&change.path), touch, diff)
+}
+
+/// The command's own files that some hook is for. Those that git ignores come last.
+fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
+    let script = Script::parse(call.summary.command.as_deref().unwrap_or_default(), &[]);
+    let mut checks_out = false;
+    let mut does_more = script.unclear || !script.writes.is_empty();
+    for command in script.effective_commands() {
+        match command.git_call().map(|git| git.subcommand) {
+            Some(name) if CHECKING_OUT.split(' ').any(|listed| listed == name) => checks_out = true,
+            Some("fetch" | "push" | "add" | "commit") => {}
+            _ => does_more |= !command.is_cd() && command.read_only().is_none(),
+        }
+    }
+    if checks_out && !does_more {
+        return Vec::new();
+    }
+    // Beside other work, git's own changes are those that it made to the index too.
+    let mut gits_own = HashSet::new();
+    for change in changes.git.iter().filter(|_| checks_out) {
+        if let GitChange::Staged { path, .. } = change {
+            gits_own.insert(path);
+        }
+    }
+    let hooks = &turn.agent.services.hooks;
+    let mut files = Vec::new();
+    for change in &changes.files {
+        if change.is_surely_ours()
+            && !change.is_of_folder()
+            && !gits_own.contains(&change.path)
+            && hooks.has_one_for(&deed(turn, call, change, &FileDiff::default()).tool)
+        {
+            files.push(change.clone());
+        }
+    }
+    files.sort_by_key(|change| change.ignored);
+    files
+}
+
+/// What git ignores is never shown, so it has only its name.
+async fn diffs(turn: &Turn<'_>, files: Vec<Change>) -> Result<Vec<FileDiff>> {
+    let undo = turn.agent.services.undo.clone();
+    let diffing = turn.agent.journal.write(move |log| {
+        let mut diffs = undo::diffs_of(&Work::new(&undo, log), &files)?;
+        for (diff, _) in diffs.iter_mut().zip(&files).filter(|(_, change)| change.ignored) {
+            diff.hunks.clear();
+        }
+        Ok(diffs)
+    });
+    diffing.await
+}
+
+async fn user_keeps(turn: &Turn<'_>, reason: &str, diff: FileDiff) -> bool {
+    let question = Question::new(t!("review.title"))
+        .detail(Detail::Warning(t!("why.hook", reason = reason)))
+        .detail(Detail::Diff(diff));
+    turn.ui().confirm(question, t!("choice.keep"), t!("choice.revert")).await == Some(true)
+}
+
+async fn revert(
+    turn: &Turn<'_>,
+    changes: Changes,
+    paths: Vec<PathBuf>,
+    result: &mut ToolResult,
+) -> Result<()> {
+    result.changed.retain(|changed| !paths.contains(&PathBuf::from(changed)));
+    result.ok = false;
+    let undo = turn.agent.services.undo.clone();
+    let reverting = turn
+        .agent
+        .journal
+        .write(move |log| undo::revert_files(&Work::to_the_end(&undo, log), &changes, &paths));
+    let is_whole = match reverting.await {
+        Err(failure) if failure.kind == FailureKind::Restore => {
+            turn.ui().show_failure(Err(failure));
+            false
+        }
+        outcome => outcome?,
+    };
+    let how = if is_whole { "was reverted" } else { "was reverted as far as possible" };
+    result.remark(&format!("What it refuses {how}. Do not try another way"));
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! Running the hooks of an occasion, under undo's eye.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::conversation::Agent;
+use crate::hooks::{Answer, Hook, HookEvent, Occasion, Payload};
+use crate::policy::Access;
+use crate::protocol::{Approve, Event, Mode, Result, Runtime};
+use crate::text::t;
+use crate::undo::Watch;
+
+/// A stretch in which hooks run. What they change is logged when it ends.
+pub struct Firing<'a> {
+    agent: &'a Agent,
+    cancel: CancellationToken,
+    /// Begun before the first hook that is waited for.
+    watch: Option<Watch>,
+}
+
+/// Whether there is a hook for such an event. Another vendor's agent runs its own.
+pub fn any(agent: &Agent, is_meant: impl Fn(HookEvent) -> bool) -> bool {
+    agent.services.hooks.has(is_meant) && agent.controls.runtime() == Runtime::Native
+}
+
+/// Runs the hooks of one occasion.
+pub async fn fire(agent: &Agent, cancel: &CancellationToken, occasion: Occasion) -> Result<Answer> {
+    let mut firing = Firing::new(agent, cancel);
+    let answer = firing.fire(occasion, None).await?;
+    firing.end().await?;
+    Ok(answer)
+}
+
+impl<'a> Firing<'a> {
+    pub fn new(agent: &'a Agent, cancel: &CancellationToken) -> Self {
+        Self { agent, cancel: cancel.clone(), watch: None }
+    }
+
+    /// `access` is that of the call, if the occasion is about one. An interrupt ends the hooks, and
+    /// they have then said nothing.
+    pub async fn fire(&mut self, occasion: Occasion, access: Option<&Access>) -> Result<Answer> {
+        let Agent { services, journal, controls, .. } = self.agent;
+        if !any(self.agent, |event| event == occasion.event()) {
+            return Ok(Answer::default());
+        }
+        let hooks = services.hooks.matching(&occasion, |hook| self.meets_condition(hook, access));
+        if hooks.is_empty() {
+            return Ok(Answer::default());
+        }
+        let payload = Payload {
+            session_id: journal.session().id,
+            transcript_path: (),
+            cwd: &services.workspace.root,
+            permission_mode: permission_mode(controls.mode(), controls.approve()),
+            model: controls.models().chat().map(|model| model.name.clone()).unwrap_or_default(),
+            occasion: &occasion,
+        };
+        let awaited = hooks.iter().find(|loaded| !loaded.hook.is_background);
+        let watch = &mut self.watch;
+        let running = async {
+            let standing = services.hooks.settle_trust(&hooks, occasion.event()).await?;
+            if let Some(loaded) = awaited {
+                if watch.is_none() {
+                    *watch = Some(Watch::begin(&services.undo, journal, "").await);
+                }
+                services.ui.send(Event::Activity(t!("hooks.running", hook = loaded.hook.name())));
+            }
+            let mut answer = services.hooks.run(&hooks, &payload).await;
+            answer.merge(standing);
+            Ok(answer)
+        };
+        let answer: Result<Answer> =
+            self.cancel.run_until_cancelled(running).await.unwrap_or(Ok(Answer::default()));
+        if awaited.is_some() {
+            services.ui.send(Event::Activity(String::new()));
+        }
+        let answer = answer?;
+        for message in &answer.messages {
+            services.ui.notify("hook", t!("hooks.says", message = message));
+        }
+        Ok(answer)
+    }
+
+    fn meets_condition(&self, hook: &Hook, access: Option<&Access>) -> bool {
+        let Some(_condition) = &hook.condition else { return true };
+        access.is_some()
+    }
+
+    /// Logs what the hooks have changed, and returns those files.
+    pub async fn end(self) -> Result<Vec<String>> {
+        match self.watch {
+            Some(watch) => Ok(watch.record().await?.changed),
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+/// The nearest of Claude Code's modes.
+fn permission_mode(mode: Mode, approve: Approve) -> &'static str {
+    if mode == Mode::Plan {
+        "plan"
+    } else if approve == Approve::All {
+        "bypassPermissions"
+    } else if approve.edits() {
+        "acceptEdits"
+    } else {
+        "default"
+    }
+}
