@@ -7,6 +7,7 @@ mod config;
 mod context;
 mod exec;
 mod external;
+mod hooks;
 mod index;
 mod journal;
 mod mcp;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::controls::Controls;
 use crate::context::WorkingSet;
 use crate::external::ExternalAgent;
+use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::policy::Policy;
 use crate::protocol::{EntryId, Reply, Request, Result, Runtime};
@@ -22,6 +23,8 @@ pub struct Agent {
     pub controls: Rc<Controls>,
     pub journal: Journal,
     pub jobs: Rc<Jobs>,
+    /// What the hooks will be told at its first prompt. `None` after that.
+    pub starts_as: Cell<Option<StartSource>>,
     /// The external agent's process, between turns.
     pub(super) external: RefCell<Option<ExternalAgent>>,
     /// The window that the external agent last reported.
@@ -34,7 +37,10 @@ pub struct Agent {
 
 impl Agent {
     pub fn new(services: Rc<Services>, controls: Rc<Controls>, journal: Journal) -> Self {
+        let is_new = journal.working_set().items.is_empty();
+        let source = if is_new { StartSource::Startup } else { StartSource::Resume };
         Self {
+            starts_as: Cell::new(Some(source)),
             services,
             controls,
             journal,

@@ -7,7 +7,7 @@ use super::{calls, verdict};
 use crate::config::CheckCommand;
 use crate::context::prompt_text;
 use crate::protocol::{
-    Attachment, Checked, Entry, Failure, FailureKind, Hash, Message, Prompt, Result, ToolResult,
+    Attachment, Checked, Entry, Failure, FailureKind, Hash, Prompt, Result, ToolResult,
 };
 use crate::text::{self, t};
 
@@ -103,10 +103,7 @@ impl Demands {
 
     async fn check_answer(&mut self, turn: &Turn<'_>) -> Result<Met> {
         let Some(schema) = &turn.agent.services.settings.answer_schema else { return Ok(Met::Yes) };
-        let set = turn.agent.journal.working_set();
-        let reply =
-            set.items.iter().rfind(|item| matches!(item.message, Message::Assistant { .. }));
-        let Err(reason) = schema.judge(reply.map_or("", |reply| reply.text())) else {
+        let Err(reason) = schema.judge(turn.agent.journal.working_set().last_reply()) else {
             return Ok(Met::Yes);
         };
         self.misfits += 1;

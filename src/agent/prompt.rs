@@ -1,10 +1,10 @@
 //! Putting a prompt in the log, with the files that it names and the memories that it needs.
 
-use super::attach;
 use super::conversation::Agent;
 use super::situation::situation;
 use super::turn::Turn;
-use crate::protocol::{Entry, Input, Notice, Prompt, Result};
+use super::{attach, hooks};
+use crate::protocol::{Entry, Event, FailureKind, Input, Notice, Prompt, Result};
 use crate::sys::off_thread;
 
 /// Logs the prompt that starts a turn.
@@ -15,7 +15,15 @@ pub async fn log_prompt(turn: &Turn<'_>, input: Input) -> Result<()> {
 /// Logs prompts that came in the middle of the turn.
 pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
     for input in inputs {
-        log_input(turn, input, true).await?;
+        let typed = input.text.clone();
+        match log_input(turn, input, true).await {
+            // The turn that it was to steer goes on.
+            Err(failure) if failure.kind == FailureKind::Hook => {
+                turn.ui().send(Event::Returned(typed));
+                turn.ui().notify("hook", failure.message);
+            }
+            logged => logged?,
+        }
     }
     Ok(())
 }
@@ -23,6 +31,7 @@ pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
 async fn log_input(turn: &Turn<'_>, input: Input, steering: bool) -> Result<()> {
     let agent = turn.agent;
     agent.controls.rules.reload()?;
+    let admitted = hooks::session::admit(turn, &input.text).await?;
     open_log(agent, &input.text).await?;
     turn.supervisor.status_changed();
 
@@ -32,6 +41,7 @@ async fn log_input(turn: &Turn<'_>, input: Input, steering: bool) -> Result<()> 
     let prompt =
         Prompt { text: text.clone(), attachments: attached.attachments, steering, situation };
     agent.journal.append_with(Entry::User(prompt), attached.blobs).await?;
+    admitted.log().await?;
     if let Err(failure) = recall_memories(agent, text).await {
         turn.ui().notify_once(Notice::new("memory", failure.message));
     }

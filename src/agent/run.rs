@@ -4,7 +4,7 @@ use super::demands::{Demands, Met};
 use super::prompt::log_prompt;
 use super::turn::Turn;
 use super::verdict::verdict;
-use super::{hosted, native};
+use super::{hooks, hosted, native};
 use crate::protocol::{Checked, Entry, Event, Failure, Input, Outcome, Result, Runtime};
 use crate::sys::LogErr;
 
@@ -28,13 +28,16 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input) -> Outcome {
     }
     if outcome == Outcome::Interrupted {
         turn.agent.stop_jobs().await;
+        hooks::session::interrupted(turn.agent).await;
     }
+    turn.agent.services.hooks.notice_changes().await;
     outcome
 }
 
 /// Has the model work until it stops, and again for as long as the turn's demands are not met.
 async fn work(turn: &Turn<'_>) -> Result<Outcome> {
     let mut demands = Demands::announce(turn).await?;
+    let mut stops_refused = 0;
     loop {
         let outcome = if turn.agent.controls.runtime() == Runtime::Native {
             native::run(turn).await?
@@ -45,7 +48,11 @@ async fn work(turn: &Turn<'_>) -> Result<Outcome> {
         if outcome != Outcome::Finished {
             return Ok(outcome);
         }
-        let met = demands.review(turn).await?;
+        // The hooks come first, since a check must run on what they leave.
+        let mut met = Met::NotYet;
+        if hooks::session::lets_stop(turn, &mut stops_refused).await? {
+            met = demands.review(turn).await?;
+        }
         if turn.cancel.is_cancelled() {
             return Ok(Outcome::Interrupted);
         }

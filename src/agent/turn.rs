@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::budget::{Allowance, Budget};
 use super::conversation::Agent;
 use crate::policy::{Access, Policy};
-use crate::protocol::{Input, Mode, Question, Result};
+use crate::protocol::{Failure, FailureKind, Input, Mode, Question, Result};
 use crate::services::Confiner;
 use crate::text::t;
 use crate::tools::{self, Context, Runner};
@@ -31,6 +31,8 @@ pub struct Turn<'a> {
     pub read_only: bool,
     pub(super) supervisor: &'a dyn Supervisor,
     pub(super) budget: RefCell<Budget>,
+    /// Why a hook has ended the turn, which takes effect once its step's calls are answered.
+    pub(super) halted: RefCell<Option<Failure>>,
 }
 
 impl<'a> Turn<'a> {
@@ -39,7 +41,19 @@ impl<'a> Turn<'a> {
         cancel: CancellationToken,
         supervisor: &'a dyn Supervisor,
     ) -> Self {
-        Self { agent, cancel, read_only: false, supervisor, budget: RefCell::default() }
+        Self {
+            agent,
+            cancel,
+            read_only: false,
+            supervisor,
+            budget: RefCell::default(),
+            halted: RefCell::default(),
+        }
+    }
+
+    pub(super) fn halt(&self, reason: &str) {
+        let failure = Failure::new(FailureKind::Hook, t!("hooks.halted", reason = reason));
+        self.halted.replace(Some(failure));
     }
 
     pub(super) fn ui(&self) -> &Ui {

@@ -7,10 +7,11 @@ use std::time::Duration;
 use reqwest::Url;
 
 use crate::agent::Rules;
-use crate::config::{self, Layers, Model, Secrets, Settings};
+use crate::config::{self, FoundKind, Layers, Model, Secrets, Settings};
 use crate::protocol::{Result, Runtime, Word};
 use crate::provider::{Client, Embedder, Probed, catalogue_date};
 use crate::services::Confiner;
+use crate::session::inventory;
 use crate::store::Store;
 use crate::sys::console::print_line;
 use crate::text::{self, t};
@@ -29,6 +30,7 @@ pub async fn run(layers: &Layers) -> Result<u8> {
     print_settings(layers, &secrets)?;
 
     let settings = Settings::resolve(layers)?;
+    print_files(&settings)?;
     print_line(&format!("\n{}", t!("doctor.checks")))?;
     let store = Store::open(&settings);
     let mut checks = vec![check_store(&store), check_rules(&settings)];
@@ -57,6 +59,27 @@ fn print_settings(layers: &Layers, secrets: &Secrets) -> Result<()> {
     }
     if let Some(project) = &layers.untrusted {
         print_warning(&t!("trust.env_unused", path = project.path.display()))?;
+    }
+    Ok(())
+}
+
+/// Each file that was looked into, with what it gave and what it did not.
+fn print_files(settings: &Settings) -> Result<()> {
+    let all = inventory::survey(settings);
+    if !all.is_empty() {
+        print_line(&format!("\n{}", t!("doctor.files")))?;
+    }
+    for (kind, name) in FoundKind::ALL {
+        for found in all.iter().filter(|found| found.kind == kind) {
+            let gave = t!(&format!("found.{name}"), count = found.count);
+            print_line(&format!("  {}  ({gave})", found.path.display()))?;
+            if !found.ignored.is_empty() {
+                print_warning(&t!("doctor.ignored", fields = found.ignored.join(", ")))?;
+            }
+            for problem in &found.problems {
+                print_warning(&settings.secrets.hide(problem))?;
+            }
+        }
     }
     Ok(())
 }

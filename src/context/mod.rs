@@ -27,5 +27,5 @@ mod working_set;
 pub use fitting::{Fit, Fitting, room};
 pub use item::Item;
 pub use prune::Cache;
-pub use wording::{UNKNOWN_EFFECT, prompt_text, result_text};
+pub use wording::{UNKNOWN_EFFECT, attached, prompt_text, result_text};
 pub use working_set::WorkingSet;

@@ -92,6 +92,11 @@ impl WorkingSet {
         }
     }
 
+    /// The text of the model's latest reply.
+    pub fn last_reply(&self) -> &str {
+        self.items.iter().rfind(|item| item.is_reply()).map_or("", Item::text)
+    }
+
     /// The number of messages before this entry's.
     pub fn place_of(&self, id: EntryId) -> Option<usize> {
         self.items.iter().rposition(|item| item.id == id)

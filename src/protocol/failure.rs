@@ -56,6 +56,8 @@ words! {
         CheckFailed = "check_failed",
         /// The answer does not fit the schema of `--output-schema`.
         BadAnswer = "bad_answer",
+        /// A hook dropped the prompt, or ended the turn.
+        Hook = "hook",
 
         /// The provider failed, and went on failing.
         Server = "server",

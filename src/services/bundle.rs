@@ -8,6 +8,7 @@ use super::installed::installed;
 use super::network::Network;
 use super::places::{credentials, existing, own_paths};
 use crate::config::Settings;
+use crate::hooks::Hooks;
 use crate::mcp::Hub;
 use crate::memory::Memories;
 use crate::policy::{Confinement, Policy, Rule};
@@ -26,6 +27,7 @@ pub struct Services {
     pub store: Arc<Store>,
     pub ui: Arc<Ui>,
     pub hub: Hub,
+    pub hooks: Hooks,
     pub confiner: Confiner,
     pub network: Network,
     pub memories: Memories,
@@ -33,7 +35,13 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(settings: Settings, store: Arc<Store>, ui: Arc<Ui>, hub: Hub) -> Result<Rc<Self>> {
+    pub fn new(
+        settings: Settings,
+        store: Arc<Store>,
+        ui: Arc<Ui>,
+        hub: Hub,
+        hooks: Hooks,
+    ) -> Result<Rc<Self>> {
         let settings = Arc::new(settings);
         let workspace = Workspace::new(settings.workspace.clone());
         let folder = projects::folder(&settings)?;
@@ -51,6 +59,7 @@ impl Services {
             store,
             ui,
             hub,
+            hooks,
         }))
     }
 }

@@ -11,6 +11,7 @@ pub mod export;
 mod first_run;
 mod handle;
 mod inbox;
+pub mod inventory;
 mod learner;
 mod listening;
 mod login;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{first_run, picker, trust};
 use crate::agent::{Agent, Controls};
 use crate::config::{Layers, Settings};
+use crate::hooks::Hooks;
 use crate::journal::Journal;
 use crate::mcp::Hub;
 use crate::mcp::config::Config;
@@ -81,7 +82,9 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
     } else {
         Hub::none(&settings, ui)
     };
-    let services = Services::new(settings, store, ui.clone(), hub)?;
+    let hooks =
+        if will_chat { Hooks::load(&settings, ui).await? } else { Hooks::none(&settings, ui) };
+    let services = Services::new(settings, store, ui.clone(), hub, hooks)?;
     let controls = Controls::at_start(&services, &journal.working_set())?;
     if will_chat {
         tell_of_move(&journal, &services).await?;

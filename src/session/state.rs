@@ -9,6 +9,7 @@ use super::inbox::Inbox;
 use super::learner::Learner;
 use super::status::status;
 use crate::agent::{self, Agent, Controls, Supervisor, Turn};
+use crate::hooks::{EndReason, StartSource};
 use crate::journal::Journal;
 use crate::protocol::{Event, Input, Outcome};
 use crate::services::Services;
@@ -61,8 +62,20 @@ impl Session {
     }
 
     /// Goes over to another log.
-    pub async fn switch(self: &Rc<Self>, controls: Rc<Controls>, journal: Journal) {
+    pub async fn switch(
+        self: &Rc<Self>,
+        controls: Rc<Controls>,
+        journal: Journal,
+        how: StartSource,
+    ) {
+        let reason = match how {
+            StartSource::Clear => EndReason::Clear,
+            StartSource::Resume => EndReason::Resume,
+            StartSource::Startup | StartSource::Compact | StartSource::Fork => EndReason::Other,
+        };
+        agent::session_ended(&self.agent(), reason).await;
         let next = Agent::new(self.services.clone(), controls, journal);
+        next.starts_as.set(Some(how));
         let left = self.agent.replace(Rc::new(next));
         left.stop_jobs().await;
         left.stop_children().await;

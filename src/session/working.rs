@@ -1,12 +1,17 @@
 //! The loop that does one piece of work at a time.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::slash::{self, Builtin};
 use super::state::Session;
 use crate::agent::{self, Supervisor, Turn};
+use crate::hooks::EndReason;
 use crate::protocol::{Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Outcome, Result, Word};
 use crate::text::t;
+
+/// How long a session waits for a prompt before it counts as idle.
+const IDLE: Duration = Duration::from_secs(60);
 
 /// What a line of input asks for.
 pub enum Meaning<'a> {
@@ -55,6 +60,8 @@ pub async fn run(session: &Rc<Session>) {
         () = keep_commands_fresh(session) => {}
     }
     let agent = session.agent();
+    let reason = if session.ui.attended { EndReason::PromptInputExit } else { EndReason::Other };
+    agent::session_ended(&agent, reason).await;
     tokio::join!(agent.stop_children(), session.services.hub.stop(), session.learner.finish());
     // Writes keep their order, so this one waits for any that a background task has started.
     agent.journal.write(|_| ()).await;
@@ -68,8 +75,20 @@ async fn keep_commands_fresh(session: &Session) {
     }
 }
 
+/// Waits for the next piece of work. Hooks hear of it if that takes long after an answer.
+async fn next_input(session: &Session) -> Option<Input> {
+    let agent = session.agent();
+    if session.ui.attended && agent.starts_as.get().is_none() && agent::hears_of_idling(&agent) {
+        match tokio::time::timeout(IDLE, session.inbox.next()).await {
+            Ok(input) => return input,
+            Err(_) => agent::waits_for_prompt(&agent).await,
+        }
+    }
+    session.inbox.next().await
+}
+
 async fn work_until_closed(session: &Rc<Session>) {
-    while let Some(input) = session.inbox.next().await {
+    while let Some(input) = next_input(session).await {
         session.ui.send(Event::Started);
         let outcome = match perform(session, input).await {
             Ok(outcome) => outcome,

@@ -11,7 +11,7 @@ const FLOORS: [&[&str]; 11] = [
     &["context", "policy"],
     &["workspace", "process"],
     &["provider", "store", "ui", "net"],
-    &["journal", "undo", "mcp", "index", "memory"],
+    &["journal", "undo", "hooks", "mcp", "index", "memory"],
     &["services"],
     &["tools", "external"],
     &["agent"],

@@ -2,9 +2,10 @@
 
 use super::dialog::{self, Decision, Scope, Situation};
 use super::unattended;
+use crate::agent::hooks;
 use crate::agent::turn::Turn;
 use crate::policy::Rule;
-use crate::protocol::{Approve, Call, Result, ToolResult};
+use crate::protocol::{Approve, Call, Result, ToolResult, verb};
 use crate::services::Grants;
 use crate::text::{self, t};
 use crate::tools::{self, Action, Approved, Judged, Pending, PreparedCall};
@@ -65,6 +66,10 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
         let refuse = |call| Decided::Refused(unattended::refuse(turn.ui(), &policy, call));
         return calls.iter().map(refuse).collect();
     }
+    let call = &calls[0].call;
+    let message =
+        t!("hooks.approval", deed = format!("{} {}", verb(&call.name), call.summary.target));
+    hooks::session::waits_for_approval(turn.agent, message).await;
     let services = &turn.agent.services;
     let situation = Situation {
         policy: &policy,

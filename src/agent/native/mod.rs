@@ -13,10 +13,10 @@ use std::pin::pin;
 use futures_util::StreamExt;
 pub use window::compact;
 
-use super::calls;
 use super::prompt::log_steering;
 use super::turn::Turn;
-use crate::protocol::{Call, Entry, Outcome, Reply, Result, Stop, ToolResult};
+use super::{calls, hooks};
+use crate::protocol::{Call, Entry, NotRun, Outcome, Reply, Result, Stop, ToolResult};
 use crate::text::t;
 use crate::tools::{self, Output};
 
@@ -31,6 +31,9 @@ pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
         run_calls(turn, &reply).await?;
         if turn.cancel.is_cancelled() {
             return Ok(Outcome::Interrupted);
+        }
+        if let Some(failure) = turn.halted.take() {
+            return Err(failure);
         }
         let steering = turn.supervisor.take_steering();
         if reply.calls.is_empty() && steering.is_empty() {
@@ -54,11 +57,20 @@ async fn run_calls(turn: &Turn<'_>, reply: &Reply) -> Result<()> {
             }
             continue;
         }
-        let mut outputs = pin!(calls::execute(turn, batch).await);
-        for call in batch {
-            if let Some(output) = outputs.next().await {
-                log_result(turn, call, output?).await?;
+        if hooks::calls::exist(turn) {
+            for (call, output) in batch.iter().zip(hooks::calls::outputs(turn, batch).await?) {
+                log_result(turn, call, output).await?;
             }
+        } else {
+            let mut outputs = pin!(calls::execute(turn, batch).await);
+            for call in batch {
+                if let Some(output) = outputs.next().await {
+                    log_result(turn, call, output?).await?;
+                }
+            }
+        }
+        if !batch[0].summary.kind.only_reads() {
+            turn.agent.services.hooks.notice_changes().await;
         }
     }
     Ok(())
@@ -73,6 +85,9 @@ fn go_together(first: &Call, second: &Call) -> bool {
 fn reason_not_to_run(turn: &Turn, reply: &Reply) -> Option<ToolResult> {
     if turn.cancel.is_cancelled() {
         return Some(ToolResult::interrupted());
+    }
+    if turn.halted.borrow().is_some() {
+        return Some(ToolResult::not_run(NotRun::Denied, "Not run: a hook ended the turn."));
     }
     if reply.stop != Stop::End {
         let error = "Not run: your reply was cut off before it ended. Send fewer or smaller calls.";

@@ -1,9 +1,11 @@
 //! Keeping the next request inside the window, by pruning and by checkpoints.
 
 use crate::agent::conversation::Agent;
+use crate::agent::hooks::session as hooks;
 use crate::agent::turn::Turn;
 use crate::context::checkpoint::{self, TooLarge};
 use crate::context::{self, Cache, Fit, Fitting};
+use crate::hooks::Trigger;
 use crate::protocol::{Entry, Failure, FailureKind, Pruning, Result};
 use crate::provider::Client;
 use crate::sys::{LogErr, off_thread};
@@ -30,7 +32,12 @@ pub async fn make_room(turn: &Turn<'_>, client: &Client) -> Result<()> {
             Some(Fit::Prune(prune)) => {
                 agent.journal.append(Entry::Prune(prune)).await?;
             }
-            Some(Fit::Checkpoint(draft)) => write_checkpoint(turn, draft, "").await?,
+            Some(Fit::Checkpoint(draft)) => {
+                if !hooks::lets_compact(turn, Trigger::Auto, "").await? {
+                    break;
+                }
+                write_checkpoint(turn, draft, "", Trigger::Auto).await?;
+            }
             None => break,
         }
     }
@@ -46,11 +53,18 @@ pub async fn compact(turn: &Turn<'_>, focus: &str) -> Result<bool> {
     let tail_messages = agent.services.settings.tail_messages;
     let draft = off_thread(move || checkpoint::draft(&set, room, tail_messages)).await;
     let Some(draft) = draft.map_err(|sizes| too_large(agent, &sizes))? else { return Ok(false) };
-    write_checkpoint(turn, draft, focus).await?;
+    if hooks::lets_compact(turn, Trigger::Manual, focus).await? {
+        write_checkpoint(turn, draft, focus, Trigger::Manual).await?;
+    }
     Ok(true)
 }
 
-async fn write_checkpoint(turn: &Turn<'_>, draft: checkpoint::Draft, focus: &str) -> Result<()> {
+async fn write_checkpoint(
+    turn: &Turn<'_>,
+    draft: checkpoint::Draft,
+    focus: &str,
+    trigger: Trigger,
+) -> Result<()> {
     let journal = &turn.agent.journal;
     let transcript = draft.transcript(&journal.working_set(), focus);
     let narrating = turn.agent.one_shot(checkpoint::NARRATOR, &transcript);
@@ -64,12 +78,13 @@ async fn write_checkpoint(turn: &Turn<'_>, draft: checkpoint::Draft, focus: &str
         turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
         checkpoint.written_by = Some(reply.bill());
     }
+    let summary = checkpoint.text.clone();
     journal.append(Entry::Checkpoint(Box::new(checkpoint))).await?;
     if !omitted.is_empty() {
         let entries = text::some_of(omitted.iter().map(|id| format!("#{id}")));
         journal.notice("checkpoint_omits", t!("context.omitted", entries = entries)).await?;
     }
-    Ok(())
+    hooks::compacted(turn, trigger, summary).await
 }
 
 fn too_large(agent: &Agent, sizes: &TooLarge) -> Failure {

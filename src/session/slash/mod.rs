@@ -5,6 +5,7 @@
 
 mod context;
 mod custom;
+mod hooks;
 mod jobs;
 mod knowledge;
 mod model;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::agent::Supervisor;
 use crate::config::expand_home;
+use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::protocol::{Event, ExportFormat, Failure, Page, Result};
 use crate::session::state::Session;
@@ -22,7 +23,8 @@ pub async fn new(session: &Rc<Session>, name: &str) -> Result<()> {
         journal.write(move |log| log.rename(&name)).await?;
     }
     session.ui.send(Event::History(Page::default()));
-    session.switch(Rc::new(session.agent().controls.for_new_session()), journal).await;
+    let controls = Rc::new(session.agent().controls.for_new_session());
+    session.switch(controls, journal, StartSource::Clear).await;
     Ok(())
 }
 
@@ -43,7 +45,7 @@ pub async fn resume(session: &Rc<Session>, name: &str) -> Result<()> {
         return Ok(());
     };
     let controls = present.controls.for_stored_session(services, &journal.working_set())?;
-    session.switch(Rc::new(controls), journal.clone()).await;
+    session.switch(Rc::new(controls), journal.clone(), StartSource::Resume).await;
     opening::tell_of_move(&journal, services).await
 }
 
@@ -66,7 +68,7 @@ pub async fn fork(session: &Rc<Session>, name: &str) -> Result<()> {
     let copy = forking.await?;
     let message = t!("session.forked", name = copy.name, from = original.journal.session().name);
     if let Some(journal) = opening::resume(&session.services.store, &session.ui, copy).await? {
-        session.switch(original.controls.clone(), journal).await;
+        session.switch(original.controls.clone(), journal, StartSource::Fork).await;
     }
     session.ui.notify("forked", message);
     Ok(())

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use super::{
-    context, custom, jobs, knowledge, model, network, safety, servers, sessions, undo, until, usage,
+    context, custom, hooks, jobs, knowledge, model, network, safety, servers, sessions, undo,
+    until, usage,
 };
 use crate::protocol::{Event, Result, SlashCommand};
 use crate::session::state::Session;
@@ -59,6 +60,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "diff", AnyTime => undo::show_changes;
     "jobs", AnyTime => jobs::list;
     "mcp", AnyTime => servers::list;
+    "hooks", AnyTime => hooks::list;
     "index", BetweenTurns => knowledge::index;
     "remember", AnyTime => knowledge::remember;
     "memory", AnyTime => knowledge::memories;
