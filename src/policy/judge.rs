@@ -65,6 +65,9 @@ impl Policy {
         if rule.is_bare() && rule.names(&access.tool) {
             return Fit::Yes;
         }
+        if access.script.as_ref().is_some_and(|script| rule.restricts_text(script)) {
+            return Fit::Yes;
+        }
         let mut fit = Fit::No;
         for (touch, path) in &access.paths {
             fit = fit.max(self.fit_to_path(rule, access, *touch, path));

@@ -13,6 +13,7 @@ mod closure;
 mod hosts;
 mod irreversible;
 mod judge;
+mod line;
 mod network;
 mod paths;
 mod permissions;
@@ -26,6 +27,7 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod wildcard;
 mod withheld;
 
 pub use access::{Access, Touch};
@@ -33,7 +35,7 @@ pub use closure::Closure;
 pub use hosts::{Endpoint, Host};
 pub use network::Visitor;
 pub use permissions::{Confinement, Policy};
-pub use rule::Rule;
+pub use rule::{Rule, Subject};
 pub use secret::is_secret;
 pub use shell::{Script, syntax_tree};
 pub use verdict::{Verdict, Why};

@@ -8,8 +8,10 @@ const WITH_SUBCOMMANDS: [&str; 8] = ["cargo", "docker", "gh", "git", "go", "kube
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::hosts::{HostPattern, NETWORK};
+use super::line::LinePattern;
 use super::secret::is_secret;
-use super::shell::{SimpleCommand, Word};
+use super::shell::{Script, SimpleCommand, Word};
+use super::wildcard::{Wildcard, split_words};
 use crate::config::RuleLine;
 use crate::protocol::{Effect, Failure, MCP_PREFIX, Result, ToolKind};
 use crate::text::{self, t};
@@ -18,8 +20,9 @@ use crate::text::{self, t};
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub written: RuleLine,
-    tool: Wildcard,
-    /// The kinds of the built-in tools that `tool` names.
+    /// One, unless it is another agent's rule, whose tool may stand for several of ours.
+    tools: Vec<Wildcard>,
+    /// The kinds of the built-in tools that it names.
     kinds: Vec<ToolKind>,
     pattern: Option<Pattern>,
 }
@@ -29,12 +32,19 @@ enum Pattern {
     /// For a path relative to the workspace, or for an absolute one.
     Path(GlobMatcher),
     Command(Vec<Wildcard>),
+    Line(LinePattern),
     Host(HostPattern),
 }
 
-/// Literal pieces, with anything between them.
-#[derive(Clone, Debug)]
-struct Wildcard(Vec<String>);
+/// What another agent's rule is about, besides its tools.
+pub enum Subject {
+    Anything,
+    /// A glob, absolute or from the workspace. In a rule that restricts, it ignores case.
+    Path(String),
+    /// A command, in which a `*` may span words.
+    Line(String),
+    Host(String),
+}
 
 /// How surely a restricting rule is about a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,10 +89,45 @@ impl Rule {
             }
             Some(pattern) => Some(Pattern::Path(path_glob(pattern, user_home).ok_or_else(bad)?)),
         };
-        let tool = Wildcard(tool.split('*').map(str::to_owned).collect());
-        let named = tools.iter().filter(|(name, _)| tool.matches(name));
-        let kinds = named.map(|(_, kind)| *kind).collect();
-        Ok(Self { tool, kinds, pattern, written })
+        Ok(Self::new(written, &[&tool], pattern, tools))
+    }
+
+    /// Another agent's rule about the tools `named`. `None` if its subject cannot be matched.
+    pub fn imported(
+        written: RuleLine,
+        named: &[&str],
+        subject: Subject,
+        tools: &[(&str, ToolKind)],
+    ) -> Option<Self> {
+        let restricts = written.effect != Effect::Allow;
+        let pattern = match subject {
+            Subject::Anything => None,
+            Subject::Path(glob) => {
+                let mut builder = GlobBuilder::new(&glob);
+                let glob = builder.literal_separator(true).case_insensitive(restricts).build();
+                Some(Pattern::Path(glob.ok()?.compile_matcher()))
+            }
+            Subject::Line(line) if restricts => Some(Pattern::Line(LinePattern::generous(&line))),
+            Subject::Line(line) => Some(Pattern::Line(LinePattern::strict(&line)?)),
+            Subject::Host(host) => Some(Pattern::Host(HostPattern::parse(&host)?)),
+        };
+        Some(Self::new(written, named, pattern, tools))
+    }
+
+    fn new(
+        written: RuleLine,
+        named: &[&str],
+        pattern: Option<Pattern>,
+        builtins: &[(&str, ToolKind)],
+    ) -> Self {
+        let tools = named.iter().map(|name| Wildcard::parse(&name.to_ascii_lowercase())).collect();
+        let mut rule = Self { written, tools, kinds: Vec::new(), pattern };
+        for (name, kind) in builtins {
+            if rule.names(name) {
+                rule.kinds.push(*kind);
+            }
+        }
+        rule
     }
 
     /// Whether it names a built-in tool of this kind.
@@ -101,7 +146,8 @@ impl Rule {
     }
 
     pub fn names(&self, tool: &str) -> bool {
-        self.tool.matches(&tool.to_ascii_lowercase())
+        let tool = tool.to_ascii_lowercase();
+        self.tools.iter().any(|named| named.matches(&tool))
     }
 
     /// Whether its pattern is itself the name of a secret file.
@@ -161,21 +207,41 @@ impl Rule {
         Some(parts.take_while(|part| is_literal(&part.to_string_lossy())).collect())
     }
 
+    /// The words of its pattern, if it is about commands.
+    fn words(&self) -> Option<&[Wildcard]> {
+        match self.pattern.as_ref()? {
+            Pattern::Command(words) => Some(words),
+            Pattern::Line(line) => Some(&line.words),
+            Pattern::Path(_) | Pattern::Host(_) => None,
+        }
+    }
+
     /// Word for word, variables included.
     pub fn allows(&self, command: &SimpleCommand) -> bool {
-        let Some(Pattern::Command(pattern)) = &self.pattern else { return false };
+        let Some(pattern) = self.words() else { return false };
         let words: Vec<&Word> = command.env.iter().chain(&command.words).collect();
         // A `*` stands for arguments, never for a variable that the rule does not name.
         let names_env = command.env.is_empty()
             || pattern
                 .get(..command.env.len())
                 .is_some_and(|start| start.iter().all(|word| word.0[0].contains('=')));
-        (names_env || matches!(&pattern[..], [only] if only.is_any())) && matches(pattern, &words)
+        if let Some(Pattern::Line(line)) = &self.pattern {
+            return names_env && line.allows(&words);
+        }
+        (names_env || matches!(pattern, [only] if only.is_any())) && matches(pattern, &words)
+    }
+
+    /// Whether it restricts something that only a script's text shows, such as a pipe.
+    pub(super) fn restricts_text(&self, script: &Script) -> bool {
+        matches!(&self.pattern, Some(Pattern::Line(line)) if line.is_typed_in(&script.source))
     }
 
     /// Generously: whatever the variables, the program's folder and any further arguments.
     pub fn restricts(&self, command: &SimpleCommand) -> Fit {
-        let Some(Pattern::Command(pattern)) = &self.pattern else { return Fit::No };
+        let Some(pattern) = self.words() else { return Fit::No };
+        if matches!(&self.pattern, Some(Pattern::Line(line)) if line.starts(command)) {
+            return Fit::Yes;
+        }
         let as_written = Self::fit_of(pattern, command);
         // Other agents write `git push:*` for `git push *`.
         if let Some((Wildcard(last), start)) = pattern.split_last()
@@ -246,29 +312,6 @@ impl Rule {
     }
 }
 
-impl Wildcard {
-    fn any() -> Self {
-        Self(vec![String::new(); 2])
-    }
-
-    fn is_any(&self) -> bool {
-        self.0.len() > 1 && self.0.iter().all(String::is_empty)
-    }
-
-    fn matches(&self, text: &str) -> bool {
-        match &self.0[..] {
-            [first, middle @ .., last] => {
-                let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-                middle
-                    .iter()
-                    .fold(inner, |rest, piece| rest?.split_once(piece).map(|(_, after)| after))
-                    .is_some()
-            }
-            only => only.concat() == text,
-        }
-    }
-}
-
 /// A rule's tool, and its pattern if it has one. `None` if the text is not shaped like a rule.
 fn split_rule(text: &str) -> Option<(&str, Option<&str>)> {
     let (tool, pattern) = match text.split_once('(') {
@@ -327,35 +370,6 @@ fn matches(pattern: &[Wildcard], words: &[&Word]) -> bool {
             .collect();
     }
     reachable[words.len()]
-}
-
-/// Quotes and backslashes work as in a shell, so a quoted `*` is only itself.
-fn split_words(pattern: &str) -> Option<Vec<Wildcard>> {
-    let mut words = Vec::new();
-    let mut pieces: Vec<String> = Vec::new();
-    let mut quote = None;
-    let mut characters = pattern.chars().chain([' ']);
-    while let Some(c) = characters.next() {
-        if quote.is_none() && c.is_whitespace() {
-            if !pieces.is_empty() {
-                words.push(Wildcard(std::mem::take(&mut pieces)));
-            }
-            continue;
-        }
-        if pieces.is_empty() {
-            pieces.push(String::new());
-        }
-        match (quote, c) {
-            (None, '\'' | '"') => quote = Some(c),
-            (Some(open), _) if open == c => quote = None,
-            (None, '*') => pieces.push(String::new()),
-            (None, '\\') => pieces.last_mut()?.push(characters.next()?),
-            // Each command of a line is matched by itself, so such a rule could never apply.
-            (None, '|' | '&' | ';') => return None,
-            _ => pieces.last_mut()?.push(c),
-        }
-    }
-    pieces.is_empty().then_some(words)
 }
 
 /// As in `.gitignore`, a pattern without a slash matches at any depth.

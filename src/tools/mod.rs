@@ -11,6 +11,8 @@ mod approval;
 mod arguments;
 mod builtin;
 mod calls;
+#[allow(dead_code)]
+pub mod claude_rules;
 mod commands;
 mod context;
 mod edits;

@@ -116,10 +116,13 @@ pub fn on_demand(mode: Mode) -> Vec<ToolSpec> {
     BUILTINS.iter().filter(is_wanted).map(Builtin::spec).collect()
 }
 
+pub fn names_and_kinds() -> Vec<(&'static str, ToolKind)> {
+    BUILTINS.iter().map(|tool| (tool.name, tool.kind)).collect()
+}
+
 /// A deny rule for a misspelt tool would guard nothing, so one that names no tool is an error.
 pub fn parse_rule(line: RuleLine) -> Result<Rule> {
-    let tools: Vec<_> = BUILTINS.iter().map(|tool| (tool.name, tool.kind)).collect();
-    let rule = Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &tools)?;
+    let rule = Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &names_and_kinds())?;
     let RuleLine { text, source, .. } = &rule.written;
     let is_mcp = text.to_ascii_lowercase().starts_with(MCP_PREFIX);
     if is_mcp && !rule.is_bare() {

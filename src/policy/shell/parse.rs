@@ -29,7 +29,7 @@ impl Script {
         for (name, value) in env {
             outer.assign(name, Some(value));
         }
-        let mut script = Self::default();
+        let mut script = Self { source: source.to_owned(), ..Self::default() };
         script.add_source(source, &outer.env, 0);
         script
     }

@@ -86,6 +86,8 @@ pub enum ReadOnly {
 /// All that a command line would run, read and write, as far as its text tells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
+    /// The command line as it was typed.
+    pub source: String,
     pub commands: Vec<SimpleCommand>,
     /// The targets of input redirections.
     pub reads: Vec<Word>,
