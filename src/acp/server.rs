@@ -160,7 +160,7 @@ fn introduction() -> Initialized {
         agent_capabilities: AgentCapabilities {
             load_session: true,
             prompt_capabilities: PromptCapabilities { embedded_context: true, image: true },
-            mcp_capabilities: McpCapabilities { http: true },
+            mcp_capabilities: McpCapabilities { http: true, sse: true },
             session_capabilities: SessionCapabilities { list: Some(Empty {}), resume: None },
         },
         auth_methods: Vec::new(),

@@ -131,18 +131,7 @@ async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
     if server.is_off() {
         return Err(failed(server.condition()));
     }
-    // Its refusal says where to log in, and for what.
-    oauth::logged_out(&layers.home, url, async {
-        let mut changes = hub.changes();
-        server.start();
-        _ = changes.changed().await;
-    })
-    .await;
-    let challenge = if let State::NeedsLogin(challenge) = server.state.borrow().clone() {
-        Some(challenge)
-    } else {
-        None
-    };
+    let challenge = server.challenge().await;
     oauth::log_in(&layers.home, url, challenge.as_deref(), client.clone())
         .await
         .map_err(|error: McpError| failed(error.for_user()))?;

@@ -2,19 +2,19 @@
 //! server to stop working on it.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::{
     CallToolRequestParams, GetPromptRequestParams, ProtocolVersion, ReadResourceRequestParams,
 };
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::Transport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+    StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
 };
 use serde_json::{Map, Value};
 
@@ -24,17 +24,19 @@ use super::content::{CallResult, Content};
 use super::error::McpError;
 use super::handler::Handler;
 use super::oauth;
+use super::transport::{self, Bounded, Headers, HttpClient, SseTransport};
 use crate::config::Settings;
 use crate::process::{Child, Piped, Program};
-use crate::protocol::MAX_INPUT_BYTES;
 use crate::sys::LogErr;
 
 /// A server could hand out pages of a list for ever.
 const MOST_PAGES: usize = 200;
 
+type Service = RunningService<RoleClient, Handler>;
+
 /// A server that has answered the handshake.
 pub struct Connection {
-    service: RunningService<RoleClient, Handler>,
+    service: Service,
     /// The server's process, if elpis started one and has not stopped it yet.
     child: RefCell<Option<Child>>,
 }
@@ -46,34 +48,27 @@ pub struct Connector<'a> {
     pub handler: Handler,
     /// Receives what the server's process writes to standard error.
     pub stderr: &'a Rc<RefCell<String>>,
+    /// Whether the tokens of the user's login are sent.
+    pub uses_login: bool,
 }
 
 impl Connector<'_> {
     pub async fn open(&self) -> Result<Connection, McpError> {
-        let negotiate = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-        };
-        match self.open_as(negotiate).await {
-            // Some older servers do not survive being asked which protocol they speak.
-            Err(McpError::Failed(_)) => self.open_as(ClientLifecycleMode::Initialize).await,
-            opened => opened,
-        }
-    }
-
-    async fn open_as(&self, mode: ClientLifecycleMode) -> Result<Connection, McpError> {
         match &self.config.launch {
             Launch::Command { arguments, env, folder } => {
-                let program = Program {
+                let program = || Program {
                     arguments: arguments.clone(),
                     env: env.clone(),
                     folder: folder.clone(),
                     unset: self.settings.secrets.variables(),
                     ..Program::default()
                 };
-                self.over_stdio(program, mode).await
+                negotiate(|mode| self.over_stdio(program(), mode)).await
             }
-            Launch::Http { url, headers, .. } => self.over_http(url, headers, mode).await,
+            Launch::Http { url, headers, .. } => {
+                let service = self.over_http(url, headers).await?;
+                Ok(Connection { service, child: RefCell::new(None) })
+            }
         }
     }
 
@@ -85,47 +80,95 @@ impl Connector<'_> {
         let name = program.arguments[0].clone();
         self.stderr.borrow_mut().clear();
         let Piped { mut child, input, output } = program.spawn_piped(self.stderr.clone()).await?;
-        let transport =
-            AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_INPUT_BYTES);
-        match self.handler.clone().serve_with_lifecycle(transport, mode).await {
+        match self.serve(transport::over_pipes(output, input), mode).await {
             Ok(service) => Ok(Connection { service, child: RefCell::new(Some(child)) }),
             // How the process ended says more than the closed pipe does.
-            Err(error) => match child.exit_reason(&name).await {
-                Some(cause) => Err(McpError::Failed(cause)),
-                None => Err(error.into()),
-            },
+            Err(error) => Err(child.exit_reason(&name).await.map_or(error, McpError::Failed)),
         }
     }
 
-    async fn over_http(
-        &self,
-        url: &str,
-        headers: &[(String, String)],
-        mode: ClientLifecycleMode,
-    ) -> Result<Connection, McpError> {
-        let mut custom_headers = HashMap::new();
-        for (name, value) in headers {
-            custom_headers.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
+    async fn over_http(&self, url: &str, pairs: &[(String, String)]) -> Result<Service, McpError> {
+        let mut headers = Headers::new();
+        for (name, value) in pairs {
+            headers.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
         }
-        let options = StreamableHttpClientTransportConfig::with_uri(url)
-            .custom_headers(custom_headers)
-            .max_sse_event_size(MAX_INPUT_BYTES)
-            .max_json_response_size(MAX_INPUT_BYTES);
-        let client = crate::provider::client_for(&url.parse()?)?;
-        let handler = self.handler.clone();
-        let served = match oauth::logged_in(&self.settings.home, url).await? {
-            Some(manager) => {
-                let client = AuthClient::new(client, manager);
-                let transport = StreamableHttpClientTransport::with_client(client, options);
-                handler.serve_with_lifecycle(transport, mode).await
-            }
-            None => {
-                let transport = StreamableHttpClientTransport::with_client(client, options);
-                handler.serve_with_lifecycle(transport, mode).await
+        let address = url.parse()?;
+        let client = HttpClient(crate::provider::client_for(&address)?);
+        if self.uses_login
+            && let Some(manager) = oauth::logged_in(&self.settings.home, url).await?
+        {
+            return self.over_either(AuthClient::new(client, manager), &address, headers).await;
+        }
+        self.over_either(client, &address, headers).await
+    }
+
+    /// Tries the transport that the entry names and then the other, since entries are often wrong
+    /// about it.
+    async fn over_either<Client: StreamableHttpClient<Error = reqwest::Error>>(
+        &self,
+        client: Client,
+        url: &Url,
+        headers: Headers,
+    ) -> Result<Service, McpError> {
+        let streamable = negotiate(|mode| {
+            let options = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                .custom_headers(headers.clone());
+            self.serve(StreamableHttpClientTransport::with_client(client.clone(), options), mode)
+        });
+        let sse = async {
+            match SseTransport::open(client.clone(), url, headers.clone()).await {
+                Ok(transport) => self.serve(transport, ClientLifecycleMode::Initialize).await,
+                Err(error) => {
+                    let error =
+                        ClientInitializeError::transport::<SseTransport<Client>>(error, "opening");
+                    Err(McpError::from_handshake(&self.config.name, error))
+                }
             }
         };
-        let service = served.map_err(|error| McpError::from_handshake(&self.config.name, error))?;
-        Ok(Connection { service, child: RefCell::new(None) })
+        if self.config.claims_sse {
+            or_else(sse, streamable).await
+        } else {
+            or_else(streamable, sse).await
+        }
+    }
+
+    async fn serve(
+        &self,
+        transport: impl Transport<RoleClient> + 'static,
+        mode: ClientLifecycleMode,
+    ) -> Result<Service, McpError> {
+        let serving = self.handler.clone().serve_with_lifecycle(Bounded::new(transport), mode);
+        Box::pin(serving).await.map_err(|error| McpError::from_handshake(&self.config.name, error))
+    }
+}
+
+/// Opens a connection with the newest protocol that the server speaks.
+async fn negotiate<T, Opening: Future<Output = Result<T, McpError>>>(
+    open: impl Fn(ClientLifecycleMode) -> Opening,
+) -> Result<T, McpError> {
+    let newest = ClientLifecycleMode::Auto {
+        preferred_versions: vec![ProtocolVersion::LATEST],
+        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+    };
+    match open(newest).await {
+        // Some older servers do not survive being asked which protocol they speak.
+        Err(McpError::Failed(_)) => open(ClientLifecycleMode::Initialize).await,
+        opened => opened,
+    }
+}
+
+/// If both ways fail, the cause is that of the first.
+async fn or_else(
+    first: impl Future<Output = Result<Service, McpError>>,
+    second: impl Future<Output = Result<Service, McpError>>,
+) -> Result<Service, McpError> {
+    let cause = match first.await {
+        Err(McpError::Failed(cause)) => cause,
+        opened => return opened,
+    };
+    match second.await {
+        Err(McpError::Failed(_)) => Err(McpError::Failed(cause)),
+        opened => opened,
     }
 }
 

@@ -3,8 +3,9 @@
 use std::error::Error;
 use std::time::Duration;
 
-use rmcp::service::ClientInitializeError;
+use rmcp::service::{ClientInitializeError, ServiceError};
 
+use super::transport::HttpError;
 use crate::text::{self, t};
 
 /// A failure to reach a server, or its refusal of a request. A tool that ran and failed is not
@@ -13,8 +14,6 @@ use crate::text::{self, t};
 pub enum McpError {
     /// The cause, in the words of the server, the system or a library.
     Failed(String),
-    /// The same, from a server that is set up for the SSE transport, which elpis does not speak.
-    FailedOverSse(String),
     /// The user has to log in. `challenge` is the server's `WWW-Authenticate` header.
     NeedsLogin { server: String, challenge: String },
     /// The server did not finish starting in time.
@@ -37,7 +36,6 @@ impl McpError {
     pub fn for_user(&self) -> String {
         match self {
             Self::Failed(cause) => cause.clone(),
-            Self::FailedOverSse(cause) => t!("mcp.sse", cause = cause),
             Self::NeedsLogin { server, .. } => {
                 t!("mcp.needs_login", name = text::shell_word(server))
             }
@@ -50,7 +48,6 @@ impl McpError {
     pub fn for_model(&self) -> String {
         match self {
             Self::Failed(cause) => cause.clone(),
-            Self::FailedOverSse(cause) => format!("{cause} (the SSE transport is not supported)"),
             Self::NeedsLogin { server, .. } => {
                 format!("the user has to run elpis mcp login {}", text::shell_word(server))
             }
@@ -61,12 +58,26 @@ impl McpError {
 }
 
 /// Keeps the innermost cause, since the errors around it only name the layers that it crossed.
-impl<E: Error> From<E> for McpError {
+impl<E: Error + 'static> From<E> for McpError {
     fn from(error: E) -> Self {
-        let mut cause: &dyn Error = &error;
-        while let Some(source) = cause.source() {
+        let mut cause: &(dyn Error + 'static) = &error;
+        while let Some(source) = source_of(cause) {
             cause = source;
         }
         Self::Failed(cause.to_string().trim_start_matches("Mcp error: ").to_owned())
     }
+}
+
+/// Some of rmcp's errors do not give their source, and name a transport's Rust type instead.
+fn source_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    if let Some(ClientInitializeError::TransportError { error, .. }) = error.downcast_ref() {
+        return Some(error);
+    }
+    if let Some(ServiceError::TransportSend(error)) = error.downcast_ref() {
+        return Some(error);
+    }
+    if let Some(HttpError::Client(error)) = error.downcast_ref() {
+        return Some(error);
+    }
+    error.source()
 }

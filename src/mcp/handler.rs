@@ -30,7 +30,7 @@ pub struct Handler {
 }
 
 impl Handler {
-    /// A notification is dropped if the queue is full.
+    /// A message is dropped if the queue is full, and a form then counts as cancelled.
     fn notify(&self, message: ServerMessage) {
         self.messages.try_send(message).log_err();
     }
@@ -51,7 +51,7 @@ impl ClientHandler for Handler {
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
         let (sender, reply) = oneshot::channel();
-        self.messages.send(ServerMessage::Ask(Form::new(request), sender)).await.log_err();
+        self.notify(ServerMessage::Ask(Form::new(request), sender));
         Ok(match reply.await.unwrap_or(Reply::Cancel) {
             Reply::Accept(values) => {
                 ElicitResult::new(ElicitationAction::Accept).with_content(values.into())

@@ -16,9 +16,11 @@ mod form;
 mod form_dialog;
 mod handler;
 mod hub;
+mod mend;
 pub mod oauth;
 mod schema;
 mod server;
+mod transport;
 
 pub use catalog::{Prompt, PromptArgument, Tool};
 pub use content::{CallResult, Content};

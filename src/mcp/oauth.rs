@@ -62,16 +62,6 @@ impl CredentialStore for TokenStore {
     }
 }
 
-/// Does `work` as if the user had never logged in. The tokens come back afterwards, so a login
-/// that fails does not log the user out.
-pub async fn logged_out(home: &Path, url: &str, work: impl Future<Output = ()>) {
-    let file = token_file(home, url);
-    let aside = file.with_extension("aside");
-    std::fs::rename(&file, &aside).log_err();
-    work.await;
-    std::fs::rename(&aside, &file).log_err();
-}
-
 /// What authorizes requests to this server, if the user has logged in to it.
 pub(super) async fn logged_in(
     home: &Path,

@@ -29,8 +29,7 @@ pub enum State {
     Ready,
     /// Holds the cause, for the user. The next request tries again.
     Failed(String),
-    /// Holds the server's `WWW-Authenticate` header, which says where to log in.
-    NeedsLogin(String),
+    NeedsLogin,
     Disabled,
     /// It is a project's, and the user has not agreed to it.
     Untrusted,
@@ -122,7 +121,7 @@ impl Server {
             .map_err(|error| self.explain(error));
         self.state.replace(match &opened {
             Ok(_) => State::Ready,
-            Err(McpError::NeedsLogin { challenge, .. }) => State::NeedsLogin(challenge.clone()),
+            Err(McpError::NeedsLogin { .. }) => State::NeedsLogin,
             Err(error) => State::Failed(error.for_user()),
         });
         self.context.changed.send_replace(());
@@ -134,30 +133,34 @@ impl Server {
     async fn open(self: &Rc<Self>) -> Result<Connection, McpError> {
         let (sender, messages) = mpsc::channel(MOST_QUEUED_MESSAGES);
         tokio::task::spawn_local(Self::listen(Rc::downgrade(self), messages));
-        let connector = Connector {
-            config: &self.config,
-            settings: &self.context.settings,
-            handler: Handler { messages: sender },
-            stderr: &self.stderr,
-        };
-        let connection = connector.open().await?;
+        let connection = self.connector(sender).open().await?;
         self.refresh(&connection).await?;
         Ok(connection)
     }
 
+    fn connector(&self, messages: mpsc::Sender<ServerMessage>) -> Connector<'_> {
+        Connector {
+            config: &self.config,
+            settings: &self.context.settings,
+            handler: Handler { messages },
+            stderr: &self.stderr,
+            uses_login: true,
+        }
+    }
+
+    /// How it refuses a client with no tokens, which says where to log in and for what.
+    pub async fn challenge(&self) -> Option<String> {
+        let (sender, _messages) = mpsc::channel(1);
+        let connector = Connector { uses_login: false, ..self.connector(sender) };
+        let opened = tokio::time::timeout(START_LIMIT, connector.open()).await.ok()?;
+        let Err(McpError::NeedsLogin { challenge, .. }) = opened else { return None };
+        Some(challenge)
+    }
+
     /// Makes a failure to start fit to be shown: one line, with no secret in it.
     fn explain(&self, error: McpError) -> McpError {
-        let cause = match error {
-            McpError::Failed(cause) => cause,
-            McpError::StartTimedOut if self.config.claims_sse => error.for_model(),
-            other => return other,
-        };
-        let cause = self.context.settings.secrets.hide(&cause);
-        if self.config.claims_sse {
-            McpError::FailedOverSse(text::one_line(&cause, 100))
-        } else {
-            McpError::Failed(text::one_line(&cause, 300))
-        }
+        let McpError::Failed(cause) = error else { return error };
+        McpError::Failed(text::one_line(&self.context.settings.secrets.hide(&cause), 300))
     }
 
     async fn refresh(&self, connection: &Connection) -> Result<(), McpError> {
@@ -268,7 +271,7 @@ impl Server {
                 tokens = text::count(self.tokens())
             ),
             State::Failed(cause) => text::one_line(cause, 300),
-            State::NeedsLogin(_) => {
+            State::NeedsLogin => {
                 t!("mcp.needs_login", name = text::shell_word(&self.config.name))
             }
             State::Disabled => t!("mcp.disabled"),

@@ -74,14 +74,11 @@ fn a_name_cannot_be_added_twice() {
 }
 
 #[test]
-fn the_sse_transport_is_named_as_unsupported() {
+fn a_section_is_found_however_it_is_spelt() {
     let site = Site::new();
-    let old = json!({"type": "sse", "url": format!("{}/events", site.server.url)});
-    site.write(
-        "../home/.elpis/mcp.json",
-        json!({"servers": {}, "MCP_Servers": {"old": old}}).to_string(),
-    );
-    has(site.ok(&["mcp", "list"]).out, "SSE transport is not supported");
+    let file = json!({"servers": {}, "MCP_Servers": {"old": {"command": "true"}}});
+    site.write("../home/.elpis/mcp.json", file.to_string());
+    has(site.ok(&["mcp", "list"]).out, "old");
     site.ok(&["mcp", "remove", "old"]);
 }
 

@@ -20,8 +20,7 @@ pub struct Config {
     pub name: String,
     pub launch: Launch,
     pub disabled: bool,
-    /// Whether it is set up for the older SSE transport. It is tried as streamable HTTP, which many
-    /// such servers speak too.
+    /// Whether it is set up for the older SSE transport, which is then tried first.
     pub claims_sse: bool,
     /// How long a request may show no progress, if not as long as a command may.
     pub timeout: Option<Duration>,

@@ -75,6 +75,7 @@ pub struct PromptCapabilities {
 #[serde(default)]
 pub struct McpCapabilities {
     pub http: bool,
+    pub sse: bool,
 }
 
 /// The optional `session/` methods that an agent has.
