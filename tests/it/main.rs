@@ -26,6 +26,7 @@ mod locales;
 mod login;
 mod mcp;
 mod mcp_config;
+mod mcp_http;
 mod mcp_real;
 mod memory;
 mod models;

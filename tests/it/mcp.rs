@@ -69,6 +69,21 @@ fn answer_call(request: &Value, line: &mut Line) {
         "flood" => text("x".repeat(17 << 20)),
         "long" => text("line\n".repeat(100_000)),
         "rubbish" => return line.write("\u{1b}[31m not JSON"),
+        "garbled" => {
+            // The argument `result` is sent as it is, with a byte that is not UTF-8 for each `~`.
+            let result = given["arguments"]["result"].as_str().unwrap();
+            let answer = format!("{{\"jsonrpc\":\"2.0\",\"id\":{},{result}}}\n", request["id"]);
+            let bytes = answer.bytes().map(|byte| if byte == b'~' { 0xff } else { byte });
+            return line.write_bytes(&Vec::from_iter(bytes));
+        }
+        "pings" => {
+            // Long ids make each answer that is kept count, and none is read meanwhile.
+            let padding = "p".repeat(20_000);
+            for n in 0..10_000 {
+                line.write(&format!(r#"{{"jsonrpc":"2.0","id":"{n}{padding}","method":"ping"}}"#));
+            }
+            text("pinged".to_owned())
+        }
         "structured" => json!({"content": [], "structuredContent": {"sum": 3}}),
         "image" => {
             json!({"content": [{"type": "image", "mimeType": "image/png", "data": PNG_BASE64}]})
@@ -162,6 +177,31 @@ fn a_crash_a_flood_or_rubbish_costs_one_call() {
         has(&results[0], "The server s failed");
         assert_eq!(results[1], "ran work");
     }
+}
+
+#[test]
+fn a_garbled_answer_is_mended_or_refused_and_never_waited_for() {
+    let (site, _peer) = serving();
+    let garbled = |result| call("mcp__s__work", json!({"act": "garbled", "result": result}));
+    let results = site.act([
+        garbled(r#""result":{"content":[{"type":"text","text":"cut \ud83d"}]}"#),
+        garbled(r#""result":{"content":[{"type":"text","text":"caf~"}]}"#),
+        garbled(r#""result":{"content":[],"structuredContent":{"mean":NaN}}"#),
+        garbled(r#""error":"no luck""#),
+    ]);
+    assert_eq!(results[..3], ["cut \u{fffd}", "caf\u{fffd}", r#"{"mean":null}"#]);
+    has(&results[3], "not a valid MCP message");
+}
+
+#[test]
+fn a_flood_of_pings_is_not_kept() {
+    let (site, _peer) = serving();
+    site.server.play([act("pings")]);
+    let mut pty = site.ui(&["--approve", "all"]);
+    pty.ask("go", "Done.");
+    assert_eq!(site.server.last().results(), ["pinged"]);
+    let kilobytes = memory(pty.pid(), "VmHWM");
+    assert!(kilobytes < 150_000, "{kilobytes} kB for 200 MB of pings");
 }
 
 /// Names that providers refuse, that collide once mended, or that another server has too.

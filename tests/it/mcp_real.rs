@@ -45,6 +45,29 @@ fn tools_of_the_reference_servers_can_be_called() {
     assert!(!site.exists("new"));
 }
 
+#[test]
+#[ignore = "needs the programs in tests/components"]
+fn the_reference_server_is_reached_over_sse_whatever_the_entry_says() {
+    if !in_own_network() {
+        return;
+    }
+    let url = "http://127.0.0.1:3918/sse";
+    let site = crate::mcp::site_with(json!({
+        "named": {"type": "sse", "url": url},
+        "misnamed": {"type": "http", "url": format!("{url}?for=elpis")},
+    }));
+    let mut server =
+        site.program("mcp-server-everything", &["sse"]).env("PORT", "3918").spawn().unwrap();
+    assert!(eventually(|| std::net::TcpStream::connect("127.0.0.1:3918").is_ok()));
+    let results = site.act([
+        call("mcp__named__echo", json!({"message": "over sse"})),
+        call("mcp__misnamed__get-sum", json!({"a": 2, "b": 3})),
+    ]);
+    server.kill().unwrap();
+    server.wait().unwrap();
+    has_each(&results, &["over sse", "5"]);
+}
+
 /// What a user would do with the server whose address the suite passes.
 const CLIENT: &str = r#"
 oauth=$(node -p 'const c = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");

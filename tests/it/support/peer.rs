@@ -73,7 +73,11 @@ impl Line {
     }
 
     pub fn write(&mut self, text: &str) {
-        _ = self.reader.get_mut().write_all(format!("{text}\n").as_bytes());
+        self.write_bytes(format!("{text}\n").as_bytes());
+    }
+
+    pub fn write_bytes(&mut self, bytes: &[u8]) {
+        _ = self.reader.get_mut().write_all(bytes);
     }
 
     pub fn answer(&mut self, request: &Value, result: Value) {
