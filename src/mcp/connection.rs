@@ -23,8 +23,8 @@ use super::config::{Config, Launch};
 use super::content::{CallResult, Content};
 use super::error::McpError;
 use super::handler::Handler;
-use super::oauth;
 use super::transport::{self, Bounded, Headers, HttpClient, SseTransport};
+use super::{oauth, subscription};
 use crate::config::Settings;
 use crate::process::{Child, Piped, Program};
 use crate::sys::LogErr;
@@ -175,6 +175,17 @@ async fn or_else(
 impl Connection {
     pub fn is_closed(&self) -> bool {
         self.service.is_transport_closed()
+    }
+
+    /// What the server says about how to use it.
+    pub fn instructions(&self) -> String {
+        self.service.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
+    }
+
+    /// Has the server say when its lists change, if it does not do so unasked.
+    pub fn subscribe(&self) {
+        let peer = self.service.peer().clone();
+        tokio::spawn(subscription::keep(peer, self.service.service().clone()));
     }
 
     pub async fn close(&self) {

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
 
 /// One piece of an answer. A label says in English what a piece is, such as `audio audio/wav`, and
 /// stands in for a piece that cannot be shown to a model.
@@ -23,7 +24,7 @@ pub enum Content {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallResult {
     pub content: Vec<Content>,
-    /// The structured result, as JSON text. A server is meant to repeat it in `content`.
+    /// The structured result as JSON text, unless `content` repeats it.
     pub structured: Option<String>,
     /// Whether the tool ran and failed, in which case `content` says why.
     pub is_error: bool,
@@ -80,10 +81,27 @@ fn label(name: &str, media_type: Option<String>) -> String {
 
 impl CallResult {
     pub(super) fn new(result: CallToolResult) -> Self {
+        let content: Vec<Content> = result.content.into_iter().map(Content::from_block).collect();
+        let structured = result.structured_content.filter(|value| !is_repeated(value, &content));
         Self {
-            content: result.content.into_iter().map(Content::from_block).collect(),
-            structured: result.structured_content.map(|value| value.to_string()),
+            content,
+            structured: structured.map(|value| value.to_string()),
             is_error: result.is_error == Some(true),
         }
     }
+}
+
+/// Whether a text says the same. Libraries wrap a plain result in an object of one field.
+fn is_repeated(structured: &Value, content: &[Content]) -> bool {
+    let mut forms = vec![structured];
+    if let Some(fields) = structured.as_object()
+        && fields.len() == 1
+    {
+        forms.extend(fields.values());
+    }
+    content.iter().any(|piece| {
+        let Content::Text(text) = piece else { return false };
+        let parsed: Option<Value> = serde_json::from_str(text).ok();
+        forms.iter().any(|form| form.as_str() == Some(text) || parsed.as_ref() == Some(form))
+    })
 }

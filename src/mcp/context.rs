@@ -11,12 +11,16 @@ use crate::ui::Ui;
 pub struct Context {
     pub ui: Arc<Ui>,
     pub settings: Settings,
-    /// Ticks whenever a server's state or lists change.
-    pub changed: watch::Sender<()>,
+    /// Counts up whenever a server's state or lists change.
+    pub changed: watch::Sender<u64>,
 }
 
 impl Context {
     pub fn new(settings: &Settings, ui: Arc<Ui>) -> Self {
-        Self { ui, settings: settings.clone(), changed: watch::Sender::new(()) }
+        Self { ui, settings: settings.clone(), changed: watch::Sender::new(0) }
+    }
+
+    pub fn announce_change(&self) {
+        self.changed.send_modify(|count| *count += 1);
     }
 }

@@ -31,7 +31,7 @@ pub struct Handler {
 
 impl Handler {
     /// A message is dropped if the queue is full, and a form then counts as cancelled.
-    fn notify(&self, message: ServerMessage) {
+    pub fn notify(&self, message: ServerMessage) {
         self.messages.try_send(message).log_err();
     }
 }

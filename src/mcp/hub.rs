@@ -77,15 +77,15 @@ impl Hub {
         self.servers.iter().filter(|server| *server.state.borrow() == State::Starting)
     }
 
-    /// Ticks whenever a server's state or lists change.
-    pub fn changes(&self) -> watch::Receiver<()> {
+    /// Counts up whenever a server's state or lists change.
+    pub fn changes(&self) -> watch::Receiver<u64> {
         self.context.changed.subscribe()
     }
 
     /// Waits until no server is starting, the time is up or the user interrupts.
     pub async fn settle(&self, patience: Duration) {
         let mut changes = self.changes();
-        let settled = changes.wait_for(|()| self.starting().next().is_none());
+        let settled = changes.wait_for(|_| self.starting().next().is_none());
         let settled_or_late = tokio::time::timeout(patience, settled);
         self.context.ui.until_interrupted(settled_or_late).await;
     }

@@ -20,6 +20,7 @@ mod mend;
 pub mod oauth;
 mod schema;
 mod server;
+mod subscription;
 mod transport;
 
 pub use catalog::{Prompt, PromptArgument, Tool};

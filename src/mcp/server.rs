@@ -20,6 +20,7 @@ use crate::text::{self, t};
 
 /// `npx` may have to download the server first.
 const START_LIMIT: Duration = Duration::from_secs(120);
+const LISTING_PATIENCE: Duration = Duration::from_secs(2);
 const MOST_QUEUED_MESSAGES: usize = 64;
 
 /// Whether a server can be used, and if not, why.
@@ -41,12 +42,16 @@ pub struct Server {
     pub state: RefCell<State>,
     /// What its process has written to standard error.
     pub stderr: Rc<RefCell<String>>,
+    /// What it says about how to use it. Empty if it says nothing.
+    pub instructions: RefCell<String>,
     pub tools: RefCell<Vec<Tool>>,
     pub prompts: RefCell<Vec<Prompt>>,
     pub resources: RefCell<Vec<Resource>>,
     context: Rc<Context>,
     /// Locked while it is opened, so that two requests do not start two servers.
     connection: Mutex<Option<Rc<Connection>>>,
+    /// Locked while its lists are fetched anew.
+    listing: Mutex<()>,
     /// The latest line of progress that no request has taken yet.
     progress: RefCell<String>,
     /// Wakes the waiting requests after a line of progress or an answered form.
@@ -61,11 +66,13 @@ impl Server {
             config,
             state: RefCell::new(state),
             stderr: Rc::default(),
+            instructions: RefCell::default(),
             tools: RefCell::default(),
             prompts: RefCell::default(),
             resources: RefCell::default(),
             context,
             connection: Mutex::default(),
+            listing: Mutex::default(),
             progress: RefCell::default(),
             activity: Notify::new(),
             is_asking: Cell::new(false),
@@ -124,7 +131,7 @@ impl Server {
             Err(McpError::NeedsLogin { .. }) => State::NeedsLogin,
             Err(error) => State::Failed(error.for_user()),
         });
-        self.context.changed.send_replace(());
+        self.context.announce_change();
         let connection = Rc::new(opened?);
         *slot = Some(connection.clone());
         Ok(connection)
@@ -135,6 +142,8 @@ impl Server {
         tokio::task::spawn_local(Self::listen(Rc::downgrade(self), messages));
         let connection = self.connector(sender).open().await?;
         self.refresh(&connection).await?;
+        self.instructions.replace(connection.instructions());
+        connection.subscribe();
         Ok(connection)
     }
 
@@ -187,12 +196,13 @@ impl Server {
                 self.activity.notify_waiters();
             }
             ServerMessage::ListChanged => {
+                let _listing = self.listing.lock().await;
                 let Some(connection) = self.connection.lock().await.clone() else { return };
                 let refresh = tokio::time::timeout(START_LIMIT, self.refresh(&connection));
                 if let Some(refreshed) = refresh.await.log_err() {
                     refreshed.log_err();
                 }
-                self.context.changed.send_replace(());
+                self.context.announce_change();
             }
             ServerMessage::Ask(form, reply_to) => {
                 self.is_asking.set(true);
@@ -213,6 +223,11 @@ impl Server {
     ) -> Result<CallResult, McpError> {
         let connection = self.connected().await?;
         self.wait_for(connection.call_tool(name, arguments), &connection, on_progress).await
+    }
+
+    /// Waits a little for lists that are being fetched, since a call may have added a tool.
+    pub async fn wait_for_lists(&self) {
+        tokio::time::timeout(LISTING_PATIENCE, self.listing.lock()).await.log_err();
     }
 
     /// Fills in a prompt, and returns what its messages say, in order and whatever their roles.

@@ -40,7 +40,7 @@ pub use commands::jobs::Jobs;
 pub use commands::scope;
 pub use context::{Context, Runner};
 pub use edits::edit::Edit;
-pub use on_demand::on_demand_note;
+pub use on_demand::{note_instructions, on_demand_note};
 pub use output::Output;
 pub use prepare::{prepare, refusal_by_mode};
 pub use prepared::{Action, PreparedCall};

@@ -101,17 +101,15 @@ async fn run(
         None => ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT).into(),
     };
     changes.record().await?.add_to(&mut output.result);
+    cancel.run_until_cancelled(server.wait_for_lists()).await;
     output.result.millis = Some(started.elapsed().as_millis() as u64);
     Ok(output)
 }
 
 impl Output {
-    fn from_call_result(CallResult { content, structured, is_error }: CallResult) -> Self {
+    fn from_call_result(CallResult { mut content, structured, is_error }: CallResult) -> Self {
+        content.extend(structured.map(Content::Text));
         let mut output = Self::from_content(content);
-        // Structured content is meant to be repeated as text, and where it is, once will do.
-        if output.result.output.is_empty() {
-            output.result.output = structured.unwrap_or_default();
-        }
         output.result.ok = !is_error;
         output
     }

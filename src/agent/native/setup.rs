@@ -26,8 +26,9 @@ pub struct Head {
     skill_folders: Vec<PathBuf>,
     scripts: Vec<ScriptTool>,
     notices: Vec<Notice>,
-    /// The mode and the window of the last refresh. Within a turn, nothing else changes the head.
-    made_for: Option<(Mode, u64)>,
+    /// The mode, the window and the count of the servers' changes at the last refresh. Within a
+    /// turn, nothing else gives it work.
+    made_for: Option<(Mode, u64, u64)>,
 }
 
 impl Head {
@@ -85,7 +86,8 @@ impl Head {
         }
         tell_of_commands(turn).await?;
         let mode = turn.mode();
-        let now = (mode, turn.agent.window());
+        let server_changes = *turn.agent.services.hub.changes().borrow();
+        let now = (mode, turn.agent.window(), server_changes);
         if self.made_for.replace(now) == Some(now) {
             return Ok(());
         }
@@ -108,7 +110,7 @@ impl Head {
         if let Some(note) = note {
             journal.note_once(note).await?;
         }
-        Ok(())
+        tools::note_instructions(&runner).await
     }
 
     fn without_servers(&self, turn: &Turn, mode: Mode) -> Setup {
