@@ -45,30 +45,10 @@ pub async fn run(command: McpCommand, layers: &Layers) -> Result<()> {
             }
             print_line(&t!("mcp.added", name = server, path = file(scope).display()))
         }
-        McpCommand::Remove { server } => {
-            for file in config::load(layers) {
-                match config::edit(&file.path, &server, None) {
-                    Ok(true) => {
-                        return print_line(&t!(
-                            "mcp.removed",
-                            name = server,
-                            path = file.path.display()
-                        ));
-                    }
-                    Err(failure) if file.servers.iter().any(|own| own.name == server) => {
-                        return Err(failure);
-                    }
-                    _ => {}
-                }
-            }
-            Err(unknown(&server))
-        }
+        McpCommand::Remove { server } => remove(&server, &Settings::resolve(layers)?),
         McpCommand::Serve => super::serve::run(Settings::resolve(layers)?).await,
         McpCommand::List => {
-            if config::load(layers)
-                .iter()
-                .all(|file| file.servers.is_empty() && file.problems.is_empty())
-            {
+            if config::load(&Settings::resolve(layers)?).is_empty() {
                 report(&t!("mcp.none"));
             }
             with_hub(layers, list).await
@@ -77,6 +57,27 @@ pub async fn run(command: McpCommand, layers: &Layers) -> Result<()> {
             with_hub(layers, async |hub| log_in(hub, &server, layers).await).await
         }
     }
+}
+
+/// Removes it from the first file that has it, of those that elpis changes.
+fn remove(name: &str, settings: &Settings) -> Result<()> {
+    let mut refusal = unknown(name);
+    for file in config::load(settings) {
+        let path = &file.found.path;
+        let has_it = file.servers.iter().any(|server| server.outline.name == name);
+        if file.is_imported {
+            if has_it {
+                refusal = Failure::usage(t!("mcp.imported", name = name, path = path.display()));
+            }
+            continue;
+        }
+        match config::edit(path, name, None) {
+            Ok(true) => return print_line(&t!("mcp.removed", name = name, path = path.display())),
+            Err(failure) if has_it => return Err(failure),
+            Ok(false) | Err(_) => {}
+        }
+    }
+    Err(refusal)
 }
 
 fn unknown(name: &str) -> Failure {
@@ -125,14 +126,14 @@ async fn log_in(hub: &Hub, name: &str, layers: &Layers) -> Result<()> {
     let failed = |cause: String| {
         Failure::new(FailureKind::Mcp, t!("mcp.failed", server = name, cause = cause))
     };
-    let Launch::Http { url, client, .. } = &server.config.launch else {
+    let Launch::Http { url, oauth: registered, .. } = &server.config.launch else {
         return Err(failed(t!("mcp.no_login")));
     };
     if server.is_off() {
         return Err(failed(server.condition()));
     }
     let challenge = server.challenge().await;
-    oauth::log_in(&layers.home, url, challenge.as_deref(), client.clone())
+    oauth::log_in(&layers.home, url, challenge.as_deref(), registered.clone())
         .await
         .map_err(|error: McpError| failed(error.for_user()))?;
     print_line(&t!("mcp.logged_in", name = name))

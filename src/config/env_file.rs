@@ -19,7 +19,12 @@ struct Parsed {
 
 /// Every variable in the text. A later line overrides an earlier one.
 pub fn parse(text: &str) -> Variables {
-    let mut variables = Variables::new();
+    env_lines(text).into_iter().map(|(name, value)| (name.to_ascii_uppercase(), value)).collect()
+}
+
+/// Each name as it is written, and its value.
+pub fn env_lines(text: &str) -> Vec<(&str, Value)> {
+    let mut variables = Vec::new();
     let mut rest = text;
     let mut line_number = 1;
     while !rest.is_empty() {
@@ -34,7 +39,7 @@ pub fn parse(text: &str) -> Variables {
                     end = start + parsed.end;
                 }
             }
-            variables.insert(name.to_ascii_uppercase(), value);
+            variables.push((name, value));
         }
         line_number += rest[..end].matches('\n').count() + 1;
         rest = rest.get(end + 1..).unwrap_or_default();

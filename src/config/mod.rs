@@ -42,7 +42,7 @@ mod vendors;
 
 pub use address::Cloud;
 pub use endpoint::Endpoint;
-pub use env_file::expand;
+pub use env_file::{env_lines, expand};
 pub use found::{Found, FoundKind};
 pub use headers::Headers;
 pub use key::{Credential, Key, KeyCommand};

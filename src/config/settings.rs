@@ -41,6 +41,9 @@ pub struct Settings {
     /// `--trust` was given, so the project's files are used without asking.
     pub trusts_project: bool,
     pub imports: Imports,
+    /// One more file of MCP servers.
+    pub mcp_file: Option<PathBuf>,
+    pub project_names_mcp_file: bool,
     pub search: SearchSettings,
     pub memory: MemorySettings,
     pub secrets: Secrets,
@@ -103,6 +106,8 @@ impl Settings {
             trusts_project: layers.flags.trust,
             model_is_given: layers.flags.model.is_some(),
             imports: Imports::resolve(layers)?,
+            mcp_file: layers.path("MCP_FILE_PATH")?.map(|path| layers.workspace.join(path)),
+            project_names_mcp_file: layers.source("MCP_FILE_PATH").is_some_and(Source::is_project),
             search: SearchSettings::resolve(layers)?,
             memory: MemorySettings::resolve(layers)?,
             secrets: Secrets::find(layers),

@@ -20,6 +20,10 @@ impl Tree {
     /// JSON may have comments and trailing commas. `None` if there is no file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(text) = files::read_text(path)? else { return Ok(None) };
+        Self::parse(path, text).map(Some)
+    }
+
+    pub fn parse(path: &Path, text: String) -> Result<Self> {
         let root = if path.extension().is_some_and(|extension| extension == "toml") {
             toml::from_str(&text).map_err(|error| {
                 let line = line_at(&text, error.span().unwrap_or_default().start);
@@ -30,13 +34,14 @@ impl Tree {
                 Failure::settings(at_line(path, error.line_display(), error.kind()))
             })?
         };
-        Ok(Some(Self { path: path.to_owned(), root, text }))
+        Ok(Self { path: path.to_owned(), root, text })
     }
 
     /// A sentence about the place where this key or string first stands.
     pub fn problem(&self, near: &str, cause: impl Display) -> String {
         let quoted = Value::from(near).to_string();
-        let at = self.text.find(&quoted).or_else(|| self.text.find(near)).unwrap_or(0);
+        let spellings = [format!("{quoted}:"), quoted, near.to_owned()];
+        let at = spellings.iter().find_map(|spelling| self.text.find(spelling)).unwrap_or(0);
         at_line(&self.path, line_at(&self.text, at), cause)
     }
 }

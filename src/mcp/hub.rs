@@ -1,5 +1,6 @@
 //! All the servers of a session: which are used, and starting and stopping them together.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +8,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 
-use super::config::{self, Config, ConfigFile};
+use super::config::{self, Config, ConfigFile, Definition};
 use super::context::Context;
+use super::input_dialog::Answers;
 use super::server::{Server, State};
 use crate::config::{Layers, Settings};
 use crate::protocol::{Detail, Question, Result};
@@ -34,19 +36,24 @@ impl Hub {
         for config in given {
             hub.add(config, State::Starting);
         }
-        let own_layers = layers.clone();
-        for file in off_thread(move || config::load(&own_layers)).await {
-            for problem in &file.problems {
-                hub.context.ui.notify("mcp_config", problem.message.clone());
+        let own_settings = settings.clone();
+        for file in off_thread(move || config::load(&own_settings)).await {
+            for problem in &file.found.problems {
+                ui.notify("mcp_config", problem.clone());
             }
             let is_trusted = layers.flags.trust || ask_trust(&file, &hub.context).await?;
-            for config in file.servers {
-                let state = if config.disabled {
-                    State::Disabled
+            let mut answers = Answers::default();
+            for definition in file.servers {
+                let name = &definition.outline.name;
+                if hub.servers.iter().any(|other| other.config.name == *name && !other.is_off()) {
+                    continue;
+                }
+                let (config, state) = if definition.outline.disabled {
+                    (definition.outline, State::Disabled)
                 } else if is_trusted {
-                    State::Starting
+                    complete(definition, &file.found.path, &mut answers, layers, &hub.context).await
                 } else {
-                    State::Untrusted
+                    (definition.outline, State::Untrusted)
                 };
                 hub.add(config, state);
             }
@@ -99,15 +106,36 @@ impl Hub {
     }
 }
 
+/// Fills in a server's variables, and asks for the inputs that none stands in for.
+async fn complete(
+    definition: Definition,
+    file: &Path,
+    answers: &mut Answers,
+    layers: &Layers,
+    context: &Context,
+) -> (Config, State) {
+    let secrets = &context.settings.secrets;
+    for input in definition.open_inputs(layers, secrets) {
+        answers.ask(&context.ui, file, &definition.outline.name, input).await;
+    }
+    match definition.resolve(layers, secrets, &answers.values) {
+        Ok(config) => (config, State::Starting),
+        Err(cause) => {
+            context.ui.notify("mcp_config", format!("{}: {cause}", definition.heading));
+            (definition.outline, State::Incomplete(cause))
+        }
+    }
+}
+
 /// Whether the file's servers may start. Only a project's file needs the user's agreement.
 async fn ask_trust(file: &ConfigFile, context: &Context) -> Result<bool> {
     let Some(request) = &file.trust else { return Ok(true) };
     let question = Question::new(t!("trust.mcp_title"))
-        .detail(Detail::Text(t!("trust.mcp", path = file.path.display())))
+        .detail(Detail::Text(t!("trust.mcp", path = file.found.path.display())))
         .detail(Detail::Command(request.servers.clone()));
     let agreed = context.ui.ask_trust(&request.trust, question).await?;
     if !agreed {
-        context.ui.notify("untrusted", t!("trust.mcp_unused", path = file.path.display()));
+        context.ui.notify("untrusted", t!("trust.mcp_unused", path = file.found.path.display()));
     }
     Ok(agreed)
 }

@@ -16,6 +16,7 @@ mod form;
 mod form_dialog;
 mod handler;
 mod hub;
+mod input_dialog;
 mod mend;
 pub mod oauth;
 mod schema;

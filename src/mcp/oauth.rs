@@ -10,7 +10,7 @@ use rmcp::transport::auth::{
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 
-use super::config::OAuthClient;
+use super::config::{OAuth, OAuthClient};
 use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
@@ -81,21 +81,27 @@ pub(super) async fn logged_in(
     Ok(Some(manager))
 }
 
-/// Runs the authorization-code flow in the user's browser. If no `client` was registered
+/// Runs the authorization-code flow in the user's browser. If no client was registered
 /// beforehand, one is registered now.
 pub async fn log_in(
     home: &Path,
     url: &str,
     challenge: Option<&str>,
-    client: Option<OAuthClient>,
+    registered: OAuth,
 ) -> Result<(), McpError> {
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let _own = OwnPort::mark(listener.local_addr()?.port());
-    let redirect = format!("http://{}/callback", listener.local_addr()?);
+    let wanted = registered.callback_port.unwrap_or(0);
+    let listener = TcpListener::bind(("127.0.0.1", wanted))
+        .await
+        .map_err(|error| McpError::Failed(format!("127.0.0.1:{wanted}: {error}")))?;
+    let port = listener.local_addr()?.port();
+    let _own = OwnPort::mark(port);
+    // An address with a fixed port was registered for Claude Code, which spells it this way.
+    let host = if registered.callback_port.is_some() { "localhost" } else { "127.0.0.1" };
+    let redirect = format!("http://{host}:{port}/callback");
     let mut manager = AuthorizationManager::new(url).await?;
     let resolved = manager.resolve_metadata_from_challenge(challenge).await?;
     manager.set_metadata(resolved.metadata);
-    let client = match client {
+    let client = match registered.client {
         Some(client) => client,
         None => register(&mut manager, &redirect).await?,
     };

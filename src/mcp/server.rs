@@ -34,6 +34,8 @@ pub enum State {
     Disabled,
     /// It is a project's, and the user has not agreed to it.
     Untrusted,
+    /// It lacks a variable or an input. Holds the cause, for the user.
+    Incomplete(String),
 }
 
 /// A configured server, running or not. It keeps its lists while it is down.
@@ -81,7 +83,7 @@ impl Server {
 
     /// Whether it must not be started. A project's disabled server has not been trusted either.
     pub fn is_off(&self) -> bool {
-        matches!(*self.state.borrow(), State::Disabled | State::Untrusted)
+        matches!(*self.state.borrow(), State::Disabled | State::Untrusted | State::Incomplete(_))
     }
 
     /// Starts or restarts it in the background, and tells the user if that fails.
@@ -173,7 +175,8 @@ impl Server {
     }
 
     async fn refresh(&self, connection: &Connection) -> Result<(), McpError> {
-        let catalog = connection.catalog(&self.config.name).await?;
+        let mut catalog = connection.catalog(&self.config.name).await?;
+        catalog.tools.retain(|tool| self.config.enables(&tool.own_name));
         self.tools.replace(catalog.tools);
         self.prompts.replace(catalog.prompts);
         self.resources.replace(catalog.resources);
@@ -285,7 +288,7 @@ impl Server {
                 count = self.tools.borrow().len(),
                 tokens = text::count(self.tokens())
             ),
-            State::Failed(cause) => text::one_line(cause, 300),
+            State::Failed(cause) | State::Incomplete(cause) => text::one_line(cause, 300),
             State::NeedsLogin => {
                 t!("mcp.needs_login", name = text::shell_word(&self.config.name))
             }

@@ -7,5 +7,6 @@ use crate::hooks;
 pub fn survey(settings: &Settings) -> Vec<Found> {
     let mut found = Vec::new();
     found.extend(hooks::survey(settings));
+    found.extend(crate::mcp::config::survey(settings));
     found
 }

@@ -45,7 +45,7 @@ fn site_with_untidy_file() -> Site {
 fn a_bad_entry_spares_the_others() {
     let site = site_with_untidy_file();
     let listed = site.ok(&["mcp", "list"]);
-    has(listed.err, "mcp.json, line 3: bad: it needs");
+    has(listed.err, "mcp.json:3: bad: it needs");
     has(&listed.out, "✓ s  1 tools");
     has(&listed.out, "✗ off  disabled");
 }
@@ -86,7 +86,7 @@ fn a_section_is_found_however_it_is_spelt() {
 fn a_syntax_error_is_named_with_its_line() {
     let site = Site::new();
     site.write("../home/.elpis/mcp.json", "{\n\"servers\": {\"a\" 1}}");
-    has(site.ok(&["exec", "hi"]).err, "mcp.json, line 2");
+    has(site.ok(&["exec", "hi"]).err, "mcp.json:2:");
 }
 
 #[test]

@@ -1,14 +1,15 @@
 //! Changes to an `mcp.json` that keep its comments and layout.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
 
-use super::file::{SECTIONS, is_section, problem};
+use super::file::{SECTIONS, is_section};
 use crate::config::files;
-use crate::protocol::Result;
+use crate::protocol::{Failure, Result};
 use crate::text::{self, t};
 
 /// Adds a server that is not there, or removes one if `server` is `None`. Returns whether the file
@@ -26,7 +27,8 @@ pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
         .filter(|field| field.decoded_name().is_some_and(|name| is_section(&name)))
         .filter_map(|field| field.object_value())
         .collect();
-    let existing = sections.iter().find_map(|section| section.get(name));
+    let at_top = root.get(name).filter(|field| field.object_value().is_some() && !is_section(name));
+    let existing = sections.iter().find_map(|section| section.get(name)).or(at_top);
     let was_there = existing.is_some();
     match (existing, server) {
         (Some(existing), None) => existing.remove(),
@@ -41,6 +43,10 @@ pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
     }
     files::write_private(path, document.to_string())?;
     Ok(was_there)
+}
+
+fn problem(path: &Path, line: usize, cause: impl Display) -> Failure {
+    Failure::settings(format!("{}:{line}: {cause}", path.display()))
 }
 
 /// An entry is made of strings, so every plain value is written as one.

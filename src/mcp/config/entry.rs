@@ -14,6 +14,28 @@ use crate::text::{self, t};
 const FEWEST_MILLISECONDS: f64 = 5000.0;
 const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
 
+const URLS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
+const OAUTH: [&str; 2] = ["oauth", "auth"];
+const OAUTH_FIELDS: [&str; 3] = ["clientId", "clientSecret", "callbackPort"];
+const ENABLED_TOOLS: [&str; 2] = ["enabledTools", "includeTools"];
+const DISABLED_TOOLS: [&str; 2] = ["disabledTools", "excludeTools"];
+/// With the command or the URL, these decide what runs and where data goes.
+const TRUSTED_FIELDS: [&str; 11] = [
+    "env",
+    "cwd",
+    "headers",
+    "oauth",
+    "auth",
+    "environment",
+    "envFile",
+    "envVars",
+    "httpHeaders",
+    "envHttpHeaders",
+    "bearerTokenEnvVar",
+];
+const PLAIN_FIELDS: [&str; 8] =
+    ["command", "args", "type", "transport", "disabled", "enabled", "timeout", "toolTimeoutSec"];
+
 /// A server as it is configured, with its variables filled in.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -26,13 +48,26 @@ pub struct Config {
     pub timeout: Option<Duration>,
     /// The command or the address as written, with no variable filled in.
     pub summary: String,
+    /// The only tools to use, if the entry lists them.
+    enabled_tools: Option<Vec<String>>,
+    disabled_tools: Vec<String>,
+    /// The whole entry, with no variable filled in.
+    pub written: Value,
 }
 
 /// How a server is reached. A command's `arguments` start with the program, and are never empty.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Launch {
     Command { arguments: Vec<String>, env: Vec<(String, String)>, folder: PathBuf },
-    Http { url: String, headers: Vec<(String, String)>, client: Option<OAuthClient> },
+    Http { url: String, headers: Vec<(String, String)>, oauth: OAuth },
+}
+
+/// What was registered with an authorization server beforehand.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OAuth {
+    pub client: Option<OAuthClient>,
+    /// The port of the address to which the browser comes back.
+    pub callback_port: Option<u16>,
 }
 
 /// What an authorization server knows elpis by.
@@ -47,36 +82,23 @@ impl Config {
     pub fn parse(
         name: &str,
         written: &Value,
-        workspace: &Path,
+        folder: &Path,
         lookup: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
-        let entry = Entry { written, lookup: &lookup };
-        let transport = entry.transport();
-        let (launch, summary) = if entry.get("command").is_some() {
-            (entry.command(workspace)?, entry.command_line())
-        } else if let Some(url) = entry.first_of(&["url", "serverUrl", "httpUrl"]) {
-            if !transport.contains("http") && transport != "sse" && transport != "remote" {
-                return Err(t!("mcp.bad_transport", name = transport));
-            }
-            (entry.http(url)?, text::of_json(url))
-        } else {
-            return Err(t!("mcp.no_launch"));
-        };
-        Ok(Self {
-            name: name.to_owned(),
-            launch,
-            disabled: entry.is_disabled(),
-            claims_sse: transport == "sse" || summary.ends_with("/sse"),
-            timeout: entry.timeout(),
-            summary,
-        })
+        Entry { written, folder, expands: true, lookup: &lookup }.parse(name)
+    }
+
+    /// Whether the entry lets this tool be used. `name` is the server's own for it.
+    pub fn enables(&self, name: &str) -> bool {
+        let lists = |tools: &Vec<String>| tools.iter().any(|tool| tool == name);
+        self.enabled_tools.as_ref().is_none_or(lists) && !lists(&self.disabled_tools)
     }
 
     /// A line with all that decides what runs or where data goes. The user's trust is tied to it.
-    pub(super) fn describe(&self, written: &Value) -> String {
+    pub(super) fn describe(&self) -> String {
         let mut line = format!("{}: {}", self.name, self.summary);
-        for name in ["env", "cwd", "headers", "oauth"] {
-            if let Some(value) = field(written, name) {
+        for name in TRUSTED_FIELDS {
+            if let Some(value) = field(&self.written, name) {
                 line += &format!("  {name}: {value}");
             }
         }
@@ -85,18 +107,59 @@ impl Config {
 }
 
 /// An entry as it was written, and the variables that it may use.
-struct Entry<'a> {
-    written: &'a Value,
-    lookup: &'a dyn Fn(&str) -> Option<String>,
+pub struct Entry<'a> {
+    pub written: &'a Value,
+    /// Where a command starts, unless it has a `cwd`.
+    pub folder: &'a Path,
+    /// Whether `${NAME}` in a value stands for a variable.
+    pub expands: bool,
+    pub lookup: &'a dyn Fn(&str) -> Option<String>,
 }
 
 impl Entry<'_> {
+    pub fn parse(&self, name: &str) -> Result<Config, String> {
+        let transport = self.transport();
+        let (launch, summary) = if self.get("command").is_some() {
+            (self.command()?, self.command_line())
+        } else if let Some(url) = self.first_of(&URLS) {
+            if !transport.contains("http") && transport != "sse" && transport != "remote" {
+                return Err(t!("mcp.bad_transport", name = transport));
+            }
+            (self.http(url)?, text::of_json(url))
+        } else {
+            return Err(t!("mcp.no_launch"));
+        };
+        Ok(Config {
+            name: name.to_owned(),
+            launch,
+            disabled: self.is_disabled(),
+            claims_sse: transport == "sse" || summary.ends_with("/sse"),
+            timeout: self.timeout(),
+            summary,
+            enabled_tools: self.names(&ENABLED_TOOLS),
+            disabled_tools: self.names(&DISABLED_TOOLS).unwrap_or_default(),
+            written: self.written.clone(),
+        })
+    }
+
+    pub fn env_file(&self) -> Result<Option<String>, String> {
+        self.fill_field(self.written, "envFile")
+    }
+
     fn get(&self, name: &str) -> Option<&Value> {
         field(self.written, name)
     }
 
     fn first_of(&self, names: &[&str]) -> Option<&Value> {
         names.iter().find_map(|name| self.get(name))
+    }
+
+    /// A list of names, or a single one.
+    fn names(&self, fields: &[&str]) -> Option<Vec<String>> {
+        match self.first_of(fields)? {
+            Value::Array(names) => Some(names.iter().map(text::of_json).collect()),
+            name => Some(vec![text::of_json(name)]),
+        }
     }
 
     fn is_disabled(&self) -> bool {
@@ -112,11 +175,12 @@ impl Entry<'_> {
     }
 
     fn timeout(&self) -> Option<Duration> {
-        let number = self.get("timeout")?.as_f64()?;
+        let number = self.first_of(&["timeout", "toolTimeoutSec"])?.as_f64()?;
         if number <= 0.0 {
             return None;
         }
-        let seconds = if number >= FEWEST_MILLISECONDS { number / 1000.0 } else { number };
+        let is_milliseconds = number >= FEWEST_MILLISECONDS && self.get("timeout").is_some();
+        let seconds = if is_milliseconds { number / 1000.0 } else { number };
         Some(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT_SECONDS)))
     }
 
@@ -141,7 +205,7 @@ impl Entry<'_> {
         quoted.join(" ")
     }
 
-    fn command(&self, workspace: &Path) -> Result<Launch, String> {
+    fn command(&self) -> Result<Launch, String> {
         let mut arguments = Vec::new();
         for word in self.words() {
             let mut word = self.fill(word)?;
@@ -154,18 +218,39 @@ impl Entry<'_> {
             return Err(t!("mcp.no_launch"));
         }
         let cwd = self.fill_field(self.written, "cwd")?.unwrap_or_default();
-        let folder = workspace.join(expand_home(&cwd));
-        Ok(Launch::Command { arguments, env: self.pairs("env")?, folder })
+        let folder = self.folder.join(expand_home(&cwd));
+        let mut env = Vec::new();
+        for name in self.names(&["envVars"]).unwrap_or_default() {
+            env.extend((self.lookup)(&name).map(|value| (name, value)));
+        }
+        env.extend(self.pairs("environment")?);
+        env.extend(self.pairs("env")?);
+        Ok(Launch::Command { arguments, env, folder })
     }
 
     fn http(&self, url: &Value) -> Result<Launch, String> {
-        let mut client = None;
-        if let Some(oauth) = self.get("oauth") {
-            let id = self.fill_field(oauth, "clientId")?;
-            let secret = self.fill_field(oauth, "clientSecret")?;
-            client = id.map(|id| OAuthClient { id, secret });
+        let mut headers = self.pairs("headers")?;
+        headers.extend(self.pairs("httpHeaders")?);
+        for (header, variable) in self.pairs("envHttpHeaders")? {
+            headers.extend((self.lookup)(&variable).map(|value| (header, value)));
         }
-        Ok(Launch::Http { url: self.fill(url)?, headers: self.pairs("headers")?, client })
+        if let Some(variable) = self.fill_field(self.written, "bearerTokenEnvVar")? {
+            let token = (self.lookup)(&variable).ok_or_else(|| t!("mcp.unset", name = variable))?;
+            headers.push(("Authorization".to_owned(), format!("Bearer {token}")));
+        }
+        Ok(Launch::Http { url: self.fill(url)?, headers, oauth: self.oauth()? })
+    }
+
+    fn oauth(&self) -> Result<OAuth, String> {
+        let Some(oauth) = self.first_of(&OAUTH) else { return Ok(OAuth::default()) };
+        let id = self.fill_field(oauth, "clientId")?;
+        let secret = self.fill_field(oauth, "clientSecret")?;
+        let mut callback_port = None;
+        if let Some(port) = self.fill_field(oauth, "callbackPort")?.filter(|port| !port.is_empty())
+        {
+            callback_port = Some(port.parse().map_err(|_| t!("mcp.bad_port", port = port))?);
+        }
+        Ok(OAuth { client: id.map(|id| OAuthClient { id, secret }), callback_port })
     }
 
     /// The names and values of an object such as `env`.
@@ -186,6 +271,9 @@ impl Entry<'_> {
     /// The value as text, with its variables filled in. One that is not set and has no default is
     /// an error, unless the server is disabled.
     fn fill(&self, value: &Value) -> Result<String, String> {
+        if !self.expands {
+            return Ok(text::of_json(value));
+        }
         let unset = RefCell::new(None);
         let filled = expand(&text::of_json(value), |name| {
             let found = (self.lookup)(name);
@@ -204,8 +292,34 @@ impl Entry<'_> {
     }
 }
 
-/// A field in whatever letter case it was written. One that is null counts as absent.
+/// Whether a value looks like a server's entry.
+pub fn is_entry(value: &Value) -> bool {
+    field(value, "command").is_some() || URLS.iter().any(|url| field(value, url).is_some())
+}
+
+/// The fields of an entry that have no effect, as it spells them.
+pub fn ignored_fields(written: &Value) -> Vec<String> {
+    let is_among = |key: &str, names: &[&str]| names.iter().any(|name| is_named(key, name));
+    let known = [&PLAIN_FIELDS[..], &TRUSTED_FIELDS, &URLS, &ENABLED_TOOLS, &DISABLED_TOOLS];
+    let mut ignored = Vec::new();
+    for (key, value) in written.as_object().into_iter().flatten() {
+        if !is_among(key, &known.concat()) {
+            ignored.push(key.clone());
+        } else if let Some(fields) = value.as_object().filter(|_| is_among(key, &OAUTH)) {
+            let others = fields.keys().filter(|inner| !is_among(inner, &OAUTH_FIELDS));
+            ignored.extend(others.map(|inner| format!("{key}.{inner}")));
+        }
+    }
+    ignored
+}
+
+/// Letter case and underscores make no difference.
+pub fn is_named(key: &str, name: &str) -> bool {
+    key.replace('_', "").eq_ignore_ascii_case(name)
+}
+
+/// A field however it is spelt. One that is null counts as absent.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    let (_, value) = object.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+    let (_, value) = object.as_object()?.iter().find(|(key, _)| is_named(key, name))?;
     if value.is_null() { None } else { Some(value) }
 }

@@ -1,12 +1,19 @@
 //! `mcp.json`, in the many ways that other programs have people write it.
 //!
-//! `load` finds and reads each `ConfigFile`, which holds a `Config` for each server. `edit` adds a
-//! server to a file or removes one.
+//! `load` reads a `ConfigFile` from each `Place`, with a `Definition` for each server. That becomes
+//! a `Config` once its variables and each `Input` are filled in. `edit` adds a server to a file or
+//! removes one.
 
+mod definition;
 mod edit;
 mod entry;
 mod file;
+mod input;
+mod place;
 
+pub use definition::Definition;
 pub use edit::edit;
-pub use entry::{Config, Launch, OAuthClient};
-pub use file::{ConfigFile, load, project_file};
+pub use entry::{Config, Launch, OAuth, OAuthClient};
+pub use file::{ConfigFile, load, survey};
+pub use input::Input;
+pub use place::project_file;
