@@ -27,6 +27,7 @@ mod login;
 mod mcp;
 mod mcp_config;
 mod mcp_http;
+mod mcp_imports;
 mod mcp_real;
 mod memory;
 mod models;

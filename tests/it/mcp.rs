@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
@@ -112,6 +113,11 @@ pub fn site_with(servers: Value) -> Site {
     let site = Site::new();
     site.write("../home/.elpis/mcp.json", json!({"mcpServers": servers}).to_string());
     site
+}
+
+/// How elpis names a file after its subject.
+pub fn hash(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A site whose server `s` has the tools `work` and `look`, which only reads.

@@ -4,9 +4,8 @@ use std::net::TcpListener;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::mcp::{act, site_with, tool};
+use crate::mcp::{act, hash, site_with, tool};
 use crate::support::*;
 
 const EVENTS: &str = "content-type: text/event-stream\r\n";
@@ -81,12 +80,61 @@ fn an_interrupted_login_keeps_the_old_tokens() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/mcp", silent.local_addr().unwrap());
     let site = site_with(json!({"s": {"url": url}}));
-    let name: String = Sha256::digest(&url).iter().map(|byte| format!("{byte:02x}")).collect();
-    let tokens = format!("../home/.elpis/tokens/{name}");
+    let tokens = format!("../home/.elpis/tokens/{}", hash(&url));
     site.write(&tokens, "the old tokens");
     let mut login = site.spawn(&["mcp", "login", "s"]);
     let _waiting = silent.accept().unwrap();
     signal(login.id(), Signal::INT);
     login.wait().unwrap();
     assert_eq!(site.read(&tokens), "the old tokens");
+}
+
+#[test]
+fn a_login_comes_back_to_the_port_that_the_entry_names() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let oauth = json!({"clientId": "registered", "callbackPort": port});
+    let (mut site, server) = site_with_url(json!({"oauth": oauth}));
+    let base = server.url.clone();
+    let metadata = json!({
+        "issuer": base,
+        "authorization_endpoint": format!("{base}/authorize"),
+        "token_endpoint": format!("{base}/token"),
+        "response_types_supported": ["code"],
+        "code_challenge_methods_supported": ["S256"],
+    });
+    let resource = json!({"resource": format!("{base}/mcp"), "authorization_servers": [base]});
+    let challenge = format!("www-authenticate: Bearer resource_metadata=\"{base}/resource\"\r\n");
+    server.page_with("/mcp", move |_| raw(401, &challenge, ""));
+    server.page("/resource", resource);
+    server.page("/.well-known/oauth-authorization-server", metadata);
+    site.set("BROWSER", "true");
+    let pty = site.pty(&["mcp", "login", "s"]);
+    pty.wait("Log in at");
+    let redirect = format!("redirect_uri=http%3A%2F%2Flocalhost%3A{port}%2Fcallback");
+    assert!(eventually(|| pty.bytes().contains(&redirect)), "{}", pty.bytes());
+    assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+}
+
+#[test]
+fn codexs_headers_and_token_are_sent() {
+    let server = Server::start();
+    let mut site = Site::new();
+    site.set("DOCS_TOKEN", "token");
+    site.set("TEAM", "blue");
+    let file = format!(
+        "[mcp_servers.s]\nurl = '{}/mcp'\nbearer_token_env_var = 'DOCS_TOKEN'\n\
+         http_headers = {{ X-Plain = 'one' }}\n\
+         env_http_headers = {{ X-Team = 'TEAM', X-Key = 'CHAT_API_KEY' }}\n",
+        server.url
+    );
+    site.write(".codex/config.toml", file);
+    server.page_with("/mcp", |request| {
+        let sent = ["authorization", "x-plain", "x-team", "x-key"].map(|name| request.header(name));
+        if sent == [Some("bearer token"), Some("one"), Some("blue"), None] {
+            answer_in_events(request)
+        } else {
+            raw(400, "", &request.headers)
+        }
+    });
+    has(site.ok(&["mcp", "list", "--trust"]).out, "✓ s");
 }
