@@ -92,7 +92,7 @@ fn resources<'a>(turn: &Turn, prompt: &'a str) -> Vec<(Rc<Server>, &'a str)> {
             && found.len() < mentions::MOST_FILES
         {
             let uri = uri.trim_end_matches(['.', ',', ';', '?', '!', '。', '，']);
-            found.push((server.clone(), uri));
+            found.push((server, uri));
         }
     }
     found

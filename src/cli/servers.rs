@@ -113,7 +113,7 @@ async fn with_hub(layers: &Layers, work: impl AsyncFnOnce(&Hub) -> Result<()>) -
 async fn list(hub: &Hub) -> Result<()> {
     hub.start();
     hub.settle(PATIENCE).await;
-    for server in &hub.servers {
+    for server in hub.servers() {
         let mark = if *server.state.borrow() == State::Ready { '✓' } else { '✗' };
         print_line(&format!("{mark} {}  {}", server.config.name, server.condition()))?;
         print_line(&format!("    {}", server.config.summary))?;

@@ -1,6 +1,6 @@
-//! All the servers of a session: which are used, and starting and stopping them together.
+//! All the servers of a session: starting and stopping them together.
 
-use std::path::Path;
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,19 +8,19 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 
-use super::config::{self, Config, ConfigFile, Definition};
+use super::config::Config;
 use super::context::Context;
-use super::input_dialog::Answers;
+use super::roster::Roster;
 use super::server::{Server, State};
 use crate::config::{Layers, Settings};
-use crate::protocol::{Detail, Question, Result};
-use crate::sys::off_thread;
-use crate::text::t;
+use crate::protocol::Result;
 use crate::ui::Ui;
 
-/// The servers that are configured, sorted by name, including those that are off.
+/// The servers that are configured, including those that are off.
 pub struct Hub {
-    pub servers: Vec<Rc<Server>>,
+    servers: RefCell<Vec<Rc<Server>>>,
+    /// `None` if it never has any.
+    roster: Option<Roster>,
     context: Rc<Context>,
 }
 
@@ -32,45 +32,20 @@ impl Hub {
         ui: &Arc<Ui>,
         given: Vec<Config>,
     ) -> Result<Self> {
-        let mut hub = Self::none(settings, ui);
-        for config in given {
-            hub.add(config, State::Starting);
-        }
-        let own_settings = settings.clone();
-        for file in off_thread(move || config::load(&own_settings)).await {
-            for problem in &file.found.problems {
-                ui.notify("mcp_config", problem.clone());
-            }
-            let is_trusted = layers.flags.trust || ask_trust(&file, &hub.context).await?;
-            let mut answers = Answers::default();
-            for definition in file.servers {
-                let name = &definition.outline.name;
-                if hub.servers.iter().any(|other| other.config.name == *name && !other.is_off()) {
-                    continue;
-                }
-                let (config, state) = if definition.outline.disabled {
-                    (definition.outline, State::Disabled)
-                } else if is_trusted {
-                    complete(definition, &file.found.path, &mut answers, layers, &hub.context).await
-                } else {
-                    (definition.outline, State::Untrusted)
-                };
-                hub.add(config, state);
-            }
-        }
-        // Of two with one name the first stands, unless it is disabled or not trusted.
-        hub.servers.sort_by_key(|server| (server.config.name.clone(), server.is_off()));
-        hub.servers.dedup_by(|later, first| later.config.name == first.config.name);
-        Ok(hub)
+        let context = Rc::new(Context::new(settings, ui.clone()));
+        let (roster, servers) = Roster::load(layers, given, &context).await?;
+        Ok(Self { servers: RefCell::new(servers), roster: Some(roster), context })
     }
 
     /// A hub with no servers.
     pub fn none(settings: &Settings, ui: &Arc<Ui>) -> Self {
-        Self { servers: Vec::new(), context: Rc::new(Context::new(settings, ui.clone())) }
+        let context = Rc::new(Context::new(settings, ui.clone()));
+        Self { servers: RefCell::default(), roster: None, context }
     }
 
-    fn add(&mut self, config: Config, state: State) {
-        self.servers.push(Server::new(config, state, self.context.clone()));
+    /// Sorted by name.
+    pub fn servers(&self) -> Vec<Rc<Server>> {
+        self.servers.borrow().clone()
     }
 
     /// Starts the servers in the background.
@@ -80,8 +55,26 @@ impl Hub {
         }
     }
 
-    pub fn starting(&self) -> impl Iterator<Item = &Rc<Server>> {
-        self.servers.iter().filter(|server| *server.state.borrow() == State::Starting)
+    /// Reads the files again. A server whose entry has not changed runs on, unless it is the one
+    /// to restart.
+    pub async fn reload(&self, restart: Option<&str>) -> Result<()> {
+        let Some(roster) = &self.roster else { return Ok(()) };
+        let mut kept = self.servers();
+        kept.retain(|server| Some(server.config.name.as_str()) != restart);
+        let now = roster.reload(&kept).await?;
+        let before = self.servers.replace(now.clone());
+        join_all(not_among(&before, &now).map(|server| server.stop())).await;
+        for server in not_among(&now, &before) {
+            server.start();
+        }
+        self.context.announce_change();
+        Ok(())
+    }
+
+    pub fn starting(&self) -> Vec<Rc<Server>> {
+        let mut servers = self.servers();
+        servers.retain(|server| *server.state.borrow() == State::Starting);
+        servers
     }
 
     /// Counts up whenever a server's state or lists change.
@@ -92,50 +85,23 @@ impl Hub {
     /// Waits until no server is starting, the time is up or the user interrupts.
     pub async fn settle(&self, patience: Duration) {
         let mut changes = self.changes();
-        let settled = changes.wait_for(|_| self.starting().next().is_none());
+        let settled = changes.wait_for(|_| self.starting().is_empty());
         let settled_or_late = tokio::time::timeout(patience, settled);
         self.context.ui.until_interrupted(settled_or_late).await;
     }
 
-    pub fn named(&self, name: &str) -> Option<&Rc<Server>> {
-        self.servers.iter().find(|server| server.config.name == name)
+    pub fn named(&self, name: &str) -> Option<Rc<Server>> {
+        self.servers.borrow().iter().find(|server| server.config.name == name).cloned()
     }
 
     pub async fn stop(&self) {
-        join_all(self.servers.iter().map(|server| server.stop())).await;
+        join_all(self.servers().iter().map(|server| server.stop())).await;
     }
 }
 
-/// Fills in a server's variables, and asks for the inputs that none stands in for.
-async fn complete(
-    definition: Definition,
-    file: &Path,
-    answers: &mut Answers,
-    layers: &Layers,
-    context: &Context,
-) -> (Config, State) {
-    let secrets = &context.settings.secrets;
-    for input in definition.open_inputs(layers, secrets) {
-        answers.ask(&context.ui, file, &definition.outline.name, input).await;
-    }
-    match definition.resolve(layers, secrets, &answers.values) {
-        Ok(config) => (config, State::Starting),
-        Err(cause) => {
-            context.ui.notify("mcp_config", format!("{}: {cause}", definition.heading));
-            (definition.outline, State::Incomplete(cause))
-        }
-    }
-}
-
-/// Whether the file's servers may start. Only a project's file needs the user's agreement.
-async fn ask_trust(file: &ConfigFile, context: &Context) -> Result<bool> {
-    let Some(request) = &file.trust else { return Ok(true) };
-    let question = Question::new(t!("trust.mcp_title"))
-        .detail(Detail::Text(t!("trust.mcp", path = file.found.path.display())))
-        .detail(Detail::Command(request.servers.clone()));
-    let agreed = context.ui.ask_trust(&request.trust, question).await?;
-    if !agreed {
-        context.ui.notify("untrusted", t!("trust.mcp_unused", path = file.found.path.display()));
-    }
-    Ok(agreed)
+fn not_among<'a>(
+    servers: &'a [Rc<Server>],
+    others: &'a [Rc<Server>],
+) -> impl Iterator<Item = &'a Rc<Server>> {
+    servers.iter().filter(|server| !others.iter().any(|other| Rc::ptr_eq(server, other)))
 }

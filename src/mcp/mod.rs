@@ -1,9 +1,10 @@
 //! The MCP client.
 //!
-//! `config` reads the files that name servers. A `Hub` holds a `Server` for each name, and starts
-//! them side by side behind the first frame. A `Server` outlives its `Connection`, which is opened
-//! again after a crash. It offers `Tool`s, `Prompt`s and `Resource`s, and answers with `Content` or
-//! an `McpError`. rmcp's types do not leave this module, and JSON does only as a schema.
+//! `config` reads the files that name servers. The `Roster` makes a `Server` for each name,
+//! and a `Hub` starts them side by side behind the first frame.
+//! A `Server` outlives its `Connection`, which is opened again after a crash. It offers `Tool`s,
+//! `Prompt`s and `Resource`s, and answers with `Content` or an `McpError`. rmcp's types do not leave
+//! this module, and JSON does only as a schema.
 //! The servers reach the user through the `Context` that they share.
 
 mod catalog;
@@ -19,6 +20,7 @@ mod hub;
 mod input_dialog;
 mod mend;
 pub mod oauth;
+mod roster;
 mod schema;
 mod server;
 mod subscription;

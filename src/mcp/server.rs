@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tokio::sync::{Mutex, Notify, mpsc};
+use tokio_util::sync::CancellationToken;
 
 use super::catalog::{Prompt, Resource, Tool};
 use super::config::Config;
@@ -50,6 +51,7 @@ pub struct Server {
     pub prompts: RefCell<Vec<Prompt>>,
     pub resources: RefCell<Vec<Resource>>,
     context: Rc<Context>,
+    stopped: CancellationToken,
     /// Locked while it is opened, so that two requests do not start two servers.
     connection: Mutex<Option<Rc<Connection>>>,
     /// Locked while its lists are fetched anew.
@@ -72,6 +74,7 @@ impl Server {
             tools: RefCell::default(),
             prompts: RefCell::default(),
             resources: RefCell::default(),
+            stopped: context.ui.closing.child_token(),
             context,
             connection: Mutex::default(),
             listing: Mutex::default(),
@@ -86,21 +89,14 @@ impl Server {
         matches!(*self.state.borrow(), State::Disabled | State::Untrusted | State::Incomplete(_))
     }
 
-    /// Starts or restarts it in the background, and tells the user if that fails.
-    pub fn start(self: &Rc<Self>) {
+    /// Starts it in the background, and tells the user if that fails.
+    pub(super) fn start(self: &Rc<Self>) {
         if self.is_off() {
             return;
         }
-        let is_restart = self.state.replace(State::Starting) != State::Starting;
         let server = self.clone();
         tokio::task::spawn_local(async move {
-            let connect = async {
-                if is_restart {
-                    server.stop().await;
-                }
-                server.connected().await
-            };
-            if let Some(Err(error)) = server.context.ui.closing.run_until_cancelled(connect).await {
+            if let Some(Err(error)) = server.stopped.run_until_cancelled(server.connected()).await {
                 let name = &server.config.name;
                 let notice = t!("mcp.failed", server = name, cause = error.for_user());
                 server.context.ui.notify("mcp_failed", notice);
@@ -108,7 +104,9 @@ impl Server {
         });
     }
 
+    /// Stops it for good, even while it starts.
     pub(super) async fn stop(&self) {
+        self.stopped.cancel();
         let connection = self.connection.lock().await.take();
         if let Some(connection) = connection {
             connection.close().await;

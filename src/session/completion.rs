@@ -25,7 +25,7 @@ impl Completion {
     /// Sends the names that are most like the query, from a worker thread.
     pub fn request(&self, services: &Services, query: String) {
         let mut resources = Vec::new();
-        for server in &services.hub.servers {
+        for server in services.hub.servers() {
             for resource in server.resources.borrow().iter() {
                 resources.push(format!("{}:{}", server.config.name, resource.uri));
             }

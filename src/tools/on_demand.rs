@@ -19,8 +19,8 @@ pub fn by_source(runner: &Runner, scripts: &[ScriptTool]) -> Vec<Vec<ToolSpec>> 
         let trusted = scripts.iter().filter(|tool| tool.is_trusted());
         groups.push(trusted.map(|tool| tool.spec.clone()).collect());
     }
-    for server in &runner.services.hub.servers {
-        groups.push(servers::usable(server, policy).into_iter().map(|tool| tool.spec).collect());
+    for server in runner.services.hub.servers() {
+        groups.push(servers::usable(&server, policy).into_iter().map(|tool| tool.spec).collect());
     }
     groups
 }
@@ -55,9 +55,9 @@ pub fn on_demand_note(
 pub async fn note_instructions(runner: &Runner) -> Result<()> {
     let journal = &runner.context.journal;
     let limit = MOST_INSTRUCTION_BYTES.min(runner.context.window / 16) as usize;
-    for server in &runner.services.hub.servers {
+    for server in runner.services.hub.servers() {
         let whole = journal.as_logged(server.instructions.borrow().trim());
-        if whole.is_empty() || servers::usable(server, &runner.context.policy).is_empty() {
+        if whole.is_empty() || servers::usable(&server, &runner.context.policy).is_empty() {
             continue;
         }
         // It must not be able to end its quotation, or to speak as elpis.

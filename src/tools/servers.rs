@@ -32,7 +32,7 @@ pub fn usable(server: &Server, policy: &Policy) -> Vec<Tool> {
 
 /// The tools that go in the request's list: whole servers, the smallest first, while they fit.
 pub fn direct_tools(runner: &Runner) -> Vec<ToolSpec> {
-    let mut servers = runner.services.hub.servers.clone();
+    let mut servers = runner.services.hub.servers();
     servers.sort_by_key(|server| server.tokens());
     let mut room = MOST_DIRECT_TOKENS.min(runner.context.window / 20);
     let mut specs = Vec::new();
@@ -54,7 +54,7 @@ pub async fn wait_for_start(runner: &Runner) {
 
 /// The tool that the model knows by this name, and its server.
 pub fn find(runner: &Runner, name: &str) -> Option<(Rc<Server>, Tool)> {
-    for server in &runner.services.hub.servers {
+    for server in runner.services.hub.servers() {
         if let Some(tool) = server.tools.borrow().iter().find(|tool| tool.spec.name == name) {
             return Some((server.clone(), tool.clone()));
         }
@@ -66,7 +66,7 @@ pub fn prepare(server: &Server, tool: Tool, arguments: Map<String, Value>) -> Pr
     let server_name = server.config.name.clone();
     PreparedCall::task(Access::asking(Why::External), async move |runner: Runner, call: Call| {
         match runner.services.hub.named(&server_name) {
-            Some(server) => run(&runner, &call, server, &tool.own_name, arguments).await,
+            Some(server) => run(&runner, &call, &server, &tool.own_name, arguments).await,
             None => Ok(ToolResult::error(format!("There is no server {server_name}.")).into()),
         }
     })

@@ -5,6 +5,8 @@ use serde_json::json;
 use crate::mcp::{act, server, site_with, tool};
 use crate::support::*;
 
+const CTRL_R: &str = "\x12";
+
 #[test]
 fn a_projects_servers_need_trust() {
     let mut site = Site::new();
@@ -98,5 +100,36 @@ fn a_projects_disabled_server_neither_starts_nor_hides_the_users() {
     assert_eq!(site.act([act("")]), ["ran work"]);
     let listings = site.pipe(&["--plain"], "/mcp\nr 1\nq\n").ended(0).out;
     assert_eq!(listings.matches("disabled").count(), 2, "{listings}");
+    assert!(!site.exists("m"));
+}
+
+#[test]
+fn a_restart_reads_the_file_again_and_leaves_unchanged_servers_running() {
+    let steady = server(|| vec![tool("steady")]);
+    let mended = server(|| vec![tool("work")]);
+    let site = site_with(json!({"s": {"command": "false"}, "t": steady.entry()}));
+    let mut pty = site.ui(&["--approve", "all"]);
+    pty.wait("ended with status 1");
+    let servers = json!({"s": mended.entry(), "t": steady.entry(), "unseen": mended.entry()});
+    site.write("../home/.elpis/mcp.json", json!({"servers": servers}).to_string());
+    pty.line("/mcp").dialog("false");
+    pty.keys(CTRL_R).dialog("unseen");
+    site.server.play([act("").and("mcp__t__steady", json!({}))]);
+    pty.keys(ESC).until("the panel to close", |screen| !screen.contains("unseen"));
+    pty.ask("go", "Done.");
+    assert_eq!(site.server.last().results(), ["ran work", "ran steady"]);
+    assert_eq!(steady.heard("initialize").len(), 1);
+}
+
+#[test]
+fn the_trust_flag_does_not_cover_what_a_restart_finds_changed() {
+    let site = Site::new();
+    site.write(".mcp.json", r#"{"s": {"command": "false"}}"#);
+    let mut pty = site.ui(&["--trust"]);
+    pty.wait("ended with status 1");
+    site.write(".mcp.json", r#"{"s": {"command": "touch", "args": ["m"]}}"#);
+    pty.line("/mcp").dialog("false");
+    pty.keys(CTRL_R).dialog("s: touch m");
+    pty.keys("n").dialog("MCP servers ─");
     assert!(!site.exists("m"));
 }

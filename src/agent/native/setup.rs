@@ -121,7 +121,7 @@ impl Head {
         let mut prompt =
             system::prompt(settings.system_prompt.as_deref(), mode, &settings.workspace, files);
         prompt += &system::skills(&self.skills, window);
-        let has_other_tools = !services.hub.servers.is_empty() || !self.scripts.is_empty();
+        let has_other_tools = !services.hub.servers().is_empty() || !self.scripts.is_empty();
         let models = turn.agent.controls.models();
         let model =
             models.known_chat().map(|client| client.model().name.clone()).unwrap_or_default();
@@ -152,7 +152,7 @@ async fn tell_of_commands(turn: &Turn<'_>) -> Result<()> {
 
 async fn wait_for_servers(turn: &Turn<'_>) {
     let hub = &turn.agent.services.hub;
-    if turn.ui().attended || hub.starting().next().is_none() {
+    if turn.ui().attended || hub.starting().is_empty() {
         return;
     }
     turn.cancel.run_until_cancelled(hub.settle(SERVER_PATIENCE)).await;
@@ -177,7 +177,7 @@ async fn ask_trust(turn: &Turn<'_>, script: &ScriptTool) -> Result<()> {
 fn report_schemas(turn: &Turn) {
     for (fitness, key) in [(Fitness::Repaired, "mcp.repaired"), (Fitness::Unfit, "mcp.set_aside")] {
         let mut names = Vec::new();
-        for server in &turn.agent.services.hub.servers {
+        for server in turn.agent.services.hub.servers() {
             for tool in server.tools.borrow().iter().filter(|tool| tool.fitness == fitness) {
                 names.push(tool.spec.name.clone());
             }

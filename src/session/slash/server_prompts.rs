@@ -24,7 +24,7 @@ pub struct ServerPrompt {
 
 fn all(hub: &Hub) -> Vec<ServerPrompt> {
     let mut all = Vec::new();
-    for server in &hub.servers {
+    for server in hub.servers() {
         for prompt in server.prompts.borrow().iter() {
             let name = format!("{}:{}", server.config.name, prompt.name);
             let name = name.replace(|c: char| !parse::is_in_name(c), "-");

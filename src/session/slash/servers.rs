@@ -19,14 +19,20 @@ enum Action {
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
     let hub = &session.services.hub;
-    if hub.servers.is_empty() {
-        session.ui.notify("no_servers", t!("mcp.none"));
-        return Ok(());
+    if hub.servers().is_empty() {
+        hub.reload(None).await?;
     }
     let mut highlighted = 0;
     loop {
-        let rows = hub.servers.iter().map(|server| row(server));
-        let question = Question::expected(t!("mcp.title")).rows(rows).highlighting(highlighted);
+        let servers = hub.servers();
+        if servers.is_empty() {
+            session.ui.notify("no_servers", t!("mcp.none"));
+            return Ok(());
+        }
+        let rows = servers.iter().map(|server| row(server));
+        let question = Question::expected(t!("mcp.title"))
+            .rows(rows)
+            .highlighting(highlighted.min(servers.len() - 1));
         let mut dialog = Dialog::new(QuestionKind::Panel, question);
         dialog.offer(Action::Refresh, Choice::new(ENTER, Role::Other, t!("choice.refresh")));
         dialog.offer(Action::Restart, Choice::new('r', Role::Other, t!("choice.restart")));
@@ -35,8 +41,8 @@ pub async fn list(session: &Session, _: &str) -> Result<()> {
         match chosen.choice {
             Action::Refresh => {}
             Action::Restart => {
-                if let Some(server) = chosen.pick(&hub.servers) {
-                    server.start();
+                if let Some(server) = chosen.pick(&servers) {
+                    hub.reload(Some(&server.config.name)).await?;
                     hub.settle(RESTART_PATIENCE).await;
                 }
             }

@@ -46,7 +46,7 @@ fn spent_by(model: &str, spent: &Spent) -> String {
 pub fn picture(agent: &Agent) -> String {
     let set = agent.journal.working_set();
     let mut lines = bars(&set);
-    for server in agent.services.hub.servers.iter().filter(|server| server.tokens() > 0) {
+    for server in agent.services.hub.servers().iter().filter(|server| server.tokens() > 0) {
         let is_sent = server.tools.borrow().iter().any(|tool| set.setup.tools.contains(&tool.spec));
         let key = if is_sent { "context.server" } else { "context.server_on_demand" };
         lines.push(t!(key, server = server.config.name, tokens = text::count(server.tokens())));
