@@ -80,7 +80,7 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     let mut checks_out = false;
     let mut does_more = script.unclear || !script.writes.is_empty();
     for command in script.effective_commands() {
-        match command.git_call().map(|git| git.subcommand) {
+        match command.git_subcommand() {
             Some(name) if CHECKING_OUT.split(' ').any(|listed| listed == name) => checks_out = true,
             Some("fetch" | "push" | "add" | "commit") => {}
             _ => does_more |= !command.is_cd() && command.read_only().is_none(),

@@ -31,12 +31,7 @@ pub async fn admit<'a>(turn: &Turn<'a>, prompt: &str) -> Result<Admitted<'a>> {
         turn.ui().notify_once(Notice::new("hook", message));
     }
     let mut firing = Firing::new(agent, &turn.cancel);
-    let mut context = Vec::new();
-    if let Some(source) = agent.starts_as.take() {
-        let started = firing.fire(Occasion::SessionStart { source }, None).await?;
-        tell_user(agent, &started);
-        context = started.context;
-    }
+    let mut context = start(agent, &mut firing).await?;
     let occasion = Occasion::UserPromptSubmit { prompt: prompt.to_owned() };
     let answer = firing.fire(occasion, None).await?;
     if let Some(reason) = answer.objection().or(answer.halt) {
@@ -46,6 +41,14 @@ pub async fn admit<'a>(turn: &Turn<'a>, prompt: &str) -> Result<Admitted<'a>> {
     }
     context.extend(answer.context);
     Ok(Admitted { agent, firing, context })
+}
+
+/// Starts the session unless it has started, and returns what the hooks add for the model.
+async fn start(agent: &Agent, firing: &mut Firing<'_>) -> Result<Vec<String>> {
+    let Some(source) = agent.starts_as.take() else { return Ok(Vec::new()) };
+    let answer = firing.fire(Occasion::SessionStart { source }, None).await?;
+    tell_user(agent, &answer);
+    Ok(answer.context)
 }
 
 impl Admitted<'_> {
@@ -102,8 +105,11 @@ pub async fn lets_stop(turn: &Turn<'_>, refused: &mut u32) -> Result<bool> {
 /// Whether a checkpoint may be written. If not, the user has been told why.
 pub async fn lets_compact(turn: &Turn<'_>, trigger: Trigger, focus: &str) -> Result<bool> {
     let custom_instructions = if focus.is_empty() { None } else { Some(focus.to_owned()) };
-    let occasion = Occasion::PreCompact { trigger, custom_instructions };
-    let answer = fire(turn.agent, &turn.cancel, occasion).await?;
+    let mut firing = Firing::new(turn.agent, &turn.cancel);
+    let context = start(turn.agent, &mut firing).await?;
+    let answer = firing.fire(Occasion::PreCompact { trigger, custom_instructions }, None).await?;
+    firing.end().await?;
+    add_context(turn.agent, &context).await?;
     let Some(reason) = answer.objection().or(answer.halt) else { return Ok(true) };
     turn.ui().notify_once(Notice::new("hook", t!("hooks.no_checkpoint", reason = reason)));
     Ok(false)

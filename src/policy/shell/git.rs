@@ -99,6 +99,15 @@ impl<'a> GitCall<'a> {
 }
 
 impl SimpleCommand {
+    /// Such as `checkout`, if it is a git command.
+    pub fn git_subcommand(&self) -> Option<&str> {
+        if self.program() != Some("git") {
+            return None;
+        }
+        let words: Vec<&str> = self.words[1..].iter().map(Word::text).collect();
+        Some(GitCall::parse(&words)?.subcommand)
+    }
+
     /// `None` unless it is one of git's reading commands.
     pub fn git_call(&self) -> Option<GitCall<'_>> {
         if self.program() != Some("git") || self.read_only().is_none() {

@@ -34,6 +34,9 @@ impl Wire {
         let frame = |event: &Value| match event {
             Value::String(word) => format!("data: {word}\n\n"),
             _ if self == Self::Ollama => format!("{event}\n"),
+            _ if self == Self::Anthropic => {
+                format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+            }
             _ => format!("data: {event}\n\n"),
         };
         events.iter().map(frame).collect()
@@ -168,46 +171,46 @@ impl Reply<'_> {
     }
 
     fn anthropic(&self, signature: &str) -> Events {
-        fn start(index: usize, block: Value) -> Value {
-            json!({"type": "content_block_start", "index": index, "content_block": block})
+        let deltas = |kind: &str, field: &str, text: &str| -> Vec<Value> {
+            pieces(text).iter().map(|piece| json!({"type": kind, field: piece})).collect()
+        };
+        let mut blocks = Vec::new();
+        if !self.step.reasoning.is_empty() {
+            let mut thinking = deltas("thinking_delta", "thinking", &self.step.reasoning);
+            thinking.push(json!({"type": "signature_delta", "signature": signature}));
+            blocks.push((json!({"type": "thinking", "thinking": ""}), thinking));
         }
-        fn delta(index: usize, delta: Value) -> Value {
-            json!({"type": "content_block_delta", "index": index, "delta": delta})
+        if !self.step.text.is_empty() {
+            let text = deltas("text_delta", "text", &self.step.text);
+            blocks.push((json!({"type": "text", "text": ""}), text));
         }
+        let mut stop_reason = "end_turn";
+        for (_, id, name, arguments) in self.calls() {
+            let block = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
+            blocks.push((block, deltas("input_json_delta", "partial_json", arguments)));
+            stop_reason = "tool_use";
+        }
+
         let usage = json!({
             "input_tokens": self.input.saturating_sub(CACHED_TOKENS),
             "cache_read_input_tokens": CACHED_TOKENS,
             "output_tokens": 1,
         });
-        // Block 0 is the reasoning, block 1 is the text, and the calls follow.
-        let mut events = vec![
-            json!({"type": "message_start", "message": {"usage": usage}}),
-            start(1, json!({"type": "text", "text": ""})),
-        ];
-        if !self.step.reasoning.is_empty() {
-            events.extend([
-                start(0, json!({"type": "thinking"})),
-                delta(0, json!({"signature": signature})),
-            ]);
-        }
-        events.extend(self.deltas(
-            |piece| delta(0, json!({"thinking": piece})),
-            |piece| delta(1, json!({"text": piece})),
-        ));
-        for (index, id, name, arguments) in self.calls() {
-            events.push(start(
-                index + 2,
-                json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
-            ));
-            events.extend(
-                pieces(arguments)
-                    .iter()
-                    .map(|piece| delta(index + 2, json!({"partial_json": piece}))),
+        let id = format!("msg_{}", self.serial);
+        let message = json!({"id": id, "role": "assistant", "content": [], "usage": usage});
+        let mut events = vec![json!({"type": "message_start", "message": message})];
+        for (index, (block, deltas)) in blocks.into_iter().enumerate() {
+            events.push(
+                json!({"type": "content_block_start", "index": index, "content_block": block}),
             );
+            for delta in deltas {
+                events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+            }
+            events.push(json!({"type": "content_block_stop", "index": index}));
         }
         let last = json!({
             "type": "message_delta",
-            "delta": {"stop_reason": if self.cut { "max_tokens" } else { "end_turn" }},
+            "delta": {"stop_reason": if self.cut { "max_tokens" } else { stop_reason }},
             "usage": {"output_tokens": OUTPUT_TOKENS},
         });
         Events { content: events, end: vec![last, json!({"type": "message_stop"})] }
