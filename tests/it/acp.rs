@@ -222,3 +222,13 @@ fn a_false_claim_is_contradicted_in_the_editor() {
     editor.request("session/prompt", prompt(&session, "go"));
     has(editor.leave(), "calc.sh failed");
 }
+
+#[test]
+fn the_models_question_comes_with_a_button_for_each_option() {
+    let site = Site::new();
+    site.server.play([crate::asking::asking()]);
+    let mut editor = Editor::start(&site, &[]);
+    let session = editor.open(&site);
+    editor.request("session/prompt", prompt(&session, "go"));
+    has_all(editor.leave(), &["session/request_permission", r#""name":"green""#]);
+}

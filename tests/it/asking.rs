@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn asking() -> Step {
+pub fn asking() -> Step {
     call("ask_user", json!({"question": "Which colour?", "options": ["red", "green"]}))
 }
 

@@ -199,3 +199,11 @@ fn a_false_claim_is_contradicted_on_the_page() {
     let ui = Ui::start(&site, &["--no-open", "--approve", "all"]);
     has(heard_after(&ui, "go", "calc.py changed"), "sh test_calc.sh failed");
 }
+
+#[test]
+fn the_models_question_comes_with_a_row_for_each_option() {
+    let site = Site::new();
+    site.server.play([crate::asking::asking()]);
+    let ui = Ui::start(&site, &["--no-open"]);
+    has(heard_after(&ui, "go", "Something else"), r#""label":"green""#);
+}
