@@ -17,6 +17,7 @@ mod demands;
 mod direct;
 mod draft;
 mod gate;
+mod hooked;
 mod hooks;
 mod hosted;
 mod learning;

@@ -15,7 +15,7 @@ pub use window::compact;
 
 use super::prompt::log_steering;
 use super::turn::Turn;
-use super::{calls, hooks};
+use super::{calls, hooked};
 use crate::protocol::{Call, Entry, NotRun, Outcome, Reply, Result, Stop, ToolResult};
 use crate::text::t;
 use crate::tools::{self, Output};
@@ -57,8 +57,8 @@ async fn run_calls(turn: &Turn<'_>, reply: &Reply) -> Result<()> {
             }
             continue;
         }
-        if hooks::calls::exist(turn) {
-            for (call, output) in batch.iter().zip(hooks::calls::outputs(turn, batch).await?) {
+        if hooked::exist(turn) {
+            for (call, output) in batch.iter().zip(hooked::outputs(turn, batch).await?) {
                 log_result(turn, call, output).await?;
             }
         } else {

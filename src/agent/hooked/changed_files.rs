@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::firing::Firing;
+use crate::agent::hooks::firing::Firing;
 use crate::agent::turn::Turn;
 use crate::hooks::{Occasion, Permission};
 use crate::policy::{Script, Touch};

@@ -1,11 +1,13 @@
-//! The hooks before and after the model's calls.
+//! The hooks before and after the model's calls. `changed_files` has those for what a command turned
+//! out to change.
+
+mod changed_files;
 
 use futures_util::TryStreamExt;
 
-use super::changed_files;
-use super::firing::{self, Firing};
-use crate::agent::calls;
-use crate::agent::turn::Turn;
+use super::calls;
+use super::hooks::firing::{self, Firing};
+use super::turn::Turn;
 use crate::hooks::{Answer, HookEvent, Occasion, Permission, ToolUse};
 use crate::protocol::{Call, NotRun, Result, ToolResult};
 use crate::text::{self, t};
