@@ -32,6 +32,11 @@ impl Policy {
         *why <= Why::External && !is_unconfined
     }
 
+    /// Whether a rule is about this access, or may be.
+    pub fn concerns(&self, rule: &Rule, access: &Access) -> bool {
+        self.fit(rule, access) != Fit::No
+    }
+
     /// The reasons that any access can have: a rule, its paths, and the tool's own.
     pub fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
         let mut reasons = Vec::new();

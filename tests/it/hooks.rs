@@ -329,3 +329,14 @@ fn a_project_cannot_switch_off_the_users_hooks() {
     site.ok(&["exec", "go"]);
     assert_eq!(heard(&site).len(), 1);
 }
+
+#[test]
+fn a_condition_narrows_a_hook_to_the_calls_that_fit_its_rule() {
+    let site = Site::new();
+    let hooks =
+        ["Bash(touch *)", "Edit(*.py)"].map(|rule| json!({"if": rule, "command": "exit 2"}));
+    let file = json!({"hooks": {"PreToolUse": [{"hooks": hooks}]}});
+    site.write("../home/.elpis/hooks.json", file.to_string());
+    let results = site.act([shell("cd . && touch a"), shell("echo ran"), mend(), create("b", "")]);
+    has_each(&results, &["Refused", "ran", "Refused", "Created"]);
+}

@@ -3,10 +3,12 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::conversation::Agent;
+use crate::config::RuleLine;
 use crate::hooks::{Answer, Hook, HookEvent, Occasion, Payload};
 use crate::policy::Access;
-use crate::protocol::{Approve, Event, Mode, Result, Runtime};
+use crate::protocol::{Approve, Effect, Event, Mode, Notice, Result, Runtime};
 use crate::text::t;
+use crate::tools::claude_rules;
 use crate::undo::Watch;
 
 /// A stretch in which hooks run. What they change is logged when it ends.
@@ -81,8 +83,20 @@ impl<'a> Firing<'a> {
     }
 
     fn meets_condition(&self, hook: &Hook, access: Option<&Access>) -> bool {
-        let Some(_condition) = &hook.condition else { return true };
-        access.is_some()
+        let Some(condition) = &hook.condition else { return true };
+        let Some(access) = access else { return false };
+        let services = &self.agent.services;
+        let source = hook.file.display().to_string();
+        let written = RuleLine { effect: Effect::Ask, text: condition.clone(), source, line: None };
+        match claude_rules::parse(written, &services.workspace.project) {
+            Ok(rule) => self.agent.policy().concerns(&rule, access),
+            Err(cause) => {
+                let message =
+                    t!("hooks.bad_condition", hook = hook.name(), rule = condition, cause = cause);
+                services.ui.notify_once(Notice::new("hook_config", message));
+                false
+            }
+        }
     }
 
     /// Logs what the hooks have changed, and returns those files.
