@@ -1,13 +1,14 @@
 //! AGENTS.md: the user's, then the project's from its root down to the workspace.
 
-use std::fs;
+mod confined;
+mod markdown;
+
 use std::path::{Path, PathBuf};
 
-use super::paths::real_path;
+pub use confined::{any_case, read_confined};
+
 use crate::config::{files, project_root};
-use crate::policy;
-use crate::protocol::{Failure, Notice, Result};
-use crate::text::t;
+use crate::protocol::Notice;
 
 /// One file of instructions for the model.
 pub struct Instructions {
@@ -40,31 +41,4 @@ pub fn find(home: &Path, workspace: &Path) -> (Vec<Instructions>, Vec<Notice>) {
         }
     }
     (found, notices)
-}
-
-/// The file of that name, in whatever letter case it was saved.
-pub fn any_case(folder: &Path, name: &str) -> Option<PathBuf> {
-    let exact = folder.join(name);
-    if exact.symlink_metadata().is_ok() {
-        return Some(exact);
-    }
-    fs::read_dir(folder)
-        .ok()?
-        .flatten()
-        .find(|entry| entry.file_name().eq_ignore_ascii_case(name))
-        .map(|entry| entry.path())
-}
-
-/// Reads a project's file that goes to the model unasked, and so may not be a link to anything
-/// private: outside `root`, in `.git`, or secret.
-pub fn read_confined(path: &Path, root: &Path) -> Result<Option<String>> {
-    let real = real_path(path).map_err(|error| Failure::io(path, error))?;
-    let is_private = match real.strip_prefix(root) {
-        Ok(inside) => inside.iter().any(|part| part == ".git") || policy::is_secret(&real),
-        Err(_) => true,
-    };
-    if is_private {
-        return Err(Failure::settings(t!("instructions.links_out", path = path.display())));
-    }
-    files::read_text(&real)
 }
