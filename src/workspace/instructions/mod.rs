@@ -2,6 +2,9 @@
 
 mod confined;
 mod markdown;
+mod places;
+mod rule;
+mod scope;
 
 use std::path::{Path, PathBuf};
 
