@@ -9,7 +9,7 @@ use crate::external::{ExternalAgent, Place};
 use crate::protocol::{Effect, EntryId, EntryKind, Result, Word};
 use crate::text::t;
 use crate::wire::rpc;
-use crate::workspace::instructions;
+use crate::workspace::instructions::Reading;
 
 const START_LIMIT: Duration = Duration::from_secs(90);
 
@@ -86,7 +86,7 @@ async fn open_thread(
     let id = external.adapter.open(&external.link, &place, None).await?;
 
     let (handover, first_unsent) = checkpoint::handover(&agent.journal.working_set());
-    let (files, _) = instructions::find(&settings.home, &settings.workspace);
+    let files = Reading::of_workspace(settings, &agent.policy()).standing();
     let workspace = &agent.services.workspace;
     let shown = files.iter().map(|file| (workspace.show(&file.path), file.text.as_str()));
     let mut briefing = String::new();

@@ -1,14 +1,17 @@
 //! AGENTS.md: the user's, then the project's from its root down to the workspace.
 
+mod admission;
 mod confined;
 mod markdown;
 mod places;
+mod reading;
 mod rule;
 mod scope;
 
 use std::path::{Path, PathBuf};
 
 pub use confined::{any_case, read_confined};
+pub use reading::Reading;
 
 use crate::config::{files, project_root};
 use crate::protocol::Notice;
