@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::item::Item;
 use super::receipt;
-use crate::protocol::{Change, Entry, EntryId, NotRun, Record, TaskPlan, ToolResult};
+use crate::protocol::{
+    Change, Checkpoint, Entry, EntryId, Instructions, NotRun, PruneReason, Record, TaskPlan,
+    ToolResult,
+};
 
 const COMMANDS_KEPT: usize = 5;
 
@@ -26,6 +29,8 @@ pub struct Ledger {
     pub narrative: String,
     /// Those that the model has been given.
     pub memories: Vec<String>,
+    /// Those that the model has in view, as a message or within a checkpoint.
+    pub instructions: BTreeMap<EntryId, Instructions>,
 }
 
 impl Ledger {
@@ -40,7 +45,13 @@ impl Ledger {
                 self.add_changes(id, changes.files.iter());
             }
             Entry::Restore(restore) => self.add_changes(id, restore.files.iter()),
-            Entry::Checkpoint(checkpoint) => self.narrative.clone_from(&checkpoint.narrative),
+            Entry::Instructions(file) => self.add_instructions(id, file),
+            Entry::Prune(prune) if prune.reason == PruneReason::User => {
+                for dropped in &prune.replacements {
+                    self.instructions.remove(&dropped.id);
+                }
+            }
+            Entry::Checkpoint(checkpoint) => self.add_checkpoint(checkpoint),
             Entry::Pin { entry, pinned: false } => _ = self.pins.remove(entry),
             Entry::Pin { pinned: true, .. }
             | Entry::Setup(_)
@@ -64,6 +75,19 @@ impl Ledger {
         if item.pinned {
             self.pins.insert(item.id, (item.label.clone(), item.text().to_owned()));
         }
+    }
+
+    /// They take the place of what the same file said in an earlier turn.
+    fn add_instructions(&mut self, id: EntryId, file: &Instructions) {
+        let prompt = self.prompts.last().map_or(0, |(id, _)| *id);
+        self.instructions.retain(|id, older| *id > prompt || older.path != file.path);
+        self.instructions.insert(id, file.clone());
+    }
+
+    fn add_checkpoint(&mut self, checkpoint: &Checkpoint) {
+        self.narrative.clone_from(&checkpoint.narrative);
+        let stays = |id: &EntryId| *id >= checkpoint.tail || checkpoint.instructions.contains(id);
+        self.instructions.retain(|id, _| stays(id));
     }
 
     fn add_result(&mut self, id: EntryId, result: &ToolResult) {

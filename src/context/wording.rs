@@ -1,6 +1,7 @@
 //! How entries are worded for the model.
 
-use crate::protocol::{EntryId, Hash, Prompt, ToolResult, WhyLeftOut};
+use super::system;
+use crate::protocol::{EntryId, Hash, Instructions, Prompt, ToolResult, WhyLeftOut};
 
 /// The result of a call that was started, and of which no more is known.
 pub const UNKNOWN_EFFECT: &str =
@@ -59,6 +60,12 @@ pub fn left_out(image: &Hash, why: WhyLeftOut) -> String {
         WhyLeftOut::Refused => ": the provider refused it",
     };
     note_text(&format!("Image {} is left out{reason}.", image.short()))
+}
+
+/// The note that gives the model the instructions for some paths.
+pub fn scoped(file: &Instructions) -> String {
+    let marked = system::instructions([(file.path.clone(), file.text.as_str())].into_iter());
+    format!("Follow these for {}:{marked}", file.scope)
 }
 
 /// The note that gives the model its memories.

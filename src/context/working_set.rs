@@ -66,6 +66,7 @@ impl WorkingSet {
             Entry::ToolResult(result) => self.add_result(id, result),
             Entry::Note { text } => self.add_note(id, text),
             Entry::Recalled { memories } => self.add_note(id, &wording::recalled(memories)),
+            Entry::Instructions(file) => self.add_note(id, &wording::scoped(file)),
             Entry::Mode { mode } => self.tell_mode(id, *mode),
             Entry::Control(control) => self.set_control(control),
             Entry::Model(choice) => self.model = Some(choice.clone()),

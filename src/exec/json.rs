@@ -171,6 +171,7 @@ impl JsonPrinter {
                 }
                 self.announce("checkpoint", entry);
             }
+            Entry::Instructions(_) => self.announce("instructions", entry),
             Entry::Recalled { .. } => self.announce("recalled", entry),
             Entry::Setup(_)
             | Entry::User(_)
@@ -215,7 +216,7 @@ impl JsonPrinter {
     fn result(&mut self, result: &ToolResult) {
         match result.not_run {
             Some(NotRun::Unapproved | NotRun::Denied | NotRun::Rejected) => self.refused_calls += 1,
-            Some(NotRun::Interrupted) | None => {}
+            Some(NotRun::Interrupted | NotRun::Deferred) | None => {}
         }
         self.held.push(ExecLine::ToolResult {
             id: result.call.clone(),

@@ -47,6 +47,7 @@ pub enum Entry {
     Recalled {
         memories: Vec<String>,
     },
+    Instructions(Instructions),
     /// Words from elpis to the user.
     Notice(Notice),
     Error(Failure),
@@ -89,6 +90,7 @@ words! {
         ToolResult = "tool_result",
         Note = "note",
         Recalled = "recalled",
+        Instructions = "instructions",
         Notice = "notice",
         Error = "error",
         Control = "control",
@@ -119,6 +121,7 @@ impl Entry {
             Self::ToolResult(_) => EntryKind::ToolResult,
             Self::Note { .. } => EntryKind::Note,
             Self::Recalled { .. } => EntryKind::Recalled,
+            Self::Instructions(_) => EntryKind::Instructions,
             Self::Notice(_) => EntryKind::Notice,
             Self::Error(_) => EntryKind::Error,
             Self::Control(_) => EntryKind::Control,
@@ -151,6 +154,7 @@ impl Entry {
             Self::Verdict(verdict) => Some(verdict.line()),
             Self::Checkpoint(_) => Some(t!("context.checkpoint")),
             Self::Recalled { memories } => Some(t!("memory.used", memories = memories.join(" · "))),
+            Self::Instructions(file) => Some(t!("instructions.added", path = file.path)),
             Self::Model(choice) => {
                 Some(t!("model.switched", model = choice.name, provider = choice.provider))
             }
@@ -181,6 +185,16 @@ pub struct Setup {
     /// The mode that the system prompt speaks of.
     #[serde(default)]
     pub mode: Mode,
+}
+
+/// Instructions for some paths, which the model gets once it has touched one of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instructions {
+    /// Their file.
+    pub path: String,
+    /// The paths for which they hold, in words.
+    pub scope: String,
+    pub text: String,
 }
 
 /// A hosted agent's own record of the conversation.

@@ -101,6 +101,8 @@ pub enum NotRun {
     Unapproved,
     Denied,
     Interrupted,
+    /// The model is to send it again, once it has read the instructions for its paths.
+    Deferred,
 }
 
 impl ToolResult {
@@ -207,6 +209,7 @@ impl ToolResult {
                 NotRun::Unapproved => t!("result.unapproved"),
                 NotRun::Denied => t!("result.denied"),
                 NotRun::Interrupted => t!("result.interrupted"),
+                NotRun::Deferred => t!("result.deferred"),
             });
         }
         if let Some(part) = self.failed_parts.last()

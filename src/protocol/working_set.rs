@@ -65,6 +65,9 @@ pub struct Checkpoint {
     /// The part of the text that a model wrote.
     pub narrative: String,
     pub tail: EntryId,
+    /// The entries of instructions that the text repeats.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<EntryId>,
     /// What writing the narrative took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_by: Option<Reply>,

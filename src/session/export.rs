@@ -62,6 +62,7 @@ fn markdown(entry: &Entry) -> String {
         Entry::Setup(_)
         | Entry::Note { .. }
         | Entry::Recalled { .. }
+        | Entry::Instructions(_)
         | Entry::Control(_)
         | Entry::Mode { .. }
         | Entry::Model(_)

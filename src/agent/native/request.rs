@@ -70,8 +70,10 @@ fn is_empty(reply: &Reply) -> bool {
     reply.stop == Stop::End && reply.calls.is_empty() && reply.text.trim().is_empty()
 }
 
+/// The instructions that results have brought count as part of them.
 fn ends_with_result(set: &WorkingSet) -> bool {
-    set.items.last().is_some_and(|last| matches!(last.message, Message::Tool { .. }))
+    let last = set.items.iter().rfind(|item| !set.ledger.instructions.contains_key(&item.id));
+    last.is_some_and(|last| matches!(last.message, Message::Tool { .. }))
 }
 
 /// Sends the working set, of `sent` tokens. What was streamed before an interrupt or an error is

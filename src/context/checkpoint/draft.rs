@@ -160,12 +160,14 @@ impl Draft {
         page.add_first_and_latest_prompt(self.room.saturating_sub(taken));
         page.add_plan();
         page.add_pins(going);
+        page.add_instructions(tail);
         page.add_other_prompts(&narrative);
         page.add_facts();
         page.add_narrative(&narrative);
 
         let text = page.text(set.mode, set.setup.mode);
-        (Checkpoint { text, narrative, tail, written_by: None }, page.omitted)
+        let instructions = page.instructions;
+        (Checkpoint { text, narrative, tail, instructions, written_by: None }, page.omitted)
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::context::excerpt::within;
 use crate::context::item::Item;
 use crate::context::ledger::Ledger;
-use crate::context::{receipt, system};
+use crate::context::{receipt, system, wording};
 use crate::protocol::{EntryId, Mode};
 use crate::text;
 
@@ -26,6 +26,8 @@ pub struct Page<'a> {
     prompts: Vec<Option<String>>,
     sections: Vec<String>,
     pins: Vec<String>,
+    /// The instructions that it repeats.
+    pub instructions: Vec<EntryId>,
     /// The prompts and pins that did not fit.
     pub omitted: Vec<EntryId>,
 }
@@ -40,6 +42,7 @@ impl<'a> Page<'a> {
             prompts: vec![None; departing],
             sections: Vec::new(),
             pins: Vec::new(),
+            instructions: Vec::new(),
             omitted: Vec::new(),
         }
     }
@@ -78,6 +81,22 @@ impl<'a> Page<'a> {
         }
         for item in going.iter().filter(|item| item.pinned) {
             self.add_pin(item.id, &item.label, item.text());
+        }
+    }
+
+    /// The latest of those before `tail`, as far as they fit whole. The others are sent again
+    /// when one of their paths is next touched.
+    pub fn add_instructions(&mut self, tail: EntryId) {
+        let reserve = self.left / 3;
+        let place = self.sections.len();
+        for (id, file) in self.ledger.instructions.range(..tail).rev() {
+            let section = wording::scoped(file);
+            let size = text::tokens(&section) + 1;
+            if size + reserve <= self.left {
+                self.left -= size;
+                self.sections.insert(place, section);
+                self.instructions.push(*id);
+            }
         }
     }
 
