@@ -3,6 +3,7 @@
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::gate::{self, Decided};
+use super::instructions;
 use super::turn::Turn;
 use crate::config::CheckCommand;
 use crate::policy::Confinement;
@@ -26,8 +27,9 @@ pub async fn execute<'a>(
 pub async fn decide_and_run<'a>(
     turn: &'a Turn<'a>,
     calls: &[Call],
-    prepared: Vec<PreparedCall>,
+    mut prepared: Vec<PreparedCall>,
 ) -> impl Stream<Item = Result<Output>> + use<'a> {
+    instructions::screen(turn, calls, &mut prepared).await;
     let decided = gate::decide(turn, calls, prepared).await;
 
     // A new one, since the user's answers may have changed the policy.

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::budget::{Allowance, Budget};
 use super::conversation::Agent;
+use super::scoped::Scoped;
 use crate::policy::{Access, Policy};
 use crate::protocol::{Failure, FailureKind, Input, Mode, Question, Result};
 use crate::services::Confiner;
@@ -31,6 +32,7 @@ pub struct Turn<'a> {
     pub read_only: bool,
     pub(super) supervisor: &'a dyn Supervisor,
     pub(super) budget: RefCell<Budget>,
+    pub(super) instructions: RefCell<Scoped>,
     /// Why a hook has ended the turn, which takes effect once its step's calls are answered.
     pub(super) halted: RefCell<Option<Failure>>,
 }
@@ -47,6 +49,7 @@ impl<'a> Turn<'a> {
             read_only: false,
             supervisor,
             budget: RefCell::default(),
+            instructions: RefCell::default(),
             halted: RefCell::default(),
         }
     }

@@ -40,7 +40,7 @@ impl Touch {
         }
     }
 
-    pub(super) fn writes(self) -> bool {
+    pub fn writes(self) -> bool {
         match self {
             Self::Create | Self::Edit | Self::Delete | Self::Redirect => true,
             Self::Read | Self::Mention | Self::Enter => false,

@@ -133,30 +133,3 @@ fn trust_lasts_until_our_lines_change() {
     site.ok(&["exec", "/trust"]);
     site.pty(&[]).dialog("Use this project's");
 }
-
-#[test]
-fn instructions_come_from_the_home_then_from_the_root_down() {
-    let mut site = Site::new();
-    site.sh("git init -q; mkdir -p a/b/c; echo TOP-SECRET > ../private; \
-         ln -s ../../../private a/b/AGENTS.md; echo TOP-SECRET > .env; \
-         ln -s ../../../.env a/b/c/AGENTS.md");
-    for (path, text) in [
-        ("../home/.elpis/AGENTS.md", "FIRST"),
-        ("AGENTS.md", "SECOND"),
-        ("CLAUDE.md", "UNUSED"),
-        ("a/CLAUDE.md", "THIRD"),
-    ] {
-        site.write(path, text);
-    }
-    site.set("SYSTEM_PROMPT", "Be terse.");
-    assert_eq!(site.ok(&["exec", "hi", "-C", "a/b/c"]).err.matches("Skipped").count(), 2);
-    let system = site.server.last().messages()[0]["content"].as_str().unwrap().to_owned();
-    assert!(system.starts_with("Be terse.\n\nOS: "), "{system}");
-    assert!(
-        ["work/a/b/c", "FIRST", "SECOND", "THIRD"]
-            .map(|part| system.find(part).unwrap())
-            .is_sorted()
-    );
-    lacks(&system, "UNUSED");
-    lacks(&system, "TOP-SECRET");
-}

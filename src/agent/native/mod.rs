@@ -15,7 +15,7 @@ pub use window::compact;
 
 use super::prompt::log_steering;
 use super::turn::Turn;
-use super::{calls, hooked};
+use super::{calls, hooked, instructions};
 use crate::protocol::{Call, Entry, NotRun, Outcome, Reply, Result, Stop, ToolResult};
 use crate::text::t;
 use crate::tools::{self, Output};
@@ -29,6 +29,7 @@ pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
         };
         journal.append(Entry::Assistant(reply.clone())).await?;
         run_calls(turn, &reply).await?;
+        instructions::append_due(turn).await?;
         if turn.cancel.is_cancelled() {
             return Ok(Outcome::Interrupted);
         }
@@ -98,6 +99,7 @@ fn reason_not_to_run(turn: &Turn, reply: &Reply) -> Option<ToolResult> {
 
 async fn log_result(turn: &Turn<'_>, call: &Call, output: Output) -> Result<()> {
     turn.budget.borrow_mut().count_result(call, &output.result);
+    instructions::note_changes(turn, &output.result);
     turn.agent.journal.append_with(Entry::ToolResult(output.result), output.blobs).await?;
     Ok(())
 }

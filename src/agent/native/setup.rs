@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::agent::instructions;
 use crate::agent::turn::Turn;
 use crate::context::system;
 use crate::mcp::Fitness;
@@ -12,7 +13,7 @@ use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::scripts::{self, ScriptTool};
 use crate::tools::{self, Context, scope};
-use crate::workspace::{instructions, library};
+use crate::workspace::library;
 
 /// How long a run with nobody to type meanwhile waits for its servers.
 const SERVER_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,8 +37,12 @@ impl Head {
     pub async fn gather(turn: &Turn<'_>) -> Result<Self> {
         let context = turn.runner().context;
         let reading = off_thread(move || Self::read(&context));
+        let files = instructions::begin(turn).await;
         wait_for_servers(turn).await;
         let mut head = reading.await;
+        for file in files {
+            head.instructions.push((turn.agent.services.workspace.show(&file.path), file.text));
+        }
         for notice in head.notices.drain(..) {
             turn.ui().notify_once(notice);
         }
@@ -52,10 +57,9 @@ impl Head {
 
     fn read(context: &Context) -> Self {
         let Context { settings, workspace, .. } = context;
-        let (files, mut notices) = instructions::find(&settings.home, &settings.workspace);
         let all_skills = library::skills(settings);
         let scripts = scripts::all(context);
-        notices.extend(all_skills.notices);
+        let mut notices = all_skills.notices;
         notices.extend(scripts.notices);
 
         let mut skills = Vec::new();
@@ -66,9 +70,8 @@ impl Head {
                 skills.push((workspace.show(&skill.path), skill.description()));
             }
         }
-        let instructions = files.into_iter().map(|file| (workspace.show(&file.path), file.text));
         Self {
-            instructions: instructions.collect(),
+            instructions: Vec::new(),
             skills,
             skill_folders,
             scripts: scripts.tools,
@@ -84,6 +87,8 @@ impl Head {
             let note = format!("{} and all in it count as the workspace too.", folder.display());
             journal.note_once(note).await?;
         }
+        // Those for the files that a prompt has attached.
+        instructions::append_due(turn).await?;
         tell_of_commands(turn).await?;
         let mode = turn.mode();
         let server_changes = *turn.agent.services.hub.changes().borrow();
