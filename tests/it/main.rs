@@ -24,6 +24,7 @@ mod hooks_trust;
 mod hosted;
 mod hosted_real;
 mod images;
+mod instructions;
 mod jobs;
 mod limits;
 mod locales;
