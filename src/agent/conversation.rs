@@ -1,7 +1,7 @@
 //! One conversation, and what belongs to it between turns.
 
 use std::cell::{Cell, RefCell};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::controls::Controls;
@@ -60,6 +60,11 @@ impl Agent {
         policy.added_folders = self.controls.added_folders();
         policy.readable.extend_from_slice(&self.skill_folders.borrow());
         policy
+    }
+
+    /// Lets a skill's files be read, before the turn has listed the skills.
+    pub fn add_skill_folder(&self, folder: &Path) {
+        self.skill_folders.borrow_mut().push(folder.to_owned());
     }
 
     /// The window of whoever takes the turns, in tokens.

@@ -20,6 +20,7 @@ mod gate;
 mod hooked;
 mod hooks;
 mod hosted;
+mod inline;
 mod instructions;
 mod learning;
 mod mentions;

@@ -1,40 +1,58 @@
 //! Putting a prompt in the log, with the files that it names and the memories that it needs.
 
 use super::conversation::Agent;
+use super::hooks::session::Admitted;
+use super::inline::{self, Expanded};
 use super::situation::situation;
 use super::turn::Turn;
 use super::{attach, hooks};
 use crate::protocol::{Entry, Event, FailureKind, Input, Notice, Prompt, Result};
 use crate::sys::off_thread;
+use crate::workspace::library::template::Piece;
 
-/// Logs the prompt that starts a turn.
-pub async fn log_prompt(turn: &Turn<'_>, input: Input) -> Result<()> {
-    log_input(turn, input, false).await
+/// Logs the prompt that starts a turn: the one in `pieces`, if there are any, or else what was typed.
+pub async fn log_prompt(turn: &Turn<'_>, mut input: Input, pieces: &[Piece]) -> Result<()> {
+    let admitted = admit(turn, &input.text).await?;
+    if pieces.iter().any(|piece| !matches!(piece, Piece::Text(_))) {
+        return log_with_commands(turn, admitted, input, pieces).await;
+    }
+    if !pieces.is_empty() {
+        input.text = inline::written_text(pieces);
+    }
+    log_input(turn, admitted, input, false).await
 }
 
 /// Logs prompts that came in the middle of the turn.
 pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
     for input in inputs {
-        let typed = input.text.clone();
-        match log_input(turn, input, true).await {
+        match admit(turn, &input.text).await {
             // The turn that it was to steer goes on.
             Err(failure) if failure.kind == FailureKind::Hook => {
-                turn.ui().send(Event::Returned(typed));
+                turn.ui().send(Event::Returned(input.text));
                 turn.ui().notify("hook", failure.message);
             }
-            logged => logged?,
+            admitted => log_input(turn, admitted?, input, true).await?,
         }
     }
     Ok(())
 }
 
-async fn log_input(turn: &Turn<'_>, input: Input, steering: bool) -> Result<()> {
-    let agent = turn.agent;
-    agent.controls.rules.reload()?;
-    let admitted = hooks::session::admit(turn, &input.text).await?;
-    open_log(agent, &input.text).await?;
+/// Lets the hooks see what the user typed, and makes the log ready for it.
+async fn admit<'a>(turn: &Turn<'a>, typed: &str) -> Result<Admitted<'a>> {
+    turn.agent.controls.rules.reload()?;
+    let admitted = hooks::session::admit(turn, typed).await?;
+    open_log(turn.agent, typed).await?;
     turn.supervisor.status_changed();
+    Ok(admitted)
+}
 
+async fn log_input(
+    turn: &Turn<'_>,
+    admitted: Admitted<'_>,
+    input: Input,
+    steering: bool,
+) -> Result<()> {
+    let agent = turn.agent;
     let text = input.text.clone();
     let attached = attach::gather(turn, input).await?;
     let situation = situation(agent).await;
@@ -42,10 +60,39 @@ async fn log_input(turn: &Turn<'_>, input: Input, steering: bool) -> Result<()> 
         Prompt { text: text.clone(), attachments: attached.attachments, steering, situation };
     agent.journal.append_with(Entry::User(prompt), attached.blobs).await?;
     admitted.log().await?;
-    if let Err(failure) = recall_memories(agent, text).await {
+    recall(turn, text).await;
+    Ok(())
+}
+
+/// Logs what was typed before the prompt's commands run, so that what they change belongs to this
+/// turn. The prompt itself follows them.
+async fn log_with_commands(
+    turn: &Turn<'_>,
+    admitted: Admitted<'_>,
+    input: Input,
+    pieces: &[Piece],
+) -> Result<()> {
+    let journal = &turn.agent.journal;
+    let situation = situation(turn.agent).await;
+    let typed = Prompt { text: input.text.clone(), situation, ..Prompt::default() };
+    journal.append(Entry::User(typed)).await?;
+    admitted.log().await?;
+
+    let Expanded { text, outputs } = inline::expand(turn, pieces).await?;
+    // An `@path` in a command's output attaches nothing.
+    let written = inline::written_text(pieces);
+    let attached = attach::gather(turn, Input { text: written.clone(), ..input }).await?;
+    let attachments = [outputs, attached.attachments].concat();
+    let prompt = Prompt { text, attachments, steering: true, ..Prompt::default() };
+    journal.append_with(Entry::User(prompt), attached.blobs).await?;
+    recall(turn, written).await;
+    Ok(())
+}
+
+async fn recall(turn: &Turn<'_>, prompt: String) {
+    if let Err(failure) = recall_memories(turn.agent, prompt).await {
         turn.ui().notify_once(Notice::new("memory", failure.message));
     }
-    Ok(())
 }
 
 /// Makes the log ready for a prompt. A session that is new is named after `topic`.

@@ -7,11 +7,13 @@ use super::verdict::verdict;
 use super::{hooks, hosted, native};
 use crate::protocol::{Checked, Entry, Event, Failure, Input, Outcome, Result, Runtime};
 use crate::sys::LogErr;
+use crate::workspace::library::template::Piece;
 
 /// Logs the prompt, and works on it until there is a last answer, a failure or an interrupt.
-pub async fn take_turn(turn: &Turn<'_>, input: Input) -> Outcome {
+/// If `input` is a slash command, `pieces` are the prompt that it stands for.
+pub async fn take_turn(turn: &Turn<'_>, input: Input, pieces: &[Piece]) -> Outcome {
     let typed = input.text.clone();
-    if let Err(failure) = log_prompt(turn, input).await {
+    if let Err(failure) = log_prompt(turn, input, pieces).await {
         turn.ui().send(Event::Returned(typed));
         turn.ui().send(Event::Error(failure.clone()));
         return Outcome::Failed(failure);

@@ -14,6 +14,7 @@ use crate::journal::Journal;
 use crate::protocol::{Event, Input, Outcome};
 use crate::services::Services;
 use crate::ui::Ui;
+use crate::workspace::library::template::Piece;
 
 /// One front end's session. `/new`, `/resume` and `/fork` give it another agent, and keep the rest.
 pub struct Session {
@@ -50,13 +51,14 @@ impl Session {
         self.in_turn.get()
     }
 
-    /// Has the agent take a turn, during which prompts steer it.
-    pub async fn take_turn(&self, input: Input, read_only: bool) -> Outcome {
+    /// Has the agent take a turn, during which prompts steer it. If `input` is a slash command,
+    /// `pieces` are the prompt that it stands for.
+    pub async fn take_turn(&self, input: Input, pieces: Vec<Piece>, read_only: bool) -> Outcome {
         let agent = self.agent();
         let mut turn = Turn::new(&agent, self.ui.cancel_token(), self);
         turn.read_only = read_only;
         self.in_turn.set(true);
-        let outcome = agent::take_turn(&turn, input).await;
+        let outcome = agent::take_turn(&turn, input, &pieces).await;
         self.in_turn.set(false);
         outcome
     }

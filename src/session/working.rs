@@ -49,7 +49,7 @@ pub fn meaning<'a>(session: &Session, input: &'a Input) -> Meaning<'a> {
 
 /// Returns when the session has closed, and no child of it is left.
 pub async fn run(session: &Rc<Session>) {
-    slash::announce(session);
+    slash::announce_builtins(session);
     session.status_changed();
     if !session.inbox.has_work() {
         session.look_up_models();
@@ -67,11 +67,16 @@ pub async fn run(session: &Rc<Session>) {
     agent.journal.write(|_| ()).await;
 }
 
-/// Servers bring prompts, which are commands too.
+/// Servers bring prompts, which are commands too. With nobody to type, no list is needed.
 async fn keep_commands_fresh(session: &Session) {
     let mut changes = session.services.hub.changes();
-    while changes.changed().await.is_ok() {
-        slash::announce(session);
+    loop {
+        if session.ui.attended {
+            slash::announce(session).await;
+        }
+        if changes.changed().await.is_err() {
+            return;
+        }
     }
 }
 
@@ -124,7 +129,7 @@ async fn perform(session: &Rc<Session>, input: Input) -> Result<Outcome> {
         Meaning::TooLarge => Err(Failure::usage(t!("prompt.too_large"))),
         Meaning::Prompt => {
             session.learner.record(&input.text);
-            Ok(session.take_turn(input, false).await)
+            Ok(session.take_turn(input, Vec::new(), false).await)
         }
         Meaning::Builtin(command, argument) => {
             (command.run)(session, argument).await?;

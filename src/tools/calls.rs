@@ -36,7 +36,7 @@ pub fn list_call(path: &str) -> Call {
     call_of::<ListDir>(&json!({"path": path}))
 }
 
-fn command_call(line: &str) -> Call {
+pub fn command_call(line: &str) -> Call {
     call_of::<RunTerminalCmd>(&json!({"command": line}))
 }
 

@@ -34,7 +34,7 @@ mod tool;
 
 pub use approval::{Approved, Judged, Pending, judge, would_ask};
 pub use builtin::word_for_model;
-pub use calls::{check_call, list_call, read_call, unwrap_call, users_command};
+pub use calls::{check_call, command_call, list_call, read_call, unwrap_call, users_command};
 pub use commands::command::Command;
 pub use commands::jobs::Jobs;
 pub use commands::scope;

@@ -59,14 +59,14 @@ impl Head {
         let Context { settings, workspace, .. } = context;
         let all_skills = library::skills(settings);
         let scripts = scripts::all(context);
-        let mut notices = all_skills.notices;
+        let mut notices = all_skills.notices();
         notices.extend(scripts.notices);
 
         let mut skills = Vec::new();
         let mut skill_folders = Vec::new();
         for skill in &all_skills.documents {
-            skill_folders.extend(skill.path.parent().map(PathBuf::from));
-            if !skill.is_on("disable-model-invocation") {
+            skill_folders.extend(skill.skill_folder().map(PathBuf::from));
+            if skill.is_for_model() {
                 skills.push((workspace.show(&skill.path), skill.description()));
             }
         }

@@ -1,8 +1,9 @@
 //! Slash commands. They live here so that every front end has the same ones.
 //!
 //! `table` lists the built-in commands, each of which is an async function in one of the other
-//! files. `custom` has the commands that stand for a prompt.
+//! files. `custom` runs the commands that stand for a prompt, and the `catalog` lists their files.
 
+mod catalog;
 mod context;
 mod custom;
 mod hooks;
@@ -22,4 +23,4 @@ mod usage;
 
 pub use custom::run as run_custom;
 pub use parse::split;
-pub use table::{Builtin, Timing, announce, find};
+pub use table::{Builtin, Timing, announce, announce_builtins, find};

@@ -7,7 +7,7 @@ use crate::text::t;
 pub fn split(text: &str) -> Option<(&str, &str)> {
     let line = text.strip_prefix('/')?;
     let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    if name.is_empty() || !name.chars().all(is_in_name) {
+    if name.is_empty() || !name.chars().all(is_in_file_name) {
         return None;
     }
     Some((name, argument.trim()))
@@ -15,6 +15,11 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
 
 pub fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || "-_:".contains(c)
+}
+
+/// A command that is named after a file may have more in its name: `/next.js`, `/c++`.
+pub fn is_in_file_name(c: char) -> bool {
+    is_in_name(c) || ".+".contains(c)
 }
 
 /// The argument's words as a shell would split them, unless an apostrophe is left open.

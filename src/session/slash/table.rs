@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 
+use super::catalog::Catalog;
 use super::{
-    context, custom, hooks, jobs, knowledge, model, network, safety, servers, sessions, undo,
-    until, usage,
+    context, hooks, jobs, knowledge, model, network, safety, server_prompts, servers, sessions,
+    undo, until, usage,
 };
 use crate::protocol::{Event, Result, SlashCommand};
 use crate::session::state::Session;
+use crate::sys::off_thread;
 use crate::text::{self, t};
 
 /// A built-in command. Its description is `command.NAME` in the locales.
@@ -81,27 +83,45 @@ pub fn find(session: &Session, name: &str) -> Option<&'static Builtin> {
     builtins(session).find(|command| command.name == name)
 }
 
+/// Reads the files of commands and skills, and tells the user of those that are broken.
+pub async fn read_catalog(session: &Session) -> Catalog {
+    let settings = session.services.settings.clone();
+    let taken: Vec<&str> = builtins(session).map(|command| command.name).collect();
+    let mut catalog = off_thread(move || Catalog::read(&settings, &taken)).await;
+    for notice in catalog.notices.drain(..) {
+        session.ui.notify_once(notice);
+    }
+    catalog
+}
+
 /// Every command. Of two with one name, the first stands.
-fn list(session: &Session) -> Vec<SlashCommand> {
+fn list(session: &Session, catalog: &Catalog) -> Vec<SlashCommand> {
     let mut commands = Vec::new();
     for Builtin { name, .. } in builtins(session) {
         let description = t!(&format!("command.{name}"));
         commands.push(SlashCommand { name: (*name).to_owned(), description });
     }
-    commands.extend(custom::list(&session.services));
+    commands.extend(catalog.list());
+    commands.extend(server_prompts::list(&session.services.hub));
     let mut names = HashSet::new();
     commands.retain(|command| names.insert(command.name.clone()));
     commands
 }
 
 /// Tells the front end which commands there are.
-pub fn announce(session: &Session) {
-    session.ui.send(Event::Commands(list(session)));
+pub async fn announce(session: &Session) {
+    let catalog = read_catalog(session).await;
+    session.ui.send(Event::Commands(list(session, &catalog)));
+}
+
+/// Tells it of those that come with elpis, for the time until the files have been read.
+pub fn announce_builtins(session: &Session) {
+    session.ui.send(Event::Commands(list(session, &Catalog::bundled())));
 }
 
 async fn help(session: &Session, _: &str) -> Result<()> {
     let mut lines = Vec::new();
-    for command in list(session) {
+    for command in list(session, &read_catalog(session).await) {
         lines.push(format!("/{:<12} {}", command.name, text::clip(&command.description, 64)));
     }
     lines.push(t!("slash.help_more"));
@@ -112,6 +132,6 @@ async fn help(session: &Session, _: &str) -> Result<()> {
 /// The commands' descriptions change with the language.
 async fn language(session: &Session, wanted: &str) -> Result<()> {
     sessions::set_language(session, wanted)?;
-    announce(session);
+    announce(session).await;
     Ok(())
 }
