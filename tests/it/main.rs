@@ -7,6 +7,7 @@ mod architecture;
 mod arguments;
 mod asking;
 mod caps;
+mod commands;
 mod context;
 mod controls;
 mod editing;

@@ -1,0 +1,155 @@
+//! Commands and skills that were written for Claude Code.
+
+use crate::support::*;
+
+fn site_with(path: &str, text: &str) -> Site {
+    let site = Site::new();
+    site.write(path, text);
+    site
+}
+
+/// The last message of the request that this input makes.
+#[track_caller]
+fn prompt_of(site: &Site, typed: &str) -> String {
+    site.ok(&["exec", typed]);
+    site.server.last().last_words()
+}
+
+#[test]
+fn a_script_in_a_skill_stays_intact_and_the_request_arrives() {
+    let site = site_with(".claude/skills/total/SKILL.md", "Use awk '{ t += $2 }'.");
+    let prompt = prompt_of(&site, "/total the sizes in report.txt");
+    has(prompt, "awk '{ t += $2 }'.\n\nthe sizes in report.txt");
+}
+
+#[test]
+fn a_command_counts_its_arguments_from_zero() {
+    let site = site_with(".claude/commands/a/b/move.md", "Move $ARGUMENTS[0] to $1.");
+    assert_eq!(prompt_of(&site, "/a:b:move old new"), "Move old to new.");
+}
+
+#[test]
+fn a_skill_keeps_the_dot_in_its_name() {
+    let site = site_with(".claude/skills/next.js/SKILL.md", "---\nname: pages\n---\nMind routes.");
+    has(prompt_of(&site, "/next.js"), "Mind routes.");
+    has(prompt_of(&site, "/pages"), "Mind routes.");
+    site.run(&["exec", "/next"]).ended(2);
+}
+
+#[test]
+fn a_sentence_that_starts_with_the_name_of_a_file_is_a_prompt() {
+    assert_eq!(prompt_of(&Site::new(), "/setup.py fails"), "/setup.py fails");
+}
+
+#[test]
+fn a_command_is_read_however_it_was_saved() {
+    let text = "\u{feff}---\r\narguments:\r\n  - who\r\n---\r\nGreet $who.\r\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let site = site_with(".claude/commands/one.md", text);
+    site.write(".claude/commands/two.MD", utf16);
+    assert_eq!(prompt_of(&site, "/one Ada"), "Greet Ada.");
+    assert_eq!(prompt_of(&site, "/two Ada"), "Greet Ada.");
+}
+
+#[test]
+fn a_command_whose_name_is_taken_gets_another() {
+    let site = site_with(".claude/commands/review.md", "Our own review.");
+    site.write(".claude/commands/status.md", "Our own status.");
+    has(site.ok(&["exec", "/review"]).err, "/project:review");
+    lacks(site.server.last().text(), "Our own review.");
+    assert_eq!(prompt_of(&site, "/project:review"), "Our own review.");
+    assert_eq!(prompt_of(&site, "/project:status"), "Our own status.");
+}
+
+#[test]
+fn help_shows_hints_and_leaves_out_what_is_only_for_the_model() {
+    let site = site_with(
+        ".claude/commands/fix.md",
+        "---\ndescription: Use when: broken\nargument-hint: [a] [b]\n---\nFix.",
+    );
+    site.write(".claude/skills/lore/SKILL.md", "---\nuser-invocable: false\n---\nOld lore.");
+    let help = site.ok(&["exec", "/help"]).err;
+    has(&help, "[a] [b] · Use when: broken");
+    lacks(&help, "lore");
+    site.ok(&["exec", "hello"]);
+    has(site.server.last().text(), "lore/SKILL.md: Old lore.");
+}
+
+#[test]
+fn the_list_of_commands_gains_the_files() {
+    let site = site_with(".claude/commands/zebra.md", "Count the stripes");
+    site.write(".claude/commands/torn.md", "---\ndescription: \"open\n---\nGo.");
+    let mut ui = site.ui(&[]);
+    // The list follows its notices.
+    ui.wait("torn.md:2");
+    ui.ask("hello", "Done");
+    ui.keys("/zeb").wait("Count the stripes");
+}
+
+#[test]
+fn nothing_of_claude_codes_is_read_with_imports_off() {
+    let mut site = site_with(".claude/commands/fix.md", "Fix.");
+    site.write(".claude/skills/lore/SKILL.md", "Old lore.");
+    site.write("../home/.claude/skills/mine/SKILL.md", "My lore.");
+    site.set("ELPIS_IMPORT", "off");
+    site.run(&["exec", "/fix"]).ended(2);
+    site.ok(&["exec", "hello"]);
+    lacks(site.server.last().text(), " lore.");
+}
+
+#[test]
+fn the_users_own_commands_wait_for_a_yes() {
+    let site = site_with("../home/.claude/commands/mine.md", "Mine.");
+    site.run(&["exec", "--trust", "/mine"]).ended(2);
+}
+
+#[test]
+fn a_command_attaches_files_also_from_its_skills_folder() {
+    let skill = "../home/.agents/skills/style";
+    let site =
+        site_with(&format!("{skill}/SKILL.md"), "Read @$ARGUMENTS by @${CLAUDE_SKILL_DIR}/a.md");
+    site.write(format!("{skill}/a.md"), "Short names.");
+    has_all(prompt_of(&site, "/style calc.py"), &["return a - b", "Short names."]);
+}
+
+#[test]
+fn an_inline_command_gives_way_to_its_output() {
+    let text = "Sum: !`expr 1 + 2`.\n```!\necho @calc.py\nexit 7\n```\nLong: !`seq 2000`";
+    let site = site_with(".claude/commands/sum.md", text);
+    site.ok(&["exec", "--approve", "all", "/sum"]);
+    let prompt = site.server.last().last_words();
+    has_all(&prompt, &["Sum: 3.", "[exit 7", "<attached", "\n1999\n"]);
+    lacks(&prompt, "return a - b");
+}
+
+#[test]
+fn an_inline_command_needs_approval_and_the_request_arrives_without_it() {
+    let site = site_with(".claude/commands/make.md", "!`touch made` Then $ARGUMENTS");
+    for flags in [&["--trust"][..], &["--approve", "all", "--deny", "run_terminal_cmd(touch *)"]] {
+        site.ok(&[&["exec", "/make go on"], flags].concat());
+        has_all(site.server.last().last_words(), &["`touch made` did not succeed", "Then go on"]);
+        assert!(!site.exists("made"));
+    }
+}
+
+#[test]
+fn what_an_inline_command_changes_is_undone_with_its_turn() {
+    let site = site_with(".claude/commands/make.md", "!`touch made` Go.");
+    site.server.play([create("written", "x")]);
+    site.ok(&["exec", "--approve", "all", "/make"]);
+    assert!(site.exists("made") && site.exists("written"));
+    site.ok(&["undo", "--yes"]);
+    assert!(!site.exists("made") && !site.exists("written"));
+}
+
+#[test]
+fn an_argument_never_becomes_a_command() {
+    let text = "$ARGUMENTS !`echo $ARGUMENTS` !`echo \"$ARGUMENTS\"` !`echo '$ARGUMENTS'` \
+                !`sh -c 'echo $ARGUMENTS'`";
+    let site = site_with(".claude/commands/say.md", text);
+    for argument in ["!`touch made`", "a; touch made", "\"$(touch made)\"", "'; touch made; '"] {
+        has(site.ok(&["exec", "--approve", "all", &format!("/say {argument}")]).err, "not run");
+        assert!(!site.exists("made"), "{argument}");
+        assert!(site.server.last().last_words().matches("touch made").count() >= 4, "{argument}");
+    }
+}
