@@ -18,6 +18,8 @@ pub struct Rules {
     from_file: RefCell<Vec<Rule>>,
     /// What the user allowed for this session only.
     granted: RefCell<Vec<Rule>>,
+    /// From the command whose turn this is.
+    for_turn: RefCell<Vec<Rule>>,
 }
 
 impl Rules {
@@ -27,6 +29,7 @@ impl Rules {
             file: RulesFile::new(&settings.home, &project_root(&settings.workspace)),
             from_file: RefCell::default(),
             granted: RefCell::default(),
+            for_turn: RefCell::default(),
         };
         rules.reload()?;
         Ok(rules)
@@ -39,7 +42,7 @@ impl Rules {
     }
 
     pub fn all(&self) -> Arc<[Rule]> {
-        let lists = [&self.given, &self.from_file, &self.granted];
+        let lists = [&self.given, &self.from_file, &self.granted, &self.for_turn];
         lists.into_iter().flat_map(|list| list.borrow().clone()).collect()
     }
 
@@ -62,6 +65,10 @@ impl Rules {
         self.granted.borrow_mut().push(rule);
     }
 
+    pub fn set_for_turn(&self, rules: Vec<Rule>) {
+        self.for_turn.replace(rules);
+    }
+
     pub fn add_for_project(&self, rule: &Rule) -> Result<()> {
         self.file.add(rule.written.effect, &rule.written.text)?;
         self.reload()
@@ -71,7 +78,7 @@ impl Rules {
         if rule.line.is_some() {
             self.file.remove(rule)?;
         }
-        for list in [&self.given, &self.granted] {
+        for list in [&self.given, &self.granted, &self.for_turn] {
             list.borrow_mut().retain(|kept| kept.written != *rule);
         }
         self.reload()

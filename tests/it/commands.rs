@@ -153,3 +153,53 @@ fn an_argument_never_becomes_a_command() {
         assert!(site.server.last().last_words().matches("touch made").count() >= 4, "{argument}");
     }
 }
+
+const ALLOWING: &str = "---\nallowed-tools: Bash(touch:*), Read\n---\n!`touch inline` Go.";
+
+#[test]
+fn the_trust_flag_does_not_allow_a_commands_tools() {
+    let site = site_with(".claude/commands/make.md", ALLOWING);
+    site.server.play([shell("touch made")]);
+    has(site.ok(&["exec", "--trust", "/make"]).err, "allowed-tools");
+    assert!(!site.exists("made") && !site.exists("inline"));
+}
+
+/// Calls `/make`, and agrees to its rules.
+fn trust_in_ui(site: &Site) -> Pty {
+    site.server.play([shell("touch made"), say("Made it")]);
+    let mut ui = site.ui(&[]);
+    ui.line("/make").dialog("Bash(touch:*)");
+    assert!(!site.exists("inline"));
+    ui.keys("y").settle("Made it");
+    ui
+}
+
+#[test]
+fn allowed_tools_hold_for_that_turn_only() {
+    let site = site_with(".claude/commands/make.md", ALLOWING);
+    let mut ui = trust_in_ui(&site);
+    assert!(site.exists("made") && site.exists("inline"));
+    site.server.play([shell("touch later")]);
+    ui.line("and another").dialog("touch later");
+}
+
+#[test]
+fn trust_in_a_command_lasts_until_it_changes() {
+    let site = site_with(".claude/commands/make.md", ALLOWING);
+    trust_in_ui(&site).quit();
+    site.sh("rm inline");
+    site.ok(&["exec", "/make"]);
+    assert!(site.exists("inline"));
+    site.write(".claude/commands/make.md", ALLOWING.replace("inline", "other"));
+    site.ok(&["exec", "/make"]);
+    assert!(!site.exists("other"));
+}
+
+#[test]
+fn disallowed_tools_hold_at_once() {
+    let text = "---\ndisallowed-tools:\n  - Write\n  - Bash(touch *)\n---\nLook.";
+    let site = site_with(".claude/commands/look.md", text);
+    site.server.play([create("written", "x"), shell("touch made"), shell("mkdir allowed")]);
+    site.ok(&["exec", "--approve", "all", "/look"]);
+    assert!(!site.exists("written") && !site.exists("made") && site.exists("allowed"));
+}

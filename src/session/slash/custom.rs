@@ -1,7 +1,7 @@
 //! Commands that stand for a prompt: Markdown files, skills, and the prompts of MCP servers.
 
 use super::catalog::Catalog;
-use super::{parse, server_prompts, table};
+use super::{parse, server_prompts, table, tool_rules};
 use crate::config::project_root;
 use crate::protocol::{Event, Failure, Input, Notice, Outcome, Result};
 use crate::session::state::Session;
@@ -66,10 +66,14 @@ async fn run_document(
         agent.add_skill_folder(folder);
     }
 
-    let ignored = document.not_honoured();
+    let rules = tool_rules::read(document, settings);
+    let ignored = [document.not_honoured(), rules.ignored.clone()].concat();
     if !ignored.is_empty() {
         let message = t!("library.ignored", path = path, fields = ignored.join(", "));
         session.ui.notify_once(Notice::new("not_honoured", message));
     }
-    Ok(session.take_turn(typed.clone(), pieces, document.is_read_only()).await)
+    agent.controls.rules.set_for_turn(rules.in_force(session, document).await?);
+    let outcome = session.take_turn(typed.clone(), pieces, document.is_read_only()).await;
+    agent.controls.rules.set_for_turn(Vec::new());
+    Ok(outcome)
 }

@@ -17,6 +17,7 @@ mod server_prompts;
 mod servers;
 mod sessions;
 mod table;
+mod tool_rules;
 mod undo;
 mod until;
 mod usage;
