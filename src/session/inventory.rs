@@ -1,6 +1,7 @@
 //! The files that shape a session, whichever agent they were written for.
 
 use crate::agent::Rules;
+use super::slash;
 use crate::config::{Found, Settings};
 use crate::hooks;
 use crate::services::base_policy;
@@ -10,6 +11,7 @@ use crate::workspace::instructions::Reading;
 pub fn survey(settings: &Settings) -> Vec<Found> {
     let mut found = Vec::new();
     found.extend(instructions(settings));
+    found.extend(slash::survey(settings));
     found.extend(hooks::survey(settings));
     found.extend(crate::mcp::config::survey(settings));
     found

@@ -113,6 +113,30 @@ fn a_command_attaches_files_also_from_its_skills_folder() {
 }
 
 #[test]
+fn a_broken_file_names_its_line_and_the_rest_still_load() {
+    let site = site_with(".claude/commands/torn.md", "---\nname: x\narguments: [a, b\n---\nGo.");
+    site.write(".claude/commands/binary.md", b"\0\xff\0\0\x01\xfe\0");
+    site.write(".claude/commands/whole.md", "Whole.");
+    site.sh("ln -s . .claude/commands/again");
+    has_all(site.ok(&["exec", "/whole"]).err, &["torn.md:3: arguments", "binary.md"]);
+    assert_eq!(site.server.last().last_words(), "Whole.");
+    has_all(site.run(&["doctor"]).out, &["torn.md:3: arguments", "binary.md"]);
+}
+
+#[test]
+fn what_is_not_honoured_is_named() {
+    let site = site_with(
+        ".claude/skills/deep/SKILL.md",
+        "---\nlicense: MIT\ncontext: fork\nhooks:\n  Stop: []\nallowed-tools: Teleport\n---\nGo.",
+    );
+    site.write(".claude/agents/critic.md", "---\nname: critic\n---\nFind fault.");
+    site.write(".codex/agents/scout.toml", "name = 'scout'");
+    let named = ": context, hooks, allowed-tools: Teleport";
+    has(site.ok(&["exec", "/deep"]).err, named);
+    has_all(site.run(&["doctor"]).out, &[named, "critic.md", "scout.toml", "no subagents"]);
+}
+
+#[test]
 fn an_inline_command_gives_way_to_its_output() {
     let text = "Sum: !`expr 1 + 2`.\n```!\necho @calc.py\nexit 7\n```\nLong: !`seq 2000`";
     let site = site_with(".claude/commands/sum.md", text);

@@ -16,6 +16,7 @@ mod safety;
 mod server_prompts;
 mod servers;
 mod sessions;
+mod survey;
 mod table;
 mod tool_rules;
 mod undo;
@@ -24,4 +25,5 @@ mod usage;
 
 pub use custom::run as run_custom;
 pub use parse::split;
+pub use survey::survey;
 pub use table::{Builtin, Timing, announce, announce_builtins, find};

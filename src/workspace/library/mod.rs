@@ -204,3 +204,25 @@ pub fn commands(settings: &Settings) -> Documents {
     }
     found
 }
+
+/// The files that define other agents' subagents.
+pub fn agent_files(settings: &Settings) -> Vec<PathBuf> {
+    let imports = &settings.imports;
+    if !imports.is_on {
+        return Vec::new();
+    }
+    let project = project_root(&settings.workspace);
+    let mut found = Vec::new();
+    for (name, own, extension) in
+        [(".claude", &imports.claude, "md"), (".codex", &imports.codex, "toml")]
+    {
+        for folder in [project.join(name)].iter().chain(own) {
+            for path in entries(&folder.join("agents")) {
+                if path.extension().is_some_and(|it| it == extension) && !found.contains(&path) {
+                    found.push(path);
+                }
+            }
+        }
+    }
+    found
+}
