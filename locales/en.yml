@@ -436,6 +436,7 @@ language.chosen: "The interface is in English now. LANG=en in your settings keep
 library.displaced: "The name /%{name} was taken, so %{path} is /%{other}."
 library.ignored: "Not honoured in %{path}: %{fields}"
 library.no_subagents: "the whole file, since elpis has no subagents"
+library.skills_cut: "The descriptions of %{count} of %{all} skills are cut to fit the window. The model can still read each skill, and /NAME uses one."
 library.too_many: "Only the first %{most} files in %{path} are read."
 library.unquotable: "`%{command}` was not run, since the shell could take an argument for code there. Give only plain words."
 login.bad_identity: "its ID token does not hold. Check this machine's clock, and try again."

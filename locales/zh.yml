@@ -436,6 +436,7 @@ language.chosen: "界面已切换为中文。在设置中写入 LANG=zh 可长�
 library.displaced: "名称 /%{name} 已被占用，因此 %{path} 对应 /%{other}。"
 library.ignored: "%{path} 中未采用：%{fields}"
 library.no_subagents: "整个文件，因为 elpis 没有子代理"
+library.skills_cut: "为适应窗口，%{all} 个技能中有 %{count} 个的描述被截短。模型仍可读取每个技能，/NAME 可直接使用。"
 library.too_many: "只读取 %{path} 中的前 %{most} 个文件。"
 library.unquotable: "未运行 `%{command}`，因为 shell 可能把其中的参数当作代码。请只使用普通的词。"
 login.bad_identity: "其 ID 令牌无效。请检查本机时钟后重试。"

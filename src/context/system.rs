@@ -68,17 +68,38 @@ pub fn mode(mode: Mode) -> &'static str {
     }
 }
 
-/// Each skill's path and description. Together they take at most a fortieth of the window.
+/// Each skill's path and description. A description that is too long for the window is cut.
 pub fn skills(skills: &[(String, String)], window: u64) -> String {
     if skills.is_empty() {
         return String::new();
     }
-    let bytes_each = (window as usize / 10).min(12_000) / skills.len();
     let mut list =
-        "\n\nSkills. When one fits the task, read its file first and follow it:".to_owned();
+        "\n\nSkills. When one fits the task, read its file first and follow it.".to_owned();
+    let room = room_for_descriptions(skills, window);
+    if room.is_some() {
+        list += " Descriptions that end in … are cut: if one may fit, its file has the rest.";
+    }
     for (path, description) in skills {
-        let description = text::clip(description, bytes_each.saturating_sub(path.len()));
-        list += &format!("\n- {path}: {description}");
+        let kept = text::head(description, room.unwrap_or(usize::MAX));
+        let mark = if kept.len() < description.len() { "…" } else { "" };
+        list += &format!("\n- {path}: {kept}{mark}");
     }
     list
+}
+
+/// The bytes that one description may have, for the list to take a fortieth of the window. What a
+/// short one leaves goes to the others. `None` if they all fit.
+pub fn room_for_descriptions(skills: &[(String, String)], window: u64) -> Option<usize> {
+    let paths: usize = skills.iter().map(|(path, _)| path.len()).sum();
+    let mut left = (window as usize / 10).min(12_000).saturating_sub(paths);
+    let mut lengths: Vec<usize> = skills.iter().map(|(_, description)| description.len()).collect();
+    lengths.sort_unstable();
+    for (done, length) in lengths.into_iter().enumerate() {
+        let share = left / (skills.len() - done);
+        if length > share {
+            return Some(share);
+        }
+        left -= length;
+    }
+    None
 }

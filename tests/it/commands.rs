@@ -113,6 +113,24 @@ fn a_command_attaches_files_also_from_its_skills_folder() {
 }
 
 #[test]
+fn skills_that_outgrow_a_small_window_are_said_to_be_cut() {
+    let mut site = site_with(".claude/skills/short/SKILL.md", "---\ndescription: Brief.\n---");
+    for number in 0..24 {
+        let text = format!("---\ndescription: Task {number}. {}\n---", "More words. ".repeat(30));
+        site.write(format!(".claude/skills/s{number}/SKILL.md"), text);
+    }
+    site.set("CHAT_CONTEXT_WINDOW", "32768");
+    has(site.ok(&["exec", "hello"]).err, "24 of 25 skills are cut");
+    let request = site.server.last().text();
+    has_all(&request, &["its file has the rest", r"short/SKILL.md: Brief."]);
+    for number in 0..24 {
+        has(&request, &format!("s{number}/SKILL.md: Task {number}. More"));
+    }
+    site.set("CHAT_CONTEXT_WINDOW", "200000");
+    lacks(site.ok(&["exec", "hello"]).err, "are cut");
+}
+
+#[test]
 fn a_broken_file_names_its_line_and_the_rest_still_load() {
     let site = site_with(".claude/commands/torn.md", "---\nname: x\narguments: [a, b\n---\nGo.");
     site.write(".claude/commands/binary.md", b"\0\xff\0\0\x01\xfe\0");

@@ -96,6 +96,7 @@ impl Head {
         if self.made_for.replace(now) == Some(now) {
             return Ok(());
         }
+        self.report_cut_skills(turn);
         let runner = turn.runner();
         let mut logged = journal.working_set().setup.clone();
         logged.tools.retain(|tool| !tool.name.starts_with(MCP_PREFIX));
@@ -116,6 +117,15 @@ impl Head {
             journal.note_once(note).await?;
         }
         tools::note_instructions(&runner).await
+    }
+
+    fn report_cut_skills(&self, turn: &Turn) {
+        let Some(room) = system::room_for_descriptions(&self.skills, turn.agent.window()) else {
+            return;
+        };
+        let count = self.skills.iter().filter(|(_, description)| description.len() > room).count();
+        let message = t!("library.skills_cut", count = count, all = self.skills.len());
+        turn.ui().notify_once(Notice::new("skills_cut", message));
     }
 
     fn without_servers(&self, turn: &Turn, mode: Mode) -> Setup {
