@@ -1,7 +1,7 @@
 //! The files that shape a session, whichever agent they were written for.
 
-use crate::agent::Rules;
 use super::slash;
+use crate::agent::Rules;
 use crate::config::{Found, Settings};
 use crate::hooks;
 use crate::services::base_policy;

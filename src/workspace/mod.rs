@@ -10,7 +10,6 @@
 mod access;
 pub mod diff;
 pub mod edit;
-#[allow(dead_code, reason = "its readers come next")]
 pub mod front_matter;
 pub mod git;
 pub mod instructions;
