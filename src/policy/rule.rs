@@ -147,7 +147,10 @@ impl Rule {
 
     pub fn names(&self, tool: &str) -> bool {
         let tool = tool.to_ascii_lowercase();
-        self.tools.iter().any(|named| named.matches(&tool))
+        let restricts = self.written.effect != Effect::Allow;
+        let fits =
+            |named: &Wildcard| named.matches(&tool) || (restricts && was_named(&tool, named));
+        self.tools.iter().any(fits)
     }
 
     /// Whether its pattern is itself the name of a secret file.
@@ -310,6 +313,14 @@ impl Rule {
         }
         Some(format!("{tool}({})", globset::escape(path)))
     }
+}
+
+/// Whether an MCP tool had this name before it was cut, or given a hash to keep it apart.
+fn was_named(tool: &str, named: &Wildcard) -> bool {
+    let Some((start, hash)) = tool.rsplit_once('_') else { return false };
+    let is_hash = hash.len() == 6 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_cut = tool.len() == 64 && named.0[0].starts_with(start);
+    tool.starts_with(MCP_PREFIX) && is_hash && (is_cut || named.matches(start))
 }
 
 /// A rule's tool, and its pattern if it has one. `None` if the text is not shaped like a rule.

@@ -237,6 +237,7 @@ mod tests {
 
     #[test]
     fn a_deny_rule_covers_all_that_it_does_in_claude_code() {
+        let long = "x".repeat(70);
         for (text, call, is_denied) in [
             ("Bash", "make", true),
             ("*", "mcp__db__query", true),
@@ -266,6 +267,9 @@ mod tests {
             ("Write(docs/**)", "create docs/a", true),
             ("mcp__db", "mcp__db__query", true),
             ("mcp__db", "mcp__dbx__query", false),
+            ("mcp__my_db__drop", "mcp__my_db__drop_0a1b2c", true),
+            ("mcp__db__drop", "mcp__db__drop_cache", false),
+            (&format!("mcp__db__{long}"), &format!("mcp__db__{}_0a1b2c", &long[..48]), true),
         ] {
             let verdict = verdict(Effect::Deny, text, call);
             assert_eq!(verdict == Verdict::Deny(text.to_owned()), is_denied, "{text}: {call}");
