@@ -11,6 +11,7 @@
 mod attach;
 mod budget;
 mod calls;
+mod claude_settings;
 mod controls;
 mod conversation;
 mod demands;
@@ -34,6 +35,7 @@ mod situation;
 mod turn;
 mod verdict;
 
+pub use claude_settings::ClaudeSettings;
 pub use controls::Controls;
 pub use conversation::Agent;
 pub use direct::run_users_command;

@@ -1,11 +1,14 @@
-//! The rules in force: from the settings, the user's file, and this session's answers.
+//! The rules in force: from the settings, the user's file, Claude Code's files, and this session's
+//! answers.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use super::claude_settings::ClaudeSettings;
 use crate::config::{RuleLine, RulesFile, Settings, project_root};
 use crate::policy::Rule;
-use crate::protocol::{Effect, Result};
+use crate::protocol::{Effect, Failure, Result};
+use crate::text::t;
 use crate::tools::parse_rule;
 
 /// A session's rules, by where they come from.
@@ -16,6 +19,8 @@ pub struct Rules {
     pub file: RulesFile,
     /// As the file was last read.
     from_file: RefCell<Vec<Rule>>,
+    /// From Claude Code's files as they were at the start, so that no command can drop one.
+    imported: Vec<Rule>,
     /// What the user allowed for this session only.
     granted: RefCell<Vec<Rule>>,
     /// From the command whose turn this is.
@@ -24,7 +29,9 @@ pub struct Rules {
 
 impl Rules {
     pub fn load(settings: &Settings) -> Result<Self> {
+        let files = ClaudeSettings::load(settings);
         let rules = Self {
+            imported: files.iter().flat_map(|file| file.rules_in_force(settings)).collect(),
             given: RefCell::new(parse_all(settings.rules.clone())?),
             file: RulesFile::new(&settings.home, &project_root(&settings.workspace)),
             from_file: RefCell::default(),
@@ -43,7 +50,8 @@ impl Rules {
 
     pub fn all(&self) -> Arc<[Rule]> {
         let lists = [&self.given, &self.from_file, &self.granted, &self.for_turn];
-        lists.into_iter().flat_map(|list| list.borrow().clone()).collect()
+        let own = lists.into_iter().flat_map(|list| list.borrow().clone());
+        own.chain(self.imported.iter().cloned()).collect()
     }
 
     pub(super) fn approve_commands(&self) -> bool {
@@ -75,6 +83,9 @@ impl Rules {
     }
 
     pub fn remove(&self, rule: &RuleLine) -> Result<()> {
+        if self.imported.iter().any(|imported| imported.written == *rule) {
+            return Err(Failure::usage(t!("rules.imported", path = rule.source)));
+        }
         if rule.line.is_some() {
             self.file.remove(rule)?;
         }

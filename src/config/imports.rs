@@ -15,6 +15,8 @@ pub struct Imports {
     pub claude: Option<PathBuf>,
     /// The same for `~/.codex`.
     pub codex: Option<PathBuf>,
+    /// The trusted `env` of Claude Code's settings, once a session has asked about it.
+    pub variables: Vec<(String, String)>,
 }
 
 impl Imports {
@@ -36,6 +38,7 @@ impl Imports {
             is_on: true,
             claude: folder("CLAUDE_CONFIG_DIR", ".claude"),
             codex: folder("CODEX_HOME", ".codex"),
+            variables: Vec::new(),
         }
     }
 

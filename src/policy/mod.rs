@@ -26,6 +26,7 @@ mod shell;
 mod suggest;
 #[cfg(test)]
 mod tests;
+mod variables;
 mod verdict;
 mod wildcard;
 mod withheld;
@@ -38,4 +39,5 @@ pub use permissions::{Confinement, Policy};
 pub use rule::{Rule, Subject};
 pub use secret::is_secret;
 pub use shell::{Script, syntax_tree};
+pub use variables::is_reserved_variable;
 pub use verdict::{Verdict, Why};

@@ -1,8 +1,8 @@
 //! The files that shape a session, whichever agent they were written for.
 
 use super::slash;
-use crate::agent::Rules;
-use crate::config::{Found, Settings};
+use crate::agent::{ClaudeSettings, Rules};
+use crate::config::{Found, Settings, survey_unread};
 use crate::hooks;
 use crate::services::base_policy;
 use crate::workspace::instructions::Reading;
@@ -12,6 +12,8 @@ pub fn survey(settings: &Settings) -> Vec<Found> {
     let mut found = Vec::new();
     found.extend(instructions(settings));
     found.extend(slash::survey(settings));
+    found.extend(ClaudeSettings::survey(settings));
+    found.extend(survey_unread(settings));
     found.extend(hooks::survey(settings));
     found.extend(crate::mcp::config::survey(settings));
     found

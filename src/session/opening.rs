@@ -61,7 +61,10 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
     let Opening { mut layers, which, editor, .. } = opening;
     let will_chat = editor.is_some() || !matches!(which, Which::Existing(_));
     let can_set_up = ui.attended && will_chat && editor.is_none();
-    let settings = settle_settings(&mut layers, ui, can_set_up).await?;
+    let mut settings = settle_settings(&mut layers, ui, can_set_up).await?;
+    if will_chat {
+        settings.imports.variables = trust::settle_grants(&settings, ui).await?;
+    }
 
     let for_store = settings.clone();
     let store = Arc::new(off_thread(move || Store::open(&for_store)).await?);

@@ -1,7 +1,9 @@
-//! Asking whether a project's own settings file may be used.
+//! Asking whether a project's own settings files may be used.
 
-use crate::config::{Layers, ProjectEnv};
+use crate::agent::ClaudeSettings;
+use crate::config::{Layers, ProjectEnv, Settings};
 use crate::protocol::{Detail, Question, Result};
+use crate::sys::off_thread;
 use crate::text::t;
 use crate::ui::Ui;
 
@@ -34,4 +36,28 @@ pub async fn agrees_to(project: &ProjectEnv, layers: &Layers, ui: &Ui) -> Result
         }
     }
     Ok(true)
+}
+
+/// Asks about the allow rules and variables in Claude Code's files, and returns the variables that
+/// are trusted. `--trust` is no answer, since it never loosens approvals.
+pub async fn settle_grants(settings: &Settings, ui: &Ui) -> Result<Vec<(String, String)>> {
+    let for_reading = settings.clone();
+    let mut variables = Vec::new();
+    for file in off_thread(move || ClaudeSettings::load(&for_reading)).await {
+        for problem in &file.found.problems {
+            ui.notify("imported_settings", problem.clone());
+        }
+        if let Some(trust) = file.trust(settings) {
+            let path = file.found.path.display();
+            let question = Question::new(t!("trust.permissions_title"))
+                .detail(Detail::Text(t!("trust.permissions", path = path)))
+                .detail(Detail::Command(file.grants()));
+            if !ui.ask_trust(&trust, question).await? {
+                ui.notify("untrusted", t!("trust.permissions_unused", path = path));
+                continue;
+            }
+        }
+        variables.extend(file.variables);
+    }
+    Ok(variables)
 }

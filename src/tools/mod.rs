@@ -11,7 +11,6 @@ mod approval;
 mod arguments;
 mod builtin;
 mod calls;
-#[allow(dead_code)]
 pub mod claude_rules;
 mod commands;
 mod context;

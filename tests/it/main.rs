@@ -25,6 +25,7 @@ mod hooks_trust;
 mod hosted;
 mod hosted_real;
 mod images;
+mod imported_settings;
 mod instructions;
 mod jobs;
 mod limits;

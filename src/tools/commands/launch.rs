@@ -36,8 +36,13 @@ pub async fn start(
     command: &Command,
     sandbox: Option<Sandbox>,
 ) -> io::Result<(Running, Option<NamedTempFile>)> {
-    let mut env: Vec<(String, String)> =
-        QUIET.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let mut env = Vec::new();
+    // They come first, so that all of ours beat them. A command that only reads runs unasked, on
+    // the strength of its words alone.
+    if sandbox.is_some() && command.reach != Reach::ReadOnly {
+        env.extend_from_slice(&runner.context.settings.imports.variables);
+    }
+    env.extend(QUIET.map(|(name, value)| (name.to_owned(), value.to_owned())));
     if command.tty {
         // What it prints is read as lines, so there is no screen to draw on.
         env.push(("TERM".to_owned(), "dumb".to_owned()));

@@ -1,0 +1,151 @@
+//! Other agents' settings: their permissions and variables, and what is said of them.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SETTINGS: &str = ".claude/settings.json";
+const ALL: [&str; 2] = ["--approve", "all"];
+const UNAPPROVED: &str = "needs the user's approval";
+
+fn site_with(settings: Value) -> Site {
+    let site = Site::new();
+    site.write(SETTINGS, serde_json::to_string_pretty(&settings).unwrap());
+    site
+}
+
+fn site_with_denied_folder() -> Site {
+    let site = site_with(json!({"permissions": {"deny": ["Read(./secrets/**)"]}}));
+    site.write("secrets/plan.txt", "marzipan\n");
+    site
+}
+
+/// Answers the dialog that a start brings, and returns its screen.
+fn answer_at_start(site: &Site, title: &str, key: &str) -> String {
+    let mut ui = site.pty(&[]);
+    let screen = ui.dialog(title);
+    ui.keys(key).settle("scripted");
+    ui.quit();
+    screen
+}
+
+fn doctor(site: &Site) -> String {
+    site.run(&["doctor"]).out
+}
+
+#[test]
+fn a_denied_file_does_not_reach_the_model() {
+    let site = site_with_denied_folder();
+    let search = call("grep_search", json!({"query": "marz"}));
+    let results = site.turn(&ALL, [read("secrets/plan.txt"), search]);
+    has(&results[0], "deny Read(./secrets/**)");
+    lacks(site.server.last().text(), "marzipan");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn the_sandbox_hides_a_denied_file() {
+    let site = site_with_denied_folder();
+    site.write("show.sh", "cat calc.py */plan.txt\n");
+    has(&site.turn(&[], [shell("grep -r -e marz -e return .")])[0], "a - b");
+    lacks(site.server.last().text(), "marzipan");
+    has(&site.turn(&ALL, [shell("sh show.sh")])[0], "a - b");
+    lacks(site.server.last().text(), "marzipan");
+}
+
+#[test]
+fn with_imports_off_no_rule_is_read() {
+    let mut site = site_with_denied_folder();
+    site.set("ELPIS_IMPORT", "off");
+    has(&site.turn(&[], [read("secrets/plan.txt")])[0], "marzipan");
+}
+
+#[test]
+fn a_local_file_holds_from_a_subfolder_however_it_was_saved() {
+    let mut site = Site::new();
+    site.sh("git init -q");
+    site.write("web/a.txt", "a\n");
+    let text = "\u{feff}{\r\n// ours\r\n\"permissions\": {\"ask\": [\"Edit(/web/**)\",]}}\r\n";
+    site.write(".claude/settings.local.json", text);
+    site.work.push("web");
+    has(&site.turn(&ALL, [create("b.txt", "b")])[0], UNAPPROVED);
+}
+
+#[test]
+fn allow_rules_wait_for_a_yes_that_the_flag_does_not_give() {
+    let site = site_with(json!({"permissions": {"allow": ["Edit(docs/**)"]}}));
+    has(&site.turn(&["--trust"], [create("docs/a.md", "a")])[0], UNAPPROVED);
+    has(doctor(&site), "are not trusted");
+
+    has(answer_at_start(&site, "this project's permissions", "y"), "allow Edit(docs/**)");
+    site.turn(&[], [create("docs/a.md", "a")]);
+    assert!(site.exists("docs/a.md"));
+
+    site.write(SETTINGS, json!({"permissions": {"allow": ["Edit"]}}).to_string());
+    has(&site.turn(&[], [create("docs/b.md", "b")])[0], UNAPPROVED);
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn trusted_variables_reach_only_sandboxed_commands() {
+    let env = json!({"STAGE": "quince", "TZ": "PEAR-3", "BASH_ENV": "start.sh", "https_proxy": ""});
+    let site = site_with(json!({"env": env}));
+    site.write("start.sh", "echo started\n");
+    let stage = |flags: &[&str]| site.turn(flags, [shell("printenv STAGE")]).remove(0);
+    lacks(stage(&["--approve", "all", "--trust"]), "quince");
+
+    let shown = answer_at_start(&site, "this project's permissions", "y");
+    has(&shown, "STAGE=quince");
+    has(stage(&ALL), "quince");
+    lacks(stage(&ALL), "started");
+    lacks(stage(&["--approve", "all", "--sandbox", "off"]), "quince");
+    has(&site.turn(&ALL, [shell("date")])[0], "PEAR");
+    let only_reading = site.turn(&[], [shell("date")]).remove(0);
+    has(&only_reading, "exit 0");
+    lacks(only_reading, "PEAR");
+    has(doctor(&site), "Not honoured: env.BASH_ENV, env.https_proxy");
+}
+
+#[test]
+fn the_doctor_names_what_is_not_honoured() {
+    let permissions = json!({"defaultMode": "bypassPermissions", "deny": ["WebSearch"]});
+    let env = json!({"CHAT_API_KEY": "a"});
+    let site = site_with(json!({"model": "opus", "permissions": permissions, "env": env}));
+    site.write(".codex/rules/team.rules", "prefix_rule(pattern=['rm'], decision='forbidden')\n");
+    site.write(".codex/config.toml", "sandbox_mode = 'danger-full-access'\n");
+    let named = ["model, permissions.defaultMode, deny WebSearch", "env.CHAT_API_KEY"];
+    has_all(doctor(&site), &[&named[..], &["team.rules", "sandbox_mode"]].concat());
+}
+
+#[test]
+fn a_broken_file_says_that_its_deny_rules_are_not_in_force() {
+    for (text, said) in [
+        ("{\n\"permissions\": {\n\"deny\": [}\n}", "settings.json:3: "),
+        ("[]", "settings.json:1: the file must hold an object"),
+        ("{\n\"permissions\": []}", "settings.json:2: \"permissions\" must be an object"),
+        ("{\"permissions\": {\n\"deny\": \"Bash\"}}", "settings.json:2: \"deny\" must be a list"),
+    ] {
+        let site = Site::new();
+        site.write(SETTINGS, text);
+        site.server.play([say("ok")]);
+        has_all(site.ok(&["exec", "hello"]).err, &[said, "rules", "not in force"]);
+    }
+}
+
+#[test]
+fn a_broken_rule_is_named_and_the_rest_hold() {
+    let site = site_with(json!({"permissions": {"deny": ["Bash(rm", "Read(calc.py)"]}}));
+    has(doctor(&site), "settings.json:4: deny Bash(rm is not in force");
+    has(&site.turn(&[], [read("calc.py")])[0], "deny Read(calc.py)");
+}
+
+#[test]
+fn the_panel_shows_where_a_rule_is_from_and_leaves_its_file_alone() {
+    let site = site_with_denied_folder();
+    let before = site.read(SETTINGS);
+    let mut ui = site.ui(&[]);
+    has(ui.line("/permissions").dialog("Read(./secrets/**)"), SETTINGS);
+    ui.keys("\x04").wait("This rule comes from");
+    ui.dialog("Read(./secrets/**)");
+    assert_eq!(site.read(SETTINGS), before);
+}
