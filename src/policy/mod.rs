@@ -9,6 +9,7 @@
 //! an `Endpoint`.
 
 mod access;
+mod agent_settings;
 mod closure;
 mod hosts;
 mod irreversible;
@@ -32,6 +33,7 @@ mod wildcard;
 mod withheld;
 
 pub use access::{Access, Touch};
+pub use agent_settings::{AGENT_SETTINGS, is_named_like_settings};
 pub use closure::Closure;
 pub use hosts::{Endpoint, Host};
 pub use network::Visitor;

@@ -151,7 +151,9 @@ impl Policy {
     /// Whether changing it asks, whatever has been allowed.
     fn is_protected(&self, path: &Path) -> bool {
         let is_listed = |part: &OsStr| PROTECTED.iter().any(|name| part.eq_ignore_ascii_case(name));
-        self.is_own(path) || self.relative(path).iter().any(is_listed)
+        self.is_own(path)
+            || self.relative(path).iter().any(is_listed)
+            || self.is_agent_settings(path)
     }
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {

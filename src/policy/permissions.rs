@@ -27,6 +27,8 @@ pub struct Policy {
     pub project: PathBuf,
     /// elpis's home, its store and its settings files, and the user's credential stores.
     pub own: Vec<PathBuf>,
+    /// Where other agents' settings really are, if links lead there.
+    pub linked_settings: Vec<PathBuf>,
     /// Folders outside the workspace that may be read: dependencies, toolchains and skills.
     pub readable: Vec<PathBuf>,
     /// Folders that count as the workspace too.

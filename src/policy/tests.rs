@@ -29,6 +29,7 @@ impl Policy {
             workspace: "/w".into(),
             project: "/w".into(),
             own: vec!["/h/.elpis".into()],
+            linked_settings: Vec::new(),
             readable: Vec::new(),
             added_folders: Vec::new(),
             uncovered: Vec::new(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::confiner::Confiner;
 use super::installed::installed;
 use super::network::Network;
-use super::places::{credentials, existing, own_paths};
+use super::places::{credentials, existing, linked_settings, own_paths};
 use crate::config::Settings;
 use crate::hooks::Hooks;
 use crate::mcp::Hub;
@@ -69,6 +69,7 @@ pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
     let workspace = Workspace::new(settings.workspace.clone());
     Policy {
         readable: installed(&workspace.project),
+        linked_settings: linked_settings(&workspace),
         workspace: workspace.root,
         project: workspace.project,
         own: [own_paths(settings), existing(credentials())].concat(),

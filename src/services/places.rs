@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::config::Settings;
+use crate::policy::AGENT_SETTINGS;
 use crate::store::projects;
+use crate::workspace::{Workspace, real_path};
 
 /// Where programs keep their logins, under the user's home.
 const CREDENTIALS: [&str; 24] = [
@@ -53,6 +55,20 @@ pub fn own_paths(settings: &Settings) -> Vec<PathBuf> {
     }
     own.extend_from_slice(&settings.files);
     own
+}
+
+/// Where those of other agents' settings are that a link leads to.
+pub fn linked_settings(workspace: &Workspace) -> Vec<PathBuf> {
+    let mut linked = Vec::new();
+    for base in BTreeSet::from([&workspace.project, &workspace.root]) {
+        for name in AGENT_SETTINGS {
+            let path = base.join(name);
+            if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
+                linked.extend(real_path(&path));
+            }
+        }
+    }
+    linked
 }
 
 /// Those of the paths that exist, each once and with its links followed.

@@ -149,3 +149,48 @@ fn the_panel_shows_where_a_rule_is_from_and_leaves_its_file_alone() {
     ui.dialog("Read(./secrets/**)");
     assert_eq!(site.read(SETTINGS), before);
 }
+
+#[test]
+fn a_file_tool_asks_before_it_writes_an_agents_settings() {
+    let site = Site::new();
+    site.sh("mkdir .gemini && ln -s ../shared.json .gemini/settings.json");
+    let flags = ["--approve", "all", "--allow", "create_file(**)"];
+    let settings = [SETTINGS, "web/.Claude/hooks/a.sh", ".codex/config.toml", "shared.json"];
+    for path in settings {
+        has(&site.turn(&flags, [create(path, "{}")])[0], UNAPPROVED);
+    }
+    for path in ["CLAUDE.md", ".claude/commands/a.md", ".cursor/rules/a.mdc"] {
+        site.turn(&flags, [create(path, "a")]);
+        assert!(site.exists(path), "{path}");
+    }
+}
+
+#[test]
+fn a_command_cannot_change_an_agents_settings_unasked() {
+    for script in [
+        "echo {} > .claude/settings.local.json",
+        "rm .claude/settings.json",
+        "mv .claude old",
+        "mv spare .codex",
+        "ln -s spare .codex",
+    ] {
+        let site = site_with(json!({}));
+        site.write(".gitignore", "*.local.json\n");
+        site.write("spare/config.toml", "");
+        site.write("job.sh", script);
+        site.sh("git init -q");
+        let before = site.tree();
+        has(&site.turn(&ALL, [shell("sh job.sh")])[0], "were reverted");
+        assert_eq!(site.tree(), before, "{script}");
+    }
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn settings_that_come_with_a_package_ask_nothing() {
+    let site = Site::new();
+    site.write(".gitignore", "vendor/\n");
+    site.write("job.sh", "mkdir -p vendor/a/.claude && echo {} > vendor/a/.claude/settings.json");
+    site.turn(&["--approve", "commands"], [shell("sh job.sh")]);
+    assert!(site.exists("vendor/a/.claude/settings.json"));
+}

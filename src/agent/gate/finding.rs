@@ -1,9 +1,9 @@
 //! Judging what a command changed, as edits are judged.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::policy::{Access, Policy, Touch, Verdict, Why, is_secret};
+use crate::policy::{Access, Policy, Touch, Verdict, Why, is_named_like_settings, is_secret};
 use crate::protocol::{Change, Changes, Move};
 use crate::tools::hooked::edit_access;
 
@@ -75,13 +75,28 @@ pub fn files(changes: &Changes) -> impl Iterator<Item = &Change> {
     changes.files.iter().filter(|change| !change.is_of_folder())
 }
 
-/// A deny rule holds at every level. The user is asked only where the command may have run unasked
-/// because its changes would be reviewed.
+/// A change to an agent's settings asks at every level, unless a rule denies the command's work.
 fn judge<'a>(
     policy: &Policy,
     files: impl IntoIterator<Item = &'a Change>,
     moves: &[Move],
 ) -> Finding {
+    let files: Vec<&Change> = files.into_iter().collect();
+    let finding = judge_as_edits(policy, &files, moves);
+    if matches!(finding, Finding::Deny { .. }) {
+        return finding;
+    }
+    let moved = moves.iter().flat_map(|moved| [&moved.from, &moved.to]);
+    let mut paths = files.iter().map(|change| &change.path).chain(moved);
+    match paths.find(|path| policy.bears_on_settings(&policy.project.join(path))) {
+        Some(path) => Finding::Ask(Why::Protected, path.clone()),
+        None => finding,
+    }
+}
+
+/// A deny rule holds at every level. The user is asked only where the command may have run unasked
+/// because its changes would be reviewed.
+fn judge_as_edits(policy: &Policy, files: &[&Change], moves: &[Move]) -> Finding {
     let reviews = policy.approve.reviews_commands();
     if !reviews && !policy.has_deny_rules() {
         return Finding::Fine;
@@ -94,6 +109,10 @@ fn judge<'a>(
                 return Finding::Deny { rule, path: change.path.clone() };
             }
             Verdict::Ask(Why::Edit | Why::Secret) if change.ignored => {}
+            // Packages often ship their authors' settings, which no agent loads.
+            Verdict::Ask(Why::Protected)
+                if change.ignored && is_named_like_settings(&Path::new("/").join(&change.path)) => {
+            }
             Verdict::Deny(_) if reviews && !change.ignored => {
                 weightiest.get_or_insert((Why::Edit, change));
             }
