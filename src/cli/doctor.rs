@@ -66,7 +66,8 @@ fn print_settings(layers: &Layers, secrets: &Secrets) -> Result<()> {
 /// Each file that was looked into, with what it gave and what it did not.
 fn print_files(settings: &Settings) -> Result<()> {
     let all = inventory::survey(settings);
-    if !all.is_empty() {
+    let unread = inventory::users_unread(settings);
+    if !all.is_empty() || !unread.is_empty() {
         print_line(&format!("\n{}", t!("doctor.files")))?;
     }
     for (kind, name) in FoundKind::ALL {
@@ -80,6 +81,10 @@ fn print_files(settings: &Settings) -> Result<()> {
                 print_warning(&settings.secrets.hide(problem))?;
             }
         }
+    }
+    if !unread.is_empty() {
+        let paths = text::some_of(unread.iter().map(|found| found.path.to_string_lossy()));
+        print_warning(&t!("doctor.users_unread", paths = paths))?;
     }
     Ok(())
 }

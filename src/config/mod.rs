@@ -46,6 +46,7 @@ pub use endpoint::Endpoint;
 pub use env_file::{env_lines, expand};
 pub use found::{Found, FoundKind};
 pub use headers::Headers;
+pub use imports::Imports;
 pub use key::{Credential, Key, KeyCommand};
 pub use layers::Layers;
 pub use login::{Login, Tokens};

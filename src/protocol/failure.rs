@@ -15,6 +15,9 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// The code of the line that says which files shape the session. It is no warning.
+    pub const LOADED: &str = "loaded";
+
     pub fn new(code: &str, message: String) -> Self {
         Self { code: code.to_owned(), message }
     }

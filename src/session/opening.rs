@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{first_run, picker, trust};
+use super::{first_run, inventory, picker, trust};
 use crate::agent::{Agent, Controls};
-use crate::config::{Layers, Settings};
+use crate::config::{Imports, Layers, Settings};
 use crate::hooks::Hooks;
 use crate::journal::Journal;
 use crate::mcp::Hub;
@@ -14,7 +14,7 @@ use crate::protocol::{Detail, Event, Failure, FailureKind, Question, Result, Run
 use crate::services::Services;
 use crate::store::{SessionInfo, Store};
 use crate::sys::off_thread;
-use crate::text::{i18n, t};
+use crate::text::{self, i18n, t};
 use crate::tools;
 use crate::ui::Ui;
 
@@ -63,6 +63,7 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
     let can_set_up = ui.attended && will_chat && editor.is_none();
     let mut settings = settle_settings(&mut layers, ui, can_set_up).await?;
     if will_chat {
+        offer_users_files(&mut settings, &layers, ui).await?;
         settings.imports.variables = trust::settle_grants(&settings, ui).await?;
     }
 
@@ -122,6 +123,27 @@ async fn settle_settings(layers: &mut Layers, ui: &Ui, can_set_up: bool) -> Resu
         }
     }
     Ok(settings)
+}
+
+/// Asks once whether to read the user's own files of other agents, if there are any.
+async fn offer_users_files(settings: &mut Settings, layers: &Layers, ui: &Ui) -> Result<()> {
+    let trust = Imports::trust(layers);
+    if !ui.attended || trust.answer().is_some() {
+        return Ok(());
+    }
+    let for_survey = settings.clone();
+    let unread = off_thread(move || inventory::users_unread(&for_survey)).await;
+    if unread.is_empty() {
+        return Ok(());
+    }
+    let paths = text::some_of(unread.iter().map(|found| found.path.to_string_lossy()));
+    let question = Question::new(t!("trust.imports_title"))
+        .detail(Detail::Text(t!("trust.imports", totals = inventory::totals(&unread))))
+        .detail(Detail::Text(paths));
+    if ui.ask_trust(&trust, question).await? {
+        settings.imports = Imports::with_users_own();
+    }
+    Ok(())
 }
 
 /// The stored session that is meant. `None` starts a new one.

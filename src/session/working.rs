@@ -3,11 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::inventory;
 use super::slash::{self, Builtin};
 use super::state::Session;
 use crate::agent::{self, Supervisor, Turn};
 use crate::hooks::EndReason;
-use crate::protocol::{Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Outcome, Result, Word};
+use crate::protocol::{
+    Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Notice, Outcome, Result, Word,
+};
 use crate::text::t;
 
 /// How long a session waits for a prompt before it counts as idle.
@@ -54,6 +57,9 @@ pub async fn run(session: &Rc<Session>) {
     if !session.inbox.has_work() {
         session.look_up_models();
     }
+    if session.ui.attended && !session.in_editor {
+        tell_what_was_loaded(session);
+    }
     tokio::select! {
         biased;
         () = work_until_closed(session) => {}
@@ -65,6 +71,17 @@ pub async fn run(session: &Rc<Session>) {
     tokio::join!(agent.stop_children(), session.services.hub.stop(), session.learner.finish());
     // Writes keep their order, so this one waits for any that a background task has started.
     agent.journal.write(|_| ()).await;
+}
+
+/// Nothing waits for it, since it reads every file.
+fn tell_what_was_loaded(session: &Session) {
+    let settings = session.services.settings.clone();
+    let ui = session.ui.clone();
+    tokio::task::spawn_blocking(move || {
+        if let Some(line) = inventory::summary(&inventory::survey(&settings)) {
+            ui.notify(Notice::LOADED, line);
+        }
+    });
 }
 
 /// Servers bring prompts, which are commands too. With nobody to type, no list is needed.

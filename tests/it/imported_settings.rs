@@ -194,3 +194,47 @@ fn settings_that_come_with_a_package_ask_nothing() {
     site.turn(&["--approve", "commands"], [shell("sh job.sh")]);
     assert!(site.exists("vendor/a/.claude/settings.json"));
 }
+
+fn site_with_users_rule() -> Site {
+    let site = Site::new();
+    let settings = json!({"permissions": {"allow": ["Edit(*.md)"], "deny": ["Read(calc.py)"]}});
+    site.write(site.home.join(SETTINGS), settings.to_string());
+    site
+}
+
+#[test]
+fn the_users_own_files_are_read_only_after_a_yes() {
+    let site = site_with_users_rule();
+    has(&site.turn(&["--trust"], [read("calc.py")])[0], "a - b");
+    has(doctor(&site), "are not read until you agree");
+
+    has(answer_at_start(&site, "your own Claude Code", "y"), "permissions: 2");
+    has(&site.turn(&[], [read("calc.py"), create("a.md", "a")])[0], "deny Read(calc.py)");
+    assert!(site.exists("a.md"));
+    lacks(doctor(&site), "are not read until you agree");
+}
+
+#[test]
+fn the_users_own_files_are_offered_once() {
+    let site = site_with_users_rule();
+    answer_at_start(&site, "your own Claude Code", "n");
+    site.server.play([read("calc.py"), say("It subtracts.")]);
+    site.ui(&[]).ask("look", "It subtracts.");
+    has(site.server.last().text(), "a - b");
+}
+
+#[test]
+fn an_empty_folder_is_not_offered() {
+    let site = Site::new();
+    site.write(site.home.join(".claude/history.jsonl"), "");
+    site.server.play([say("Hello.")]);
+    lacks(site.ui(&[]).ask("hi", "Hello."), "Loaded");
+}
+
+#[test]
+fn the_first_screen_says_what_was_loaded() {
+    let site = site_with_denied_folder();
+    lacks(site.ui(&[]).wait("Loaded permissions: 1."), "elpis doctor");
+    site.write(".claude/settings.local.json", json!({"model": "opus"}).to_string());
+    has(site.ui(&[]).wait("Loaded permissions: 1."), "elpis doctor");
+}

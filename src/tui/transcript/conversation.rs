@@ -119,6 +119,10 @@ impl Transcript {
         }
     }
 
+    pub fn aside(&mut self, message: String) {
+        self.push(Content::Aside(message));
+    }
+
     pub fn notice(&mut self, message: String) {
         self.push(Content::Notice(message));
     }
