@@ -341,6 +341,22 @@ def sandbox() -> Iterator[Row]:
     yield Row("step_ms", confined, free, "--sandbox off")
 
 
+def imports() -> Iterator[Row]:
+    """The UI's first frame with 50 skills, 20 commands and 20 rules in `.claude`, against none."""
+    names = [f"skills/skill-{n}/SKILL.md" for n in range(50)]
+    names += [f"{folder}/{folder}-{n}.md" for folder in ("commands", "rules") for n in range(20)]
+    body = "Do the next step, and check what came of it.\n" * 40
+    with new_site(ELPIS) as full, new_site(ELPIS) as empty:
+        for name in names:
+            path = full.workspace / ".claude" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"---\ndescription: What {name} is for\n---\n{body}")
+        with full.interactive() as terminal:
+            terminal.until(lambda: b"Loaded" in terminal.output, "line of what was loaded")
+        loaded, bare = interleave(30, partial(launch_ms, full), partial(launch_ms, empty))
+    yield Row("first_frame_ms", loaded, bare, "no such files")
+
+
 def serve_download(listener: socket.socket, mib: int) -> None:
     """Answers every request with this many MiB, until the listener closes."""
     block = bytes(MIB)
@@ -543,7 +559,7 @@ def index(code: Path) -> Iterator[Row]:
 
 def main(argv: Sequence[str]) -> int:
     of_undo = (tracking, beside_dependencies, undo, versions)
-    others = (grep, flood, sandbox, proxy, resume, flat, code_block, linear)
+    others = (grep, flood, sandbox, imports, proxy, resume, flat, code_block, linear)
     measures: dict[str, Callable[[], Iterator[Row]]] = {f.__name__: f for f in of_undo + others}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", help=f"some of {','.join(measures)},index")
