@@ -17,6 +17,7 @@ mod listening;
 mod login;
 mod opening;
 mod picker;
+mod resuming;
 mod slash;
 mod state;
 mod status;

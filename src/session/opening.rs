@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::resuming::{resume, tell_of_move};
 use super::{first_run, inventory, picker, trust};
 use crate::agent::{Agent, Controls};
 use crate::config::{Imports, Layers, Settings};
@@ -182,48 +183,6 @@ fn existing(store: &Store, name: Option<String>) -> Result<SessionInfo> {
         Some(_) => Ok(found),
         None => Err(Store::in_use(&found)),
     }
-}
-
-/// Opens a stored session's log. One that is open elsewhere is offered as a fork.
-pub async fn resume(
-    store: &Arc<Store>,
-    ui: &Arc<Ui>,
-    mut session: SessionInfo,
-) -> Result<Option<Journal>> {
-    loop {
-        let id = session.id.clone();
-        if let Some(lock) = store.off_thread(move |store| store.lock(&id)).await? {
-            let resuming =
-                Journal::resume(store.clone(), ui.clone(), tools::annotate, session.id, lock);
-            return resuming.await.map(Some);
-        }
-        if !ui.attended {
-            return Err(Store::in_use(&session));
-        }
-        let question = Question::new(t!("session.in_use_title", name = session.name))
-            .detail(Detail::Text(t!("session.offer_fork")));
-        if ui.confirm(question, t!("choice.fork"), t!("choice.cancel")).await != Some(true) {
-            return Ok(None);
-        }
-        session = store.off_thread(move |store| store.fork(&session, None)).await?;
-    }
-}
-
-/// A session that goes on in another folder means other files by the same paths, so the user and
-/// the model are both told.
-pub async fn tell_of_move(journal: &Journal, services: &Services) -> Result<()> {
-    if !journal.has_begun() {
-        return Ok(());
-    }
-    let Some(before) = journal.write(|log| log.move_here()).await? else { return Ok(()) };
-    let before = before.display();
-    let now = services.workspace.root.display();
-    services.ui.notify("session_moved", t!("session.moved", from = before, to = now));
-    let note = format!(
-        "The session has moved from {before} to {now}. Relative paths now start here, so read a \
-         file again before you change it."
-    );
-    journal.note(note).await
 }
 
 fn editors_servers(editor: Option<&Editor>, settings: &Settings, ui: &Ui) -> Vec<Config> {

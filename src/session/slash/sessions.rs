@@ -10,7 +10,7 @@ use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::protocol::{Event, ExportFormat, Failure, Page, Result};
 use crate::session::state::Session;
-use crate::session::{export, opening, picker};
+use crate::session::{export, picker, resuming};
 use crate::store::Store;
 use crate::text::{i18n, t};
 use crate::tools;
@@ -41,12 +41,12 @@ pub async fn resume(session: &Rc<Session>, name: &str) -> Result<()> {
     if chosen.id == present.journal.session().id {
         return Ok(());
     }
-    let Some(journal) = opening::resume(&services.store, &session.ui, chosen).await? else {
+    let Some(journal) = resuming::resume(&services.store, &session.ui, chosen).await? else {
         return Ok(());
     };
     let controls = present.controls.for_stored_session(services, &journal.working_set())?;
     session.switch(Rc::new(controls), journal.clone(), StartSource::Resume).await;
-    opening::tell_of_move(&journal, services).await
+    resuming::tell_of_move(&journal, services).await
 }
 
 pub async fn rename(session: &Session, name: &str) -> Result<()> {
@@ -67,7 +67,7 @@ pub async fn fork(session: &Rc<Session>, name: &str) -> Result<()> {
     });
     let copy = forking.await?;
     let message = t!("session.forked", name = copy.name, from = original.journal.session().name);
-    if let Some(journal) = opening::resume(&session.services.store, &session.ui, copy).await? {
+    if let Some(journal) = resuming::resume(&session.services.store, &session.ui, copy).await? {
         session.switch(original.controls.clone(), journal, StartSource::Fork).await;
     }
     session.ui.notify("forked", message);
