@@ -23,6 +23,11 @@ impl Tree {
         Self::parse(path, text).map(Some)
     }
 
+    /// A part of a file of another kind, which has been parsed already.
+    pub fn with_root(path: &Path, root: Value) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), root, text: files::read_text(path)?.unwrap_or_default() })
+    }
+
     pub fn parse(path: &Path, text: String) -> Result<Self> {
         let root = if path.extension().is_some_and(|extension| extension == "toml") {
             toml::from_str(&text).map_err(|error| {

@@ -9,11 +9,14 @@ use std::path::Path;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
+use serde_json::Value as Json;
+
 use crate::text::t;
 
 /// How much text a file's aliases may repeat. A few lines of them can stand for gigabytes.
 const MOST_REPEATED_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 100;
+const DEEPEST: usize = 32;
 
 /// A file's fields. A name matches in any spelling: `read-only`, `Read_Only` or `readOnly`.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +40,17 @@ enum Value {
     Text(String),
     List(Vec<String>),
     /// A map, or a list that holds more than text.
-    Nested,
+    Nested(Json),
+}
+
+impl Value {
+    fn into_json(self) -> Json {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::List(items) => items.into(),
+            Self::Nested(json) => json,
+        }
+    }
 }
 
 impl FrontMatter {
@@ -63,9 +76,14 @@ impl FrontMatter {
         let field = self.field(name)?;
         let text = match &field.value {
             Value::Text(text) => text.trim(),
-            Value::List(_) | Value::Nested => &field.written,
+            Value::List(_) | Value::Nested(_) => &field.written,
         };
         if text.is_empty() { None } else { Some(text) }
+    }
+
+    /// A field with all its structure. Null if it is missing.
+    pub fn json(&self, name: &str) -> Json {
+        self.field(name).map(|field| field.value.clone().into_json()).unwrap_or_default()
     }
 
     /// A field as a switch. Anything but a clear no is a yes.
@@ -107,7 +125,7 @@ impl FrontMatter {
     fn items(&self, name: &str, separates: fn(char) -> bool) -> Vec<String> {
         match self.field(name).map(|field| &field.value) {
             Some(Value::List(items)) => items.clone(),
-            Some(Value::Text(_) | Value::Nested) | None => {
+            Some(Value::Text(_) | Value::Nested(_)) | None => {
                 split_items(self.text(name).unwrap_or_default(), separates)
             }
         }
@@ -259,7 +277,7 @@ struct Yaml {
 impl Yaml {
     fn read_value(&mut self, source: &str) -> Result<Value, String> {
         let mut map = self.read_map(&format!("value: {source}\n"))?;
-        Ok(map.remove("value").unwrap_or(Value::Nested))
+        Ok(map.remove("value").unwrap_or(Value::Nested(Json::Null)))
     }
 
     /// The entries of the outermost map. The first of a name stands.
@@ -271,6 +289,9 @@ impl Yaml {
             let (event, _) = step.map_err(|error| error.info())?;
             let (anchor, value) = match event {
                 Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
+                    if open.len() == DEEPEST {
+                        return Err(t!("front_matter.too_deep", most = DEEPEST));
+                    }
                     open.push((anchor, Vec::new()));
                     continue;
                 }
@@ -283,7 +304,10 @@ impl Yaml {
                     }
                     continue;
                 }
-                Event::MappingEnd => (open.pop().unwrap_or_default().0, Value::Nested),
+                Event::MappingEnd => {
+                    let (anchor, values) = open.pop().unwrap_or_default();
+                    (anchor, map_of(values))
+                }
                 Event::SequenceEnd => {
                     let (anchor, values) = open.pop().unwrap_or_default();
                     (anchor, list_of(values))
@@ -310,11 +334,12 @@ impl Yaml {
     }
 
     fn repeat(&mut self, anchor: usize) -> Result<Value, String> {
-        let value = self.anchors.get(&anchor).unwrap_or(&Value::Nested);
+        let value = self.anchors.get(&anchor).unwrap_or(&Value::Nested(Json::Null));
         self.repeated_bytes += match value {
             Value::Text(text) => text.len(),
             Value::List(items) => items.iter().map(|item| size_of::<String>() + item.len()).sum(),
-            Value::Nested => 0,
+            // Its depth adds to that of its new place, so a level counts for much.
+            Value::Nested(json) => 10 * json.to_string().len(),
         };
         if self.repeated_bytes > MOST_REPEATED_BYTES {
             return Err(t!("front_matter.aliases").to_string());
@@ -325,14 +350,28 @@ impl Yaml {
 
 fn list_of(values: Vec<Value>) -> Value {
     let mut items = Vec::new();
-    for value in values {
+    for value in &values {
         match value {
             Value::Text(text) if text.is_empty() => {}
-            Value::Text(text) => items.push(text),
-            Value::List(_) | Value::Nested => return Value::Nested,
+            Value::Text(text) => items.push(text.clone()),
+            Value::List(_) | Value::Nested(_) => {
+                return Value::Nested(values.into_iter().map(Value::into_json).collect());
+            }
         }
     }
     Value::List(items)
+}
+
+/// `values` are the names and the values by turns. A value that is a number or a switch becomes one.
+fn map_of(values: Vec<Value>) -> Value {
+    let mut map = serde_json::Map::new();
+    let mut values = values.into_iter();
+    while let (Some(Value::Text(name)), Some(value)) = (values.next(), values.next()) {
+        let value = value.into_json();
+        let typed = value.as_str().and_then(|text| text.parse::<Json>().ok());
+        map.insert(name, typed.filter(|it| it.is_number() || it.is_boolean()).unwrap_or(value));
+    }
+    Value::Nested(map.into())
 }
 
 #[cfg(test)]

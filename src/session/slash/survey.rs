@@ -2,7 +2,7 @@
 
 use super::tool_rules;
 use crate::config::{Found, FoundKind, Settings};
-use crate::text::t;
+use crate::workspace::agents::Agents;
 use crate::workspace::library;
 
 pub fn survey(settings: &Settings) -> Vec<Found> {
@@ -21,9 +21,6 @@ pub fn survey(settings: &Settings) -> Vec<Found> {
             all.push(Found { problems: vec![cause], ..Found::new(kind, path) });
         }
     }
-    for path in library::agent_files(settings) {
-        let ignored = vec![t!("library.no_subagents")];
-        all.push(Found { ignored, ..Found::new(FoundKind::Agents, path) });
-    }
+    all.extend(Agents::load(settings).found);
     all
 }

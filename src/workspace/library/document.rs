@@ -7,7 +7,9 @@ use crate::workspace::front_matter::FrontMatter;
 
 const LONGEST_DESCRIPTION: usize = 1536;
 /// The fields that count in every kind of file, and those that only say what it is.
-const COMMON_FIELDS: [&str; 12] = [
+const COMMON_FIELDS: [&str; 14] = [
+    "context",
+    "agent",
     "description",
     "when-to-use",
     "argument-hint",
@@ -71,6 +73,12 @@ impl Document {
 
     pub fn is_read_only(&self) -> bool {
         self.fields.switch("read-only") == Some(true)
+    }
+
+    /// The subagent that takes its prompt, if one does.
+    pub fn subagent(&self) -> Option<&str> {
+        let forks = self.fields.text("context") == Some("fork");
+        forks.then(|| self.fields.text("agent").unwrap_or("general"))
     }
 
     pub fn is_for_model(&self) -> bool {

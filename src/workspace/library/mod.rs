@@ -147,7 +147,7 @@ fn all_entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The workspace and the root of its project, each with the folder that its files must stay in.
-fn project_folders<'a>(
+pub(super) fn project_folders<'a>(
     settings: &'a Settings,
     root: &'a Path,
 ) -> Vec<(&'a Path, Option<&'a Path>)> {
@@ -199,28 +199,6 @@ pub fn commands(settings: &Settings) -> Documents {
             // Those in the home folder wait for the user's yes.
             if root.is_some() {
                 add(folder.join(".claude/commands"), Kind::ClaudeCommand, root);
-            }
-        }
-    }
-    found
-}
-
-/// The files that define other agents' subagents.
-pub fn agent_files(settings: &Settings) -> Vec<PathBuf> {
-    let imports = &settings.imports;
-    if !imports.is_on {
-        return Vec::new();
-    }
-    let project = project_root(&settings.workspace);
-    let mut found = Vec::new();
-    for (name, own, extension) in
-        [(".claude", &imports.claude, "md"), (".codex", &imports.codex, "toml")]
-    {
-        for folder in [project.join(name)].iter().chain(own) {
-            for path in entries(&folder.join("agents")) {
-                if path.extension().is_some_and(|it| it == extension) && !found.contains(&path) {
-                    found.push(path);
-                }
             }
         }
     }
