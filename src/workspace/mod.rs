@@ -8,6 +8,7 @@
 //! Markdown files that steer the agent.
 
 mod access;
+pub mod agents;
 pub mod diff;
 pub mod edit;
 pub mod front_matter;
@@ -29,6 +30,7 @@ pub mod state;
 pub mod syntax;
 mod text_file;
 pub mod tracker;
+pub mod worktree;
 pub mod write;
 
 pub use access::walk;
