@@ -14,7 +14,7 @@ impl Evidence {
             _ if result.reason().is_some() => Self::Answer,
             ToolKind::Plan => Self::Plan,
             ToolKind::List | ToolKind::Search | ToolKind::Find | ToolKind::Other => Self::WorkList,
-            ToolKind::Recall | ToolKind::Ask | ToolKind::Fetch => Self::Answer,
+            ToolKind::Recall | ToolKind::Ask | ToolKind::Fetch | ToolKind::Delegate => Self::Answer,
             ToolKind::Run if result.not_run.is_none() && has_failed() => {
                 Self::Failure(run_by(call).to_owned())
             }

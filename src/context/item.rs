@@ -220,6 +220,7 @@ impl FileText {
             | ToolKind::Define
             | ToolKind::Fetch
             | ToolKind::Ask
+            | ToolKind::Delegate
             | ToolKind::Other => {
                 let paths = result.diffs.iter().map(|diff| diff.path.clone());
                 return paths.map(|path| Self { path, lines: None }).collect();

@@ -58,6 +58,7 @@ impl Ledger {
             | Entry::Assistant(_)
             | Entry::Aside(_)
             | Entry::Verdict(_)
+            | Entry::Child(_)
             | Entry::Note { .. }
             | Entry::Notice(_)
             | Entry::Error(_)

@@ -41,6 +41,13 @@ pub fn prompt<'a>(
     prompt + &self::instructions(instructions)
 }
 
+/// What is added for a subagent. `own` is the prompt of its definition.
+pub fn for_child(own: &str) -> String {
+    let ours = "You are a subagent. Another agent wrote your task, and will see only your last \
+                message, so put all that it needs there. Nobody can answer a question.";
+    format!("\n\n{ours}\n{own}")
+}
+
 /// Each instruction file's text, marked with its path.
 pub fn instructions<'a>(files: impl Iterator<Item = (String, &'a str)>) -> String {
     let mut all = String::new();

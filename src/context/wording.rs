@@ -23,6 +23,12 @@ pub fn prompt_text(prompt: &Prompt) -> String {
     text
 }
 
+/// A prompt's text from the user's words on.
+pub fn without_situation(prompt: &str) -> &str {
+    let words = prompt.strip_prefix("<elpis>").and_then(|rest| rest.split_once("</elpis>\n\n"));
+    words.map_or(prompt, |(_, words)| words)
+}
+
 /// A text that follows a message's words, under a name.
 pub fn attached(name: &str, text: &str) -> String {
     format!("{ATTACHED}{name:?}>\n{text}\n</attached>")

@@ -10,9 +10,9 @@ use super::meter::Meter;
 use super::seen::SeenFiles;
 use super::{receipt, system, wording};
 use crate::protocol::{
-    Call, Cause, Change, Checkpoint, Control, Entry, EntryId, Form, Hash, ImageAt, LeftOut,
-    Message, Mode, ModelChoice, Prompt, Prune, PruneReason, Record, Reply, Request, Runtime, Setup,
-    Thread, ToolKind, ToolResult,
+    Call, Cause, Change, Checkpoint, ChildEntry, ChildStart, Control, Entry, EntryId, Form, Hash,
+    ImageAt, LeftOut, Message, Mode, ModelChoice, Prompt, Prune, PruneReason, Record, Reply,
+    Request, Runtime, Setup, Thread, ToolKind, ToolResult,
 };
 use crate::text;
 
@@ -37,12 +37,15 @@ pub struct WorkingSet {
     pub items: Vec<Item>,
     /// Calls that have no result yet.
     pub open_calls: Vec<Call>,
+    /// The subagents that the latest reply has started.
+    pub children: Vec<ChildStart>,
     pub ledger: Ledger,
     pub meter: Meter,
     pub tally: Tally,
     /// What the model was last told along with a prompt, while that is in view.
     pub situation: String,
     seen: SeenFiles,
+    last_prompt: EntryId,
     /// The size of the system prompt and the tools, by the estimate.
     pub(super) setup_tokens: u64,
     /// The number of replies so far.
@@ -64,6 +67,9 @@ impl WorkingSet {
             Entry::Assistant(reply) => self.add_reply(record, reply),
             Entry::Aside(reply) => self.meter.spend(reply),
             Entry::ToolResult(result) => self.add_result(id, result),
+            Entry::Child(ChildEntry::Started(start)) => self.children.push(start.clone()),
+            Entry::Child(ChildEntry::Spent { bill }) => self.meter.spend(bill),
+            Entry::Child(ChildEntry::Ran { result }) => self.tally.add_run(id, "", result),
             Entry::Note { text } => self.add_note(id, text),
             Entry::Recalled { memories } => self.add_note(id, &wording::recalled(memories)),
             Entry::Instructions(file) => self.add_note(id, &wording::scoped(file)),
@@ -91,6 +97,12 @@ impl WorkingSet {
             messages: self.items.iter().map(|item| &item.message).collect(),
             ..Request::default()
         }
+    }
+
+    /// The user's latest prompt, as the model reads it.
+    pub fn last_prompt(&self) -> &str {
+        let item = self.items.iter().rfind(|item| item.id == self.last_prompt);
+        item.map_or("", |item| wording::without_situation(item.text()))
     }
 
     /// The text of the model's latest reply.
@@ -218,6 +230,7 @@ impl WorkingSet {
             self.situation.clone_from(&prompt.situation);
         }
         self.turn += u64::from(!prompt.steering);
+        self.last_prompt = id;
         self.push(id, Message::User { text: wording::prompt_text(prompt), images }, &prompt.text);
     }
 
@@ -244,6 +257,7 @@ impl WorkingSet {
             item.reasoning_tokens = text::tokens(&reply.reasoning) + unseen;
         }
         self.open_calls.clone_from(&reply.calls);
+        self.children.clear();
     }
 
     fn add_result(&mut self, id: EntryId, result: &ToolResult) {

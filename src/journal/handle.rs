@@ -17,13 +17,25 @@ pub struct Journal {
     /// Held by the write that is going on. It is fair, so writes happen in the order asked.
     writing: Arc<tokio::sync::Mutex<()>>,
     images: Arc<ImageLoader>,
+    /// For a subagent that works in its parent's checkout, the parent's log.
+    parent: Option<Box<Journal>>,
 }
 
 impl Journal {
     /// The log of a new session, which leaves no trace in the store until its first entry.
     pub fn new(store: Arc<Store>, ui: Arc<Ui>, annotate: Annotate, id: String) -> Self {
         let log = Arc::new(Log::new(store, ui, annotate, id));
-        Self { log, writing: Arc::default(), images: Arc::default() }
+        Self { log, writing: Arc::default(), images: Arc::default(), parent: None }
+    }
+
+    /// The same log, whose changes to files go to that of `parent`.
+    pub fn beside(self, parent: &Self) -> Self {
+        Self { parent: Some(Box::new(parent.clone())), ..self }
+    }
+
+    /// The log that keeps the changes to files, and from which undo takes them back.
+    pub fn of_changes(&self) -> &Self {
+        self.parent.as_deref().unwrap_or(self)
     }
 
     /// The log of a stored session, whose lock the caller has taken.

@@ -85,13 +85,21 @@ impl Log {
         if self.has_begun() {
             return Ok(());
         }
+        self.begin_named(&name_for(&self.store.secrets.hide(topic)))
+    }
+
+    fn begin_named(&self, name: &str) -> Result<()> {
         let unstored = self.session();
         let lock = self.store.lock(&unstored.id)?.ok_or_else(|| Store::in_use(&unstored))?;
-        let name = name_for(&self.store.secrets.hide(topic));
-        let session = self.store.create(&unstored.id, &name)?;
+        let session = self.store.create(&unstored.id, name)?;
         *self.session.locked() = session;
         *self.lock.locked() = Some(lock);
         Ok(())
+    }
+
+    /// Puts a subagent's session in the store, where its id is its name too.
+    pub fn begin_as_child(&self) -> Result<()> {
+        self.begin_named(&self.session().id)
     }
 
     /// Takes the session's lock again if its file was removed, as by `git clean`.
@@ -174,15 +182,21 @@ impl Log {
     /// After a crash or a failure: answers each open call, and keeps the half-streamed answer.
     pub fn close_what_was_open(&self) -> Result<()> {
         let open_calls = self.working_set().open_calls.clone();
+        let children = self.working_set().children.clone();
         if let Some(call) = open_calls.first()
-            && call.summary.kind == ToolKind::Run
+            && (call.summary.kind == ToolKind::Run || children.iter().any(|child| child.writes))
         {
             let missed = vec![t!("undo.cut_short", command = call.summary.target)];
             let changes = Changes { missed, by_command: true, ..Changes::default() };
             self.append(Entry::Changes(changes))?;
         }
         for call in &open_calls {
-            let result = ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT);
+            let mut result = ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT);
+            let child = children.iter().find(|child| child.call == call.id);
+            if let Some(copy) = child.and_then(|child| child.copy.as_ref()) {
+                result.remark(&format!("Whatever it has done is in {copy}"));
+                self.notice("child_copy", t!("child.copy_kept", path = copy))?;
+            }
             self.append(Entry::ToolResult(result.answering(call)))?;
         }
         if let Some(reply) = self.store.draft(&self.session())? {

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::change::{Changes, Restore};
+use super::child::ChildEntry;
 use super::choices::{Approve, Mode, Runtime, Word, words};
 use super::failure::{Failure, Notice};
 use super::id::EntryId;
@@ -78,6 +79,7 @@ pub enum Entry {
     Changes(Changes),
     Restore(Restore),
     Verdict(TurnVerdict),
+    Child(ChildEntry),
 }
 
 words! {
@@ -105,6 +107,7 @@ words! {
         Changes = "changes",
         Restore = "restore",
         Verdict = "verdict",
+        Child = "child",
         /// One that a later version of elpis logged.
         #[default]
         Unknown = "unknown",
@@ -136,6 +139,7 @@ impl Entry {
             Self::Changes(_) => EntryKind::Changes,
             Self::Restore(_) => EntryKind::Restore,
             Self::Verdict(_) => EntryKind::Verdict,
+            Self::Child(_) => EntryKind::Child,
         }
     }
 
@@ -162,6 +166,7 @@ impl Entry {
             | Self::User(_)
             | Self::Assistant(_)
             | Self::Aside(_)
+            | Self::Child(_)
             | Self::ToolResult(_)
             | Self::Note { .. }
             | Self::Notice(_)

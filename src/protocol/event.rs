@@ -4,9 +4,10 @@
 use serde::Serialize;
 
 use super::choices::{Approve, Mode};
-use super::entry::Record;
+use super::entry::{Entry, Record};
 use super::failure::{Failure, Notice};
 use super::question::{Answer, Question};
+use super::tool_result::ChildWork;
 use crate::text::{self, t};
 
 /// What a front end asks of its session.
@@ -72,6 +73,12 @@ pub enum Event {
     Progress {
         call: String,
         tail: String,
+    },
+    /// The subagent of this call has logged an entry.
+    Child {
+        call: String,
+        work: ChildWork,
+        entry: Box<Entry>,
     },
     /// How far a long command has got.
     Activity(String),

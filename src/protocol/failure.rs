@@ -61,6 +61,8 @@ words! {
         BadAnswer = "bad_answer",
         /// A hook dropped the prompt, or ended the turn.
         Hook = "hook",
+        /// The subagent that took a command's prompt gave no answer.
+        Subagent = "subagent",
 
         /// The provider failed, and went on failing.
         Server = "server",

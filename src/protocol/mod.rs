@@ -7,6 +7,7 @@
 
 mod blob;
 mod change;
+mod child;
 mod choices;
 mod entry;
 mod event;
@@ -27,6 +28,7 @@ mod working_set;
 
 pub use blob::*;
 pub use change::*;
+pub use child::{ChildEntry, ChildStart};
 pub use choices::*;
 pub use entry::*;
 pub use event::*;

@@ -34,6 +34,8 @@ pub enum ToolKind {
     Fetch,
     /// Asks the user a question.
     Ask,
+    /// Hands a task to a subagent.
+    Delegate,
     #[default]
     Other,
 }
@@ -51,7 +53,7 @@ impl ToolKind {
     pub fn exists_in(self, mode: Mode) -> bool {
         match self {
             Self::Read | Self::List | Self::Search | Self::Find | Self::Recall => true,
-            Self::Plan | Self::Fetch | Self::Ask | Self::Other => true,
+            Self::Plan | Self::Fetch | Self::Ask | Self::Delegate | Self::Other => true,
             Self::Create | Self::Edit | Self::Delete | Self::Patch => mode.writes(),
             Self::Run | Self::Job => mode.runs(),
             Self::Define => mode.writes() && mode.runs(),

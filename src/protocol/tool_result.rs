@@ -51,6 +51,26 @@ pub struct ToolResult {
     pub seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child: Option<ChildWork>,
+}
+
+/// How far a subagent has got.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChildWork {
+    pub agent: String,
+    pub steps: u64,
+    pub tokens: u64,
+    /// The end of its transcript: its words, and a line for each call.
+    pub outline: String,
+}
+
+impl ChildWork {
+    pub fn summary(&self) -> String {
+        let tokens = text::count(self.tokens);
+        t!("child.summary", agent = self.agent, step = self.steps, tokens = tokens)
+    }
 }
 
 /// The command that really ran, which the user or a hook may have changed.
@@ -179,9 +199,25 @@ impl ToolResult {
         self
     }
 
+    /// Its mark, what was done and how it went, for the user.
+    pub fn line(&self) -> String {
+        let mark = if self.went_well() { "✓" } else { "✗" };
+        let line = format!("{mark} {}  {}  {}", verb(&self.tool), self.target, self.summary());
+        line.trim_end().to_owned()
+    }
+
+    /// What its row opens into: any subagent's transcript, and then the output.
+    pub fn unfolded(&self) -> String {
+        match &self.child {
+            Some(child) => format!("{}\n{}", child.outline, self.output),
+            None => self.output.clone(),
+        }
+    }
+
     /// How it went, in a few words for the user.
     pub fn summary(&self) -> String {
         let mut parts = Vec::new();
+        parts.extend(self.child.as_ref().map(ChildWork::summary));
         parts.extend(self.ending());
         if let Some(count) = self.count {
             parts.push(self.counted(count));

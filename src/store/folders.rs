@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{OptionalExtension, params};
 
 use super::database::Store;
-use super::sessions::{SessionInfo, folder_bytes};
+use super::sessions::{IS_NO_CHILD, SessionInfo, folder_bytes};
 use crate::config::{project_root, repository_root};
 use crate::protocol::Result;
 
@@ -52,14 +52,16 @@ impl Store {
 
     fn latest_in(&self, folder: &Path) -> Result<Option<SessionInfo>> {
         let sql = format!(
-            "SELECT * FROM sessions WHERE folder = ? AND {HAS_ENTRIES} {LATEST_FIRST} LIMIT 1"
+            "SELECT * FROM sessions
+             WHERE folder = ? AND {HAS_ENTRIES} AND {IS_NO_CHILD} {LATEST_FIRST} LIMIT 1"
         );
         self.read(|db| db.query_row(&sql, [folder_bytes(folder)], SessionInfo::from_row).optional())
     }
 
     /// The sessions that have an entry, the latest first.
     fn used_sessions(&self) -> Result<Vec<SessionInfo>> {
-        let sql = format!("SELECT * FROM sessions WHERE {HAS_ENTRIES} {LATEST_FIRST}");
+        let sql =
+            format!("SELECT * FROM sessions WHERE {HAS_ENTRIES} AND {IS_NO_CHILD} {LATEST_FIRST}");
         self.read(|db| db.prepare(&sql)?.query_map([], SessionInfo::from_row)?.collect())
     }
 }

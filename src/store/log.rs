@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::database::Store;
 use super::drafts::clear_draft;
 use super::error::damage;
-use super::sessions::{SessionInfo, is_stored};
+use super::sessions::{IS_NO_CHILD, SessionInfo, is_stored};
 use crate::protocol::{
     Blob, Entry, EntryId, EntryKind, Failure, FailureKind, Page, Record, Result, Word,
 };
@@ -186,9 +186,12 @@ impl Store {
         is_wanted: impl Fn(&Path) -> bool,
     ) -> Result<Vec<Record>> {
         let others: Vec<SessionInfo> = self.read(|db| {
-            db.prepare_cached("SELECT * FROM sessions WHERE updated >= ? AND key != ?")?
-                .query_map([since, own.key], SessionInfo::from_row)?
-                .collect()
+            // A subagent logs its own changes only where it works on a copy.
+            db.prepare_cached(&format!(
+                "SELECT * FROM sessions WHERE updated >= ? AND key != ? AND {IS_NO_CHILD}"
+            ))?
+            .query_map([since, own.key], SessionInfo::from_row)?
+            .collect()
         })?;
         let mut records = Vec::new();
         for other in others.iter().filter(|other| other.folder.as_deref().is_some_and(&is_wanted)) {

@@ -49,7 +49,7 @@ impl Store {
         // Damage is repaired first, since a copy would take it for this database's own.
         old.check()?;
         self.move_memories(old)?;
-        for batch in old.sessions()?.chunks(BATCH) {
+        for batch in old.sessions_and_children()?.chunks(BATCH) {
             self.move_sessions(old, batch, worktree)?;
         }
         Ok(())

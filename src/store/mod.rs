@@ -30,4 +30,5 @@ mod tests;
 
 pub use database::Store;
 pub use memories::Memory;
+pub use search::Hit;
 pub use sessions::{Lock, SessionInfo};

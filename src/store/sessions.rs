@@ -17,6 +17,8 @@ use crate::sys::LogErr;
 use crate::text::{self, t};
 
 const LONGEST_NAME: usize = 100;
+/// Leaves out the sessions of subagents, whose ids are `PARENT/OWN`.
+pub(super) const IS_NO_CHILD: &str = "instr(id, '/') = 0";
 
 /// A session's row, and what `sessions list --json` prints.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -79,8 +81,25 @@ impl Store {
         text::random_id(16)
     }
 
-    /// Every session, the latest first.
+    /// The id for the session of a subagent. It is also that session's name.
+    pub fn new_child_id(parent: &SessionInfo) -> String {
+        format!("{}/{}", parent.id, text::random_id(8))
+    }
+
+    /// The sessions of this one's subagents, the oldest first.
+    pub fn children(&self, parent: &SessionInfo) -> Result<Vec<SessionInfo>> {
+        let sql = "SELECT * FROM sessions WHERE id > ?1 || '/' AND id < ?1 || '0' ORDER BY key";
+        self.read(|db| db.prepare(sql)?.query_map([&parent.id], SessionInfo::from_row)?.collect())
+    }
+
+    /// Every session but those of subagents, the latest first.
     pub fn sessions(&self) -> Result<Vec<SessionInfo>> {
+        let mut sessions = self.sessions_and_children()?;
+        sessions.retain(|session| !session.id.contains('/'));
+        Ok(sessions)
+    }
+
+    pub(super) fn sessions_and_children(&self) -> Result<Vec<SessionInfo>> {
         self.read(|db| {
             db.prepare("SELECT * FROM sessions ORDER BY updated DESC, key DESC")?
                 .query_map([], SessionInfo::from_row)?
@@ -150,7 +169,7 @@ impl Store {
     /// Deletes a session that nobody has open, and leaves none of its text in the file.
     pub(super) fn delete(&self, session: &SessionInfo) -> Result<()> {
         let Some(_lock) = self.lock(&session.id)? else { return Err(Self::in_use(session)) };
-        self.delete_locked(std::slice::from_ref(session))?;
+        self.delete_locked(&[self.children(session)?, vec![session.clone()]].concat())?;
         self.shrink(release_pages)
     }
 

@@ -1,8 +1,8 @@
 //! Events out; answers and interrupts in.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -33,6 +33,16 @@ pub struct Ui {
     last_question: AtomicU64,
     /// The open question's id, and where its answer goes.
     open_question: Mutex<Option<(u64, oneshot::Sender<Answer>)>>,
+    parent: Option<Parent>,
+}
+
+/// Where a subagent's dialogs go.
+struct Parent {
+    ui: Arc<Ui>,
+    /// Says in a dialog whose it is.
+    label: String,
+    /// The call that the subagent answers.
+    call: String,
 }
 
 impl Ui {
@@ -48,6 +58,23 @@ impl Ui {
             dialog_lock: tokio::sync::Mutex::new(()),
             last_question: AtomicU64::new(0),
             open_question: Mutex::default(),
+            parent: None,
+        }
+    }
+
+    /// The line of a subagent. Its events go to `events`, and its dialogs queue with ours.
+    pub fn for_child(
+        self: &Arc<Self>,
+        events: mpsc::UnboundedSender<Event>,
+        label: String,
+        call: String,
+    ) -> Self {
+        Self {
+            closing: self.closing.clone(),
+            interrupt: Mutex::new(self.cancel_token()),
+            secrets: Mutex::new(self.secrets.locked().clone()),
+            parent: Some(Parent { ui: self.clone(), label, call }),
+            ..Self::new(events, self.attended)
         }
     }
 
@@ -122,7 +149,14 @@ impl Ui {
             }
             return None;
         }
-        let answer = self.until_interrupted(self.await_answer(dialog.question.clone())).await??;
+        let mut question = dialog.question.clone();
+        let mut asker = self;
+        if let Some(Parent { ui, label, call }) = &self.parent {
+            question.title = format!("[{label}] {}", question.title);
+            question.calls = vec![call.clone()];
+            asker = ui;
+        }
+        let answer = self.until_interrupted(asker.await_answer(question)).await??;
         dialog.read(answer)
     }
 

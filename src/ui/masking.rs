@@ -32,7 +32,7 @@ fn shown_texts(event: &mut Event) -> Vec<&mut String> {
         Event::Ask(question) => question.shown_texts(),
         Event::Status(status) => status.waiting.iter_mut().collect(),
         // These come from the store, which has hidden the keys already.
-        Event::History(_) | Event::Older(_) | Event::Logged(_) => Vec::new(),
+        Event::History(_) | Event::Older(_) | Event::Logged(_) | Event::Child { .. } => Vec::new(),
         // The user's own input goes back to the composer as it was typed.
         Event::Returned(_) => Vec::new(),
         Event::Commands(_)

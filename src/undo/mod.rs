@@ -32,6 +32,7 @@ mod work;
 
 pub use command::{diffs_of, revert_command, revert_files};
 pub use history::{History, TurnChanges};
+pub use merge::merge;
 pub use plan::Plan;
 pub use proposal::Proposal;
 pub use service::Undo;

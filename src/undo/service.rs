@@ -1,7 +1,7 @@
 //! What undo holds for as long as a workspace is open.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
@@ -23,6 +23,7 @@ pub struct Undo {
     pub(super) tracker: Mutex<Tracker>,
     pub(super) repository: Mutex<RepositoryWatch>,
     pub(super) presence: Presence,
+    pub(super) open_watches: AtomicUsize,
     has_scanned: AtomicBool,
 }
 
@@ -36,6 +37,7 @@ impl Undo {
             repository: Mutex::new(RepositoryWatch::new(workspace.project.clone())),
             tracker: Mutex::new(Tracker::new(workspace.clone(), own, folder)),
             workspace,
+            open_watches: AtomicUsize::new(0),
             has_scanned: AtomicBool::new(false),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::authorship::{Others, runs};
 use super::service::Undo;
@@ -54,16 +55,20 @@ impl Watch {
         let command = text::head(&journal.as_logged(command), COMMAND_BYTES).to_owned();
         let watch = Self {
             undo: undo.clone(),
-            journal: journal.clone(),
+            journal: journal.of_changes().clone(),
             command,
             began: text::now(),
             closed: Vec::new(),
         };
+        let is_only_one = undo.open_watches.fetch_add(1, Ordering::Relaxed) == 0;
         off_thread(move || {
             let undo = &watch.undo;
             undo.presence.set(&watch.journal.session().name, Some(&watch.command));
             undo.presence.tell_of_others(&undo.ui);
-            undo.settle();
+            // What has changed under another agent's watch is not the user's.
+            if is_only_one {
+                undo.settle();
+            }
             if let Some(shortfall) = undo.tracker.locked().take_shortfall() {
                 undo.ui.notify_once(Notice::new("undo_coverage", warning(undo, shortfall)));
             }
@@ -89,6 +94,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
+        self.undo.open_watches.fetch_sub(1, Ordering::Relaxed);
         self.undo.presence.set(&self.journal.session().name, None);
     }
 }
