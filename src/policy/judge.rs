@@ -37,6 +37,16 @@ impl Policy {
         self.fit(rule, access) != Fit::No
     }
 
+    /// Whether these rules, which have patterns, together take in all that the access does.
+    pub fn is_within(&self, rules: &[&Rule], access: &Access) -> bool {
+        if let Some(script) = &access.script {
+            let is_taken = |command| rules.iter().any(|rule| rule.restricts(command) == Fit::Yes);
+            return !script.unclear && script.effective_commands().all(is_taken);
+        }
+        let is_covered = |path| rules.iter().any(|rule| self.covers(rule, path));
+        !access.paths.is_empty() && access.paths.iter().all(|(_, path)| is_covered(path))
+    }
+
     /// The reasons that any access can have: a rule, its paths, and the tool's own.
     pub fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
         let mut reasons = Vec::new();

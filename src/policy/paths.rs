@@ -134,7 +134,7 @@ impl Policy {
         })
     }
 
-    fn covers(&self, rule: &Rule, path: &Path) -> bool {
+    pub(super) fn covers(&self, rule: &Rule, path: &Path) -> bool {
         rule.covers_path(path, &self.workspace, &self.project)
     }
 

@@ -55,6 +55,11 @@ impl Policy {
         self.rules_that(Effect::Deny).next().is_some()
     }
 
+    /// The first ask or deny rule, as it is written.
+    pub fn first_restriction(&self) -> Option<&str> {
+        Some(&self.restrictions().next()?.written.text)
+    }
+
     /// The ask and deny rules, in their order.
     pub(super) fn restrictions(&self) -> impl Iterator<Item = &Rule> {
         self.rules.iter().filter(|rule| rule.written.effect != Effect::Allow)

@@ -1,5 +1,7 @@
 //! What judging gives: a `Verdict`, and the `Why` of one that asks.
 
+use crate::protocol::Runtime;
+
 /// What is to happen to a call.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -29,6 +31,8 @@ pub enum Why {
     External,
     /// A hosted agent does not say enough about it to judge.
     Opaque,
+    /// It starts another vendor's agent, which reads the workspace unasked.
+    Hosted(Runtime),
     /// It will shape later sessions.
     Lasting,
     Outside,

@@ -25,7 +25,7 @@ const FILE: Renaming = ("path", "file_path");
 const PATTERN: Renaming = ("query", "pattern");
 
 /// Our tool, theirs, and the arguments whose names differ. Any other tool keeps its own.
-const TOOLS: [(&str, &str, &[Renaming]); 10] = [
+const TOOLS: [(&str, &str, &[Renaming]); 11] = [
     (RunTerminalCmd::NAME, BASH, &[("background", "run_in_background")]),
     (ReadFile::NAME, READ, &[FILE]),
     (
@@ -39,6 +39,7 @@ const TOOLS: [(&str, &str, &[Renaming]); 10] = [
     (GrepSearch::NAME, "Grep", &[PATTERN]),
     (CodebaseSearch::NAME, "Grep", &[PATTERN]),
     (WebFetch::NAME, "WebFetch", &[]),
+    (Delegate::NAME, "Agent", &[("task", "prompt"), ("agent", "subagent_type")]),
     (UpdatePlan::NAME, "TodoWrite", &[("steps", "todos")]),
 ];
 /// Arguments of a command that a hook does not know, and so cannot mean to drop.
@@ -109,6 +110,9 @@ fn in_their_terms(call: &Call, workspace: &Workspace) -> ToolUse {
         };
         let renaming = renamings.iter().find(|(ours, _)| ours == name);
         input.insert(renaming.map_or(name.as_str(), |(_, theirs)| theirs).to_owned(), value);
+    }
+    if call.name == Delegate::NAME {
+        tool.aliases.push("Task".to_owned());
     }
     if *theirs == EDIT {
         input.entry("replace_all").or_insert(json!(false));

@@ -30,19 +30,24 @@ mod servers;
 mod summary;
 mod synonyms;
 mod tool;
+mod toolset;
 
 pub use approval::{Approved, Judged, Pending, judge, would_ask};
-pub use builtin::word_for_model;
-pub use calls::{check_call, command_call, list_call, read_call, unwrap_call, users_command};
+pub use builtin::{list_agents, word_for_model};
+pub use calls::{
+    Incoming, check_call, command_call, delegate_call, incoming_patch, list_call, read_call,
+    unwrap_call, users_command,
+};
 pub use commands::command::Command;
 pub use commands::jobs::Jobs;
 pub use commands::scope;
 pub use context::{Context, Runner};
 pub use edits::edit::Edit;
 pub use on_demand::{note_instructions, on_demand_note};
-pub use output::Output;
+pub use output::{Delegation, Output};
 pub use prepare::{prepare, refusal_by_mode};
 pub use prepared::{Action, PreparedCall};
 pub use registry::{builtin_names, name_of, offered, on_demand as builtins_on_demand, parse_rule};
 pub use servers::direct_tools;
 pub use summary::{annotate, summarized};
+pub use toolset::Toolset;

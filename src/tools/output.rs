@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::policy::is_secret;
 use crate::protocol::{Blob, Changes, Seen, ToolResult};
 use crate::text;
+use crate::workspace::agents::Definition;
 
 /// Room in a result for what is said about it.
 pub const REMARK_BYTES: usize = 300;
@@ -20,6 +21,14 @@ pub struct Output {
     pub changes: Option<Changes>,
     /// The settings of git that it changed, which are not among those.
     pub git_settings: Vec<String>,
+    /// The subagent that has been approved, and has yet to give the result.
+    pub delegation: Option<Box<Delegation>>,
+}
+
+/// A task, and the kind of subagent that is to do it.
+pub struct Delegation {
+    pub task: String,
+    pub definition: Definition,
 }
 
 impl From<ToolResult> for Output {

@@ -69,7 +69,7 @@ async fn prepare_served(runner: &Runner, call: &Call) -> OrError<PreparedCall> {
 }
 
 /// Says which tool's rules judge the call. A script is judged as the command that it is.
-fn named(mut prepared: PreparedCall, call: &Call) -> PreparedCall {
+pub(super) fn named(mut prepared: PreparedCall, call: &Call) -> PreparedCall {
     let access = &mut prepared.access;
     if access.script.is_some() {
         access.kind = ToolKind::Run;

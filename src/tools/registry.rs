@@ -32,6 +32,7 @@ static BUILTINS: &[Builtin] = &[
     Builtin::of::<Job>(),
     Builtin::of::<WebFetch>(),
     Builtin::of::<AskUser>(),
+    Builtin::of::<Delegate>(),
     Builtin::of::<DefineTool>(),
     Builtin::of::<FindTools>(),
     Builtin::of::<CallTool>(),
@@ -143,7 +144,7 @@ mod tests {
     #[test]
     fn the_schemas_stay_small() {
         let all = serde_json::to_string(&offered(Mode::Auto, 200_000, true, true)).unwrap();
-        assert!(all.len() < 6300, "{} bytes are sent with every request", all.len());
+        assert!(all.len() < 6700, "{} bytes are sent with every request", all.len());
     }
 
     #[test]

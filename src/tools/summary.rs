@@ -12,7 +12,8 @@ use crate::text;
 
 /// The arguments that say best what a call is about, the best first. Tools from elsewhere tend to
 /// use the same names, so these tables serve for them too.
-const TARGETS: [&str; 8] = ["command", "query", "path", "url", "question", "name", "id", "text"];
+const TARGETS: [&str; 9] =
+    ["command", "query", "path", "url", "question", "task", "name", "id", "text"];
 const ROLES: &[(&str, ArgumentRole)] = &[
     ("path", ArgumentRole::Path),
     ("old", ArgumentRole::OldText),

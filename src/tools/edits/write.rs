@@ -17,7 +17,7 @@ use crate::workspace::{TextFile, diff, state, syntax};
 
 pub async fn apply(runner: &Runner, edits: Vec<Edit>) -> Result<Output> {
     let undo = runner.services.undo.clone();
-    let write = runner.context.journal.write(move |log| {
+    let write = runner.context.journal.of_changes().write(move |log| {
         let mut batch = Batch::default();
         for edit in &edits {
             if batch.add(edit).is_none() {

@@ -54,6 +54,8 @@ const RUN: &[Synonyms] = &[
 ];
 const JOB: &[Synonyms] =
     &[("id", &["job_id", "bash_id", "shell_id", "task_id", "session_id"]), ("input", &["chars"])];
+const DELEGATE: &[Synonyms] =
+    &[("task", &["prompt", "message"]), ("agent", &["subagent_type", "agent_type"])];
 const PLAN: &[Synonyms] = &[("steps", &["plan", "todos"])];
 const STEP: &[Synonyms] = &[("text", &["step", "content", "description"])];
 
@@ -66,6 +68,7 @@ pub fn translate(call: &Call) -> Option<Call> {
         FileSearch::NAME => (FIND, |_| {}),
         GrepSearch::NAME => (GREP, search_flags),
         EditFile::NAME => (EDIT, list_of_edits),
+        Delegate::NAME => (DELEGATE, |fields| _ = fields.shift_remove("description")),
         AskUser::NAME => (&[], list_of_questions),
         CreateFile::NAME => (CREATE, |_| {}),
         DeleteFile::NAME => (&[FILE], |_| {}),
