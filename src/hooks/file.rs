@@ -10,7 +10,9 @@ use super::hook::Hook;
 use super::matcher::Matcher;
 use super::occasion::HookEvent;
 use crate::config::{Found, FoundKind, Settings, Tree, project_root};
+use crate::protocol::Result;
 use crate::text::{self, t};
+use crate::workspace::agents::Definition;
 
 /// Hooks past this number in one file are not loaded.
 const MOST_HOOKS: usize = 200;
@@ -119,6 +121,23 @@ impl HooksFile {
             _ => file.found.problems.push(tree.problem("hooks", t!("hooks.no_section"))),
         }
         Some(file)
+    }
+
+    /// The hooks in a subagent's definition, for which `Stop` means its own.
+    pub fn of_subagent(definition: &Definition) -> Result<Self> {
+        let path = definition.path.clone().unwrap_or_default();
+        let tree = Tree::with_root(&path, definition.hooks.clone())?;
+        let found = Found::new(FoundKind::Hooks, path);
+        let is_users_own = !definition.is_projects;
+        let mut file = Self { hooks: Vec::new(), found, is_users_own, disables_all: false };
+        match &tree.root {
+            Value::Object(events) => file.add_events(&tree, events),
+            _ => file.found.problems.push(tree.problem("hooks", t!("hooks.no_section"))),
+        }
+        for hook in file.hooks.iter_mut().filter(|hook| hook.event == HookEvent::Stop) {
+            hook.event = HookEvent::SubagentStop;
+        }
+        Ok(file)
     }
 
     fn add_events(&mut self, tree: &Tree, events: &Map<String, Value>) {

@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::workspace::agents::{EXPLORE, GENERAL};
+
 /// A kind of occasion, as a hooks file names it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum HookEvent {
@@ -16,6 +18,8 @@ pub enum HookEvent {
     PostToolUse,
     PostToolUseFailure,
     Stop,
+    SubagentStart,
+    SubagentStop,
     PreCompact,
     PostCompact,
     Interrupt,
@@ -57,6 +61,11 @@ pub struct Payload<'a> {
     pub cwd: &'a Path,
     pub permission_mode: &'static str,
     pub model: String,
+    /// Present in a subagent, as is `agent_type`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_type: Option<&'a str>,
     #[serde(flatten)]
     pub occasion: &'a Occasion,
 }
@@ -87,6 +96,17 @@ pub enum Occasion {
     Stop {
         stop_hook_active: bool,
         last_assistant_message: String,
+    },
+    SubagentStart {
+        #[serde(skip)]
+        agent: String,
+    },
+    SubagentStop {
+        #[serde(skip)]
+        agent: String,
+        stop_hook_active: bool,
+        last_assistant_message: String,
+        agent_transcript_path: (),
     },
     PreCompact {
         trigger: Trigger,
@@ -164,6 +184,8 @@ impl Occasion {
             Self::PostToolUse { .. } => HookEvent::PostToolUse,
             Self::PostToolUseFailure { .. } => HookEvent::PostToolUseFailure,
             Self::Stop { .. } => HookEvent::Stop,
+            Self::SubagentStart { .. } => HookEvent::SubagentStart,
+            Self::SubagentStop { .. } => HookEvent::SubagentStop,
             Self::PreCompact { .. } => HookEvent::PreCompact,
             Self::PostCompact { .. } => HookEvent::PostCompact,
             Self::Interrupt => HookEvent::Interrupt,
@@ -182,6 +204,14 @@ impl Occasion {
             Self::SessionStart { source } => vec![word(source)],
             Self::PreCompact { trigger, .. } | Self::PostCompact { trigger, .. } => {
                 vec![word(trigger)]
+            }
+            Self::SubagentStart { agent } | Self::SubagentStop { agent, .. } => {
+                let theirs = match agent.as_str() {
+                    EXPLORE => "Explore",
+                    GENERAL => "general-purpose",
+                    other => other,
+                };
+                vec![agent.clone(), theirs.to_owned()]
             }
             Self::SessionEnd { reason } => vec![word(reason)],
             Self::Notification { notification_type, .. } => vec![(*notification_type).to_owned()],

@@ -9,6 +9,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 
 use super::answer::{Answer, Permission};
+use super::file::HooksFile;
 use super::hook::Hook;
 use super::occasion::{HookEvent, Occasion, Payload, ToolUse};
 use super::scripts::Scripts;
@@ -19,6 +20,7 @@ use crate::protocol::{Detail, Notice, Question, Result};
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::ui::Ui;
+use crate::workspace::agents::Definition;
 
 /// Further runs of hooks in the background are skipped while this many are going on.
 const MOST_IN_BACKGROUND: usize = 32;
@@ -60,29 +62,41 @@ impl Hooks {
         let mut hooks = Self::none(settings, ui);
         let own_settings = hooks.runner.settings.clone();
         for file in off_thread(move || file::load(&own_settings)).await {
-            for problem in file.found.problems {
-                ui.notify("hook_config", problem);
-            }
-            let mut waiting = Vec::new();
-            for hook in file.hooks {
-                let examined = Examined::of(&hook, None, settings);
-                let loaded = Rc::new(Loaded {
-                    hook,
-                    standing: Cell::new(examined.standing),
-                    last_result: RefCell::default(),
-                    at_start: examined.scripts.clone(),
-                    was_in_force: Cell::new(
-                        examined.standing == Standing::Trusted || settings.trusts_project,
-                    ),
-                });
-                hooks.all.push(loaded.clone());
-                if examined.standing != Standing::Trusted {
-                    waiting.push((loaded, examined));
-                }
-            }
-            hooks.ask(waiting).await?;
+            hooks.add(file).await?;
         }
         Ok(hooks)
+    }
+
+    /// These hooks, and those that a subagent's definition has.
+    pub async fn with_those_of(&self, definition: &Definition) -> Result<Self> {
+        let mut hooks = Self { all: self.all.clone(), runner: self.runner.clone() };
+        hooks.add(HooksFile::of_subagent(definition)?).await?;
+        Ok(hooks)
+    }
+
+    async fn add(&mut self, file: HooksFile) -> Result<()> {
+        let Runner { settings, ui, .. } = &*self.runner;
+        for problem in file.found.problems {
+            ui.notify("hook_config", problem);
+        }
+        let mut waiting = Vec::new();
+        for hook in file.hooks {
+            let examined = Examined::of(&hook, None, settings);
+            let loaded = Rc::new(Loaded {
+                hook,
+                standing: Cell::new(examined.standing),
+                last_result: RefCell::default(),
+                at_start: examined.scripts.clone(),
+                was_in_force: Cell::new(
+                    examined.standing == Standing::Trusted || settings.trusts_project,
+                ),
+            });
+            self.all.push(loaded.clone());
+            if examined.standing != Standing::Trusted {
+                waiting.push((loaded, examined));
+            }
+        }
+        self.ask(waiting).await
     }
 
     /// Whether a hook that may run, or wait for a yes, is for such an event.

@@ -43,6 +43,26 @@ impl Hub {
         Self { servers: RefCell::default(), roster: None, context }
     }
 
+    /// A hub with only these servers, which are started.
+    pub fn start_beside(&self, configs: Vec<Config>) -> Self {
+        let new = |config| Server::new(config, State::Starting, self.context.clone());
+        let hub = self.holding(configs.into_iter().map(new).collect());
+        hub.start();
+        hub
+    }
+
+    /// A hub with the servers of both. Of two with one name, the other's stands.
+    pub fn joined(&self, other: &Self) -> Self {
+        let mut servers = self.servers();
+        servers.retain(|server| other.named(&server.config.name).is_none());
+        self.holding([servers, other.servers()].concat())
+    }
+
+    fn holding(&self, mut servers: Vec<Rc<Server>>) -> Self {
+        servers.sort_by(|one, other| one.config.name.cmp(&other.config.name));
+        Self { servers: RefCell::new(servers), roster: None, context: self.context.clone() }
+    }
+
     /// Sorted by name.
     pub fn servers(&self) -> Vec<Rc<Server>> {
         self.servers.borrow().clone()

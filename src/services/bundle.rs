@@ -1,5 +1,6 @@
 //! The services of one workspace.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -26,9 +27,9 @@ pub struct Services {
     pub workspace: Workspace,
     pub store: Arc<Store>,
     pub ui: Arc<Ui>,
-    pub hub: Hub,
-    pub hooks: Hooks,
-    pub confiner: Confiner,
+    pub hub: Rc<Hub>,
+    pub hooks: Rc<Hooks>,
+    pub confiner: Rc<Confiner>,
     pub network: Network,
     pub memories: Memories,
     pub undo: Arc<Undo>,
@@ -50,7 +51,7 @@ impl Services {
             ui.notify("write_recovered", t!("write.recovered", path = path.display()));
         }
         Ok(Rc::new(Self {
-            confiner: Confiner::new(settings.clone()),
+            confiner: Rc::new(Confiner::new(settings.clone())),
             network: Network::new(ui.clone()),
             memories: Memories::new(store.clone(), settings.clone()),
             undo: Arc::new(undo),
@@ -58,9 +59,41 @@ impl Services {
             workspace,
             store,
             ui,
-            hub,
-            hooks,
+            hub: Rc::new(hub),
+            hooks: Rc::new(hooks),
         }))
+    }
+
+    /// The same services for a subagent, which has a line of its own.
+    pub fn for_child(&self, ui: Arc<Ui>) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            workspace: self.workspace.clone(),
+            store: self.store.clone(),
+            hub: self.hub.clone(),
+            hooks: self.hooks.clone(),
+            confiner: self.confiner.clone(),
+            network: self.network.through(ui.clone()),
+            memories: self.memories.clone(),
+            undo: self.undo.clone(),
+            ui,
+        }
+    }
+
+    /// The same for a copy of the workspace, with a sandbox and an undo of its own. The latter
+    /// keeps its files in `scratch`.
+    pub fn moved_to(self, workspace: PathBuf, scratch: PathBuf) -> Self {
+        let settings = Arc::new(Settings { workspace, ..Settings::clone(&self.settings) });
+        let workspace = Workspace::new(settings.workspace.clone());
+        let undo = Undo::new(workspace.clone(), own_paths(&settings), scratch, self.ui.clone());
+        Self {
+            confiner: Rc::new(Confiner::new(settings.clone())),
+            network: Network::new(self.ui.clone()),
+            undo: Arc::new(undo),
+            settings,
+            workspace,
+            ..self
+        }
     }
 }
 

@@ -24,7 +24,7 @@ const STARTING: Duration = Duration::from_secs(30);
 /// The private network of one workspace's sandboxes.
 pub struct Network {
     ui: Arc<Ui>,
-    loopback: OnceCell<Rc<Loopback>>,
+    loopback: Rc<OnceCell<Rc<Loopback>>>,
     asking: Rc<Mutex<()>>,
 }
 
@@ -38,7 +38,12 @@ pub struct Pass {
 
 impl Network {
     pub fn new(ui: Arc<Ui>) -> Self {
-        Self { ui, loopback: OnceCell::new(), asking: Rc::default() }
+        Self { ui, loopback: Rc::default(), asking: Rc::default() }
+    }
+
+    /// The same network, whose questions go through another line.
+    pub fn through(&self, ui: Arc<Ui>) -> Self {
+        Self { ui, loopback: self.loopback.clone(), asking: self.asking.clone() }
     }
 
     /// For the connections that this tool makes to read one page.
