@@ -1,0 +1,176 @@
+//! A subagent's copy of the checkout, and how its changes come back: merged, and through the gate.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::agent::turn::Turn;
+use crate::agent::{calls, gate, hooked};
+use crate::journal::{Journal, Log};
+use crate::policy::Policy;
+use crate::protocol::{Changes, Entry, Failure, GitChange, Hash, Result, State, ToolResult};
+use crate::sys::{LogErr, off_thread};
+use crate::text::{self, t};
+use crate::tools::{self, Incoming, Output};
+use crate::undo::{self, History};
+use crate::workspace::worktree::{Copy, Stored};
+
+/// The error is for the model.
+pub async fn make_copy(parent: &Turn<'_>) -> std::result::Result<Copy, String> {
+    let _among_readers = parent.checkout.read().await;
+    let services = &parent.agent.services;
+    let home = services.settings.home.clone();
+    let workspace = services.workspace.clone();
+    let policy = parent.policy();
+    let cancel = parent.cancel.clone();
+    let copying = off_thread(move || {
+        let mut copy = Copy::empty(&home, &workspace)?;
+        let there = Policy {
+            workspace: copy.workspace.clone(),
+            project: copy.root.clone(),
+            ..policy.clone()
+        };
+        // A rule with an absolute path would not hide its file in the copy.
+        let is_exposed = |path: &Path| {
+            policy.hides(&policy.project.join(path)) && !there.hides(&there.project.join(path))
+        };
+        match copy.fill(|path| !is_exposed(path), &cancel) {
+            Ok(()) => Ok(copy),
+            Err(error) => {
+                copy.remove().log_err();
+                Err(error)
+            }
+        }
+    });
+    let failed =
+        |error: io::Error| format!("No copy could be made: {error}. Use `general` instead.");
+    copying.await.map_err(failed)
+}
+
+/// What a subagent did in its copy, set against the workspace as it is now.
+#[derive(Default)]
+struct Merge {
+    incoming: Vec<Incoming>,
+    /// Changed on both sides in a way that does not merge, or of a kind that an edit cannot make.
+    conflicts: Vec<String>,
+    /// What it did to the branches, tags and stashes, which a copy shares with the repository.
+    git: Vec<GitChange>,
+}
+
+/// Adds to the subagent's result what became of its changes. The copy goes only if all have come.
+pub async fn bring_back(
+    parent: &Turn<'_>,
+    call: &str,
+    copy: Copy,
+    journal: &Journal,
+    output: &mut Output,
+) -> Result<()> {
+    let _only_writer = parent.checkout.write().await;
+    let (merge, copy) = journal.write(move |log| (Merge::of(&copy, log), copy)).await;
+    let Merge { incoming, conflicts, git } = merge?;
+    if !git.is_empty() {
+        let changes = Changes { git, by_command: true, ..Changes::default() };
+        parent.agent.journal.append(Entry::Changes(changes)).await?;
+    }
+    let result = &mut output.result;
+    let mut is_whole = conflicts.is_empty();
+    if !is_whole {
+        let paths = text::some_of(&conflicts);
+        result.remark(&format!(
+            "These conflict with the workspace, and were not brought in: {paths}"
+        ));
+        parent.agent.journal.notice("child_conflict", t!("child.conflicts", paths = paths)).await?;
+    }
+    if incoming.is_empty() {
+        if is_whole {
+            result.remark("It changed no file");
+        }
+    } else if result.ok && !parent.cancel.is_cancelled() {
+        let applied = apply(parent, call, incoming).await?;
+        is_whole &= applied.ok;
+        result.remark(&format!("Its changes: {}", applied.output));
+        result.diffs = applied.diffs;
+    } else {
+        is_whole = false;
+        result.remark("It did not finish, so its changes were not brought in");
+    }
+    if is_whole {
+        off_thread(move || copy.remove()).await.log_err();
+        return Ok(());
+    }
+    let path = copy.root.display();
+    result.ok = false;
+    result.remark(&format!("Its copy is kept in {path}"));
+    parent.agent.journal.notice("child_copy", t!("child.copy_kept", path = path)).await
+}
+
+async fn apply(parent: &Turn<'_>, call: &str, incoming: Vec<Incoming>) -> Result<ToolResult> {
+    // The user may have changed the mode meanwhile.
+    if !parent.mode().writes() {
+        return Ok(tools::refusal_by_mode("editing", parent.mode()));
+    }
+    let mut context = parent.runner().context;
+    let id = call.to_owned();
+    let (patch, prepared) =
+        match off_thread(move || tools::incoming_patch(&mut context, &id, incoming)).await {
+            Ok(prepared) => prepared,
+            Err(error) => return Ok(ToolResult::error(error)),
+        };
+    let prepared = hooked::guarded(parent, &patch, prepared).await?;
+    match gate::decide(parent, &[patch], vec![prepared]).await.pop() {
+        Some(decided) => Ok(calls::run(parent, decided, parent.runner()).await?.result),
+        None => Ok(ToolResult::interrupted()),
+    }
+}
+
+impl Merge {
+    /// `log` is the subagent's, which has what its files held before it changed them.
+    fn of(copy: &Copy, log: &Log) -> Result<Self> {
+        let mut merge = Self::default();
+        let mut originals: HashMap<PathBuf, Option<Hash>> = HashMap::new();
+        for changes in History::read(log)?.standing.into_iter().flat_map(|turn| turn.changes) {
+            for change in changes.files.into_iter().filter(|change| !change.is_of_folder()) {
+                let before = change.before.as_ref().and_then(State::hash).cloned();
+                originals.entry(change.path).or_insert(before);
+            }
+            let is_shared = |change: &GitChange| {
+                matches!(change, GitChange::Ref { .. } | GitChange::Stash { .. })
+            };
+            merge.git.extend(changes.git.into_iter().filter(is_shared));
+        }
+        // The log also names the ignored files that it wrote.
+        let changed = copy.changed(originals.keys().filter(|path| path.is_relative()));
+        for path in changed.map_err(|error| Failure::io(&copy.root, error))? {
+            let original = match originals.get(&path) {
+                Some(Some(hash)) => log.store.exact_blob(hash)?,
+                _ => None,
+            };
+            if merge.add(copy, &path, original).is_none() {
+                merge.conflicts.push(path.display().to_string());
+            }
+        }
+        Ok(merge)
+    }
+
+    /// `None` for a conflict. `original` is what the file held when the copy was made, if known.
+    fn add(&mut self, copy: &Copy, path: &Path, original: Option<Vec<u8>>) -> Option<()> {
+        let theirs = Stored::read(&copy.root, path).ok()?;
+        let ours = Stored::read(&copy.origin, path).ok()?;
+        if theirs == ours {
+            return Some(());
+        }
+        if theirs.iter().chain(&ours).any(|file| file.is_link) {
+            return None;
+        }
+        let mode =
+            theirs.as_ref().map(|file| file.mode).filter(|mode| Some(*mode) != copy.mode_of(path));
+        let after = if copy.was(path, ours.as_ref()) {
+            theirs.map(|file| file.bytes)
+        } else {
+            Some(undo::merge(&original?, &ours.as_ref()?.bytes, &theirs?.bytes)?)
+        };
+        let before = ours.map(|file| file.bytes);
+        self.incoming.push(Incoming { path: copy.origin.join(path), before, after, mode });
+        Some(())
+    }
+}
