@@ -22,6 +22,12 @@ pub struct Budget {
     failures: HashMap<Hash, u32>,
     /// The call that has failed too often.
     repeated: Option<String>,
+    /// How often the user has been asked whether to go on.
+    times_asked: u64,
+    /// The step at which the user has said no to that.
+    pub stopped_at: Option<u64>,
+    /// The cap that a subagent's definition sets.
+    pub steps_of_child: Option<u64>,
 }
 
 /// Whether a turn may take another step.
@@ -69,7 +75,8 @@ impl Budget {
         }
     }
 
-    pub fn allowance(&self, settings: &Settings) -> Allowance {
+    /// It gives each `Ask` once, so that of several subagents only one asks.
+    pub fn allowance(&mut self, settings: &Settings) -> Allowance {
         if let Some(call) = &self.repeated {
             return Allowance::Stop(t!("cap.repeats", call = call, count = MOST_REPEATS));
         }
@@ -79,9 +86,15 @@ impl Budget {
         if settings.max_cost.is_some_and(|cap| self.cost >= cap) {
             return Allowance::Stop(t!("cap.cost", cost = format!("{:.4}", self.cost)));
         }
-        match settings.max_steps {
+        if self.steps_of_child.is_some_and(|cap| self.steps >= cap) {
+            return Allowance::Stop(t!("cap.child_steps", steps = self.steps));
+        }
+        match settings.max_steps.or(self.stopped_at) {
             Some(cap) if self.steps >= cap => Allowance::Stop(t!("cap.steps", steps = self.steps)),
-            None if self.steps.is_multiple_of(STEPS_BEFORE_ASKING) => Allowance::Ask(self.steps),
+            None if self.steps / STEPS_BEFORE_ASKING > self.times_asked => {
+                self.times_asked += 1;
+                Allowance::Ask(self.steps)
+            }
             _ => Allowance::GoOn,
         }
     }

@@ -7,10 +7,11 @@ use super::instructions;
 use super::turn::Turn;
 use crate::config::CheckCommand;
 use crate::policy::Confinement;
-use crate::protocol::{Call, Result};
+use crate::protocol::{Call, NotRun, Result, ToolKind, ToolResult};
 use crate::tools::{self, Output, PreparedCall, Runner};
 
-const READS_AT_ONCE: usize = 8;
+/// So many reads, or subagents, run side by side.
+const CALLS_AT_ONCE: usize = 8;
 
 /// Prepares the calls and has them decided. The stream runs those that were approved, and gives
 /// one output for each call, in the order of the calls.
@@ -29,6 +30,7 @@ pub async fn decide_and_run<'a>(
     calls: &[Call],
     mut prepared: Vec<PreparedCall>,
 ) -> impl Stream<Item = Result<Output>> + use<'a> {
+    keep_to_role(turn, &mut prepared);
     instructions::screen(turn, calls, &mut prepared).await;
     let decided = gate::decide(turn, calls, prepared).await;
 
@@ -36,8 +38,27 @@ pub async fn decide_and_run<'a>(
     let runner = turn.runner();
     // Reads never write to the log, so none can be left holding it while the stream is not polled.
     let only_reads = calls.iter().all(|call| call.summary.kind.only_reads());
-    let at_once = if only_reads { READS_AT_ONCE } else { 1 };
+    let at_once = if only_reads || delegates(calls) { CALLS_AT_ONCE } else { 1 };
     stream::iter(decided).map(move |call| run(turn, call, runner.clone())).buffered(at_once)
+}
+
+/// Subagents do write to the log, so their stream has to be polled to its end without a pause.
+pub fn delegates(calls: &[Call]) -> bool {
+    calls.iter().all(|call| call.summary.kind == ToolKind::Delegate)
+}
+
+/// Refuses what a subagent's definition does not leave it.
+fn keep_to_role(turn: &Turn, prepared: &mut [PreparedCall]) {
+    let Some(role) = &turn.agent.role else { return };
+    let policy = turn.policy();
+    for call in prepared.iter_mut().filter(|call| !role.tools.permits(&call.access, &policy)) {
+        let mut refusal =
+            format!("Refused: as a subagent, you cannot use {} so.", call.access.tool);
+        if !role.definition.tools.is_empty() {
+            refusal += &format!(" You have only: {}.", role.definition.tools.join(", "));
+        }
+        *call = PreparedCall::answer(ToolResult::not_run(NotRun::Denied, refusal));
+    }
 }
 
 /// Executes the calls to their end.
@@ -69,11 +90,21 @@ async fn is_confined(turn: &Turn<'_>, prepared: &PreparedCall) -> bool {
     matches!(confinement, Confinement::Sandboxed | Confinement::Waived)
 }
 
-async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {
+pub async fn run(turn: &Turn<'_>, call: Decided, runner: Runner) -> Result<Output> {
     let mut output = match call {
         Decided::Approved(approved) => approved.run(&runner).await?,
         Decided::Refused(result) => result.into(),
     };
+    if let Some(delegation) = output.delegation.take() {
+        let begun = output.result;
+        output = turn.supervisor.delegate(turn, &begun.call, *delegation).await?;
+        if !begun.output.is_empty() {
+            output.result.output += &format!("\n{}", begun.output);
+        }
+        output.cap(runner.context.result_limit());
+        let ToolResult { call, tool, kind, target, .. } = begun;
+        output.result = ToolResult { call, tool, kind, target, ..output.result };
+    }
     if let Some(changes) = output.changes.take()
         && !changes.is_empty()
     {

@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::controls::Controls;
+use super::models::Models;
 use crate::context::WorkingSet;
 use crate::external::ExternalAgent;
 use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::policy::Policy;
-use crate::protocol::{EntryId, Reply, Request, Result, Runtime};
+use crate::protocol::{Approve, EntryId, Reply, Request, Result, Runtime};
 use crate::services::{Services, base_policy};
 use crate::sys::LogErr;
 use crate::text::t;
-use crate::tools::Jobs;
+use crate::tools::{Jobs, Toolset};
+use crate::workspace::agents::Definition;
 
 /// One conversation: its log, its background jobs, and the external agent that may take its turns.
 /// Nothing here is global, so several can share one `Services`.
@@ -23,6 +25,8 @@ pub struct Agent {
     pub controls: Rc<Controls>,
     pub journal: Journal,
     pub jobs: Rc<Jobs>,
+    /// What sets a subagent apart. `None` for the agent that the user talks to.
+    pub(super) role: Option<Role>,
     /// What the hooks will be told at its first prompt. `None` after that.
     pub starts_as: Cell<Option<StartSource>>,
     /// The external agent's process, between turns.
@@ -35,11 +39,21 @@ pub struct Agent {
     pub(super) skill_folders: RefCell<Vec<PathBuf>>,
 }
 
+/// How a subagent differs from its parent, whose controls it shares.
+pub(super) struct Role {
+    pub definition: Definition,
+    pub tools: Toolset,
+    pub models: Rc<Models>,
+    /// It works on a copy, whose changes pass the gate when they come back.
+    pub is_isolated: bool,
+}
+
 impl Agent {
     pub fn new(services: Rc<Services>, controls: Rc<Controls>, journal: Journal) -> Self {
         let is_new = journal.working_set().items.is_empty();
         let source = if is_new { StartSource::Startup } else { StartSource::Resume };
         Self {
+            role: None,
             starts_as: Cell::new(Some(source)),
             services,
             controls,
@@ -59,7 +73,22 @@ impl Agent {
         policy.approve = self.controls.approve();
         policy.added_folders = self.controls.added_folders();
         policy.readable.extend_from_slice(&self.skill_folders.borrow());
+        if let Some(role) = &self.role {
+            policy.rules = policy.rules.iter().chain(&role.tools.denied).cloned().collect();
+            if role.is_isolated {
+                policy.approve = policy.approve.with(Approve::Edits);
+                policy.readable.append(&mut policy.added_folders);
+            }
+        }
         policy
+    }
+
+    pub(super) fn runtime(&self) -> Runtime {
+        self.role.as_ref().map_or(self.controls.runtime(), |role| role.definition.runtime)
+    }
+
+    pub(super) fn models(&self) -> Rc<Models> {
+        self.role.as_ref().map_or_else(|| self.controls.models(), |role| role.models.clone())
     }
 
     /// Lets a skill's files be read, before the turn has listed the skills.
@@ -70,8 +99,8 @@ impl Agent {
     /// The window of whoever takes the turns, in tokens.
     pub fn window(&self) -> u64 {
         match self.external_window.get() {
-            Some(window) if self.controls.runtime() != Runtime::Native => window,
-            _ => self.controls.models().window(),
+            Some(window) if self.runtime() != Runtime::Native => window,
+            _ => self.models().window(),
         }
     }
 
@@ -82,7 +111,7 @@ impl Agent {
 
     /// The next request, as it would be sent now.
     pub async fn next_request(&self) -> Result<String> {
-        let chat = self.controls.models().clients().await?.chat;
+        let chat = self.models().clients().await?.chat;
         let set = self.journal.working_set();
         Ok(chat.body(&self.request(&set).await).json)
     }
@@ -90,7 +119,7 @@ impl Agent {
     /// Asks the tool model one question beside the conversation. It does not come from the log,
     /// so its keys are hidden here.
     pub(super) async fn one_shot(&self, system: &str, question: &str) -> Result<Reply> {
-        let client = self.controls.models().clients().await?.tool;
+        let client = self.models().clients().await?.tool;
         let reply = client.ask(system, self.journal.as_logged(question)).await;
         reply.map_err(|error| error.explain(&client.model()))
     }

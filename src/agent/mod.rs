@@ -11,6 +11,7 @@
 mod attach;
 mod budget;
 mod calls;
+mod child;
 mod claude_settings;
 mod controls;
 mod conversation;
@@ -35,6 +36,7 @@ mod situation;
 mod turn;
 mod verdict;
 
+pub use child::run as run_child;
 pub use claude_settings::ClaudeSettings;
 pub use controls::Controls;
 pub use conversation::Agent;

@@ -9,6 +9,7 @@ use crate::protocol::{ModelChoice, Notice, Result};
 use crate::provider::Client;
 use crate::services::Services;
 use crate::text::t;
+use crate::workspace::agents::ModelWish;
 
 const LEAST_WINDOW: u64 = 1000;
 
@@ -96,6 +97,30 @@ impl Models {
             window: self.window.clone(),
             clients: tokio::sync::OnceCell::new(),
         }
+    }
+
+    /// The models of a subagent with this wish.
+    pub(super) async fn for_child(self: &Rc<Self>, wish: &ModelWish) -> Result<Rc<Self>> {
+        let Clients { chat, tool } = self.clients().await?;
+        let client = match wish {
+            ModelWish::Parents => return Ok(self.clone()),
+            ModelWish::Small => tool,
+            ModelWish::Named(name) => {
+                let settings = &self.services.settings;
+                let model = chat.model().named(name);
+                let client = Client::discover(model, &settings.home).await?;
+                budget::check_price(settings, &client)?;
+                Rc::new(client)
+            }
+        };
+        let model = client.model().clone();
+        Ok(Rc::new(Self {
+            services: self.services.clone(),
+            chat: RefCell::new(Some(model)),
+            choice: None,
+            window: Cell::new(client.window()),
+            clients: Clients { chat: client.clone(), tool: client }.into(),
+        }))
     }
 
     /// The chat model's client, if its provider has been asked already.

@@ -40,12 +40,11 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input, pieces: &[Piece]) -> Outco
 async fn work(turn: &Turn<'_>) -> Result<Outcome> {
     let mut demands = Demands::announce(turn).await?;
     let mut stops_refused = 0;
+    let mut fork = turn.fork.as_deref().filter(|_| turn.agent.runtime() == Runtime::Native);
     loop {
-        let outcome = if turn.agent.controls.runtime() == Runtime::Native {
-            native::run(turn).await?
-        } else {
-            turn.budget.borrow_mut().count_step();
-            hosted::run(turn).await?
+        let outcome = match fork.take() {
+            Some(agent) => native::run_fork(turn, agent).await?,
+            None => until_it_stops(turn).await?,
         };
         if outcome != Outcome::Finished {
             return Ok(outcome);
@@ -70,6 +69,14 @@ async fn work(turn: &Turn<'_>) -> Result<Outcome> {
     }
 }
 
+pub(super) async fn until_it_stops(turn: &Turn<'_>) -> Result<Outcome> {
+    if turn.agent.runtime() == Runtime::Native {
+        return native::run(turn).await;
+    }
+    turn.count_step();
+    hosted::run(turn).await
+}
+
 async fn log_verdict(turn: &Turn<'_>, until: Option<String>) -> Result<()> {
     let verdict = verdict(turn, until).await?;
     if verdict.checked != Checked::Unchanged {
@@ -79,7 +86,7 @@ async fn log_verdict(turn: &Turn<'_>, until: Option<String>) -> Result<()> {
 }
 
 /// The user hears of the failure even if it is the log that has failed.
-async fn log_failure(turn: &Turn<'_>, failure: Failure) -> Outcome {
+pub(super) async fn log_failure(turn: &Turn<'_>, failure: Failure) -> Outcome {
     let entry = Entry::Error(failure.clone());
     let logging = turn.agent.journal.write(|log| {
         log.close_what_was_open()?;

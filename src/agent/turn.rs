@@ -3,16 +3,18 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use futures_util::future::LocalBoxFuture;
+use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 use super::budget::{Allowance, Budget};
 use super::conversation::Agent;
 use super::scoped::Scoped;
 use crate::policy::{Access, Policy};
-use crate::protocol::{Failure, FailureKind, Input, Mode, Question, Result};
+use crate::protocol::{Failure, FailureKind, Input, Mode, Question, Result, Usage};
 use crate::services::Confiner;
 use crate::text::t;
-use crate::tools::{self, Context, Runner};
+use crate::tools::{self, Context, Delegation, Output, Runner};
 use crate::ui::{Chosen, Dialog, Ui};
 
 /// Whoever started a turn, and follows it.
@@ -21,6 +23,13 @@ pub trait Supervisor {
     fn take_steering(&self) -> Vec<Input>;
     /// Something that the status line shows has changed.
     fn status_changed(&self);
+    /// Runs a subagent for this call of the turn's.
+    fn delegate<'a>(
+        &self,
+        turn: &'a Turn<'a>,
+        call: &'a str,
+        delegation: Delegation,
+    ) -> LocalBoxFuture<'a, Result<Output>>;
 }
 
 /// One prompt's worth of work.
@@ -30,6 +39,12 @@ pub struct Turn<'a> {
     pub cancel: CancellationToken,
     /// Nothing may change in this turn, whatever the session's mode.
     pub read_only: bool,
+    /// The subagent that takes the whole prompt, in the model's place.
+    pub fork: Option<String>,
+    /// For a subagent, the turn that it works for.
+    pub(super) parent: Option<&'a Turn<'a>>,
+    /// Shared by the subagents that read the checkout, and held by the one that writes to it.
+    pub(super) checkout: RwLock<()>,
     pub(super) supervisor: &'a dyn Supervisor,
     pub(super) budget: RefCell<Budget>,
     pub(super) instructions: RefCell<Scoped>,
@@ -47,10 +62,26 @@ impl<'a> Turn<'a> {
             agent,
             cancel,
             read_only: false,
+            fork: None,
+            parent: None,
+            checkout: RwLock::default(),
             supervisor,
             budget: RefCell::default(),
             instructions: RefCell::default(),
             halted: RefCell::default(),
+        }
+    }
+
+    /// A subagent's steps count for its parent too, as does what it spends.
+    pub(super) fn count_step(&self) {
+        for turn in self.parent.into_iter().chain([self]) {
+            turn.budget.borrow_mut().count_step();
+        }
+    }
+
+    pub(super) fn spend(&self, usage: Usage, cost: Option<f64>) {
+        for turn in self.parent.into_iter().chain([self]) {
+            turn.budget.borrow_mut().spend(usage, cost);
         }
     }
 
@@ -76,7 +107,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Built afresh each time, since the user can change the controls at any moment.
-    fn policy(&self) -> Policy {
+    pub(super) fn policy(&self) -> Policy {
         Policy { mode: self.mode(), read_only: self.read_only, ..self.agent.policy() }
     }
 
@@ -106,7 +137,7 @@ impl<'a> Turn<'a> {
             policy: Arc::new(self.policy()),
             journal: journal.clone(),
             memories: services.memories.clone(),
-            window: controls.models().window(),
+            window: self.agent.models().window(),
             cancel: self.cancel.clone(),
             closing: services.ui.closing.clone(),
             builtin_names: tools::builtin_names(),
@@ -118,21 +149,31 @@ impl<'a> Turn<'a> {
 
     /// Whether the turn has to stop at a cap, which the user is then told of.
     pub(super) async fn is_capped(&self) -> Result<bool> {
-        let allowance = self.budget.borrow().allowance(&self.agent.services.settings);
-        let reason = match allowance {
-            Allowance::GoOn => return Ok(false),
-            Allowance::Stop(reason) => reason,
+        for turn in self.parent.into_iter().chain([self]) {
+            if let Some(reason) = turn.cap_reached().await {
+                self.agent.journal.notice("capped", reason).await?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The reason to stop, for the user.
+    pub(super) async fn cap_reached(&self) -> Option<String> {
+        let allowance = self.budget.borrow_mut().allowance(&self.agent.services.settings);
+        match allowance {
+            Allowance::GoOn => None,
+            Allowance::Stop(reason) => Some(reason),
             Allowance::Ask(steps) => {
                 let question = Question::new(t!("cap.ask", steps = steps));
                 let answer = self.ui().confirm(question, t!("choice.go_on"), t!("choice.stop"));
                 if answer.await == Some(true) {
-                    return Ok(false);
+                    return None;
                 }
-                t!("cap.steps", steps = steps)
+                self.budget.borrow_mut().stopped_at = Some(steps);
+                Some(t!("cap.steps", steps = steps))
             }
-        };
-        self.agent.journal.notice("capped", reason).await?;
-        Ok(true)
+        }
     }
 
     /// `None` if the dialog was dismissed, or the turn is cancelled.

@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use futures_util::future::LocalBoxFuture;
+
 use super::completion::Completion;
 use super::inbox::Inbox;
 use super::learner::Learner;
@@ -11,9 +13,11 @@ use super::status::status;
 use crate::agent::{self, Agent, Controls, Supervisor, Turn};
 use crate::hooks::{EndReason, StartSource};
 use crate::journal::Journal;
-use crate::protocol::{Event, Input, Outcome};
+use crate::protocol::{Event, Input, Outcome, Result};
 use crate::services::Services;
+use crate::tools::{Delegation, Output};
 use crate::ui::Ui;
+use crate::workspace::library::Document;
 use crate::workspace::library::template::Piece;
 
 /// One front end's session. `/new`, `/resume` and `/fork` give it another agent, and keep the rest.
@@ -53,10 +57,16 @@ impl Session {
 
     /// Has the agent take a turn, during which prompts steer it. If `input` is a slash command,
     /// `pieces` are the prompt that it stands for.
-    pub async fn take_turn(&self, input: Input, pieces: Vec<Piece>, read_only: bool) -> Outcome {
+    pub async fn take_turn(
+        &self,
+        input: Input,
+        pieces: Vec<Piece>,
+        command: Option<&Document>,
+    ) -> Outcome {
         let agent = self.agent();
         let mut turn = Turn::new(&agent, self.ui.cancel_token(), self);
-        turn.read_only = read_only;
+        turn.read_only = command.is_some_and(Document::is_read_only);
+        turn.fork = command.and_then(Document::subagent).map(str::to_owned);
         self.in_turn.set(true);
         let outcome = agent::take_turn(&turn, input, &pieces).await;
         self.in_turn.set(false);
@@ -108,6 +118,15 @@ impl Session {
 }
 
 impl Supervisor for Session {
+    fn delegate<'a>(
+        &self,
+        turn: &'a Turn<'a>,
+        call: &'a str,
+        delegation: Delegation,
+    ) -> LocalBoxFuture<'a, Result<Output>> {
+        Box::pin(agent::run_child(turn, call, delegation))
+    }
+
     fn take_steering(&self) -> Vec<Input> {
         let steering = self.inbox.take_steering();
         for input in &steering {

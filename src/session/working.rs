@@ -146,7 +146,7 @@ async fn perform(session: &Rc<Session>, input: Input) -> Result<Outcome> {
         Meaning::TooLarge => Err(Failure::usage(t!("prompt.too_large"))),
         Meaning::Prompt => {
             session.learner.record(&input.text);
-            Ok(session.take_turn(input, Vec::new(), false).await)
+            Ok(session.take_turn(input, Vec::new(), None).await)
         }
         Meaning::Builtin(command, argument) => {
             (command.run)(session, argument).await?;

@@ -75,7 +75,7 @@ async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
         policy: &policy,
         workspace: &services.workspace,
         has_network: turn.agent.controls.has_network(),
-        runtime: turn.agent.controls.runtime(),
+        runtime: turn.agent.runtime(),
         offers_commands: dialog::could_offer_commands(&calls[0], &policy)
             && turn.agent.controls.is_time_to_offer_commands(),
     };

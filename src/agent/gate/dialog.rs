@@ -120,6 +120,7 @@ pub fn warning(why: &Why) -> Option<String> {
         Why::Irreversible => t!("why.irreversible"),
         Why::External => t!("why.external"),
         Why::Opaque => t!("why.opaque"),
+        Why::Hosted(runtime) => t!("why.hosted", name = runtime.word()),
         Why::Lasting => t!("why.lasting"),
         Why::Outside => t!("why.outside"),
         Why::Unconfined => t!("why.unconfined"),

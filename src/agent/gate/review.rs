@@ -161,10 +161,10 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
         others.push(format!("{} → {}", moved.from.display(), moved.to.display()));
     }
     let undo = turn.agent.services.undo.clone();
-    let diffing = turn
-        .agent
-        .journal
-        .write(move |log| undo::diffs_of(&Work::new(&undo, log), shown.iter().take(MOST_DIFFS)));
+    let diffing =
+        turn.agent.journal.of_changes().write(move |log| {
+            undo::diffs_of(&Work::new(&undo, log), shown.iter().take(MOST_DIFFS))
+        });
     let diffs = diffing.await?;
 
     let mut question = Question::new(format!("{}  {}", t!("review.title"), FileDiff::stat(&diffs)));
@@ -200,6 +200,7 @@ async fn revert(review: Review<'_>, reason: &str) -> Result<()> {
     let reverting = turn
         .agent
         .journal
+        .of_changes()
         .write(move |log| undo::revert_command(&Work::to_the_end(&undo, log), &changes));
     let is_whole = match reverting.await {
         Ok(is_whole) => is_whole,

@@ -32,6 +32,7 @@ fn flags_that_allow(policy: &Policy, pending: &Pending) -> Option<String> {
         Why::Unconfined | Why::Escalation => UNCONFINED,
         Why::Hook(_) => return None,
         Why::Opaque
+        | Why::Hosted(_)
         | Why::Lasting
         | Why::Outside
         | Why::Unclear

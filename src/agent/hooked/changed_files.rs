@@ -114,7 +114,7 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
 /// What git ignores is never shown, so it has only its name.
 async fn diffs(turn: &Turn<'_>, files: Vec<Change>) -> Result<Vec<FileDiff>> {
     let undo = turn.agent.services.undo.clone();
-    let diffing = turn.agent.journal.write(move |log| {
+    let diffing = turn.agent.journal.of_changes().write(move |log| {
         let mut diffs = undo::diffs_of(&Work::new(&undo, log), &files)?;
         for (diff, _) in diffs.iter_mut().zip(&files).filter(|(_, change)| change.ignored) {
             diff.hunks.clear();
@@ -143,6 +143,7 @@ async fn revert(
     let reverting = turn
         .agent
         .journal
+        .of_changes()
         .write(move |log| undo::revert_files(&Work::to_the_end(&undo, log), &changes, &paths));
     let is_whole = match reverting.await {
         Err(failure) if failure.kind == FailureKind::Restore => {

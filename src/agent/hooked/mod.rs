@@ -56,6 +56,27 @@ pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
     Ok(outputs)
 }
 
+/// Puts an edit that no model has made to the guards, which may refuse it or have it ask.
+pub async fn guarded(
+    turn: &Turn<'_>,
+    call: &Call,
+    mut prepared: PreparedCall,
+) -> Result<PreparedCall> {
+    let mut firing = Firing::new(turn.agent, &turn.cancel);
+    let mut answer = Answer::default();
+    for deed in hooked::deeds(call, &prepared, &turn.agent.services.workspace) {
+        answer.merge(firing.fire(Occasion::PreToolUse(deed.tool), Some(&deed.access)).await?);
+    }
+    firing.end().await?;
+    if let Some(objection) = answer.objection().or(answer.halt) {
+        return Ok(PreparedCall::answer(refusal(&objection)));
+    }
+    if let Some(Permission::Ask(reason)) = answer.permission {
+        prepared.access.hook_asks = Some(reason);
+    }
+    Ok(prepared)
+}
+
 impl Batch<'_> {
     fn deeds(&self, at: usize) -> Vec<Deed> {
         hooked::deeds(&self.calls[at], &self.prepared[at], &self.turn.agent.services.workspace)

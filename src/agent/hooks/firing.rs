@@ -21,7 +21,8 @@ pub struct Firing<'a> {
 
 /// Whether there is a hook for such an event. Another vendor's agent runs its own.
 pub fn any(agent: &Agent, is_meant: impl Fn(HookEvent) -> bool) -> bool {
-    agent.services.hooks.has(is_meant) && agent.controls.runtime() == Runtime::Native
+    let is_ours = agent.role.is_some() || agent.runtime() == Runtime::Native;
+    is_ours && agent.services.hooks.has(is_meant)
 }
 
 /// Runs the hooks of one occasion.
@@ -48,12 +49,16 @@ impl<'a> Firing<'a> {
         if hooks.is_empty() {
             return Ok(Answer::default());
         }
+        let id = journal.session().id;
+        let (session_id, agent_id) = id.split_once('/').unzip();
         let payload = Payload {
-            session_id: journal.session().id,
+            session_id: session_id.unwrap_or(&id).to_owned(),
+            agent_id: agent_id.map(str::to_owned),
+            agent_type: self.agent.role.as_ref().map(|role| role.definition.name.as_str()),
             transcript_path: (),
             cwd: &services.workspace.root,
             permission_mode: permission_mode(controls.mode(), controls.approve()),
-            model: controls.models().chat().map(|model| model.name.clone()).unwrap_or_default(),
+            model: self.agent.models().chat().map(|model| model.name.clone()).unwrap_or_default(),
             occasion: &occasion,
         };
         let awaited = hooks.iter().find(|loaded| !loaded.hook.is_background);

@@ -25,7 +25,7 @@ pub struct Admitted<'a> {
 /// is no log for what its hooks add, and no turn for undo.
 pub async fn admit<'a>(turn: &Turn<'a>, prompt: &str) -> Result<Admitted<'a>> {
     let agent = turn.agent;
-    let runtime = agent.controls.runtime();
+    let runtime = agent.runtime();
     if runtime != Runtime::Native && agent.services.hooks.has(|_| true) {
         let message = t!("hooks.hosted", runtime = runtime.word());
         turn.ui().notify_once(Notice::new("hook", message));
@@ -73,14 +73,30 @@ fn tell_user(agent: &Agent, answer: &Answer) {
     }
 }
 
+pub async fn child_started(turn: &Turn<'_>, name: &str) -> Result<()> {
+    let occasion = Occasion::SubagentStart { agent: name.to_owned() };
+    let answer = fire(turn.agent, &turn.cancel, occasion).await?;
+    tell_user(turn.agent, &answer);
+    add_context(turn.agent, &answer.context).await
+}
+
 /// Whether the model may stop. If not, it has been told why. `refused` counts those times.
 pub async fn lets_stop(turn: &Turn<'_>, refused: &mut u32) -> Result<bool> {
     let agent = turn.agent;
-    if !any(agent, |event| event == HookEvent::Stop) {
+    if !any(agent, |event| matches!(event, HookEvent::Stop | HookEvent::SubagentStop)) {
         return Ok(true);
     }
     let last_assistant_message = agent.journal.working_set().last_reply().to_owned();
-    let occasion = Occasion::Stop { stop_hook_active: *refused > 0, last_assistant_message };
+    let stop_hook_active = *refused > 0;
+    let occasion = match &agent.role {
+        None => Occasion::Stop { stop_hook_active, last_assistant_message },
+        Some(role) => Occasion::SubagentStop {
+            agent: role.definition.name.clone(),
+            stop_hook_active,
+            last_assistant_message,
+            agent_transcript_path: (),
+        },
+    };
     let answer = fire(agent, &turn.cancel, occasion).await?;
     if let Some(reason) = &answer.halt {
         agent.journal.notice("hook", t!("hooks.halted", reason = reason)).await?;

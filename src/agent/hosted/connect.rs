@@ -30,7 +30,7 @@ struct OpenThread {
 }
 
 pub async fn connect(agent: &Agent) -> Result<Connected> {
-    let runtime = agent.controls.runtime();
+    let runtime = agent.runtime();
     let logged = logged_thread(agent).await?;
     if let Some(external) = agent.external.take()
         && let Some(thread) = &logged
@@ -90,7 +90,8 @@ async fn open_thread(
     let workspace = &agent.services.workspace;
     let shown = files.iter().map(|file| (workspace.show(&file.path), file.text.as_str()));
     let mut briefing = String::new();
-    for part in [system::instructions(shown).trim(), &handover] {
+    let role = agent.role.as_ref().map(|role| system::for_child(&role.definition.prompt));
+    for part in [system::instructions(shown).trim(), role.unwrap_or_default().trim(), &handover] {
         if !part.is_empty() {
             briefing += &format!("{part}\n\n");
         }

@@ -124,7 +124,10 @@ impl<'a> Mirror<'a> {
             return Ok(());
         }
         let agent = self.turn.agent;
-        let model = agent.controls.runtime().word().to_owned();
+        let model = agent.runtime().word().to_owned();
+        if let Some(parent) = self.turn.parent {
+            parent.spend(usage.unwrap_or_default(), None);
+        }
         let reply = Reply { model, calls, stop, usage, ..said.unwrap_or_default() };
         agent.journal.append(Entry::Assistant(reply)).await?;
         Ok(())

@@ -27,7 +27,7 @@ use crate::undo::Watch;
 pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
     let agent = turn.agent;
     let journal = &agent.journal;
-    let runtime = agent.controls.runtime();
+    let runtime = agent.runtime();
     turn.ui().notify_once(Notice::new("hosted", t!("runtime.limits", name = runtime.word())));
     if journal.working_set().mode != turn.mode() {
         journal.append(Entry::Mode { mode: turn.mode() }).await?;

@@ -16,9 +16,41 @@ pub use window::compact;
 use super::prompt::log_steering;
 use super::turn::Turn;
 use super::{calls, hooked, instructions};
-use crate::protocol::{Call, Entry, NotRun, Outcome, Reply, Result, Stop, ToolResult};
-use crate::text::t;
+use crate::protocol::{
+    Call, ChildEntry, Entry, Event, Failure, FailureKind, Message, NotRun, Outcome, Reply, Result,
+    Stop, ToolKind, ToolResult,
+};
+use crate::provider::new_call_id;
+use crate::text::{self, t};
 use crate::tools::{self, Output};
+
+/// Of a subagent's command, the parent's verdict reads this much of the end.
+const REPORT_BYTES: usize = 4000;
+
+/// Has a subagent take the whole prompt, as if the model had handed it on, and repeats its answer.
+pub async fn run_fork(turn: &Turn<'_>, agent: &str) -> Result<Outcome> {
+    let journal = &turn.agent.journal;
+    let task = journal.working_set().last_prompt().to_owned();
+    let free = Reply { cost: Some(0.0), ..Reply::default() };
+    let call = tools::delegate_call(new_call_id(), &task, agent);
+    let reply = Reply { calls: vec![call], ..free.clone() };
+    journal.append(Entry::Assistant(reply.clone())).await?;
+    run_calls(turn, &reply).await?;
+    if turn.cancel.is_cancelled() {
+        return Ok(Outcome::Interrupted);
+    }
+    let last = journal.working_set().items.last().map(|item| item.message.clone());
+    let Some(Message::Tool { text, ok, .. }) = last else { return Ok(Outcome::Finished) };
+    if !ok {
+        if turn.is_capped().await? {
+            return Ok(Outcome::Capped);
+        }
+        return Err(Failure::new(FailureKind::Subagent, text));
+    }
+    turn.ui().send(Event::Text(text.clone()));
+    journal.append(Entry::Assistant(Reply { text, ..free })).await?;
+    Ok(Outcome::Finished)
+}
 
 pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
     let journal = &turn.agent.journal;
@@ -58,7 +90,7 @@ async fn run_calls(turn: &Turn<'_>, reply: &Reply) -> Result<()> {
             }
             continue;
         }
-        if hooked::exist(turn) {
+        if hooked::exist(turn) || calls::delegates(batch) {
             for (call, output) in batch.iter().zip(hooked::outputs(turn, batch).await?) {
                 log_result(turn, call, output).await?;
             }
@@ -77,10 +109,12 @@ async fn run_calls(turn: &Turn<'_>, reply: &Reply) -> Result<()> {
     Ok(())
 }
 
-/// Neighbouring reads run side by side, and neighbouring edits share a dialog.
+/// Neighbouring reads or subagents run side by side, and neighbouring edits share a dialog.
 fn go_together(first: &Call, second: &Call) -> bool {
     let kinds = [first.summary.kind, second.summary.kind];
-    kinds.iter().all(|kind| kind.only_reads()) || kinds.iter().all(|kind| kind.edits_files())
+    kinds == [ToolKind::Delegate; 2]
+        || kinds.iter().all(|kind| kind.only_reads())
+        || kinds.iter().all(|kind| kind.edits_files())
 }
 
 fn reason_not_to_run(turn: &Turn, reply: &Reply) -> Option<ToolResult> {
@@ -100,6 +134,13 @@ fn reason_not_to_run(turn: &Turn, reply: &Reply) -> Option<ToolResult> {
 async fn log_result(turn: &Turn<'_>, call: &Call, output: Output) -> Result<()> {
     turn.budget.borrow_mut().count_result(call, &output.result);
     instructions::note_changes(turn, &output.result);
+    let is_beside_parent = turn.agent.role.as_ref().is_some_and(|role| !role.is_isolated);
+    if is_beside_parent && output.result.ran.is_some() {
+        let ending = text::tail(&output.result.output, REPORT_BYTES).to_owned();
+        let result =
+            Box::new(ToolResult { output: ending, archive: Vec::new(), ..output.result.clone() });
+        turn.agent.journal.of_changes().append(Entry::Child(ChildEntry::Ran { result })).await?;
+    }
     turn.agent.journal.append_with(Entry::ToolResult(output.result), output.blobs).await?;
     Ok(())
 }

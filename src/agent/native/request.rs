@@ -24,7 +24,7 @@ enum Streamed {
 /// Gets the next reply, and counts it against the budget. `None` if the user interrupted.
 pub async fn next_reply(turn: &Turn<'_>, head: &mut Head) -> Result<Option<Reply>> {
     let journal = &turn.agent.journal;
-    let models = turn.agent.controls.models();
+    let models = turn.agent.models();
     let Some(clients) = turn.cancel.run_until_cancelled(models.clients()).await else {
         return Ok(None);
     };
@@ -84,12 +84,12 @@ async fn stream(turn: &Turn<'_>, client: &Client, sent: u64) -> Result<Streamed>
     if let Ok(Streamed::Reply(reply)) = &ended {
         let text_tokens = turn.agent.journal.working_set().text_tokens();
         let Some(window) = silent_cut(reply.usage, text_tokens) else { return ended };
-        turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
+        turn.spend(reply.usage.unwrap_or_default(), reply.cost);
         turn.agent.journal.append(Entry::Aside(reply.bill())).await?;
         let prefix = client.model().prefix.clone();
         let message = t!("model.truncated", window = window, sent = sent, prefix = prefix);
         turn.agent.journal.notice("truncated", message.clone()).await?;
-        turn.agent.controls.models().shrink_window(window);
+        turn.agent.models().shrink_window(window);
         ended = Ok(Streamed::Failed(ProviderError::new(Kind::Overflow, message)));
     }
     if let Ok(Streamed::Failed(error)) = &ended {
@@ -156,9 +156,8 @@ fn complete(turn: &Turn, client: &Client, mut reply: Reply, sent: u64) -> Reply 
     {
         reply.cost = Some(price.of(usage));
     }
-    let mut budget = turn.budget.borrow_mut();
-    budget.count_step();
-    budget.spend(usage, reply.cost);
+    turn.count_step();
+    turn.spend(usage, reply.cost);
     reply
 }
 

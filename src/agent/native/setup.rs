@@ -7,12 +7,13 @@ use crate::agent::instructions;
 use crate::agent::turn::Turn;
 use crate::context::system;
 use crate::mcp::Fitness;
-use crate::protocol::{Detail, Entry, MCP_PREFIX, Mode, Notice, Question, Result, Setup};
+use crate::protocol::{Detail, Entry, MCP_PREFIX, Mode, Notice, Question, Result, Setup, ToolSpec};
 use crate::services::Grants;
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::tools::scripts::{self, ScriptTool};
 use crate::tools::{self, Context, scope};
+use crate::workspace::agents::{Agents, Definition};
 use crate::workspace::library;
 
 /// How long a run with nobody to type meanwhile waits for its servers.
@@ -26,6 +27,7 @@ pub struct Head {
     skills: Vec<(String, String)>,
     skill_folders: Vec<PathBuf>,
     scripts: Vec<ScriptTool>,
+    agents: Vec<Definition>,
     notices: Vec<Notice>,
     /// The mode, the window and the count of the servers' changes at the last refresh. Within a
     /// turn, nothing else gives it work.
@@ -61,6 +63,10 @@ impl Head {
         let scripts = scripts::all(context);
         let mut notices = all_skills.notices();
         notices.extend(scripts.notices);
+        let agents = Agents::load(settings);
+        for problem in agents.found.into_iter().flat_map(|found| found.problems) {
+            notices.push(Notice::new("file_skipped", problem));
+        }
 
         let mut skills = Vec::new();
         let mut skill_folders = Vec::new();
@@ -75,6 +81,7 @@ impl Head {
             skills,
             skill_folders,
             scripts: scripts.tools,
+            agents: agents.definitions,
             notices,
             made_for: None,
         }
@@ -105,6 +112,7 @@ impl Head {
         if !logged.mode.covers(mode) || logged != self.without_servers(turn, logged.mode) {
             let mut setup = self.without_servers(turn, mode);
             setup.tools.extend(tools::direct_tools(&runner));
+            keep_to_role(turn, &mut setup.tools);
             journal.append(Entry::Setup(setup)).await?;
             report_schemas(turn);
         }
@@ -137,7 +145,7 @@ impl Head {
             system::prompt(settings.system_prompt.as_deref(), mode, &settings.workspace, files);
         prompt += &system::skills(&self.skills, window);
         let has_other_tools = !services.hub.servers().is_empty() || !self.scripts.is_empty();
-        let models = turn.agent.controls.models();
+        let models = turn.agent.models();
         let model =
             models.known_chat().map(|client| client.model().name.clone()).unwrap_or_default();
         let mut tools = tools::word_for_model(
@@ -145,7 +153,18 @@ impl Head {
             &model,
         );
         scope::describe(&mut tools, &scope::sentence(settings.sandbox, settings.network));
+        tools::list_agents(&mut tools, &self.agents);
+        keep_to_role(turn, &mut tools);
+        if let Some(role) = &turn.agent.role {
+            prompt += &system::for_child(&role.definition.prompt);
+        }
         Setup { system: turn.agent.journal.as_logged(&prompt), tools, mode }
+    }
+}
+
+fn keep_to_role(turn: &Turn, tools: &mut Vec<ToolSpec>) {
+    if let Some(role) = &turn.agent.role {
+        tools.retain(|tool| role.tools.has(&tool.name));
     }
 }
 

@@ -13,7 +13,7 @@ use crate::text::{self, t};
 
 /// The tokens that a request may take.
 fn room(agent: &Agent) -> u64 {
-    let models = agent.controls.models();
+    let models = agent.models();
     context::room(models.window(), models.chat().and_then(|model| model.max_output))
 }
 
@@ -75,7 +75,7 @@ async fn write_checkpoint(
     let narrative = reply.as_ref().map_or("", |reply| &reply.text);
     let (mut checkpoint, omitted) = draft.finish(&journal.working_set(), narrative);
     if let Some(reply) = reply {
-        turn.budget.borrow_mut().spend(reply.usage.unwrap_or_default(), reply.cost);
+        turn.spend(reply.usage.unwrap_or_default(), reply.cost);
         checkpoint.written_by = Some(reply.bill());
     }
     let summary = checkpoint.text.clone();
@@ -90,7 +90,7 @@ async fn write_checkpoint(
 fn too_large(agent: &Agent, sizes: &TooLarge) -> Failure {
     let message = t!(
         "context.too_large",
-        window = text::count(agent.controls.models().window()),
+        window = text::count(agent.models().window()),
         system = text::count(sizes.system),
         tools = text::count(sizes.tools),
         words = text::count(sizes.words),

@@ -20,12 +20,12 @@ pub async fn run(session: &Session, typed: &Input, name: &str, argument: &str) -
         let Some(prompt) = found.get(&session.ui, argument).await? else {
             return Ok(Outcome::Interrupted);
         };
-        return Ok(session.take_turn(typed.clone(), vec![Piece::Text(prompt)], false).await);
+        return Ok(session.take_turn(typed.clone(), vec![Piece::Text(prompt)], None).await);
     }
     // It is the name of a file, as in "/setup.py fails".
     if !name.chars().all(parse::is_in_name) {
         session.learner.record(&typed.text);
-        return Ok(session.take_turn(typed.clone(), Vec::new(), false).await);
+        return Ok(session.take_turn(typed.clone(), Vec::new(), None).await);
     }
     // A sentence that only starts with a slash is worth getting back.
     if !argument.is_empty() {
@@ -73,7 +73,7 @@ async fn run_document(
         session.ui.notify_once(Notice::new("not_honoured", message));
     }
     agent.controls.rules.set_for_turn(rules.in_force(session, document).await?);
-    let outcome = session.take_turn(typed.clone(), pieces, document.is_read_only()).await;
+    let outcome = session.take_turn(typed.clone(), pieces, Some(document)).await;
     agent.controls.rules.set_for_turn(Vec::new());
     Ok(outcome)
 }

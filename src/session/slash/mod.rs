@@ -3,6 +3,7 @@
 //! `table` lists the built-in commands, each of which is an async function in one of the other
 //! files. `custom` runs the commands that stand for a prompt, and the `catalog` lists their files.
 
+mod agents;
 mod catalog;
 mod context;
 mod custom;

@@ -7,8 +7,8 @@ use futures_util::future::LocalBoxFuture;
 
 use super::catalog::Catalog;
 use super::{
-    context, hooks, jobs, knowledge, model, network, safety, server_prompts, servers, sessions,
-    undo, until, usage,
+    agents, context, hooks, jobs, knowledge, model, network, safety, server_prompts, servers,
+    sessions, undo, until, usage,
 };
 use crate::protocol::{Event, Result, SlashCommand};
 use crate::session::state::Session;
@@ -62,6 +62,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "diff", AnyTime => undo::show_changes;
     "jobs", AnyTime => jobs::list;
     "mcp", AnyTime => servers::list;
+    "agents", AnyTime => agents::list;
     "hooks", AnyTime => hooks::list;
     "index", BetweenTurns => knowledge::index;
     "remember", AnyTime => knowledge::remember;
