@@ -169,6 +169,12 @@ impl Thread {
             Event::Progress { call, tail } if !call.is_empty() => {
                 self.update(updates::progress(call, &tail));
             }
+            Event::Child { call, work, .. } => {
+                self.update(updates::progress(
+                    call,
+                    &format!("{}{}", work.outline, work.summary()),
+                ));
+            }
             Event::Notice(notice) => self.update(updates::aside(&notice.message)),
             Event::Ask(question) if self.prompt.is_some() => self.ask(question),
             Event::Ask(question) => {

@@ -126,7 +126,7 @@ fn tool_kind(call: &Call) -> ToolKind {
         Ours::Plan => ToolKind::Think,
         Ours::Search | Ours::Find => ToolKind::Search,
         Ours::Fetch => ToolKind::Fetch,
-        Ours::Define | Ours::Ask | Ours::Other => ToolKind::Other,
+        Ours::Define | Ours::Ask | Ours::Delegate | Ours::Other => ToolKind::Other,
     }
 }
 

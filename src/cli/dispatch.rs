@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::arguments::Arguments;
 use super::flags::SharedFlags;
 use super::subcommand::{ContextCommand, Subcommand};
-use super::{doctor, help, knowledge, login, parse, replay, servers, sessions};
+use super::{doctor, help, knowledge, login, parse, replay, servers, sessions, worktree};
 use crate::config::{Layers, Settings, files};
 use crate::protocol::{Failure, FailureKind, Result};
 use crate::session::{Opening, Which};
@@ -41,8 +41,25 @@ fn parse_and_run() -> Result<u8> {
 
 /// A failure to load the settings is passed on, since `exec` reports it in its own format, and
 /// `acp` and `completions` work in spite of it.
-async fn run(arguments: Arguments) -> Result<u8> {
+async fn run(mut arguments: Arguments) -> Result<u8> {
     let layers = Layers::load(arguments.shared.flags());
+    let Some(name) = arguments.shared.worktree.clone() else {
+        return run_in(arguments, layers).await;
+    };
+    if matches!(arguments.subcommand, Some(Subcommand::Acp)) {
+        return Err(Failure::usage(t!("worktree.in_editor")));
+    }
+    let (entered, layers) = match layers.and_then(|layers| worktree::enter(layers, &name)) {
+        Ok(entered) => entered,
+        Err(failure) => return run_in(arguments, Err(failure)).await,
+    };
+    arguments.shared.default_to_session(&entered.branch);
+    let status = run_in(arguments, Ok(layers)).await;
+    worktree::leave(&entered, &name);
+    status
+}
+
+async fn run_in(arguments: Arguments, layers: Result<Layers>) -> Result<u8> {
     if let Ok(layers) = &layers {
         i18n::set_language(&layers.language());
         if layers.switch("ELPIS_DEBUG")? == Some(true) {

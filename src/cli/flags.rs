@@ -23,6 +23,8 @@ pub struct SharedFlags {
     resume: bool,
     #[arg(short = 'C', global = true, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub worktree: Option<String>,
     #[arg(short, long, global = true)]
     model: Option<String>,
     #[arg(long, global = true, value_parser = word::<Runtime>())]
@@ -143,6 +145,13 @@ impl SharedFlags {
             }
         }
         given
+    }
+
+    /// Names the session, unless a flag says which one is meant.
+    pub fn default_to_session(&mut self, name: &str) {
+        if self.which() == Which::New {
+            self.session = Some(name.to_owned());
+        }
     }
 
     pub fn which(&self) -> Which {

@@ -18,5 +18,6 @@ mod servers;
 mod sessions;
 mod subcommand;
 mod usage;
+mod worktree;
 
 pub use dispatch::main;

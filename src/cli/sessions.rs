@@ -9,7 +9,7 @@ use super::subcommand::SessionsCommand;
 use crate::config::{PromptFile, Settings};
 use crate::protocol::{ExportFormat, Result};
 use crate::session::export::export;
-use crate::store::Store;
+use crate::store::{Hit, Store};
 use crate::sys::console::{confirm, print, print_line, report};
 use crate::text::{self, t};
 
@@ -66,7 +66,13 @@ fn list(store: &Store) -> Result<()> {
 fn search(store: &Store, query: &str) -> Result<()> {
     let mut found = false;
     for session in store.sessions()? {
-        for hit in store.search(&session, query, HITS_PER_SESSION)? {
+        let mut hits = store.search(&session, query, HITS_PER_SESSION)?;
+        for child in store.children(&session)? {
+            for hit in store.search(&child, query, HITS_PER_SESSION - hits.len())? {
+                hits.push(Hit { kind: format!("{} ({})", hit.kind, t!("child.of_search")), ..hit });
+            }
+        }
+        for hit in hits {
             found = true;
             print_line(&format!("{}  #{} {}  {}", session.name, hit.id, hit.kind, hit.snippet))?;
         }

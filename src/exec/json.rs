@@ -72,6 +72,9 @@ enum ExecLine {
         #[serde(skip_serializing_if = "Option::is_none")]
         output: Option<Value>,
     },
+    /// A subagent's line: one of the others, with `agent` and the `parent_call` that it answers.
+    #[serde(untagged)]
+    OfChild(Value),
 }
 
 #[derive(Serialize)]
@@ -115,6 +118,7 @@ impl Printer for JsonPrinter {
             Event::Notice(notice) => self.notice(notice),
             Event::Error(failure) => self.error(failure),
             Event::Logged(record) if self.turn_has_started => self.entry(&record.entry),
+            Event::Child { call, work, entry } => self.entry_of_child(entry, &work.agent, call),
             Event::Status(_)
             | Event::Logged(_)
             | Event::History(_)
@@ -155,6 +159,20 @@ impl JsonPrinter {
         Self { has_schema, ..Self::default() }
     }
 
+    /// Its requests and refusals count as the run's, and its answer does not.
+    fn entry_of_child(&mut self, entry: &Entry, agent: &str, call: &str) {
+        let first = self.held.len();
+        let last_answer = self.last_answer.clone();
+        self.entry(entry);
+        self.last_answer = last_answer;
+        for line in &mut self.held[first..] {
+            let mut fields = serde_json::json!(line);
+            fields["agent"] = agent.into();
+            fields["parent_call"] = call.into();
+            *line = ExecLine::OfChild(fields);
+        }
+    }
+
     fn entry(&mut self, entry: &Entry) {
         match entry {
             Entry::Assistant(reply) => self.reply(reply),
@@ -174,6 +192,7 @@ impl JsonPrinter {
             Entry::Instructions(_) => self.announce("instructions", entry),
             Entry::Recalled { .. } => self.announce("recalled", entry),
             Entry::Setup(_)
+            | Entry::Child(_)
             | Entry::User(_)
             | Entry::Note { .. }
             | Entry::Control(_)

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::printer::Printer;
-use crate::protocol::{Entry, Event, Outcome, Reply, Result, Stop, ToolResult, verb};
+use crate::protocol::{Entry, Event, Outcome, Reply, Result, Stop, ToolResult};
 use crate::sys::console::{print, report};
 use crate::text::{self, i18n, t};
 
@@ -103,10 +103,7 @@ impl TextPrinter {
     }
 
     fn result(&self, result: &ToolResult) {
-        let mark = if result.went_well() { "✓" } else { "✗" };
-        let line =
-            format!("{mark} {}  {}  {}", verb(&result.tool), result.target, result.summary());
-        report(line.trim_end());
+        report(&result.line());
         let is_in_summary = !result.ok && result.exit.is_none() && !result.output.contains('\n');
         if result.is_users_command() || (self.verbose && !is_in_summary) {
             report(result.output.trim_end());
@@ -127,6 +124,15 @@ impl Printer for TextPrinter {
                 self.aside(&format!("{message} ({})", text::duration(*millis)))?
             }
             Event::Logged(record) if self.turn_has_started => self.entry(&record.entry)?,
+            Event::Child { work, entry, .. } => match &**entry {
+                Entry::ToolResult(result) => {
+                    self.aside(&format!("  [{}] {}", work.agent, result.line()))?
+                }
+                Entry::Notice(notice) => {
+                    self.aside(&format!("  [{}] {}", work.agent, notice.message))?
+                }
+                _ => {}
+            },
             Event::Notice(notice) => self.aside(&notice.message)?,
             Event::Error(failure) => self.aside(&t!("console.error", message = failure))?,
             Event::Returned(prompt) => self.aside(&t!("exec.not_sent", prompt = prompt))?,

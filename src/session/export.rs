@@ -1,6 +1,8 @@
 //! A session as a document.
 
-use crate::protocol::{Entry, ExportFormat, Record, Result, ToolResult, verb};
+use crate::protocol::{
+    ChildEntry, ChildStart, Entry, ExportFormat, Record, Result, ToolResult, verb,
+};
 use crate::store::{SessionInfo, Store};
 use crate::text::{self, t};
 use crate::tools;
@@ -15,11 +17,30 @@ pub fn export(
     if format == ExportFormat::Markdown {
         write(&format!("# {}\n\n", session.name))?;
     }
+    write_entries(store, session, None, format, &mut write)
+}
+
+/// A subagent's entries stand where it was started. `child` is that start, if these are such.
+fn write_entries(
+    store: &Store,
+    session: &SessionInfo,
+    child: Option<&ChildStart>,
+    format: ExportFormat,
+    write: &mut dyn FnMut(&str) -> Result<()>,
+) -> Result<()> {
     let mut put = |mut record: Record| {
         tools::annotate(&mut record.entry);
-        match format {
-            ExportFormat::Markdown => write(&markdown(&record.entry)),
-            ExportFormat::JsonLines => write(&json_line(store, &record)?),
+        match (format, child) {
+            (ExportFormat::Markdown, None) => write(&markdown(&record.entry))?,
+            (ExportFormat::Markdown, Some(_)) => write(&quoted(&markdown(&record.entry)))?,
+            (ExportFormat::JsonLines, _) => write(&json_line(store, &record, child)?)?,
+        }
+        let Entry::Child(ChildEntry::Started(start)) = &record.entry else { return Ok(()) };
+        match store.session(&start.session) {
+            Ok(own) if child.is_none() => write_entries(store, &own, Some(start), format, write),
+            // A fork outlives the session whose subagents it names.
+            _ if format == ExportFormat::Markdown => write(&quoted(&t!("export.child_gone"))),
+            _ => Ok(()),
         }
     };
     store.visit(session, &mut put)?;
@@ -29,9 +50,18 @@ pub fn export(
     Ok(())
 }
 
+fn quoted(markdown: &str) -> String {
+    let lines: String = markdown.trim_end().lines().map(|line| format!("> {line}\n")).collect();
+    if lines.is_empty() { lines } else { lines + "\n" }
+}
+
 /// The entry as stored, and beside a shortened result its whole output.
-fn json_line(store: &Store, record: &Record) -> Result<String> {
+fn json_line(store: &Store, record: &Record, child: Option<&ChildStart>) -> Result<String> {
     let mut line = serde_json::json!(record);
+    if let Some(child) = child {
+        line["agent"] = child.agent.as_str().into();
+        line["agent_session"] = child.session.as_str().into();
+    }
     if let Entry::ToolResult(result) = &record.entry
         && !result.archive.is_empty()
     {
@@ -59,7 +89,11 @@ fn markdown(entry: &Entry) -> String {
         Entry::Verdict(verdict) => format!("> {}\n\n", verdict.line()),
         Entry::Notice(notice) => format!("> {}\n\n", notice.message),
         Entry::Error(failure) => format!("> {failure}\n\n"),
-        Entry::Setup(_)
+        Entry::Child(ChildEntry::Started(start)) => {
+            format!("### {}\n\n", t!("export.child", agent = start.agent))
+        }
+        Entry::Child(ChildEntry::Spent { .. } | ChildEntry::Ran { .. })
+        | Entry::Setup(_)
         | Entry::Note { .. }
         | Entry::Recalled { .. }
         | Entry::Instructions(_)

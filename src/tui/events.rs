@@ -40,6 +40,7 @@ impl App {
             }
             Event::Logged(record) => self.add_entry(record.entry),
             Event::Progress { call, tail } => self.transcript.progress(&call, tail),
+            Event::Child { call, work, .. } => self.transcript.child_progress(&call, work),
             Event::Activity(line) => {
                 if let Some(work) = &mut self.work {
                     work.activity = if line.is_empty() { None } else { Some(line) };

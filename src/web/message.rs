@@ -85,6 +85,8 @@ pub enum Item {
         #[serde(flatten)]
         label: CallLabel,
         ok: bool,
+        /// Its output is a subagent's transcript, which is shown beside any diffs.
+        is_child: bool,
         summary: String,
         output: String,
         diffs: Vec<FileDiff>,
@@ -118,6 +120,8 @@ pub struct CallLabel {
 pub struct Progress {
     pub call: String,
     pub tail: String,
+    /// For a subagent, whose row stays folded.
+    pub summary: Option<String>,
 }
 
 /// The files whose paths are most like what was typed.

@@ -142,7 +142,11 @@ impl Shown {
                 vec![PageMessage::Completions { value: Completions { query, paths } }]
             }
             Event::Progress { call, tail } => {
-                vec![PageMessage::Progress { value: Progress { call, tail } }]
+                vec![PageMessage::Progress { value: Progress { call, tail, summary: None } }]
+            }
+            Event::Child { call, work, .. } => {
+                let value = Progress { call, summary: Some(work.summary()), tail: work.outline };
+                vec![PageMessage::Progress { value }]
             }
             Event::Activity(value) => vec![PageMessage::Activity { value }],
             Event::Returned(value) => vec![PageMessage::Returned { value }],

@@ -76,8 +76,9 @@ fn result(result: &ToolResult) -> Item {
             target: result.target.clone(),
         },
         ok: result.went_well(),
+        is_child: result.child.is_some(),
         summary: result.summary(),
-        output: text::ends(&result.output, KEPT_OUTPUT).to_string(),
+        output: text::ends(&result.unfolded(), KEPT_OUTPUT).to_string(),
         diffs: result.diffs.iter().map(FileDiff::visible).collect(),
     }
 }

@@ -1,6 +1,6 @@
 //! What a block of the transcript holds, apart from how it looks.
 
-use crate::protocol::{Call, ToolResult};
+use crate::protocol::{Call, ChildWork, ToolResult};
 use crate::text;
 
 /// The screen keeps this much of a result. The log has the rest.
@@ -20,6 +20,8 @@ pub enum Content {
     Pending {
         call: Call,
         tail: String,
+        /// How far its subagent has got, if it has one.
+        child: Option<ChildWork>,
     },
     Result(Box<ToolResult>),
     Plan(String),
@@ -31,7 +33,7 @@ pub enum Content {
 
 impl Content {
     pub fn pending(call: Call) -> Self {
-        Self::Pending { call, tail: String::new() }
+        Self::Pending { call, tail: String::new(), child: None }
     }
 
     /// Stands for a command of the user's own, which has no call and so no id.
@@ -40,7 +42,7 @@ impl Content {
     }
 
     pub fn result(mut result: ToolResult) -> Self {
-        result.output = text::ends(&result.output, KEPT_OUTPUT).into();
+        result.output = text::ends(&result.unfolded(), KEPT_OUTPUT).into();
         Self::Result(Box::new(result))
     }
 

@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::content::Content;
 use super::splitter::{Cut, Splitter};
-use crate::protocol::{Entry, Page, Prompt, Reply, Stop};
+use crate::protocol::{ChildWork, Entry, Page, Prompt, Reply, Stop};
 use crate::text::t;
 
 /// A result looks for its call among this many of the last blocks.
@@ -161,6 +161,12 @@ impl Transcript {
         }
         if let Some(Content::Pending { tail, .. }) = self.pending(call_id) {
             *tail = latest;
+        }
+    }
+
+    pub fn child_progress(&mut self, call_id: &str, work: ChildWork) {
+        if let Some(Content::Pending { child, .. }) = self.pending(call_id) {
+            *child = Some(work);
         }
     }
 

@@ -23,7 +23,11 @@ pub fn render(content: &Content, unfolded: bool, width: usize) -> Vec<Row> {
         // Its block renders it a line at a time.
         Content::Code { .. } => Vec::new(),
         Content::Reasoning(text) => reasoning(text, unfolded, width),
-        Content::Pending { call, tail } => pending_call(call, tail, width),
+        Content::Pending { call, tail, child: None } => pending_call(call, "", tail, width),
+        Content::Pending { call, child: Some(work), .. } => {
+            let outline = if unfolded { &work.outline } else { "" };
+            pending_call(call, &work.summary(), outline, width)
+        }
         Content::Result(result) => finished_call(result, unfolded, width),
         Content::Plan(steps) => plan(steps, width),
         Content::Aside(message) => paragraph(Line::of(DIM, "· "), DIM, message, width),
@@ -66,8 +70,8 @@ fn plan(steps: &str, width: usize) -> Vec<Row> {
     rows
 }
 
-fn pending_call(call: &Call, tail: &str, width: usize) -> Vec<Row> {
-    let mut rows = vec![call_row(Line::of(ACCENT, "· "), call_title(call), "", width)];
+fn pending_call(call: &Call, summary: &str, tail: &str, width: usize) -> Vec<Row> {
+    let mut rows = vec![call_row(Line::of(ACCENT, "· "), call_title(call), summary, width)];
     rows.extend(tail.lines().map(|line| output_row(line, width)));
     rows
 }

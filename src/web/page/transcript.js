@@ -4,7 +4,7 @@ import { build, byId, diffView, element, strings } from "./dom.js";
 
 /** @typedef {import("./dom.js").Tree} Tree */
 /** @typedef {{call: string, verb: string, target: string}} Call */
-/** @typedef {Call & {kind: "result", ok: boolean, summary: string, output: string, diffs: import("./dom.js").Diff[]}} Result */
+/** @typedef {Call & {kind: "result", ok: boolean, is_child: boolean, summary: string, output: string, diffs: import("./dom.js").Diff[]}} Result */
 /**
  * @typedef {Result
  *   | {kind: "user", text: string, attached: string[]}
@@ -33,7 +33,8 @@ const heading = (call, mark, summary) =>
 /** @param {Result} result */
 function resultRow(result) {
   const row = element("details", `tool ${result.ok ? "ok" : "failed"}`, heading(result, result.ok ? "✓" : "✗", result.summary));
-  row.append(...(result.diffs.length ? result.diffs.map(diffView) : [element("pre", "", result.output)]));
+  row.append(...result.diffs.map(diffView));
+  if (!result.diffs.length || result.is_child) row.append(element("pre", "", result.output));
   row.open = result.diffs.length > 0 || !result.call;
   return row;
 }
@@ -102,8 +103,9 @@ export function showDraft({ from, blocks, reasoning }) {
   answer.append(...blocks.map(build));
 }
 
-/** @param {{call: string, tail: string}} progress */
-export function showProgress({ call, tail }) {
-  pending.get(call)?.setAttribute("open", "");
+/** @param {{call: string, tail: string, summary: string | null}} progress */
+export function showProgress({ call, tail, summary }) {
+  if (summary) pending.get(call)?.querySelector("small")?.replaceChildren(summary);
+  else pending.get(call)?.setAttribute("open", "");
   pending.get(call)?.lastElementChild?.replaceChildren(tail);
 }
