@@ -149,9 +149,9 @@ fn what_is_not_honoured_is_named() {
     );
     site.write(".claude/agents/critic.md", "---\nname: critic\n---\nFind fault.");
     site.write(".codex/agents/scout.toml", "name = 'scout'");
-    let named = ": context, hooks, allowed-tools: Teleport";
+    let named = ": hooks, allowed-tools: Teleport";
     has(site.ok(&["exec", "/deep"]).err, named);
-    has_all(site.run(&["doctor"]).out, &[named, "critic.md", "scout.toml", "no subagents"]);
+    has_all(site.run(&["doctor"]).out, &[named, "critic.md", "scout.toml", "agents: 1"]);
 }
 
 #[test]

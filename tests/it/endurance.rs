@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::subagents::{delegate, is_childs};
 use crate::support::*;
 
 fn rounds(usual: u64) -> u64 {
@@ -121,6 +122,53 @@ fn a_kill_at_a_random_moment_loses_nothing() {
     for kind in ["prune", "checkpoint", "changes"] {
         assert!(kinds.contains(kind), "no {kind} in {kinds:?}");
     }
+}
+
+/// Each step starts two explorers and a writer, whose commands leave their numbers in `ran`.
+fn delegating_site() -> Site {
+    let site = Site::new();
+    let mut serial = 0;
+    site.server.answer_with(move |request| {
+        serial += 1;
+        if !is_childs(request) {
+            let look = || delegate("explore", "look");
+            return look().with(look()).with(delegate("general", "write"));
+        }
+        match (request.results().len(), request.messages()[1].to_string().contains("write")) {
+            (2.., _) => say("Done with it."),
+            (_, true) => shell(&format!("echo {serial} >> ran")),
+            (_, false) => read("calc.py"),
+        }
+    });
+    site
+}
+
+#[test]
+fn a_kill_among_parallel_children_loses_nothing() {
+    let arguments = ["exec", "--json", "--approve", "all", "-s", "s", "go", "--max-steps"];
+    let mut random = fastrand::Rng::with_seed(1);
+    let site = delegating_site();
+    let started = Instant::now();
+    site.run(&[&arguments[..], &["20"]].concat()).ended(3);
+    let span = started.elapsed();
+    for _ in 0..rounds(15) {
+        let mut child = site.spawn(&[&arguments[..], &["190"]].concat());
+        std::thread::sleep(span.mul_f64(random.f64()));
+        child.kill().unwrap();
+        let printed = Ran::of(child).out;
+        let stored = entries(&site);
+        for line in printed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            if line["type"] == "tool_result" {
+                assert_stored(&stored, &line);
+            }
+        }
+    }
+    // The server has checked each request, and checks this last one too.
+    site.run(&[&arguments[..], &["1"]].concat()).ended(3);
+    has(site.server.last().text(), "effect unknown");
+    let ran = site.read("ran");
+    let distinct = HashSet::<&str>::from_iter(ran.lines());
+    assert_eq!(ran.lines().count(), distinct.len(), "a call ran twice");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Makes the peer the program of that name.
-fn install(site: &mut Site, name: &str, peer: &Peer) {
+pub fn install(site: &mut Site, name: &str, peer: &Peer) {
     site.write(format!("../bin/{name}"), format!("#!/bin/bash\n{}\n", peer.script));
     std::fs::set_permissions(
         site.root.join("bin").join(name),
@@ -27,7 +27,7 @@ fn speak(line: &mut Line, text: &str) {
 }
 
 /// An agent that speaks ACP. A file `logged-out` or `thread-lost` in the workspace makes it so.
-fn acp_agent(site: &Site) -> Peer {
+pub fn acp_agent(site: &Site) -> Peer {
     let work = site.work.clone();
     Peer::start(move |request, line| match request["method"].as_str().unwrap_or_default() {
         "initialize" => line.answer(
