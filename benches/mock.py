@@ -79,7 +79,9 @@ class Mock:
         self._lock = threading.Lock()
         self._serials = itertools.count(1)
         handler = type("Handler", (_Handler,), {"mock": self})
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        # With the usual backlog of five, a burst of connections would wait a second.
+        server = type("Server", (ThreadingHTTPServer,), {"request_queue_size": 64})
+        self._server = server(("127.0.0.1", 0), handler)
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
 

@@ -357,6 +357,44 @@ def imports() -> Iterator[Row]:
     yield Row("first_frame_ms", loaded, bare, "no such files")
 
 
+def explorers() -> Iterator[Row]:
+    """Eight explorers against one, in a repository of 5,000 files.
+
+    Each makes five requests to a model that takes 200 ms for one. The time is that of the parent's
+    step, and the memory is elpis's peak RSS once that step is over.
+    """
+    peaks: dict[int, list[float]] = {1: [], 8: []}
+
+    def trial(count: int) -> float:
+        arrivals: list[float] = []
+
+        def script(request: Request) -> Reply:
+            messages = request.body["messages"]
+            taken = sum(message["role"] == "tool" for message in messages)
+            if "You are a subagent" in messages[0]["content"]:
+                time.sleep(0.2)
+                read = Call("read_file", {"path": f"crate0/module0/file{taken}.rs"})
+                return Reply(calls=(read,)) if taken < 4 else Reply("See file0.rs:1-25.")
+            arrivals.append(request.arrived)
+            if not taken:
+                return Reply(calls=(Call("delegate", {"task": "find item_0"}),) * count)
+            peaks[count].append(memory("status", "VmHWM", process.pid))
+            return Reply(END)
+
+        with new_site(ELPIS, generated(SIZES[1])) as site:
+            site.play(script)
+            with site.headless(ELPIS.headless, "go on") as process:
+                finish(site, process, PATIENCE)
+            if len(site.mock.main) != 2 + 5 * count:
+                raise Failed(f"{len(site.mock.main)} requests: {site.output()[-400:]}")
+        return (arrivals[1] - arrivals[0]) * 1e3
+
+    eight, one = interleave(7, partial(trial, 8), partial(trial, 1))
+    peak_of_eight, peak_of_one = statistics.median(peaks[8]), statistics.median(peaks[1])
+    yield Row("ms", eight, one, "one explorer")
+    yield Row("added_mib_each", (peak_of_eight - peak_of_one) / 7, peak_of_one, "the peak with one")
+
+
 def serve_download(listener: socket.socket, mib: int) -> None:
     """Answers every request with this many MiB, until the listener closes."""
     block = bytes(MIB)
@@ -559,7 +597,7 @@ def index(code: Path) -> Iterator[Row]:
 
 def main(argv: Sequence[str]) -> int:
     of_undo = (tracking, beside_dependencies, undo, versions)
-    others = (grep, flood, sandbox, imports, proxy, resume, flat, code_block, linear)
+    others = (grep, flood, sandbox, imports, explorers, proxy, resume, flat, code_block, linear)
     measures: dict[str, Callable[[], Iterator[Row]]] = {f.__name__: f for f in of_undo + others}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", help=f"some of {','.join(measures)},index")
