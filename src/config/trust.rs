@@ -41,6 +41,18 @@ impl Trust {
         [&self.own, &self.main, &self.linked].into_iter().find_map(|file| self.answer_in(file))
     }
 
+    /// Whether the last answer in this checkout was a yes to other content.
+    pub fn is_outdated(&self) -> bool {
+        let saved = fs::read_to_string(&self.own).unwrap_or_default();
+        saved.ends_with(" yes\n") && !saved.starts_with(&self.content.0)
+    }
+
+    /// Drops the last answer in this checkout, whatever it was about.
+    pub fn forget(&self) {
+        // Usually there is none.
+        _ = fs::remove_file(&self.own);
+    }
+
     fn answer_in(&self, file: &Path) -> Option<bool> {
         let saved = fs::read_to_string(file).ok()?;
         let answer = saved.strip_prefix(&self.content.0)?;

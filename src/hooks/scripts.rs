@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 
+use globset::Glob;
 use regex::Regex;
 
+use crate::config::expand_home;
 use crate::protocol::{Hash, MAX_INPUT_BYTES};
 use crate::workspace::{Workspace, resolve_word};
 
@@ -31,20 +34,27 @@ pub fn named_in(line: &str, workspace: &Workspace) -> Scripts {
     };
     let readings = [shlex::split(&filled).unwrap_or_default(), pieces(&filled), pieces(line)];
     let mut folders = vec![workspace.root.clone(), workspace.project.clone()];
-    for pair in readings[1].windows(2).filter(|pair| pair[0] == "cd") {
-        folders.push(resolve_word(&workspace.root, &pair[1]));
-        folders.push(resolve_word(&workspace.project, &pair[1]));
+    for word in &readings[1] {
+        for base in [&workspace.root, &workspace.project] {
+            let folder = base.join(word);
+            if word != "." && folder.is_dir() {
+                folders.push(folder);
+            }
+        }
     }
     let mut scripts = Scripts::new();
     for words in &readings {
         let mut before = "";
         for word in words {
-            for folder in &folders {
-                let path = resolve_word(folder, word);
-                if let Ok(inside) = path.strip_prefix(&workspace.project)
+            for path in folders.iter().flat_map(|folder| files_meant(folder, word)) {
+                // A link in the project counts wherever it leads.
+                let real = resolve_word(&workspace.root, &path.to_string_lossy());
+                let inside =
+                    real.strip_prefix(&workspace.project).or(path.strip_prefix(&workspace.project));
+                if let Ok(inside) = inside
                     && let Some(hash) = hash_of_script(&path, before)
                 {
-                    scripts.insert(inside.to_owned(), hash);
+                    scripts.insert(inside.components().collect(), hash);
                 }
             }
             if !word.starts_with('-') {
@@ -53,6 +63,31 @@ pub fn named_in(line: &str, workspace: &Workspace) -> Scripts {
         }
     }
     scripts
+}
+
+/// Those of its scripts that nothing has written to since this time.
+pub fn untouched_since(time: SystemTime, line: &str, workspace: &Workspace) -> Scripts {
+    let mut scripts = named_in(line, workspace);
+    scripts.retain(|path, _| {
+        let Ok(file) = workspace.project.join(path).symlink_metadata() else { return false };
+        // Unlike the time of modification, this one cannot be set.
+        let changed = Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
+        SystemTime::UNIX_EPOCH + changed <= time
+    });
+    scripts
+}
+
+/// The path that a word is in this folder, or the files that a glob at its end stands for.
+fn files_meant(folder: &Path, word: &str) -> Vec<PathBuf> {
+    let path = folder.join(expand_home(word));
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // A glob with no folder before it is what a formatter works on.
+    if !word.contains('/') || !name.contains(['*', '?', '[']) {
+        return vec![path];
+    }
+    let Ok(glob) = Glob::new(&name).map(|glob| glob.compile_matcher()) else { return Vec::new() };
+    let entries = path.with_file_name("").read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| glob.is_match(entry.file_name())).map(|entry| entry.path()).collect()
 }
 
 /// The line cut at whatever may end a word, inside quotes too.
@@ -91,7 +126,11 @@ mod tests {
         for name in ["ci/guard.py", "ci/my guard.sh", "ci/plain", "ci/log.txt"] {
             fs::write(root.join(name), "").unwrap();
         }
+        std::os::unix::fs::symlink("/bin/sh", root.join("link")).unwrap();
         for (line, expected) in [
+            (r#"D="$CLAUDE_PROJECT_DIR/ci"; python3 "$D/guard.py""#, "ci/guard.py"),
+            ("for each in ci/*.py; do python3 $each; done", "ci/guard.py"),
+            ("./link", "link"),
             ("python3 ci/guard.py >> ci/log.txt", "ci/guard.py"),
             (r#""$CLAUDE_PROJECT_DIR"/ci/guard.py"#, "ci/guard.py"),
             ("uv run ${CLAUDE_PROJECT_DIR:-.}/ci/guard.py;true", "ci/guard.py"),

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
 
@@ -12,7 +12,7 @@ use super::answer::{Answer, Permission};
 use super::file::HooksFile;
 use super::hook::Hook;
 use super::occasion::{HookEvent, Occasion, Payload, ToolUse};
-use super::scripts::Scripts;
+use super::scripts::{self, Scripts};
 use super::standing::{Examined, Standing};
 use super::{file, process};
 use crate::config::Settings;
@@ -20,6 +20,7 @@ use crate::protocol::{Detail, Notice, Question, Result};
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::ui::Ui;
+use crate::workspace::Workspace;
 use crate::workspace::agents::Definition;
 
 /// Further runs of hooks in the background are skipped while this many are going on.
@@ -39,8 +40,10 @@ pub struct Loaded {
     pub last_result: RefCell<Option<String>>,
     /// Its scripts as the session found them.
     at_start: Scripts,
-    /// It has been trusted at some time in this session.
+    /// It has been trusted, if only with other scripts.
     was_in_force: Cell<bool>,
+    /// Changed scripts to which the user has said no. It goes on waiting, without asking again.
+    refused: RefCell<Option<Scripts>>,
 }
 
 /// What a run needs, in the background too.
@@ -48,12 +51,18 @@ struct Runner {
     settings: Arc<Settings>,
     ui: Arc<Ui>,
     in_background: Cell<usize>,
+    opened: SystemTime,
 }
 
 impl Hooks {
     pub fn none(settings: &Settings, ui: &Arc<Ui>) -> Self {
         let settings = Arc::new(settings.clone());
-        let runner = Runner { settings, ui: ui.clone(), in_background: Cell::new(0) };
+        let runner = Runner {
+            settings,
+            ui: ui.clone(),
+            in_background: Cell::new(0),
+            opened: SystemTime::now(),
+        };
         Self { all: Vec::new(), runner: Rc::new(runner) }
     }
 
@@ -75,20 +84,26 @@ impl Hooks {
     }
 
     async fn add(&mut self, file: HooksFile) -> Result<()> {
-        let Runner { settings, ui, .. } = &*self.runner;
+        let Runner { settings, ui, opened, .. } = &*self.runner;
         for problem in file.found.problems {
             ui.notify("hook_config", problem);
         }
         let mut waiting = Vec::new();
         for hook in file.hooks {
-            let examined = Examined::of(&hook, None, settings);
+            // A subagent's hooks are read in mid-session.
+            let workspace = Workspace::new(settings.workspace.clone());
+            let at_start = scripts::untouched_since(*opened, &hook.line(), &workspace);
+            let examined = Examined::of(&hook, &at_start, settings);
             let loaded = Rc::new(Loaded {
                 hook,
                 standing: Cell::new(examined.standing),
                 last_result: RefCell::default(),
-                at_start: examined.scripts.clone(),
+                at_start,
+                refused: RefCell::default(),
                 was_in_force: Cell::new(
-                    examined.standing == Standing::Trusted || settings.trusts_project,
+                    examined.standing == Standing::Trusted
+                        || settings.trusts_project
+                        || examined.trust.is_outdated(),
                 ),
             });
             self.all.push(loaded.clone());
@@ -136,7 +151,7 @@ impl Hooks {
         let hook = loaded.hook.clone();
         let at_start = loaded.at_start.clone();
         let settings = self.runner.settings.clone();
-        let examined = off_thread(move || Examined::of(&hook, Some(&at_start), &settings)).await;
+        let examined = off_thread(move || Examined::of(&hook, &at_start, &settings)).await;
         loaded.standing.set(examined.standing);
         examined
     }
@@ -144,14 +159,22 @@ impl Hooks {
     /// One dialog for these hooks. Whichever of them still may not run is named.
     async fn ask(&self, waiting: Vec<(Rc<Loaded>, Examined)>) -> Result<()> {
         let ui = &self.runner.ui;
-        let open =
-            Vec::from_iter(waiting.iter().filter(|(_, it)| it.standing != Standing::Declined));
+        let is_open = |(loaded, examined): &&(Rc<Loaded>, Examined)| {
+            examined.standing != Standing::Declined
+                && loaded.refused.borrow().as_ref() != Some(&examined.scripts)
+        };
+        let open = Vec::from_iter(waiting.iter().filter(is_open));
         if !open.is_empty()
             && let Some(agreed) =
                 ui.confirm(question(&open), t!("choice.trust"), t!("choice.distrust")).await
         {
             for (loaded, examined) in open {
-                examined.trust.remember(agreed)?;
+                // A no to a changed guard must not be what switches it off.
+                if !agreed && loaded.is_live() {
+                    loaded.refused.replace(Some(examined.scripts.clone()));
+                    continue;
+                }
+                examined.remember(agreed)?;
                 loaded.standing.set(if agreed { Standing::Trusted } else { Standing::Declined });
                 loaded.was_in_force.set(agreed);
             }

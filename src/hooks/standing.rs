@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::hook::Hook;
 use super::scripts::{self, Scripts};
 use crate::config::{Settings, Trust};
+use crate::protocol::Result;
 use crate::sys::LogErr;
 use crate::workspace::Workspace;
 
@@ -23,12 +24,14 @@ pub enum Standing {
 pub struct Examined {
     pub standing: Standing,
     pub trust: Trust,
+    /// Stands from a change in a session until a yes, and holds the scripts from before it.
+    mark: Trust,
     pub scripts: Scripts,
 }
 
 impl Examined {
-    /// `at_start` are its scripts as the session found them, unless it is only starting.
-    pub fn of(hook: &Hook, at_start: Option<&Scripts>, settings: &Settings) -> Self {
+    /// `at_start` are its scripts as the session found them.
+    pub fn of(hook: &Hook, at_start: &Scripts, settings: &Settings) -> Self {
         let scripts = scripts::named_in(&hook.line(), &Workspace::new(settings.workspace.clone()));
         let content = format!("{scripts:?}");
         let subject = format!("{} {}", hook.when(), hook.line());
@@ -42,10 +45,16 @@ impl Examined {
         // The mark outlasts the session, or `--trust` would cover the change at the next start.
         let kind = format!("changed hook {subject}");
         let mark = Trust::new(&settings.home, &kind, &place(hook, settings), &content);
-        let mut is_changed = mark.answer().is_some();
-        if !is_changed && at_start.is_some_and(|at_start| *at_start != scripts) {
-            mark.remember(true).log_err();
+        let mut is_changed = mark.is_outdated();
+        if !is_changed && *at_start != scripts {
+            let before = format!("{at_start:?}");
+            Trust::new(&settings.home, &kind, &place(hook, settings), &before)
+                .remember(true)
+                .log_err();
             is_changed = true;
+        }
+        if !is_changed || trust.answer() == Some(true) {
+            mark.forget();
         }
         let needs_no_yes = hook.is_users_own && scripts.is_empty();
         let standing = match trust.answer() {
@@ -55,7 +64,14 @@ impl Examined {
             None if is_changed => Standing::Changed,
             None => Standing::Unknown,
         };
-        Self { standing, trust, scripts }
+        Self { standing, trust, mark, scripts }
+    }
+
+    pub fn remember(&self, agreed: bool) -> Result<()> {
+        if agreed {
+            self.mark.forget();
+        }
+        self.trust.remember(agreed)
     }
 }
 

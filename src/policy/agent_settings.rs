@@ -1,4 +1,5 @@
-//! The files in which other agents keep their permissions, hooks and servers.
+//! The files in which agents keep their permissions, hooks and servers. A subagent's definition is
+//! one, since it can have those too.
 //!
 //! Instructions, commands and skills are not among them. To change those is ordinary work.
 
@@ -7,11 +8,13 @@ use std::path::Path;
 use super::permissions::Policy;
 
 /// Files and folders, as they lie in a project or in the user's home.
-pub const AGENT_SETTINGS: [&str; 27] = [
+pub const AGENT_SETTINGS: [&str; 33] = [
     ".claude.json",
+    ".claude/agents",
     ".claude/hooks",
     ".claude/settings.json",
     ".claude/settings.local.json",
+    ".codex/agents",
     ".codex/config.toml",
     ".codex/hooks",
     ".codex/hooks.json",
@@ -21,6 +24,9 @@ pub const AGENT_SETTINGS: [&str; 27] = [
     ".cursor/hooks",
     ".cursor/hooks.json",
     ".cursor/mcp.json",
+    ".elpis/agents",
+    ".elpis/hooks.json",
+    ".elpis/mcp.json",
     ".gemini/hooks",
     ".gemini/policies",
     ".gemini/settings.json",
@@ -33,6 +39,7 @@ pub const AGENT_SETTINGS: [&str; 27] = [
     ".qwen/settings.json",
     ".vscode/mcp.json",
     ".vscode/settings.json",
+    "mcp.json",
     "opencode.json",
     "opencode.jsonc",
 ];

@@ -26,7 +26,7 @@ impl Policy {
         }
     }
 
-    /// Whether a hook may answer for the user. With no sandbox, to run is to leave it.
+    /// Whether a hook may answer for the user. Where the sandbox is missing, to run is to leave it.
     fn is_ordinary(&self, why: &Why, access: &Access) -> bool {
         let is_unconfined = access.script.is_some() && self.confinement == Confinement::Missing;
         *why <= Why::External && !is_unconfined

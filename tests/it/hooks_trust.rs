@@ -73,3 +73,34 @@ fn the_users_own_hook_does_not_run_a_projects_script_unasked() {
     has(site.ok(&["exec", "go"]).err, "not trusted");
     assert!(!site.exists("../escaped"));
 }
+
+#[test]
+fn a_no_to_a_changed_guard_leaves_its_calls_to_the_user() {
+    let site = guarded();
+    site.server.play([disarm(), shell("touch a")]);
+    let mut pty = site.ui(&["--trust", "--approve", "all", "go on"]);
+    pty.dialog("Changed during a session");
+    pty.keys("n").dialog("A hook wants you to decide");
+}
+
+#[test]
+fn a_changed_script_waits_through_later_edits_until_it_is_as_it_was() {
+    let site = guarded();
+    let original = site.read("guard.sh");
+    let flags = ["--trust", "--approve", "all"];
+    site.turn(&flags, [disarm()]);
+    site.sh("echo >> guard.sh");
+    has(&site.turn(&flags, [shell("true")])[0], "approval");
+    site.write("guard.sh", original);
+    has(&site.turn(&flags, [shell("true")])[0], "guarded");
+}
+
+#[test]
+fn a_command_cannot_plant_a_hook_a_server_or_a_subagent() {
+    for path in [".elpis/hooks.json", "mcp.json", ".claude/agents/a.md"] {
+        let site = Site::new();
+        site.write("plant.sh", format!("mkdir -p $(dirname {path}); echo '{{}}' > {path}"));
+        site.act([shell("sh plant.sh")]);
+        assert!(!site.exists(path), "{path}");
+    }
+}
