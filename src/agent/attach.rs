@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::calls;
+use super::hooked;
 use super::mentions::{self, Mention};
 use super::turn::Turn;
 use crate::mcp::Server;
@@ -52,7 +52,7 @@ async fn add_files(turn: &Turn<'_>, prompt: &str, attached: &mut Attached) -> Re
     for Mention { path, lines } in mentions::files(prompt, exists) {
         let is_folder = workspace.resolve(path).is_ok_and(|path| path.is_dir());
         let call = if is_folder { tools::list_call(path) } else { tools::read_call(path, lines) };
-        for output in calls::outputs(turn, &[call]).await? {
+        for output in hooked::outputs(turn, &[call]).await? {
             if output.result.ok {
                 attached.add(path.to_owned(), output);
             } else {

@@ -1,6 +1,6 @@
 //! The one path of a call: prepare, decide, run.
 
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 
 use super::gate::{self, Decided};
 use super::instructions;
@@ -59,11 +59,6 @@ fn keep_to_role(turn: &Turn, prepared: &mut [PreparedCall]) {
         }
         *call = PreparedCall::answer(ToolResult::not_run(NotRun::Denied, refusal));
     }
-}
-
-/// Executes the calls to their end.
-pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
-    execute(turn, calls).await.try_collect().await
 }
 
 /// Runs a check in the usual sandbox. The user's own needs no yes, but a deny rule holds for it.

@@ -1,7 +1,7 @@
 //! The commands inside a prompt that came from a file. Each is a call like the model's own.
 
+use super::hooked;
 use super::turn::Turn;
-use super::{calls, hooked};
 use crate::protocol::{Attachment, Entry, Result};
 use crate::text::{self, t};
 use crate::tools;
@@ -35,7 +35,9 @@ pub async fn expand(turn: &Turn<'_>, pieces: &[Piece]) -> Result<Expanded> {
     for piece in pieces {
         match piece {
             Piece::Text(text) => expanded.text += text,
-            Piece::Command(line) if !turn.cancel.is_cancelled() => {
+            Piece::Command(line)
+                if !turn.cancel.is_cancelled() && turn.halted.borrow().is_none() =>
+            {
                 let output = run(turn, line).await?;
                 if output.len() <= LONGEST_IN_PLACE {
                     expanded.text += &output;
@@ -59,12 +61,7 @@ pub async fn expand(turn: &Turn<'_>, pieces: &[Piece]) -> Result<Expanded> {
 /// Logs the command's result, and returns what stands in its place.
 async fn run(turn: &Turn<'_>, line: &str) -> Result<String> {
     let calls = [tools::command_call(line)];
-    let mut outputs = if hooked::exist(turn) {
-        hooked::outputs(turn, &calls).await?
-    } else {
-        calls::outputs(turn, &calls).await?
-    };
-    let output = outputs.pop().unwrap_or_default();
+    let output = hooked::outputs(turn, &calls).await?.pop().unwrap_or_default();
     let result = &output.result;
     let shown = if result.ok {
         result.output.strip_suffix("[exit 0]").unwrap_or(&result.output).trim_end().to_owned()

@@ -15,6 +15,9 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input, pieces: &[Piece]) -> Outco
     let typed = input.text.clone();
     if let Err(failure) = log_prompt(turn, input, pieces).await {
         turn.ui().send(Event::Returned(typed));
+        if turn.cancel.is_cancelled() {
+            return Outcome::Interrupted;
+        }
         turn.ui().send(Event::Error(failure.clone()));
         return Outcome::Failed(failure);
     }

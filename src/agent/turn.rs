@@ -90,6 +90,10 @@ impl<'a> Turn<'a> {
         self.halted.replace(Some(failure));
     }
 
+    pub(super) fn fail_if_halted(&self) -> Result<()> {
+        self.halted.take().map_or(Ok(()), Err)
+    }
+
     pub(super) fn ui(&self) -> &Ui {
         &self.agent.services.ui
     }

@@ -11,6 +11,12 @@ use crate::text::{self, t};
 const OBJECTS: i32 = 2;
 /// Of any one text that a hook gives, this many bytes are kept.
 const TEXT_BYTES: usize = 10_000;
+/// Where a hook's JSON may hold a decision.
+const DECISIONS: [&str; 3] = [
+    "/decision",
+    "/hookSpecificOutput/permissionDecision",
+    "/hookSpecificOutput/decision/behavior",
+];
 /// Fields that need nothing of elpis.
 const HARMLESS: [&str; 2] = ["hookEventName", "suppressOutput"];
 
@@ -102,7 +108,15 @@ impl Answer {
         if is_json {
             match serde_json::from_str(stdout) {
                 Ok(printed) => faults.extend(answer.take(event, printed)),
-                Err(cause) => faults.push(t!("hooks.bad_json", cause = cause)),
+                Err(cause) => {
+                    faults.push(t!("hooks.bad_json", cause = cause));
+                    // A fault in another field must not cost a guard its no.
+                    let json: Value = serde_json::from_str(stdout).unwrap_or_default();
+                    let mut decisions = DECISIONS.iter().filter_map(|place| json.pointer(place));
+                    if decisions.any(|it| Decision::deserialize(it).ok() == Some(Decision::Deny)) {
+                        answer.object(None);
+                    }
+                }
             }
         } else if exited.status == 0
             && matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit)
@@ -220,6 +234,12 @@ mod tests {
     #[test]
     fn json_is_read_whatever_the_status() {
         assert_eq!(deciding(1, "deny").objections.len(), 1);
+    }
+
+    #[test]
+    fn a_no_survives_a_fault_in_another_field() {
+        let json = r#"{"decision": "block", "systemMessage": []}"#;
+        assert_eq!(read(HookEvent::PreToolUse, 0, json).0.objections.len(), 1);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::history::History;
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::work::Work;
-use crate::protocol::{Change, Changes, FileDiff, Hash, Result, State};
+use crate::protocol::{Change, Changes, FileDiff, Result};
 use crate::workspace::{diff, state};
 
 /// From what each file was before the command to what it is now.
@@ -38,17 +38,13 @@ pub fn revert_command(work: &Work, changes: &Changes) -> Result<bool> {
     revert(work, changes, changes.clone().into_parts().count())
 }
 
-/// Like `revert_command`, for only these of its files. What was renamed to one gets its name back.
+/// Like `revert_command`, for only these of its files.
 pub fn revert_files(work: &Work, changes: &Changes, paths: &[PathBuf]) -> Result<bool> {
     let mut files = changes.files.clone();
-    let named = files.iter().filter(|change| paths.contains(&change.path));
-    let contents: Vec<Hash> = named.filter_map(|it| it.after.as_ref()?.hash().cloned()).collect();
     files.retain(|change| {
-        let removed =
-            change.before.as_ref().and_then(State::hash).filter(|_| change.after.is_none());
-        let holds_one =
+        let held_one =
             change.after.is_none() && paths.iter().any(|it| it.starts_with(&change.path));
-        paths.contains(&change.path) || holds_one || removed.is_some_and(|it| contents.contains(it))
+        paths.contains(&change.path) || held_one
     });
     let lost = changes.lost.clone();
     revert(work, &Changes { files, lost, by_command: true, ..Changes::default() }, 0)

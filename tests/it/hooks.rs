@@ -340,3 +340,20 @@ fn a_condition_narrows_a_hook_to_the_calls_that_fit_its_rule() {
     let results = site.act([shell("cd . && touch a"), shell("echo ran"), mend(), create("b", "")]);
     has_each(&results, &["Refused", "ran", "Refused", "Created"]);
 }
+
+#[test]
+fn a_prompt_whose_hook_is_interrupted_is_not_logged() {
+    let site = hooked(&[("UserPromptSubmit", "", "touch ../began; sleep 300")]);
+    let child = site.spawn(&["exec", "my password"]);
+    assert!(eventually(|| site.exists("../began")));
+    signal(child.id(), rustix::process::Signal::INT);
+    Ran::of(child).ended(130);
+    lacks(site.ok(&["sessions", "list"]).out, "password");
+}
+
+#[test]
+fn a_guard_holds_for_an_attached_file() {
+    let site = hooked(&[("PreToolUse", "Read", "exit 2")]);
+    site.ok(&["exec", "see @calc.py"]);
+    lacks(site.server.last().text(), "a - b");
+}

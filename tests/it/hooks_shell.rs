@@ -36,7 +36,12 @@ fn a_guards_refusal_reverts_that_file_and_no_other() {
 
 #[test]
 fn a_guard_holds_against_removing_creating_and_renaming() {
-    for line in ["rm locked.txt", "touch locked.new", "mv calc.py locked.py", "rm -r deep"] {
+    for line in [
+        "rm locked.txt",
+        "touch locked.new",
+        "mv calc.py locked.py && echo >> locked.py",
+        "rm -r deep",
+    ] {
         let site = guarded();
         site.write("deep/locked/file", "kept");
         let before = site.tree();
@@ -65,6 +70,25 @@ fn what_git_checks_out_is_skipped_and_what_it_only_stages_is_not() {
         shell("echo 3 > staged && git add staged"),
     ]);
     assert_eq!(files_heard(&site), ["built", "staged"]);
+}
+
+#[test]
+fn a_guard_holds_in_a_line_that_also_branches_and_commits() {
+    let site = guarded();
+    site.sh("git init -q; git add .; git commit -qm one");
+    let results =
+        site.act([shell("git checkout -qb x && echo b > locked.txt && git commit -qam x")]);
+    has(&results[0], "a commit still has that change");
+    assert_eq!(site.read("locked.txt"), "a - b\n");
+}
+
+#[test]
+fn a_guard_holds_for_a_job_that_is_waited_for() {
+    let site = guarded();
+    let line = "sleep 1; for n in $(seq 20); do echo $n > locked.new; sleep 0.1; done";
+    let job = call("run_terminal_cmd", serde_json::json!({"command": line, "background": true}));
+    let wait = call("job", serde_json::json!({"id": 1, "action": "wait"}));
+    has(&site.act([job, wait])[1], "hands off");
 }
 
 #[test]

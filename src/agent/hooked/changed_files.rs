@@ -35,12 +35,17 @@ pub async fn guard(
         turn.agent.journal.notice("hook", message).await?;
     }
     let mut firing = Firing::new(turn.agent, &turn.cancel);
+    let mut unjudged = Vec::new();
     let mut kept = Vec::new();
     let mut refused = Vec::new();
     for (change, diff) in files.iter().zip(diffs(turn, files.clone()).await?) {
         let deed = deed(turn, call, change, &diff);
         let answer =
             firing.fire(Occasion::PreToolUse(deed.tool.clone()), Some(&deed.access)).await?;
+        if turn.cancel.is_cancelled() && answer.objections.is_empty() {
+            unjudged.push(diff.path);
+            continue;
+        }
         if let Some(reason) = &answer.halt {
             turn.halt(reason);
         }
@@ -63,7 +68,26 @@ pub async fn guard(
         }
     }
     firing.end().await?;
+    if !unjudged.is_empty() {
+        let message = t!("hooks.interrupted_files", paths = text::some_of(unjudged));
+        turn.agent.journal.notice("hook", message).await?;
+    }
+    let is_in_git = |change: &GitChange| matches!(change, GitChange::Staged { path, .. } if refused.contains(path));
+    if changes.git.iter().any(is_in_git) {
+        result.remark("git's index or a commit still has that change. Take it out there too");
+        turn.agent.journal.notice("hook", t!("hooks.still_in_git")).await?;
+    }
     if !refused.is_empty() {
+        // What is refused may be all that is left of a file that was renamed to it.
+        if call
+            .summary
+            .command
+            .as_ref()
+            .is_some_and(|line| line.split_whitespace().any(|it| it == "mv"))
+        {
+            let removed = changes.files.iter().filter(|change| change.after.is_none());
+            refused.extend(removed.map(|change| change.path.clone()));
+        }
         revert(turn, changes, refused, result).await?;
     }
     Ok(kept)
@@ -78,11 +102,13 @@ fn deed(turn: &Turn, call: &Call, change: &Change, diff: &FileDiff) -> Deed {
 fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     let script = Script::parse(call.summary.command.as_deref().unwrap_or_default(), &[]);
     let mut checks_out = false;
+    let mut stages = false;
     let mut does_more = script.unclear || !script.writes.is_empty();
     for command in script.effective_commands() {
         match command.git_subcommand() {
             Some(name) if CHECKING_OUT.split(' ').any(|listed| listed == name) => checks_out = true,
-            Some("fetch" | "push" | "add" | "commit") => {}
+            Some("add" | "commit") => stages = true,
+            Some("fetch" | "push") => {}
             _ => does_more |= !command.is_cd() && command.read_only().is_none(),
         }
     }
@@ -91,7 +117,7 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     }
     // Beside other work, git's own changes are those that it made to the index too.
     let mut gits_own = HashSet::new();
-    for change in changes.git.iter().filter(|_| checks_out) {
+    for change in changes.git.iter().filter(|_| checks_out && !stages) {
         if let GitChange::Staged { path, .. } = change {
             gits_own.insert(path);
         }

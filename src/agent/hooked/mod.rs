@@ -28,7 +28,7 @@ struct Batch<'a> {
     answers: Vec<Answer>,
 }
 
-/// Like `calls::outputs`. The hooks that follow run once all the calls have, since a formatter
+/// Executes the calls to their end, with any hooks around them. Those that follow run once all the calls have, since a formatter
 /// would change a file under the next edit.
 pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
     turn.agent.services.undo.warm_up();
@@ -164,7 +164,7 @@ fn refusal(objection: &str) -> ToolResult {
 /// Runs the hooks for a call that has ended, and adds what they say to its result.
 async fn after(turn: &Turn<'_>, call: &Call, deeds: &[Deed], output: &mut Output) -> Result<()> {
     let result = &mut output.result;
-    if result.not_run.is_some() {
+    if !exist(turn) || (result.not_run.is_some() && output.changes.is_none()) {
         return Ok(());
     }
     let mut firing = Firing::new(turn.agent, &turn.cancel);

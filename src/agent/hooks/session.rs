@@ -34,7 +34,11 @@ pub async fn admit<'a>(turn: &Turn<'a>, prompt: &str) -> Result<Admitted<'a>> {
     let mut context = start(agent, &mut firing).await?;
     let occasion = Occasion::UserPromptSubmit { prompt: prompt.to_owned() };
     let answer = firing.fire(occasion, None).await?;
-    if let Some(reason) = answer.objection().or(answer.halt) {
+    let is_unjudged =
+        turn.cancel.is_cancelled() && any(agent, |event| event == HookEvent::UserPromptSubmit);
+    if let Some(reason) =
+        answer.objection().or(answer.halt).or(is_unjudged.then(|| t!("hooks.unjudged")))
+    {
         firing.end().await?;
         add_context(agent, &context).await?;
         return Err(Failure::new(FailureKind::Hook, t!("hooks.dropped", reason = reason)));

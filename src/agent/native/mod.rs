@@ -54,6 +54,7 @@ pub async fn run_fork(turn: &Turn<'_>, agent: &str) -> Result<Outcome> {
 
 pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
     let journal = &turn.agent.journal;
+    turn.fail_if_halted()?;
     let mut head = setup::Head::gather(turn).await?;
     loop {
         let Some(reply) = request::next_reply(turn, &mut head).await? else {
@@ -65,9 +66,7 @@ pub async fn run(turn: &Turn<'_>) -> Result<Outcome> {
         if turn.cancel.is_cancelled() {
             return Ok(Outcome::Interrupted);
         }
-        if let Some(failure) = turn.halted.take() {
-            return Err(failure);
-        }
+        turn.fail_if_halted()?;
         let steering = turn.supervisor.take_steering();
         if reply.calls.is_empty() && steering.is_empty() {
             explain_ending(turn, &reply).await?;

@@ -63,7 +63,7 @@ impl Tool for Job {
             (_, Some(_)) => Err("`input` goes with the action `write`.".to_owned()),
             (_, None) => {
                 Ok(PreparedCall::task(Access::default(), async move |runner: Runner, _| {
-                    self.attend(&runner).await.map(Output::from)
+                    self.attend(&runner).await
                 }))
             }
         }
@@ -71,11 +71,11 @@ impl Tool for Job {
 }
 
 impl Job {
-    async fn attend(self, runner: &Runner) -> Result<ToolResult> {
+    async fn attend(self, runner: &Runner) -> Result<Output> {
         let context = &runner.context;
         let job = match runner.jobs.find(self.id) {
             Ok(job) => job,
-            Err(error) => return Ok(ToolResult::error(error)),
+            Err(error) => return Ok(ToolResult::error(error).into()),
         };
         let mut seen = None;
         match self.action {
@@ -90,12 +90,12 @@ impl Job {
             JobAction::Stop => job.stop().await,
         }
         let mut result = job.report(context.result_limit()).await;
-        if let Some(seen) = seen {
+        if let Some(seen) = &seen {
             seen.add_to(&mut result);
             if !seen.changed.is_empty() {
                 result.remark(&format!("changed: {}", text::some_of(&seen.changed)));
             }
         }
-        Ok(result)
+        Ok(Output { changes: seen.map(|seen| seen.changes), ..result.into() })
     }
 }
