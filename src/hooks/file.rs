@@ -9,9 +9,12 @@ use serde_json::{Map, Value};
 use super::hook::Hook;
 use super::matcher::Matcher;
 use super::occasion::HookEvent;
+use super::scripts;
+use super::standing::Examined;
 use crate::config::{Found, FoundKind, Settings, Tree, project_root};
 use crate::protocol::Result;
 use crate::text::{self, t};
+use crate::workspace::Workspace;
 use crate::workspace::agents::Definition;
 
 /// Hooks past this number in one file are not loaded.
@@ -49,8 +52,23 @@ struct Handler {
     others: Map<String, Value>,
 }
 
+/// A hook that may not run is a problem of its file, and does not count.
 pub fn survey(settings: &Settings) -> Vec<Found> {
-    load(settings).into_iter().map(|file| file.found).collect()
+    let workspace = Workspace::new(settings.workspace.clone());
+    let mut all = Vec::new();
+    for HooksFile { hooks, mut found, .. } in load(settings) {
+        for hook in &hooks {
+            let scripts = scripts::named_in(&hook.line(), &workspace);
+            if let Some(hindrance) = Examined::of(hook, &scripts, settings).standing.hindrance(hook)
+            {
+                found.count -= 1;
+                found.problems.push(hindrance);
+            }
+        }
+        found.problems.dedup();
+        all.push(found);
+    }
+    all
 }
 
 /// The files that say something about hooks, the user's own first.
@@ -169,7 +187,7 @@ impl HooksFile {
         let subjects = group.matcher.unwrap_or_default();
         let matcher = match Matcher::parse(&subjects) {
             Ok(matcher) => matcher,
-            Err(cause) => return self.add_problem(tree, &subjects, cause),
+            Err(cause) => return self.add_problem(tree, &subjects, format!("{cause} (matcher)")),
         };
         for field in group.others.keys() {
             self.ignore(format!("hooks.{name}.{field}"));

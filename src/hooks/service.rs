@@ -180,15 +180,9 @@ impl Hooks {
             }
         }
         for (loaded, _) in &waiting {
-            let hook = &loaded.hook;
-            let message = match loaded.standing.get() {
-                Standing::Trusted => continue,
-                Standing::Changed => t!("hooks.waits", hook = hook.name()),
-                Standing::Declined | Standing::Unknown => {
-                    t!("trust.hooks_unused", path = hook.file.display())
-                }
-            };
-            ui.notify_once(Notice::new("untrusted", message));
+            if let Some(message) = loaded.standing.get().hindrance(&loaded.hook) {
+                ui.notify_once(Notice::new("untrusted", message));
+            }
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use super::scripts::{self, Scripts};
 use crate::config::{Settings, Trust};
 use crate::protocol::Result;
 use crate::sys::LogErr;
+use crate::text::t;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,19 @@ pub enum Standing {
     Unknown,
     /// A script of its was changed during a session, and the user has not been asked since.
     Changed,
+}
+
+impl Standing {
+    /// Why the hook may not run, for the user.
+    pub fn hindrance(self, hook: &Hook) -> Option<String> {
+        match self {
+            Self::Trusted => None,
+            Self::Changed => Some(t!("hooks.waits", hook = hook.name())),
+            Self::Declined | Self::Unknown => {
+                Some(t!("trust.hooks_unused", path = hook.file.display()))
+            }
+        }
+    }
 }
 
 /// A hook's standing, and the question that would settle it.

@@ -62,6 +62,12 @@ fn a_command_whose_name_is_taken_gets_another() {
 }
 
 #[test]
+fn a_projects_commit_command_for_claude_code_replaces_ours() {
+    let site = site_with(".claude/commands/commit.md", "Our own way.");
+    assert_eq!(prompt_of(&site, "/commit"), "Our own way.");
+}
+
+#[test]
 fn help_shows_hints_and_leaves_out_what_is_only_for_the_model() {
     let site = site_with(
         ".claude/commands/fix.md",

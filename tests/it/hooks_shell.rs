@@ -98,3 +98,10 @@ fn the_files_are_bounded_and_the_rest_named() {
     has(site.ok(&["exec", "--approve", "all", "go"]).err, "did not see 3");
     assert_eq!(heard(&site).len(), 50);
 }
+
+#[test]
+fn a_rename_brings_no_new_text_to_a_guard() {
+    let site = hooked(&[("PreToolUse", "Write", "! grep -q return || exit 2")]);
+    site.act([shell("mv calc.py sum.py"), shell("cp sum.py copy.py")]);
+    assert!(site.exists("sum.py") && !site.exists("copy.py"));
+}

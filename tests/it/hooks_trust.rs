@@ -104,3 +104,8 @@ fn a_command_cannot_plant_a_hook_a_server_or_a_subagent() {
         assert!(!site.exists(path), "{path}");
     }
 }
+
+#[test]
+fn the_doctor_says_which_hooks_do_not_run() {
+    has_all(guarded().run(&["doctor"]).out, &["hooks: 0", "are not trusted"]);
+}

@@ -7,8 +7,10 @@ use crate::agent::hooks::firing::Firing;
 use crate::agent::turn::Turn;
 use crate::hooks::{Occasion, Permission};
 use crate::policy::{Script, Touch};
-use crate::protocol::{Call, Change, Changes, FileDiff, GitChange, Question, Result, ToolResult};
-use crate::protocol::{Detail, FailureKind};
+use crate::protocol::{
+    Call, Change, Changes, Detail, FailureKind, FileDiff, GitChange, Question, Result, State,
+    ToolResult,
+};
 use crate::text::{self, t};
 use crate::tools::hooked::Deed;
 use crate::undo::{self, Work};
@@ -38,7 +40,14 @@ pub async fn guard(
     let mut unjudged = Vec::new();
     let mut kept = Vec::new();
     let mut refused = Vec::new();
-    for (change, diff) in files.iter().zip(diffs(turn, files.clone()).await?) {
+    for (change, mut diff) in files.iter().zip(diffs(turn, files.clone()).await?) {
+        // A file that was only renamed brings no new text.
+        let content = change.after.as_ref().and_then(State::hash);
+        let is_its_source =
+            |it: &Change| it.after.is_none() && it.before.as_ref().and_then(State::hash) == content;
+        if change.before.is_none() && changes.files.iter().any(is_its_source) {
+            diff.hunks.clear();
+        }
         let deed = deed(turn, call, change, &diff);
         let answer =
             firing.fire(Occasion::PreToolUse(deed.tool.clone()), Some(&deed.access)).await?;

@@ -200,7 +200,9 @@ async fn after(turn: &Turn<'_>, call: &Call, deeds: &[Deed], output: &mut Output
     }
     add_context(&mut output.result, &answer);
     if !changed.is_empty() {
-        output.result.remark(&format!("A hook then changed: {}", text::some_of(&changed)));
+        let paths = text::some_of(&changed);
+        output.result.remark(&format!("A hook then changed: {paths}"));
+        turn.agent.journal.notice("hook", t!("hooks.changed_files", paths = paths)).await?;
     }
     Ok(())
 }

@@ -15,6 +15,9 @@ const BUNDLED: [(&str, &str); 4] = [
     ("scaffold", include_str!("prompts/scaffold.md")),
 ];
 
+/// Ours that give way to a project's command for Claude Code. `/review` promises to change nothing.
+const REPLACEABLE: [&str; 3] = ["init", "commit", "scaffold"];
+
 /// The commands and skills that the user can call, each under a name of its own.
 #[derive(Default)]
 pub struct Catalog {
@@ -45,6 +48,7 @@ impl Catalog {
         all.retain(Document::is_for_user);
         all.sort_by_key(|document| match (document.kind, document.owner) {
             (Kind::ElpisCommand | Kind::ClaudeCommand, Owner::User) => 0,
+            (Kind::ClaudeCommand, Owner::Project) if REPLACEABLE.contains(&&*document.name) => 0,
             (_, Owner::Elpis) => 1,
             (Kind::ElpisCommand, Owner::Project) => 2,
             (Kind::Skill, Owner::User | Owner::Project) => 3,
