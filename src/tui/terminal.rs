@@ -8,6 +8,8 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use crossterm::event::{self, Event};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use ratatui::buffer::Buffer;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
@@ -43,6 +45,16 @@ impl Terminal {
         let (permits, permitted) = blocking::channel();
         let terminal = Self { screen: Screen::default(), mouse, events, permits, reading: false };
         terminal.claim()?;
+        // No signal tells of it if the terminal is not our controlling one, and a read then spins.
+        let on_hang_up = sender.clone();
+        std::thread::spawn(move || {
+            let mut input = [PollFd::from_borrowed_fd(rustix::stdio::stdin(), PollFlags::empty())];
+            if retry_on_intr(|| poll(&mut input, None)).is_ok()
+                && input[0].revents().contains(PollFlags::HUP)
+            {
+                _ = on_hang_up.send(Err(io::ErrorKind::UnexpectedEof.into()));
+            }
+        });
         std::thread::spawn(move || {
             for () in permitted {
                 if sender.send(event::read()).is_err() {

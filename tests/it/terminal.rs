@@ -328,3 +328,26 @@ fn suggestions_do_not_outlive_the_text_that_they_were_for() {
     pty.keys("\r").settle("Done.");
     assert_eq!(site.server.last().last_words(), "请修复这个");
 }
+
+#[test]
+fn a_terminal_that_closes_without_a_signal_ends_the_ui() {
+    let site = Site::new();
+    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let mut command = portable_pty::CommandBuilder::new(ELPIS);
+    command.env_clear();
+    for (name, value) in site.program(ELPIS, &[]).get_envs() {
+        command.env(name, value.unwrap());
+    }
+    command.cwd(&site.work);
+    command.set_controlling_tty(false);
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    let mut screen = std::io::BufReader::new(pair.master.try_clone_reader().unwrap());
+    let mut shown = Vec::new();
+    while !String::from_utf8_lossy(&shown).contains("scripted") {
+        assert_ne!(std::io::BufRead::read_until(&mut screen, b'd', &mut shown).unwrap(), 0);
+    }
+    drop((screen, pair));
+    let has_ended = eventually(|| child.try_wait().unwrap().is_some());
+    _ = child.kill();
+    assert!(has_ended);
+}
