@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::config::{Found, FoundKind, RuleLine, Settings, Tree, Trust, project_root};
+use crate::config::{
+    Found, FoundKind, RuleLine, Settings, Tree, Trust, local_settings_elsewhere, project_root,
+};
 use crate::policy::{Rule, is_reserved_variable};
 use crate::protocol::{Effect, SandboxKind, Word};
 use crate::services::Confiner;
@@ -43,6 +45,9 @@ impl ClaudeSettings {
                     files.extend(Self::read(path, &folder, settings));
                 }
             }
+        }
+        if let Some(path) = local_settings_elsewhere(&settings.workspace) {
+            files.extend(Self::read(path, &project_root(&settings.workspace), settings));
         }
         files
     }

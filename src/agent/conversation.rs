@@ -77,7 +77,7 @@ impl Agent {
             policy.rules = policy.rules.iter().chain(&role.tools.denied).cloned().collect();
             if role.is_isolated {
                 policy.approve = policy.approve.with(Approve::Edits);
-                policy.readable.append(&mut policy.added_folders);
+                policy.added_folders.clear();
             }
         }
         policy

@@ -53,7 +53,7 @@ pub use login::{Login, Tokens};
 pub use model::{DEFAULT_WINDOW, Model};
 pub use price::Price;
 pub use prompts::PromptFile;
-pub use repository::{linked_worktrees, project_root, repository_root};
+pub use repository::{linked_worktrees, local_settings_elsewhere, project_root, repository_root};
 pub use role::Role;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;

@@ -24,6 +24,15 @@ pub fn repository_root(checkout: &Path) -> PathBuf {
     }
 }
 
+/// For a linked worktree that has no local settings for Claude Code, those of the main checkout.
+/// git ignores that file, so a worktree does not get it.
+pub fn local_settings_elsewhere(workspace: &Path) -> Option<PathBuf> {
+    const NAME: &str = ".claude/settings.local.json";
+    let checkout = project_root(workspace);
+    let repository = repository_root(&checkout);
+    (repository != checkout && !checkout.join(NAME).exists()).then(|| repository.join(NAME))
+}
+
 /// The roots of a repository's linked worktrees that still exist.
 pub fn linked_worktrees(repository: &Path) -> Vec<PathBuf> {
     let shared = git_folder(repository).unwrap_or_else(|| repository.to_owned());

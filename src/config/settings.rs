@@ -65,6 +65,8 @@ pub struct Settings {
     pub added_folders: Vec<PathBuf>,
     /// The user's own files that settings are read from.
     pub files: Vec<PathBuf>,
+    /// For a subagent on a copy: what it must leave alone of the checkout that was copied.
+    pub closed: Vec<PathBuf>,
     /// A cap on one turn, as are `max_cost` and `max_steps`.
     pub token_budget: Option<u64>,
     pub max_cost: Option<f64>,
@@ -127,6 +129,7 @@ impl Settings {
                 .map(|path| real_folder(path))
                 .collect::<Result<_>>()?,
             files: given_files(layers),
+            closed: Vec::new(),
             token_budget: layers.cap("ELPIS_TOKEN_BUDGET", Layers::count)?,
             max_cost: layers.cap("ELPIS_MAX_COST", Layers::amount)?,
             store: layers.word("ELPIS_STORE")?.unwrap_or_default(),

@@ -11,7 +11,7 @@ use super::matcher::Matcher;
 use super::occasion::HookEvent;
 use super::scripts;
 use super::standing::Examined;
-use crate::config::{Found, FoundKind, Settings, Tree, project_root};
+use crate::config::{Found, FoundKind, Settings, Tree, local_settings_elsewhere, project_root};
 use crate::protocol::Result;
 use crate::text::{self, t};
 use crate::workspace::Workspace;
@@ -112,6 +112,9 @@ fn places(settings: &Settings) -> Vec<(PathBuf, bool)> {
                 places.push((path, false));
             }
         }
+    }
+    if imports.is_on {
+        places.extend(local_settings_elsewhere(&settings.workspace).map(|path| (path, false)));
     }
     places
 }

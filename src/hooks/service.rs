@@ -27,9 +27,12 @@ use crate::workspace::agents::Definition;
 const MOST_IN_BACKGROUND: usize = 32;
 
 /// The hooks that were defined when the session opened.
+#[derive(Clone)]
 pub struct Hooks {
     pub all: Vec<Rc<Loaded>>,
     runner: Rc<Runner>,
+    /// The settings of the copy in which they run, if it is not the workspace.
+    copy: Option<Arc<Settings>>,
 }
 
 /// A hook, and what has become of it in this session.
@@ -63,7 +66,7 @@ impl Hooks {
             in_background: Cell::new(0),
             opened: SystemTime::now(),
         };
-        Self { all: Vec::new(), runner: Rc::new(runner) }
+        Self { all: Vec::new(), runner: Rc::new(runner), copy: None }
     }
 
     /// Reads the files, and asks once for each file about the hooks that are not yet trusted.
@@ -78,9 +81,22 @@ impl Hooks {
 
     /// These hooks, and those that a subagent's definition has.
     pub async fn with_those_of(&self, definition: &Definition) -> Result<Self> {
-        let mut hooks = Self { all: self.all.clone(), runner: self.runner.clone() };
+        let mut hooks = self.clone();
         hooks.add(HooksFile::of_subagent(definition)?).await?;
         Ok(hooks)
+    }
+
+    /// The same hooks, for a subagent that works on a copy.
+    pub fn moved_to(&self, copy: Arc<Settings>) -> Self {
+        Self { copy: Some(copy), ..self.clone() }
+    }
+
+    /// Trust is in the workspace's scripts, so those of a copy have to be the same.
+    fn has_same_scripts(&self, hook: &Hook, copy: &Settings) -> bool {
+        let named_in = |settings: &Settings| {
+            scripts::named_in(&hook.line(), &Workspace::new(settings.workspace.clone()))
+        };
+        named_in(copy) == named_in(&self.runner.settings)
     }
 
     async fn add(&mut self, file: HooksFile) -> Result<()> {
@@ -217,12 +233,20 @@ impl Hooks {
         let json = serde_json::json!(payload).to_string() + "\n";
         let input: Rc<str> = self.runner.settings.secrets.hide(&json).into();
         let mut answer = Answer::default();
+        let place = self.copy.as_ref().unwrap_or(&self.runner.settings);
         let mut runs = Vec::new();
         for loaded in hooks.iter().filter(|loaded| loaded.standing.get() == Standing::Trusted) {
-            if loaded.hook.is_background {
-                self.runner.start(loaded.clone(), input.clone());
+            let hook = &loaded.hook;
+            if self.copy.as_ref().is_some_and(|copy| !self.has_same_scripts(hook, copy)) {
+                let message = t!("hooks.other_scripts", hook = hook.name());
+                self.runner.ui.notify_once(Notice::new("untrusted", message.clone()));
+                if hook.event == HookEvent::PreToolUse {
+                    answer.permission = Some(Permission::Ask(message));
+                }
+            } else if hook.is_background {
+                self.runner.start(loaded.clone(), input.clone(), place.clone());
             } else {
-                runs.push(self.runner.run(loaded, &input));
+                runs.push(self.runner.run(loaded, &input, place));
             }
         }
         for said in join_all(runs).await {
@@ -244,10 +268,10 @@ impl Loaded {
 }
 
 impl Runner {
-    async fn run(&self, loaded: &Loaded, input: &str) -> Answer {
+    async fn run(&self, loaded: &Loaded, input: &str, place: &Settings) -> Answer {
         let hook = &loaded.hook;
         let started = Instant::now();
-        let (answer, faults) = match process::run(hook, input, &self.settings).await {
+        let (answer, faults) = match process::run(hook, input, place).await {
             Ok(exited) => Answer::read(hook.event, &exited),
             Err(cause) => (Answer::default(), vec![cause]),
         };
@@ -265,7 +289,7 @@ impl Runner {
         answer
     }
 
-    fn start(self: &Rc<Self>, loaded: Rc<Loaded>, input: Rc<str>) {
+    fn start(self: &Rc<Self>, loaded: Rc<Loaded>, input: Rc<str>, place: Arc<Settings>) {
         if self.in_background.get() == MOST_IN_BACKGROUND {
             let message = t!("hooks.crowded", hook = loaded.hook.name(), most = MOST_IN_BACKGROUND);
             return self.ui.notify_once(Notice::new("hook_failed", message));
@@ -273,7 +297,7 @@ impl Runner {
         let runner = self.clone();
         runner.in_background.update(|count| count + 1);
         tokio::task::spawn_local(async move {
-            for message in runner.run(&loaded, &input).await.messages {
+            for message in runner.run(&loaded, &input, &place).await.messages {
                 runner.ui.notify("hook", t!("hooks.says", message = message));
             }
             runner.in_background.update(|count| count - 1);

@@ -1,13 +1,13 @@
 //! The services of one workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::confiner::Confiner;
 use super::installed::installed;
 use super::network::Network;
-use super::places::{credentials, existing, linked_settings, own_paths};
+use super::places::{all_but_workspace, credentials, existing, linked_settings, own_paths};
 use crate::config::Settings;
 use crate::hooks::Hooks;
 use crate::mcp::Hub;
@@ -19,6 +19,9 @@ use crate::text::t;
 use crate::ui::Ui;
 use crate::undo::Undo;
 use crate::workspace::Workspace;
+
+/// What a subagent on a copy can still read of the original: the repository and the dependencies.
+const SHARED: [&str; 4] = [".git", "node_modules", ".venv", "venv"];
 
 /// What the agents behind one front end's session share.
 pub struct Services {
@@ -83,18 +86,35 @@ impl Services {
     /// The same for a copy of the workspace, with a sandbox and an undo of its own. The latter
     /// keeps its files in `scratch`.
     pub fn moved_to(self, workspace: PathBuf, scratch: PathBuf) -> Self {
-        let settings = Arc::new(Settings { workspace, ..Settings::clone(&self.settings) });
+        // Rules about paths now hold in the copy, so nothing else would guard the original.
+        let mut closed = all_but_workspace(self.workspace.project.clone(), &workspace);
+        if closed == [self.workspace.project.clone()] {
+            closed = entries_of(&self.workspace.project);
+        }
+        closed.retain(|path| !path.is_symlink() && !SHARED.iter().any(|name| path.ends_with(name)));
+        let added_folders = Vec::new();
+        let settings = Arc::new(Settings {
+            workspace,
+            closed,
+            added_folders,
+            ..Settings::clone(&self.settings)
+        });
         let workspace = Workspace::new(settings.workspace.clone());
         let undo = Undo::new(workspace.clone(), own_paths(&settings), scratch, self.ui.clone());
         Self {
             confiner: Rc::new(Confiner::new(settings.clone())),
             network: Network::new(self.ui.clone()),
+            hooks: Rc::new(self.hooks.moved_to(settings.clone())),
             undo: Arc::new(undo),
             settings,
             workspace,
             ..self
         }
     }
+}
+
+fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 /// The policy that the settings give by themselves. Every other policy starts from it.

@@ -54,6 +54,7 @@ pub fn own_paths(settings: &Settings) -> Vec<PathBuf> {
         own.push(database.with_file_name("locks"));
     }
     own.extend_from_slice(&settings.files);
+    own.extend_from_slice(&settings.closed);
     own
 }
 
