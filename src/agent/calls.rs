@@ -54,8 +54,8 @@ fn keep_to_role(turn: &Turn, prepared: &mut [PreparedCall]) {
     for call in prepared.iter_mut().filter(|call| !role.tools.permits(&call.access, &policy)) {
         let mut refusal =
             format!("Refused: as a subagent, you cannot use {} so.", call.access.tool);
-        if !role.definition.tools.is_empty() {
-            refusal += &format!(" You have only: {}.", role.definition.tools.join(", "));
+        if let Some(tools) = &role.definition.tools {
+            refusal += &format!(" You have only: {}.", tools.join(", "));
         }
         *call = PreparedCall::answer(ToolResult::not_run(NotRun::Denied, refusal));
     }

@@ -43,6 +43,8 @@ pub struct Turn<'a> {
     pub fork: Option<String>,
     /// For a subagent, the turn that it works for.
     pub(super) parent: Option<&'a Turn<'a>>,
+    /// The subagent whose changes its dialogs are about, while it brings those in.
+    pub(super) asks_for: RefCell<Option<String>>,
     /// Shared by the subagents that read the checkout, and held by the one that writes to it.
     pub(super) checkout: RwLock<()>,
     pub(super) supervisor: &'a dyn Supervisor,
@@ -64,6 +66,7 @@ impl<'a> Turn<'a> {
             read_only: false,
             fork: None,
             parent: None,
+            asks_for: RefCell::default(),
             checkout: RwLock::default(),
             supervisor,
             budget: RefCell::default(),
@@ -72,13 +75,11 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// A subagent's steps count for its parent too, as does what it spends.
     pub(super) fn count_step(&self) {
-        for turn in self.parent.into_iter().chain([self]) {
-            turn.budget.borrow_mut().count_step();
-        }
+        self.budget.borrow_mut().count_step();
     }
 
+    /// What a subagent spends counts for its parent too.
     pub(super) fn spend(&self, usage: Usage, cost: Option<f64>) {
         for turn in self.parent.into_iter().chain([self]) {
             turn.budget.borrow_mut().spend(usage, cost);
@@ -159,6 +160,10 @@ impl<'a> Turn<'a> {
                 return Ok(true);
             }
         }
+        // A subagent takes its step from the parent's budget at once, before the others look.
+        if let Some(parent) = self.parent {
+            parent.count_step();
+        }
         Ok(false)
     }
 
@@ -181,7 +186,10 @@ impl<'a> Turn<'a> {
     }
 
     /// `None` if the dialog was dismissed, or the turn is cancelled.
-    pub(super) async fn ask<T>(&self, dialog: Dialog<T>) -> Option<Chosen<T>> {
+    pub(super) async fn ask<T>(&self, mut dialog: Dialog<T>) -> Option<Chosen<T>> {
+        if let Some(label) = &*self.asks_for.borrow() {
+            dialog.question.title.insert_str(0, &format!("[{label}] "));
+        }
         self.cancel.run_until_cancelled(self.ui().ask(dialog)).await?
     }
 }

@@ -33,12 +33,12 @@ pub fn leave(worktree: &Named, name: &str) {
     let path = text::shell_word(&path);
     match worktree.leave() {
         Ok(Leaving::Removed) => report(&t!("worktree.removed", name = name)),
-        Ok(Leaving::Kept { has_uncommitted }) => {
+        Ok(Leaving::Kept { has_uncommitted, head }) => {
             report(&t!("worktree.kept", name = name, path = path));
             if has_uncommitted {
                 report(&format!("  git -C {path} add -A && git -C {path} commit"));
             }
-            report(&format!("  git merge {}", worktree.branch));
+            report(&format!("  git merge {}", text::shell_word(&head)));
         }
         Err(cause) => report(&t!("worktree.left", path = path, cause = cause)),
     }

@@ -39,6 +39,8 @@ pub struct WorkingSet {
     pub open_calls: Vec<Call>,
     /// The subagents that the latest reply has started.
     pub children: Vec<ChildStart>,
+    /// The results of those that have ended.
+    pub childrens_results: Vec<ToolResult>,
     pub ledger: Ledger,
     pub meter: Meter,
     pub tally: Tally,
@@ -68,6 +70,9 @@ impl WorkingSet {
             Entry::Aside(reply) => self.meter.spend(reply),
             Entry::ToolResult(result) => self.add_result(id, result),
             Entry::Child(ChildEntry::Started(start)) => self.children.push(start.clone()),
+            Entry::Child(ChildEntry::Ended { result }) => {
+                self.childrens_results.push((**result).clone())
+            }
             Entry::Child(ChildEntry::Spent { bill }) => self.meter.spend(bill),
             Entry::Child(ChildEntry::Ran { result }) => self.tally.add_run(id, "", result),
             Entry::Note { text } => self.add_note(id, text),
@@ -258,6 +263,7 @@ impl WorkingSet {
         }
         self.open_calls.clone_from(&reply.calls);
         self.children.clear();
+        self.childrens_results.clear();
     }
 
     fn add_result(&mut self, id: EntryId, result: &ToolResult) {

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::context::{UNKNOWN_EFFECT, WorkingSet};
 use crate::protocol::{
-    Blob, Changes, Entry, EntryId, Event, NotRun, Notice, Page, Result, ToolKind, ToolResult,
+    Blob, Changes, ChildStart, Entry, EntryId, Event, NotRun, Notice, Page, Result, ToolKind,
+    ToolResult,
 };
 use crate::store::{Lock, SessionInfo, Store};
 use crate::sys::LockExt;
@@ -182,7 +183,9 @@ impl Log {
     /// After a crash or a failure: answers each open call, and keeps the half-streamed answer.
     pub fn close_what_was_open(&self) -> Result<()> {
         let open_calls = self.working_set().open_calls.clone();
-        let children = self.working_set().children.clone();
+        let ended = self.working_set().childrens_results.clone();
+        let mut children = self.working_set().children.clone();
+        children.retain(|child| ended.iter().all(|result| result.call != child.call));
         if let Some(call) = open_calls.first()
             && (call.summary.kind == ToolKind::Run || children.iter().any(|child| child.writes))
         {
@@ -191,11 +194,15 @@ impl Log {
             self.append(Entry::Changes(changes))?;
         }
         for call in &open_calls {
+            if let Some(result) = ended.iter().find(|result| result.call == call.id) {
+                self.append(Entry::ToolResult(result.clone().answering(call)))?;
+                continue;
+            }
             let mut result = ToolResult::not_run(NotRun::Interrupted, UNKNOWN_EFFECT);
             let child = children.iter().find(|child| child.call == call.id);
-            if let Some(copy) = child.and_then(|child| child.copy.as_ref()) {
+            if let Some(ChildStart { copy: Some(copy), agent, .. }) = child {
                 result.remark(&format!("Whatever it has done is in {copy}"));
-                self.notice("child_copy", t!("child.copy_kept", path = copy))?;
+                self.notice("child_copy", t!("child.copy_kept", child = agent, path = copy))?;
             }
             self.append(Entry::ToolResult(result.answering(call)))?;
         }

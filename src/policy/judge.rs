@@ -41,7 +41,9 @@ impl Policy {
     pub fn is_within(&self, rules: &[&Rule], access: &Access) -> bool {
         if let Some(script) = &access.script {
             let is_taken = |command| rules.iter().any(|rule| rule.restricts(command) == Fit::Yes);
-            return !script.unclear && script.effective_commands().all(is_taken);
+            return !script.unclear
+                && script.writes.is_empty()
+                && script.effective_commands().all(is_taken);
         }
         let is_covered = |path| rules.iter().any(|rule| self.covers(rule, path));
         !access.paths.is_empty() && access.paths.iter().all(|(_, path)| is_covered(path))

@@ -55,6 +55,11 @@ impl Policy {
         self.rules_that(Effect::Deny).next().is_some()
     }
 
+    /// Whether a rule allows some call of this tool.
+    pub fn has_allow_rule_for(&self, tool: &str) -> bool {
+        self.rules_that(Effect::Allow).any(|rule| rule.names(tool))
+    }
+
     /// The first ask or deny rule, as it is written.
     pub fn first_restriction(&self) -> Option<&str> {
         Some(&self.restrictions().next()?.written.text)

@@ -10,6 +10,10 @@ use super::tool_result::ToolResult;
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum ChildEntry {
     Started(ChildStart),
+    /// The result for its call, which a resume uses if the call was never answered.
+    Ended {
+        result: Box<ToolResult>,
+    },
     /// What one of its requests took.
     Spent {
         bill: Reply,

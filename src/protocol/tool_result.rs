@@ -64,12 +64,16 @@ pub struct ChildWork {
     pub tokens: u64,
     /// The end of its transcript: its words, and a line for each call.
     pub outline: String,
+    /// Its row only waits for those of the others.
+    #[serde(skip)]
+    pub has_ended: bool,
 }
 
 impl ChildWork {
     pub fn summary(&self) -> String {
         let tokens = text::count(self.tokens);
-        t!("child.summary", agent = self.agent, step = self.steps, tokens = tokens)
+        let key = if self.has_ended { "child.summary_ended" } else { "child.summary" };
+        t!(key, agent = self.agent, step = self.steps, tokens = tokens)
     }
 }
 

@@ -92,7 +92,9 @@ fn markdown(entry: &Entry) -> String {
         Entry::Child(ChildEntry::Started(start)) => {
             format!("### {}\n\n", t!("export.child", agent = start.agent))
         }
-        Entry::Child(ChildEntry::Spent { .. } | ChildEntry::Ran { .. })
+        Entry::Child(
+            ChildEntry::Spent { .. } | ChildEntry::Ran { .. } | ChildEntry::Ended { .. },
+        )
         | Entry::Setup(_)
         | Entry::Note { .. }
         | Entry::Recalled { .. }

@@ -36,22 +36,23 @@ impl Toolset {
                 let source = definition.name.clone();
                 let line = RuleLine { effect, text: text.clone(), source, line: None };
                 let theirs = claude_rules::parse(line.clone(), project).ok();
-                match theirs.or_else(|| registry::parse_rule(line).ok()) {
+                // A denial must not be lost to a lower-case letter, as in `bash`.
+                let capital = text.get(..1).unwrap_or_default().to_uppercase()
+                    + text.get(1..).unwrap_or_default();
+                let respelt = || {
+                    claude_rules::parse(RuleLine { text: capital, ..line.clone() }, project).ok()
+                };
+                match theirs.or_else(respelt).or_else(|| registry::parse_rule(line).ok()) {
                     Some(rule) => rules.push(rule),
                     None => unknown.push(text.clone()),
                 }
             }
             rules
         };
-        let listed = parse_all(&definition.tools, Effect::Ask);
+        let listed = definition.tools.as_ref().map(|texts| parse_all(texts, Effect::Ask));
         let denied = parse_all(&definition.disallowed_tools, Effect::Deny);
         let prefixes = definition.servers.keys().map(|server| format!("{MCP_PREFIX}{server}__"));
-        Self {
-            allowed: if definition.tools.is_empty() { None } else { Some(listed) },
-            denied,
-            server_prefixes: prefixes.collect(),
-            unknown,
-        }
+        Self { allowed: listed, denied, server_prefixes: prefixes.collect(), unknown }
     }
 
     /// Whether the subagent is told of this tool.

@@ -25,6 +25,7 @@ fn shown_texts(event: &mut Event) -> Vec<&mut String> {
         | Event::Activity(text)
         | Event::Retry { message: text, .. }
         | Event::Progress { tail: text, .. } => vec![text],
+        Event::Child { work, .. } => vec![&mut work.outline],
         Event::Notice(notice) => vec![&mut notice.message],
         Event::Error(failure)
         | Event::Finished(Outcome::Failed(failure))
@@ -32,7 +33,7 @@ fn shown_texts(event: &mut Event) -> Vec<&mut String> {
         Event::Ask(question) => question.shown_texts(),
         Event::Status(status) => status.waiting.iter_mut().collect(),
         // These come from the store, which has hidden the keys already.
-        Event::History(_) | Event::Older(_) | Event::Logged(_) | Event::Child { .. } => Vec::new(),
+        Event::History(_) | Event::Older(_) | Event::Logged(_) => Vec::new(),
         // The user's own input goes back to the composer as it was typed.
         Event::Returned(_) => Vec::new(),
         Event::Commands(_)

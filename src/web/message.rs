@@ -116,7 +116,7 @@ pub struct CallLabel {
 }
 
 /// The latest lines of a running call.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Progress {
     pub call: String,
     pub tail: String,

@@ -20,6 +20,8 @@ pub struct Shown {
     /// The log has entries before the first item.
     has_older: bool,
     draft: Draft,
+    /// How far each subagent of the latest step has got.
+    children: Vec<Progress>,
     /// The session's name, which may be known before its status is.
     pub name: String,
     status: Option<Status>,
@@ -80,6 +82,7 @@ impl Shown {
             messages.push(PageMessage::Closed);
         }
         messages.push(self.history());
+        messages.extend(self.children.iter().cloned().map(|value| PageMessage::Progress { value }));
         messages.push(self.draft.message(0));
         messages
     }
@@ -146,6 +149,8 @@ impl Shown {
             }
             Event::Child { call, work, .. } => {
                 let value = Progress { call, summary: Some(work.summary()), tail: work.outline };
+                self.children.retain(|known| known.call != value.call);
+                self.children.push(value.clone());
                 vec![PageMessage::Progress { value }]
             }
             Event::Activity(value) => vec![PageMessage::Activity { value }],
@@ -202,6 +207,7 @@ impl Shown {
     fn log(&mut self, entry: &Entry) -> Vec<PageMessage> {
         let mut messages = Vec::new();
         if matches!(entry, Entry::Assistant(_)) {
+            self.children.clear();
             messages.push(self.clear_draft());
         }
         if let Some(item) = view::item(entry) {

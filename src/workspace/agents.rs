@@ -47,8 +47,8 @@ pub struct Definition {
     pub path: Option<PathBuf>,
     pub is_projects: bool,
     pub only_reads: bool,
-    /// Rules for the only calls that it may make. With none, it may make any.
-    pub tools: Vec<String>,
+    /// Rules for the only calls that it may make. `None` lets it make any.
+    pub tools: Option<Vec<String>>,
     /// Rules for the calls that it may not make.
     pub disallowed_tools: Vec<String>,
     /// MCP servers that run only while it does, each as `mcp.json` would have it.
@@ -120,7 +120,10 @@ impl Agents {
     }
 
     fn add_folder(&mut self, folder: &Path, root: Option<&Path>) {
-        for path in entries(&folder.join("agents")) {
+        let mut paths = entries(&folder.join("agents"));
+        // People sort them into folders, one deep.
+        paths.extend(paths.clone().iter().flat_map(|group| entries(group)));
+        for path in paths {
             let mut found = Found::new(FoundKind::Agents, path.clone());
             let parsed = match path.extension().and_then(|extension| extension.to_str()) {
                 Some("md") => from_markdown(&path, root, &mut found),
@@ -129,7 +132,8 @@ impl Agents {
             };
             match parsed {
                 Ok(Some(definition)) => self.add(definition, root.is_some(), &mut found),
-                Ok(None) => continue,
+                Ok(None) if found.ignored.is_empty() => continue,
+                Ok(None) => {}
                 Err(failure) => found.problems.push(failure.message),
             }
             self.found.push(found);
@@ -185,6 +189,11 @@ fn from_markdown(
     if let Some(problem) = fields.problems.first() {
         return Err(broken(problem));
     }
+    // Such as a README.
+    if fields.text("name").is_none() && fields.text("description").is_none() {
+        found.ignored.push(t!("imported.whole_file"));
+        return Ok(None);
+    }
     let bad = |name: &str, expected: &str| {
         broken(&fields.problem(
             path,
@@ -208,7 +217,7 @@ fn from_markdown(
         description: fields.text("description").unwrap_or_default().to_owned(),
         prompt: body.trim().to_owned(),
         only_reads: mode == "plan",
-        tools: fields.words("tools"),
+        tools: fields.text("tools").map(|_| fields.words("tools")),
         disallowed_tools: fields.words("disallowedTools"),
         servers,
         hooks: fields.json("hooks"),

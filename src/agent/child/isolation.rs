@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use crate::agent::turn::Turn;
 use crate::agent::{calls, gate, hooked};
 use crate::journal::{Journal, Log};
-use crate::policy::Policy;
+use crate::policy::{Policy, is_secret};
 use crate::protocol::{Changes, Entry, Failure, GitChange, Hash, Result, State, ToolResult};
 use crate::sys::{LogErr, off_thread};
 use crate::text::{self, t};
 use crate::tools::{self, Incoming, Output};
 use crate::undo::{self, History};
+use crate::workspace::diff;
 use crate::workspace::worktree::{Copy, Stored};
 
 /// The error is for the model.
@@ -53,6 +54,10 @@ struct Merge {
     incoming: Vec<Incoming>,
     /// Changed on both sides in a way that does not merge, or of a kind that an edit cannot make.
     conflicts: Vec<String>,
+    /// What it did to those files, for the parent to carry over by hand.
+    conflict_diffs: String,
+    /// Ignored by git, and made in a way that its log does not hold.
+    left: Vec<String>,
     /// What it did to the branches, tags and stashes, which a copy shares with the repository.
     git: Vec<GitChange>,
 }
@@ -61,13 +66,21 @@ struct Merge {
 pub async fn bring_back(
     parent: &Turn<'_>,
     call: &str,
+    label: &str,
     copy: Copy,
     journal: &Journal,
     output: &mut Output,
 ) -> Result<()> {
     let _only_writer = parent.checkout.write().await;
     let (merge, copy) = journal.write(move |log| (Merge::of(&copy, log), copy)).await;
-    let Merge { incoming, conflicts, git } = merge?;
+    copy.remove_scratch();
+    let Merge { incoming, conflicts, conflict_diffs, left, git } = merge?;
+    let stashes = |is_added| {
+        git.iter()
+            .filter(|it| matches!(it, GitChange::Stash { added, .. } if *added == is_added))
+            .count()
+    };
+    let has_stashed = stashes(true) > stashes(false);
     if !git.is_empty() {
         let changes = Changes { git, by_command: true, ..Changes::default() };
         parent.agent.journal.append(Entry::Changes(changes)).await?;
@@ -79,14 +92,32 @@ pub async fn bring_back(
         result.remark(&format!(
             "These conflict with the workspace, and were not brought in: {paths}"
         ));
-        parent.agent.journal.notice("child_conflict", t!("child.conflicts", paths = paths)).await?;
+        result.output += &format!("\n{conflict_diffs}");
+        let message = t!("child.conflicts", child = label, paths = paths);
+        parent.agent.journal.notice("child_conflict", message).await?;
+    }
+    if !left.is_empty() {
+        is_whole = false;
+        result.remark(&format!(
+            "git ignores these, so they stay in its copy: {}",
+            text::some_of(&left)
+        ));
     }
     if incoming.is_empty() {
         if is_whole {
             result.remark("It changed no file");
         }
+    } else if has_stashed {
+        is_whole = false;
+        result.remark(
+            "It has stashed the user's uncommitted work, so its changes were not brought in",
+        );
     } else if result.ok && !parent.cancel.is_cancelled() {
-        let applied = apply(parent, call, incoming).await?;
+        parent.asks_for.replace(Some(label.to_owned()));
+        let applied = apply(parent, call, incoming).await;
+        parent.asks_for.take();
+        let applied = applied?;
+        result.not_run = applied.not_run;
         is_whole &= applied.ok;
         result.remark(&format!("Its changes: {}", applied.output));
         result.diffs = applied.diffs;
@@ -101,7 +132,11 @@ pub async fn bring_back(
     let path = copy.root.display();
     result.ok = false;
     result.remark(&format!("Its copy is kept in {path}"));
-    parent.agent.journal.notice("child_copy", t!("child.copy_kept", path = path)).await
+    parent
+        .agent
+        .journal
+        .notice("child_copy", t!("child.copy_kept", child = label, path = path))
+        .await
 }
 
 async fn apply(parent: &Turn<'_>, call: &str, incoming: Vec<Incoming>) -> Result<ToolResult> {
@@ -140,20 +175,35 @@ impl Merge {
         }
         // The log also names the ignored files that it wrote.
         let changed = copy.changed(originals.keys().filter(|path| path.is_relative()));
-        for path in changed.map_err(|error| Failure::io(&copy.root, error))? {
+        let failed = |error| Failure::io(&copy.root, error);
+        let changed = changed.map_err(failed)?;
+        for path in copy.new_ignored().map_err(failed)? {
+            if !changed.iter().any(|known| known.starts_with(&path)) {
+                merge.left.push(path.display().to_string());
+            }
+        }
+        for path in changed {
             let original = match originals.get(&path) {
                 Some(Some(hash)) => log.store.exact_blob(hash)?,
                 _ => None,
             };
-            if merge.add(copy, &path, original).is_none() {
-                merge.conflicts.push(path.display().to_string());
+            if merge.add(copy, &path, original.as_deref()).is_none() {
+                let shown = path.display().to_string();
+                if let Ok(Some(theirs)) = Stored::read(&copy.root, &path)
+                    && !is_secret(&path)
+                {
+                    let diff =
+                        diff::for_reading(shown.clone(), original.as_deref(), Some(&theirs.bytes));
+                    merge.conflict_diffs += &format!("What it did to {shown}:\n{}", diff.hunks);
+                }
+                merge.conflicts.push(shown);
             }
         }
         Ok(merge)
     }
 
     /// `None` for a conflict. `original` is what the file held when the copy was made, if known.
-    fn add(&mut self, copy: &Copy, path: &Path, original: Option<Vec<u8>>) -> Option<()> {
+    fn add(&mut self, copy: &Copy, path: &Path, original: Option<&[u8]>) -> Option<()> {
         let theirs = Stored::read(&copy.root, path).ok()?;
         let ours = Stored::read(&copy.origin, path).ok()?;
         if theirs == ours {
@@ -167,7 +217,7 @@ impl Merge {
         let after = if copy.was(path, ours.as_ref()) {
             theirs.map(|file| file.bytes)
         } else {
-            Some(undo::merge(&original?, &ours.as_ref()?.bytes, &theirs?.bytes)?)
+            Some(undo::merge(original?, &ours.as_ref()?.bytes, &theirs?.bytes)?)
         };
         let before = ours.map(|file| file.bytes);
         self.incoming.push(Incoming { path: copy.origin.join(path), before, after, mode });

@@ -21,7 +21,7 @@ use super::situation::situation;
 use super::turn::{Supervisor, Turn};
 use crate::journal::Journal;
 use crate::protocol::{
-    ChildEntry, ChildStart, Entry, Input, NotRun, Outcome, Prompt, Result, ToolResult,
+    ChildEntry, ChildStart, Entry, Event, Input, NotRun, Outcome, Prompt, Result, ToolResult,
 };
 use crate::store::Store;
 use crate::text;
@@ -34,8 +34,23 @@ const MOST_STEPS: u64 = 100;
 /// Of one that did not finish, the parent gets this much of the transcript.
 const FINDINGS_BYTES: usize = 4000;
 
-/// Takes a subagent from its task to the result for its parent's call.
+/// Takes a subagent from its task to the result for its parent's call. That result is logged at
+/// once, since the call is answered only when the others of its step have ended too.
 pub async fn run(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Result<Output> {
+    let mut output = start(parent, call, delegation).await?;
+    output.cap(parent.runner().context.result_limit());
+    let result = Box::new(ToolResult { call: call.to_owned(), ..output.result.clone() });
+    let ended = Entry::Child(ChildEntry::Ended { result });
+    parent.agent.journal.append_with(ended.clone(), output.blobs.clone()).await?;
+    if let Some(mut work) = output.result.child.clone() {
+        work.outline = output.result.unfolded();
+        work.has_ended = true;
+        parent.ui().send(Event::Child { call: call.to_owned(), work, entry: Box::new(ended) });
+    }
+    Ok(output)
+}
+
+async fn start(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Result<Output> {
     let Delegation { task, definition } = delegation;
     let tools = Toolset::of(&definition, &parent.agent.services.workspace.project);
     if let Some(refusal) = admission::refusal(parent, &definition, &tools).await? {
@@ -47,7 +62,8 @@ pub async fn run(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Resul
     };
     let only_reads = parent.read_only || definition.only_reads || tools.only_reads();
     let is_isolated = definition.is_isolated && !only_reads && parent.mode().writes();
-    let child = Child { parent, call, task, only_reads };
+    let label = format!("{}: {}", definition.name, text::one_line(&task, 30));
+    let child = Child { parent, call, task, label, only_reads };
     let role = Role { definition, tools, models, is_isolated };
     if is_isolated {
         let copy = match isolation::make_copy(parent).await {
@@ -55,7 +71,7 @@ pub async fn run(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Resul
             Err(cause) => return Ok(ToolResult::error(cause).into()),
         };
         let (mut output, journal) = child.run(role, Some(&copy)).await?;
-        isolation::bring_back(parent, call, copy, &journal, &mut output).await?;
+        isolation::bring_back(parent, call, &child.label, copy, &journal, &mut output).await?;
         Ok(output)
     } else if only_reads {
         let _among_readers = parent.checkout.read().await;
@@ -70,6 +86,8 @@ struct Child<'a> {
     parent: &'a Turn<'a>,
     call: &'a str,
     task: String,
+    /// What dialogs and notices call it.
+    label: String,
     only_reads: bool,
 }
 
@@ -80,7 +98,7 @@ impl Child<'_> {
         let name = role.definition.name.clone();
         let most_steps = role.definition.most_steps.unwrap_or(MOST_STEPS);
         let (events, heard) = mpsc::unbounded_channel();
-        let label = format!("{name}: {}", text::one_line(&self.task, 30));
+        let label = self.label.clone();
         let ui = Arc::new(parent.services.ui.for_child(events, label, self.call.to_owned()));
         let id = Store::new_child_id(&parent.journal.session());
         let mut services = parent.services.for_child(ui.clone());

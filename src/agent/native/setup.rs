@@ -73,7 +73,14 @@ impl Head {
         for skill in &all_skills.documents {
             skill_folders.extend(skill.skill_folder().map(PathBuf::from));
             if skill.is_for_model() {
-                skills.push((workspace.show(&skill.path), skill.description()));
+                let mut description = skill.description();
+                if let Some(agent) = skill.subagent() {
+                    description.insert_str(
+                        0,
+                        &format!("(Have the subagent {agent} read and follow it.) "),
+                    );
+                }
+                skills.push((workspace.show(&skill.path), description));
             }
         }
         Self {

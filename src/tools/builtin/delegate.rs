@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::run_terminal_cmd::RunTerminalCmd;
 use crate::policy::{Access, Why};
 use crate::protocol::{Runtime, ToolKind, ToolResult, ToolSpec};
 use crate::tools::context::Context;
@@ -43,6 +44,14 @@ impl Tool for Delegate {
             ));
         };
         let mut access = Access::default();
+        // Its edits do not ask, so a command that a rule allows would run whatever it has written.
+        let policy = &context.policy;
+        if definition.is_isolated
+            && !policy.approve.edits()
+            && policy.has_allow_rule_for(RunTerminalCmd::NAME)
+        {
+            access.asks = Some(Why::Edit);
+        }
         if definition.runtime != Runtime::Native {
             access.asks = Some(Why::Hosted(definition.runtime));
         }

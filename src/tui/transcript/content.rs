@@ -21,7 +21,7 @@ pub enum Content {
         call: Call,
         tail: String,
         /// How far its subagent has got, if it has one.
-        child: Option<ChildWork>,
+        child: Option<Box<ChildWork>>,
     },
     Result(Box<ToolResult>),
     Plan(String),

@@ -166,7 +166,7 @@ impl Transcript {
 
     pub fn child_progress(&mut self, call_id: &str, work: ChildWork) {
         if let Some(Content::Pending { child, .. }) = self.pending(call_id) {
-            *child = Some(work);
+            *child = Some(Box::new(work));
         }
     }
 

@@ -41,6 +41,17 @@ pub fn never_covered(name: &OsStr) -> Option<Uncovered> {
     (name == "__pycache__" || is_shared_memory).then_some(Uncovered::Cache)
 }
 
+/// Whether a file or a folder is a cache, or holds what was installed or what tests leave behind.
+pub fn is_disposable(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let is_among = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
+    is_among(CACHE_NAMES, &name)
+        || is_among("node_modules __pycache__ .tox .nyc_output coverage", &name)
+        || is_among(CACHE_EXTENSIONS, &extension)
+        || GENERATED_MARKS.iter().any(|mark| path.join(mark).exists())
+}
+
 /// All that is not covered and that no tool could make again.
 pub fn irreplaceable(tree: &Tree) -> Vec<PathBuf> {
     let mut paths = Vec::new();

@@ -16,5 +16,6 @@ mod spool;
 mod tree;
 mod unchanged;
 
+pub use coverage::is_disposable;
 pub use record::Recorded;
 pub use scanner::{Shortfall, Tracker};

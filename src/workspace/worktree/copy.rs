@@ -13,6 +13,7 @@ use crate::sys::LockExt;
 use crate::text;
 use crate::workspace::git;
 use crate::workspace::paths::Workspace;
+use crate::workspace::tracker::is_disposable;
 
 /// A larger checkout is not copied.
 const MOST_BYTES: u64 = 1 << 30;
@@ -73,6 +74,7 @@ impl Copy {
                 self.given.insert(path, (Hash::of(&file.bytes), file.mode));
             }
         }
+        fs::create_dir_all(self.scratch())?;
         fs::create_dir_all(&self.workspace)
     }
 
@@ -104,11 +106,28 @@ impl Copy {
         Ok(paths.into_iter().filter(|path| !is_same(path)).collect())
     }
 
+    /// The ignored files and folders that are new in it, and that someone might miss.
+    pub fn new_ignored(&self) -> io::Result<Vec<PathBuf>> {
+        let options = ["--others", "--ignored", "--exclude-standard", "--directory"];
+        let all = listed(&self.root, &options)?;
+        let is_worth_naming = |path: &&PathBuf| {
+            // git also lists a folder that holds nothing but the others.
+            let holds_another = all.iter().any(|other| other != *path && other.starts_with(path));
+            let was_given = self.given.keys().any(|given| given.starts_with(path));
+            !holds_another && !was_given && !is_disposable(&self.root.join(path))
+        };
+        Ok(all.iter().filter(is_worth_naming).cloned().collect())
+    }
+
+    pub fn remove_scratch(&self) {
+        // A copy that could not be filled has none.
+        _ = fs::remove_dir_all(self.scratch());
+    }
+
     pub fn remove(&self) -> io::Result<()> {
+        self.remove_scratch();
         let _only_one = REGISTERING.locked();
         git::output(&self.origin, &["worktree", "remove", "--force", as_text(&self.root)?])?;
-        // It is there only if a command has run.
-        _ = fs::remove_dir_all(self.scratch());
         Ok(())
     }
 }

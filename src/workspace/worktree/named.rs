@@ -22,6 +22,8 @@ pub enum Leaving {
     /// It has files or commits that exist nowhere else, or another elpis works in it.
     Kept {
         has_uncommitted: bool,
+        /// The branch that it is on now, or else its commit.
+        head: String,
     },
 }
 
@@ -60,12 +62,19 @@ impl Named {
         let status =
             git::output(&self.root, &["status", "--porcelain", "--untracked-files=normal"])?;
         let has_uncommitted = !status.is_empty();
-        if has_uncommitted || self.has_own_commits()? || self.has_own_ignored_files()? {
-            return Ok(Leaving::Kept { has_uncommitted });
+        let head = git::output(&self.root, &["symbolic-ref", "--short", "HEAD"])
+            .or_else(|_| git::output(&self.root, &["rev-parse", "--short", "HEAD"]))?;
+        let head = String::from_utf8_lossy(&head).trim().to_owned();
+        if has_uncommitted
+            || head != self.branch
+            || self.has_own_commits()?
+            || self.has_own_ignored_files()?
+        {
+            return Ok(Leaving::Kept { has_uncommitted, head });
         }
         self.in_use.unlock()?;
         if self.in_use.try_lock().is_err() {
-            return Ok(Leaving::Kept { has_uncommitted });
+            return Ok(Leaving::Kept { has_uncommitted, head });
         }
         git::output(&self.origin, &["worktree", "remove", as_text(&self.root)?])?;
         git::output(&self.origin, &["branch", "-D", &self.branch])?;
