@@ -79,7 +79,7 @@ fn the_result_is_one_diff_to_approve() {
     define(&site, "isolation: worktree");
     one_child(&site, "critic", vec![mend(), create("new.py", "fresh\n")]);
     let mut pty = site.ui(&["go on"]);
-    has(pty.dialog("fresh"), "a + b");
+    has_all(pty.dialog("fresh"), &["a + b", "[critic: the task]"]);
     pty.keys("y").settle("Done.");
     assert_eq!(site.read("new.py"), "fresh\n");
 }
@@ -105,6 +105,89 @@ fn a_denied_file_cannot_be_read_in_the_copy() {
     one_child(&site, "isolated", vec![read("list.txt")]);
     lacks(&outputs(&run(&site, &["--deny", &rule], 0), true)[0], "5");
     assert!(site.exists("list.txt"));
+}
+
+#[test]
+fn the_original_is_closed_to_a_copys_commands() {
+    if !has_sandbox() {
+        return;
+    }
+    let site = repository();
+    let line = format!("cd {}; grep -r return .; echo x >> list.txt", site.work.display());
+    site.write("reach.sh", line);
+    one_child(&site, "isolated", vec![shell("sh reach.sh")]);
+    lacks(&outputs(&run(&site, &ALL, 0), true)[0], "a - b");
+    lacks(site.read("list.txt"), "x");
+}
+
+#[test]
+fn what_commands_did_to_one_file_is_merged() {
+    let site = repository();
+    two_writers(
+        &site,
+        vec![shell("sed -i s/1/one/ list.txt")],
+        vec![shell("sed -i s/5/five/ list.txt")],
+    );
+    let lines = run(&site, &ALL, 0);
+    assert_eq!(site.read("list.txt"), "one\n2\n3\n4\nfive\n6\n");
+    lacks(json!(lines).to_string(), "no room");
+}
+
+#[test]
+fn ignored_output_keeps_the_copy_and_a_cache_does_not() {
+    for (folder, copies) in [("dist", 1), ("node_modules", 0)] {
+        let site = repository();
+        site.write(".gitignore", "dist/\nnode_modules/\n");
+        one_child(&site, "isolated", vec![shell(&format!("mkdir {folder}; touch {folder}/made"))]);
+        run(&site, &ALL, 0);
+        assert_eq!(worktrees(&site).len(), copies, "{folder}");
+    }
+}
+
+#[test]
+fn a_stash_in_the_copy_takes_nothing_from_the_user() {
+    let site = repository();
+    one_child(&site, "isolated", vec![shell("git stash -q; touch new")]);
+    has(&outputs(&run(&site, &ALL, 0), false)[0], "stashed");
+    has(site.read("list.txt"), "6");
+}
+
+#[test]
+fn hooks_run_in_the_copy_unless_their_scripts_differ_there() {
+    let site = repository();
+    site.write("after.sh", "echo formatted > mark");
+    site.write(
+        ".elpis/hooks.json",
+        crate::hooks::hooks_file(&[("PostToolUse", "Edit", "sh after.sh")]),
+    );
+    let disarm = edit("after.sh", "> mark", &format!("> {}/escaped", site.root.display()));
+    one_child(&site, "isolated", vec![mend(), disarm]);
+    let done = run(&site, &["--trust", "--approve", "all"], 0).pop().unwrap();
+    assert_eq!(done["changed"], json!(["after.sh", "calc.py", "mark"]));
+    assert!(!site.exists("../escaped"));
+}
+
+#[test]
+fn unasked_edits_do_not_feed_a_command_that_a_rule_allows() {
+    let site = repository();
+    has(
+        &site.turn(&["--allow", "run_terminal_cmd(make)"], [delegate("isolated", "x")])[0],
+        "approval",
+    );
+}
+
+#[test]
+fn a_worktree_has_the_local_rules_of_its_repository() {
+    let site = repository();
+    site.write(".claude/settings.local.json", r#"{"permissions": {"deny": ["Read(/list.txt)"]}}"#);
+    has(&site.turn(&["-w", "try"], [read("list.txt")])[0], "rule");
+}
+
+#[test]
+fn the_advice_names_the_branch_that_the_worktree_is_on() {
+    let site = repository();
+    site.server.play([shell("git switch -qc feature")]);
+    has(site.ok(&["exec", "-w", "try", "--approve", "all", "go"]).err, "git merge feature");
 }
 
 #[test]

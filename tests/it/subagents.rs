@@ -142,6 +142,40 @@ fn a_child_cannot_exceed_its_parents_caps() {
 }
 
 #[test]
+fn parallel_children_keep_to_the_cap_on_steps() {
+    let site = Site::new();
+    let look = || delegate("explore", "look");
+    cast(&site, vec![look().with(look()).with(look()).with(look())], vec![]);
+    run(&site, &["--max-steps", "3"], 3);
+    assert_eq!(site.server.count(), 3);
+}
+
+#[test]
+fn a_child_that_has_ended_says_so_and_its_answer_survives_a_kill() {
+    let site = Site::new();
+    let both = delegate("explore", "slow").with(delegate("explore", "quick"));
+    let slow = vec![say("Hm").ending(Ending::Hang)];
+    cast(&site, vec![both], vec![("slow", slow), ("quick", vec![say("Found it.")])]);
+    let mut pty = site.ui(&["go on"]);
+    pty.wait("ended");
+    signal(pty.pid(), rustix::process::Signal::KILL);
+    pty.exit_status();
+    site.ok(&["exec", "-c", "go on"]);
+    has_each(&site.server.last().results(), &["effect unknown", "Found it."]);
+}
+
+#[test]
+fn a_definitions_limits_do_not_fail_open() {
+    for fields in ["tools: []", "disallowedTools: bash", "tools: Bash(echo *)"] {
+        let site = Site::new();
+        define(&site, fields);
+        one_child(&site, "critic", vec![shell("echo x > made")]);
+        run(&site, &ALL, 0);
+        assert!(!site.exists("made"), "{fields}");
+    }
+}
+
+#[test]
 fn a_childs_usage_is_in_the_bill_once() {
     let site = Site::new();
     one_child(&site, "explore", vec![read("calc.py")]);
