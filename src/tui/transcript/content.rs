@@ -18,7 +18,7 @@ pub enum Content {
     Reasoning(String),
     /// A call that has no result yet, with the latest lines of its output.
     Pending {
-        call: Call,
+        call: Box<Call>,
         tail: String,
         /// How far its subagent has got, if it has one.
         child: Option<Box<ChildWork>>,
@@ -33,7 +33,7 @@ pub enum Content {
 
 impl Content {
     pub fn pending(call: Call) -> Self {
-        Self::Pending { call, tail: String::new(), child: None }
+        Self::Pending { call: Box::new(call), tail: String::new(), child: None }
     }
 
     /// Stands for a command of the user's own, which has no call and so no id.

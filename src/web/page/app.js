@@ -5,7 +5,7 @@ import * as dialog from "./dialog.js";
 import { byId, count, element, strings } from "./dom.js";
 import * as transcript from "./transcript.js";
 
-/** @typedef {{name: string, model: string, mode: string, approve: string, sandbox: string, tokens: number, window: number, waiting: string[], language: string}} Status */
+/** @typedef {{name: string, model: string, mode: string, approve: string, sandbox: string, tokens: number, cost: string, window: number, waiting: string[], language: string}} Status */
 
 const mode = /** @type {HTMLSelectElement} */ (byId("mode"));
 let [slot, name, busy] = ["", "", false];
