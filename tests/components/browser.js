@@ -31,6 +31,12 @@ await picture(page, "approval");
 // Two tabs agree, and the first answer wins.
 const other = await context.newPage();
 await other.goto(page.url());
+// The second click of a double click comes as soon as the next dialog is there, and must do nothing.
+await button(other, "approve").waitFor();
+await other.evaluate(`new MutationObserver(() => {
+  const dialog = document.getElementById("dialog");
+  if (dialog.textContent.includes("touch ran")) dialog.querySelector(".actions .primary")?.click();
+}).observe(document.getElementById("dialog"), { childList: true })`);
 await button(other, "approve").click();
 await page.getByRole("dialog").getByText("touch ran", { exact: true }).waitFor();
 await button(page, "More").click();

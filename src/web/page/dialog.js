@@ -10,6 +10,8 @@ import { byId, diffView, element, strings } from "./dom.js";
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
 
 const dialog = byId("dialog");
+/** How long a dialog that comes unasked takes no click, in milliseconds. A double click is over by then. */
+const REACTION_TIME = 600;
 
 /** @param {Question["details"][0]} detail */
 function detailView({ type, value }) {
@@ -72,6 +74,11 @@ export function show(question, send) {
     if (question.expected) actions.append(button(strings.close, false, () => send(question.id, { key: null })));
   };
   offer();
+  if (!question.expected) {
+    const buttons = actions.querySelectorAll("button");
+    for (const made of buttons) made.disabled = true;
+    setTimeout(() => buttons.forEach((made) => (made.disabled = false)), REACTION_TIME);
+  }
 
   const title = Object.assign(element("h2", "", question.title), { id: "question" });
   const filter = rows.length > 8 && question.rows[0].ticked === null ? [filterFor(rows)] : [];
