@@ -41,8 +41,9 @@ impl Policy {
         }
 
         // Only the read-only sandbox withholds what is in git's objects.
+        let denies_reading = self.rules_that(Effect::Deny).any(Rule::is_about_reading);
         let keeps_to_reading = only_reads
-            && self.approve.reviews_commands()
+            && (self.approve.reviews_commands() || denies_reading)
             && access.reads_git()
             && self.stays_inside(access, Touch::Mention);
         let is_allowed = self.allows_any_command(access) && !keeps_to_reading;
