@@ -37,6 +37,14 @@ impl Policy {
         self.closing_rules().filter(|(rule, _)| covers(rule)).map(|(_, closure)| closure).max()
     }
 
+    /// The first deny rule that closes this real path to reading, as it is written.
+    pub fn rule_against_reading(&self, path: &Path) -> Option<&str> {
+        let (rule, _) = self.closing_rules().find(|(rule, closure)| {
+            *closure == Closure::Reading && rule.covers_path(path, &self.workspace, &self.project)
+        })?;
+        Some(&rule.written.text)
+    }
+
     fn closing_rules(&self) -> impl Iterator<Item = (&Rule, Closure)> {
         self.rules_that(Effect::Deny).filter_map(|rule| {
             if rule.names_kind(ToolKind::Read) {

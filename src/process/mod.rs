@@ -22,6 +22,8 @@ pub use clean::OutputCleaner;
 pub use messages::{Program, Report, SIDE_FILE};
 pub use namespaces::Namespaces;
 pub use piped::Piped;
-pub use sandbox::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Layer, Replacement, Sandbox, landlock_version};
+pub use sandbox::{
+    KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Layer, Replacement, Sandbox, Shape, StandIn, landlock_version,
+};
 pub use sockets::{SocketKind, Sockets};
 pub use terminal::Terminal;

@@ -27,6 +27,7 @@ const NO_WRITING: [&str; 4] = ["read-only file system", "erofs", "resource busy"
 /// How Node reports that it could not make a folder with its parents, whatever the cause.
 const NODE_MKDIR: &str = "no such file or directory, mkdir '";
 const NO_ACCESS: [&str; 2] = ["permission denied", "eacces"];
+const NOT_FOUND: [&str; 1] = ["no such file or directory"];
 const NOT_PERMITTED: [&str; 2] = ["operation not permitted", "eperm"];
 const SOCKETS: [&str; 5] = ["socket", "listen ", ".sock", "dial unix", "connect "];
 /// Programs whose output is the text of files. Only what starts with their name is their own.
@@ -44,6 +45,8 @@ pub enum Denial {
     Checkout,
     /// A path that a deny rule closes.
     Rule(PathBuf),
+    /// git had to read a file that this deny rule closes.
+    GitRead { path: PathBuf, rule: String },
     /// A store of credentials, or one of elpis's own files.
     Hidden(PathBuf),
     /// Writing, with the path if the complaint has one.
@@ -117,6 +120,12 @@ impl Attempt<'_> {
         if line.starts_with(REFUSAL) {
             return Some(Denial::Checkout);
         }
+        if let Some(name) = unread_by_git(line) {
+            let path = self.policy.project.join(name);
+            if let Some(rule) = self.policy.rule_against_reading(&path) {
+                return Some(Denial::GitRead { rule: rule.to_owned(), path });
+            }
+        }
         let lower = line.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| states(&lower, phrase));
         if says(&NO_NETWORK) && !self.sandbox.network && !line.contains(UNREACHED) {
@@ -139,7 +148,7 @@ impl Attempt<'_> {
         }
         let is_about_writing = says(&NO_WRITING) || lower.contains(NODE_MKDIR);
         if !is_about_writing && !says(&NO_ACCESS) {
-            return None;
+            return if says(&NOT_FOUND) { self.hidden_by_rule(line) } else { None };
         }
         let paths = self.paths_in(line);
         for path in &paths {
@@ -158,6 +167,13 @@ impl Attempt<'_> {
         // cargo, for one, gives the path and the cause on separate lines.
         let is_bare_cause = lower.contains("read-only file system (os error");
         (closed.is_some() || is_bare_cause).then_some(Denial::Write(closed))
+    }
+
+    /// A file that was not found since its folder shows only stand-ins.
+    fn hidden_by_rule(&self, line: &str) -> Option<Denial> {
+        let is_hidden =
+            |path: &PathBuf| path.exists() && self.policy.rule_against_reading(path).is_some();
+        self.paths_in(line).into_iter().find(is_hidden).map(Denial::Rule)
     }
 
     /// The words of a complaint that may be paths, without the name of the program that makes it.
@@ -183,6 +199,12 @@ impl Denial {
             ),
             Self::Rule(path) => format!(
                 "One of the user's deny rules closes {}. Do without it, or ask the user",
+                path.display()
+            ),
+            Self::GitRead { path, rule } => format!(
+                "git cannot read {}, which is closed by the user's rule: deny {rule}. Leave it \
+                 out by naming the other paths, as in `git add PATH`, and commit without `-a`. If \
+                 it must be included, call again with `escalate`",
                 path.display()
             ),
             Self::Hidden(path) => {
@@ -216,7 +238,9 @@ impl Denial {
     pub fn for_user(&self) -> String {
         match self {
             Self::Checkout => t!("denial.checkout"),
-            Self::Rule(path) => t!("denial.rule", path = path.display()),
+            Self::Rule(path) | Self::GitRead { path, .. } => {
+                t!("denial.rule", path = path.display())
+            }
             Self::Hidden(path) => t!("denial.hidden", path = path.display()),
             Self::Write(Some(path)) => t!("denial.write", path = path.display()),
             Self::Write(None) => t!("sandbox.denial"),
@@ -227,6 +251,16 @@ impl Denial {
             Self::Move => t!("shortcoming.moves"),
         }
     }
+}
+
+/// The file that git says it could not take in, from the top of the checkout.
+fn unread_by_git(line: &str) -> Option<&str> {
+    let complaint = line.strip_prefix("error: ")?;
+    if let Some(opened) = complaint.strip_prefix("open(\"") {
+        return opened.strip_suffix("\"): Permission denied");
+    }
+    let (name, cause) = complaint.rsplit_once(": ")?;
+    has_any(cause, &["can only add regular files", "unsupported file type"]).then_some(name)
 }
 
 fn has_any(text: &str, parts: &[&str]) -> bool {

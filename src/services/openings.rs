@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::caches::move_closed_caches;
 use super::denied::Denied;
-use super::git_guard::{Audit, Drafts, git_folders, with_submodules, worktrees_under, wrap_git};
+use super::git_guard::{
+    Audit, Drafts, add_stand_ins, git_folders, with_submodules, worktrees_under, wrap_git,
+};
 use super::mirrors::keep_mirrors;
 use super::places::existing;
 use super::scratch::Scratch;
@@ -58,11 +60,14 @@ impl Openings {
         if sandbox.namespaces.is_none() {
             return Vec::new();
         }
-        // Root would find a hidden folder empty, and git would take its files for deleted. In
-        // another user's workspace, though, root needs its privilege to work at all.
-        let user = rustix::process::geteuid().as_raw();
-        let is_ours = self.workspace.root.metadata().is_ok_and(|root| root.uid() == user);
-        sandbox.binds_root = is_ours && unreadable.iter().any(|path| path.is_dir());
+        add_stand_ins(sandbox, &self.workspace.project, &unreadable);
+        // Root would read a stand-in, and find a hidden folder empty. In another user's workspace,
+        // though, root needs its privilege to work at all.
+        let needs_privilege = rustix::process::geteuid().is_root()
+            && !self.workspace.root.metadata().is_ok_and(|root| root.uid() == 0);
+        let relies_on_permissions =
+            !sandbox.stand_ins.is_empty() || unreadable.iter().any(|path| path.is_dir());
+        sandbox.binds_root = relies_on_permissions && !needs_privilege;
         [unreadable, unwritable].concat()
     }
 

@@ -11,5 +11,5 @@ mod rules;
 mod version;
 
 pub(super) use platform::{confine, create_namespaces};
-pub use rules::{Layer, Replacement, Sandbox};
+pub use rules::{Layer, Replacement, Sandbox, Shape, StandIn};
 pub use version::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, landlock_version};

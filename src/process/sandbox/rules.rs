@@ -2,6 +2,7 @@
 
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ pub struct Sandbox {
     pub readable: Option<Vec<PathBuf>>,
     /// Can be neither read nor written.
     pub hidden: Vec<PathBuf>,
+    /// What is seen at or beneath the hidden paths.
+    pub stand_ins: Vec<StandIn>,
     /// Read-only, though they lie in a writable folder.
     pub frozen: Vec<PathBuf>,
     /// Files that are listed as usual, but cannot be opened.
@@ -36,6 +39,21 @@ pub struct Sandbox {
 pub struct Replacement {
     pub path: PathBuf,
     pub by: PathBuf,
+}
+
+/// What is listed in place of a hidden file, with none of its content.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StandIn {
+    pub path: PathBuf,
+    pub shape: Shape,
+}
+
+/// What a stand-in has in common with its file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Shape {
+    File { size: u64, modified: SystemTime, is_executable: bool },
+    Link { target: PathBuf },
+    Folder,
 }
 
 /// A private layer over a folder. Commands see the folder's files, and what they write there goes

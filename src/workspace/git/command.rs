@@ -43,7 +43,7 @@ pub fn feed(folder: &Path, arguments: &[&str], input: &[u8]) -> io::Result<()> {
     finish(command).map(drop)
 }
 
-fn finish(mut command: Command) -> io::Result<Vec<u8>> {
+pub fn finish(mut command: Command) -> io::Result<Vec<u8>> {
     let output = command.output()?;
     if output.status.success() {
         return Ok(output.stdout);

@@ -5,6 +5,7 @@
 mod files;
 mod layers;
 mod mounts;
+mod stand_ins;
 mod syscalls;
 
 use std::io;

@@ -18,7 +18,8 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
 use super::layers::{attach, detached, mount_layer};
-use crate::process::sandbox::rules::{Layer, Sandbox};
+use super::stand_ins::mount_of;
+use crate::process::sandbox::rules::{Layer, Sandbox, Shape};
 
 fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: none of the flags used here unshares the descriptor table.
@@ -116,7 +117,7 @@ fn arrange(sandbox: &Sandbox) -> io::Result<()> {
         restrict(path, libc::MOUNT_ATTR_RDONLY)?;
     }
     for path in &sandbox.hidden {
-        hide(path)?;
+        hide_behind_stand_ins(sandbox, path)?;
     }
     Ok(())
 }
@@ -167,6 +168,24 @@ fn pin_folders_above_guarded(sandbox: &Sandbox) -> io::Result<()> {
     for folder in above {
         if has_writable_parent(sandbox, folder) {
             mount_bind_recursive(folder, folder)?;
+        }
+    }
+    Ok(())
+}
+
+/// Covers a path with its stand-ins, or hides it plainly if it has none.
+fn hide_behind_stand_ins(sandbox: &Sandbox, path: &Path) -> io::Result<()> {
+    let stand_ins: Vec<_> =
+        sandbox.stand_ins.iter().filter(|stand_in| stand_in.path.starts_with(path)).collect();
+    if stand_ins.is_empty() || !path.exists() {
+        return hide(path);
+    }
+    attach(mount_of(path, &stand_ins)?, path)?;
+    restrict(path, libc::MOUNT_ATTR_RDONLY)?;
+    for stand_in in stand_ins {
+        // Root would read it whatever its permissions.
+        if !sandbox.binds_root && matches!(stand_in.shape, Shape::File { .. }) {
+            hide(&stand_in.path)?;
         }
     }
     Ok(())
