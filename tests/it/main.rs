@@ -47,6 +47,7 @@ mod release;
 mod review_limits;
 mod reviews;
 mod sandbox;
+mod sandbox_denied;
 mod sandbox_git;
 mod sandbox_work;
 mod screens;
