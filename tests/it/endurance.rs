@@ -165,7 +165,7 @@ fn a_kill_among_parallel_children_loses_nothing() {
     }
     // The server has checked each request, and checks this last one too.
     site.run(&[&arguments[..], &["1"]].concat()).ended(3);
-    has(site.server.last().text(), "effect unknown");
+    has(json!(entries(&site)).to_string(), "effect unknown");
     let ran = site.read("ran");
     let distinct = HashSet::<&str>::from_iter(ran.lines());
     assert_eq!(ran.lines().count(), distinct.len(), "a call ran twice");

@@ -85,9 +85,9 @@ fn a_guard_holds_in_a_line_that_also_branches_and_commits() {
 #[test]
 fn a_guard_holds_for_a_job_that_is_waited_for() {
     let site = guarded();
-    let line = "sleep 1; for n in $(seq 20); do echo $n > locked.new; sleep 0.1; done";
+    let line = "sleep 1; while true; do date +%N > locked.new; sleep 0.1; done";
     let job = call("run_terminal_cmd", serde_json::json!({"command": line, "background": true}));
-    let wait = call("job", serde_json::json!({"id": 1, "action": "wait"}));
+    let wait = call("job", serde_json::json!({"id": 1, "action": "wait", "timeout": 3}));
     has(&site.act([job, wait])[1], "hands off");
 }
 
