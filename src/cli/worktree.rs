@@ -24,7 +24,10 @@ pub fn enter(layers: Layers, name: &str) -> Result<(Named, Layers)> {
     let worktree = Named::enter(&layers.home, &origin, name).map_err(failed)?;
     let inner = layers.workspace.strip_prefix(&origin).map(|inner| worktree.root.join(inner));
     let mut flags = layers.flags;
-    flags.workspace = Some(inner.ok().filter(|it| it.is_dir()).unwrap_or(worktree.root.clone()));
+    flags.workspace = match inner {
+        Ok(folder) if folder.is_dir() => Some(folder),
+        _ => Some(worktree.root.clone()),
+    };
     Ok((worktree, Layers::load(flags)?))
 }
 

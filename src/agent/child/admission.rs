@@ -34,7 +34,7 @@ pub async fn refusal(
     // Such an agent reads without asking, so no rule or list of tools can be sure to hold.
     let policy = turn.policy();
     let own_limit = tools.is_narrowed().then_some("tools");
-    if let Some(rule) = policy.first_restriction().or(own_limit).filter(|_| is_hosted) {
+    if is_hosted && let Some(rule) = policy.first_restriction().or(own_limit) {
         turn.ui()
             .notify("refused", t!("child.unheld", name = name, runtime = runtime, rule = rule));
         return Ok(Some(format!("Refused: {runtime} cannot be held to the user's rule {rule}.")));
@@ -71,10 +71,8 @@ pub async fn equip(services: &mut Services, definition: &Definition) -> Result<H
 
 async fn is_trusted(turn: &Turn<'_>, definition: &Definition) -> Result<bool> {
     let settings = &turn.agent.services.settings;
-    let Some(path) = definition.path.as_ref().filter(|_| definition.is_projects) else {
-        return Ok(true);
-    };
-    if settings.trusts_project {
+    let Some(path) = &definition.path else { return Ok(true) };
+    if !definition.is_projects || settings.trusts_project {
         return Ok(true);
     }
     let mut content = String::new();

@@ -81,8 +81,7 @@ pub async fn guard(
         let message = t!("hooks.interrupted_files", paths = text::some_of(unjudged));
         turn.agent.journal.notice("hook", message).await?;
     }
-    let is_in_git = |change: &GitChange| matches!(change, GitChange::Staged { path, .. } if refused.contains(path));
-    if changes.git.iter().any(is_in_git) {
+    if staged_paths(&changes).any(|path| refused.contains(path)) {
         result.remark("git's index or a commit still has that change. Take it out there too");
         turn.agent.journal.notice("hook", t!("hooks.still_in_git")).await?;
     }
@@ -126,10 +125,8 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     }
     // Beside other work, git's own changes are those that it made to the index too.
     let mut gits_own = HashSet::new();
-    for change in changes.git.iter().filter(|_| checks_out && !stages) {
-        if let GitChange::Staged { path, .. } = change {
-            gits_own.insert(path);
-        }
+    if checks_out && !stages {
+        gits_own.extend(staged_paths(changes));
     }
     let hooks = &turn.agent.services.hooks;
     let mut files = Vec::new();
@@ -144,6 +141,13 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     }
     files.sort_by_key(|change| change.ignored);
     files
+}
+
+fn staged_paths(changes: &Changes) -> impl Iterator<Item = &PathBuf> {
+    changes.git.iter().filter_map(|change| match change {
+        GitChange::Staged { path, .. } => Some(path),
+        _ => None,
+    })
 }
 
 /// What git ignores is never shown, so it has only its name.

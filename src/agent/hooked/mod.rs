@@ -28,8 +28,8 @@ struct Batch<'a> {
     answers: Vec<Answer>,
 }
 
-/// Executes the calls to their end, with any hooks around them. Those that follow run once all the calls have, since a formatter
-/// would change a file under the next edit.
+/// Executes the calls to their end, with any hooks around them. Those that follow run once all the
+/// calls have, since a formatter would change a file under the next edit.
 pub async fn outputs(turn: &Turn<'_>, calls: &[Call]) -> Result<Vec<Output>> {
     turn.agent.services.undo.warm_up();
     let prepared = tools::prepare(&turn.runner(), calls).await;
