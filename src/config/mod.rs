@@ -60,7 +60,7 @@ pub use secrets::Secrets;
 pub use settings::{CheckCommand, Settings, real_folder};
 pub use source::{Flags, ProjectEnv, Source};
 pub use thinking::Thinking;
-pub use tree::Tree;
+pub use tree::{Tree, at_line};
 pub use trust::Trust;
 pub use unread::survey_unread;
 pub use values::expand_home;

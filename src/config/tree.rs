@@ -55,6 +55,7 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
-fn at_line(path: &Path, line: usize, cause: impl Display) -> String {
+/// A sentence about a place in a file.
+pub fn at_line(path: &Path, line: usize, cause: impl Display) -> String {
     format!("{}:{line}: {cause}", path.display())
 }

@@ -13,6 +13,7 @@ use regex::Regex;
 
 use crate::config::expand_home;
 use crate::protocol::{Hash, MAX_INPUT_BYTES};
+use crate::text::is_among;
 use crate::workspace::{Workspace, resolve_word};
 
 const EXTENSIONS: &str = "awk bash cjs cts fish jq js lua mjs mts php pl ps1 py rb sed sh ts zsh";
@@ -100,12 +101,11 @@ fn pieces(line: &str) -> Vec<String> {
 /// `None` for what is only data, such as the log that a hook appends to.
 fn hash_of_script(path: &Path, word_before: &str) -> Option<Hash> {
     let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    let is_listed = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let program_before = word_before.rsplit('/').next().unwrap_or_default();
     let is_script = metadata.permissions().mode() & 0o111 != 0
-        || is_listed(EXTENSIONS, &extension)
-        || is_listed(INTERPRETERS, program_before);
+        || is_among(EXTENSIONS, &extension)
+        || is_among(INTERPRETERS, program_before);
     if !is_script {
         return None;
     }

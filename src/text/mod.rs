@@ -109,6 +109,11 @@ pub fn ends(text: &str, bytes: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}\n…\n{}", head(text, bytes / 2), tail(text, bytes / 2)))
 }
 
+/// Whether a word is in a list whose words are separated by spaces.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()

@@ -11,6 +11,7 @@ use granit_parser::{Event, Parser, ScalarStyle};
 
 use serde_json::Value as Json;
 
+use crate::config::at_line;
 use crate::text::t;
 
 /// How much text a file's aliases may repeat. A few lines of them can stand for gigabytes.
@@ -163,10 +164,6 @@ impl FrontMatter {
             self.fields.push(Field { name: name.to_owned(), line, written, value });
         }
     }
-}
-
-fn at_line(path: &Path, line: usize, cause: impl Display) -> String {
-    format!("{}:{line}: {cause}", path.display())
 }
 
 fn is_same_name(one: &str, other: &str) -> bool {

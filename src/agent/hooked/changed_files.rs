@@ -87,12 +87,7 @@ pub async fn guard(
     }
     if !refused.is_empty() {
         // What is refused may be all that is left of a file that was renamed to it.
-        if call
-            .summary
-            .command
-            .as_ref()
-            .is_some_and(|line| line.split_whitespace().any(|it| it == "mv"))
-        {
+        if call.summary.command.as_ref().is_some_and(|line| text::is_among(line, "mv")) {
             let removed = changes.files.iter().filter(|change| change.after.is_none());
             refused.extend(removed.map(|change| change.path.clone()));
         }
@@ -114,7 +109,7 @@ fn files_for_hooks(turn: &Turn, call: &Call, changes: &Changes) -> Vec<Change> {
     let mut does_more = script.unclear || !script.writes.is_empty();
     for command in script.effective_commands() {
         match command.git_subcommand() {
-            Some(name) if CHECKING_OUT.split(' ').any(|listed| listed == name) => checks_out = true,
+            Some(name) if text::is_among(CHECKING_OUT, name) => checks_out = true,
             Some("add" | "commit") => stages = true,
             Some("fetch" | "push") => {}
             _ => does_more |= !command.is_cd() && command.read_only().is_none(),

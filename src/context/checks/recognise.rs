@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::text::is_among;
+
 /// What starts another program in a project's environment.
 const LAUNCHERS: [&str; 12] = [
     "bundle exec",
@@ -144,23 +146,21 @@ impl Check {
 
     /// Whether this suite runs the other's tests. A task called `check` may only check types.
     fn stands_for(&self, other: &Self) -> bool {
-        let is_among = |list: &str, check: &Self| list.split(' ').any(|it| it == check.program());
         let runs_tests = self.runner.ends_with(" test") || self.runner == self.program();
-        match ECOSYSTEMS.iter().find(|(suites, _)| is_among(suites, self)) {
-            Some((_, runners)) => runs_tests && is_among(runners, other),
-            None => runs_tests && is_among(TASK_RUNNERS, self),
+        match ECOSYSTEMS.iter().find(|(suites, _)| is_among(suites, self.program())) {
+            Some((_, runners)) => runs_tests && is_among(runners, other.program()),
+            None => runs_tests && is_among(TASK_RUNNERS, self.program()),
         }
     }
 }
 
 /// Those of a runner's arguments that choose what is run.
 fn selectors(program: &str, arguments: &[&str]) -> Vec<String> {
-    let is_listed = |list: &str, name: &str| list.split_whitespace().any(|listed| listed == name);
     let mut selectors = Vec::new();
     let mut words = arguments.iter();
     while let Some(word) = words.next() {
         let is_setting = matches!((program, *word), ("pytest", "-p") | ("unittest", "-t"));
-        if is_setting || is_listed(WITH_VALUE, word) {
+        if is_setting || is_among(WITH_VALUE, word) {
             words.next();
             continue;
         }
@@ -169,7 +169,7 @@ fn selectors(program: &str, arguments: &[&str]) -> Vec<String> {
             letters.chars().all(|c| "qsvxjAa".contains(c) || c.is_ascii_digit())
                 || matches!(letters, "ra" | "rA" | "rf" | "rfE" | "rs")
         });
-        if !is_about_output && !is_listed(NOT_NARROWING, word.split('=').next().unwrap_or_default())
+        if !is_about_output && !is_among(NOT_NARROWING, word.split('=').next().unwrap_or_default())
         {
             selectors.push(word.trim_start_matches("./").trim_end_matches("...").to_owned());
         }

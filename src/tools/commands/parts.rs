@@ -5,6 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::policy::syntax_tree;
+use crate::text::is_among;
 
 /// Builtins that are tests, steer the shell or hardly fail. Leaving them out keeps loops fast.
 const UNWATCHED: &str = ": . [ alias break builtin command continue coproc echo eval exec exit \
@@ -142,10 +143,6 @@ impl<'a> Finder<'a> {
     fn text(&self, node: Node) -> &'a str {
         &self.line[node.byte_range()]
     }
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
 }
 
 /// The grammar hangs a command's redirections on the whole list or pipeline that it ends.

@@ -124,11 +124,7 @@ pub fn stage(context: &mut Context, edits: Vec<Edit>) -> OrError<PreparedCall> {
     let mut access = Access::default();
     for edit in &edits {
         check(context, edit)?;
-        let touch = match (&edit.before, &edit.after) {
-            (None, _) => Touch::Create,
-            (_, None) => Touch::Delete,
-            (Some(_), Some(_)) => Touch::Edit,
-        };
+        let touch = Touch::between(edit.before.is_some(), edit.after.is_some());
         access.paths.push((touch, edit.path.clone()));
     }
     context.staged.add(&edits);

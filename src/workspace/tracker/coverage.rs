@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::tree::{Tree, Uncovered};
+use crate::text::is_among;
 
 /// An ignored folder is covered whole or not at all, up to these sizes.
 const FOLDER_LIMIT: Usage = Usage { entries: 1000, bytes: 32 << 20 };
@@ -45,7 +46,6 @@ pub fn never_covered(name: &OsStr) -> Option<Uncovered> {
 pub fn is_disposable(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let is_among = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
     is_among(CACHE_NAMES, &name)
         || is_among("node_modules __pycache__ .tox .nyc_output coverage", &name)
         || is_among(CACHE_EXTENSIONS, &extension)
