@@ -67,11 +67,12 @@ impl Examined {
                 .log_err();
             is_changed = true;
         }
-        if !is_changed || trust.answer() == Some(true) {
+        let answer = trust.answer();
+        if !is_changed || answer == Some(true) {
             mark.forget();
         }
         let needs_no_yes = hook.is_users_own && scripts.is_empty();
-        let standing = match trust.answer() {
+        let standing = match answer {
             Some(true) => Standing::Trusted,
             _ if !is_changed && (needs_no_yes || settings.trusts_project) => Standing::Trusted,
             Some(false) => Standing::Declined,

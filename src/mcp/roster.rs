@@ -33,7 +33,9 @@ impl Roster {
         let files = read_files(context).await;
         let mut trusted_by_flag = Vec::new();
         for file in &files {
-            if let Some(request) = file.trust.as_ref().filter(|_| layers.flags.trust) {
+            if layers.flags.trust
+                && let Some(request) = &file.trust
+            {
                 trusted_by_flag.push((file.found.path.clone(), request.servers.clone()));
             }
         }

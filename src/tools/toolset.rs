@@ -71,13 +71,15 @@ impl Toolset {
 
     /// Whether it may make this call. Where a tool is listed with patterns, the call must fit them.
     pub fn permits(&self, access: &Access, policy: &Policy) -> bool {
-        let Some(rules) = self.allowed.as_ref().filter(|_| !self.needs_no_listing(&access.tool))
-        else {
-            return self.has(&access.tool);
-        };
+        if !self.has(&access.tool) {
+            return false;
+        }
+        if self.needs_no_listing(&access.tool) {
+            return true;
+        }
+        let Some(rules) = &self.allowed else { return true };
         let own: Vec<&Rule> = rules.iter().filter(|rule| rule.names(&access.tool)).collect();
-        self.has(&access.tool)
-            && (own.iter().any(|rule| rule.is_bare()) || policy.is_within(&own, access))
+        own.iter().any(|rule| rule.is_bare()) || policy.is_within(&own, access)
     }
 
     /// Whether none of its tools could change a file.

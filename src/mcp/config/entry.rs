@@ -305,7 +305,9 @@ pub fn ignored_fields(written: &Value) -> Vec<String> {
     for (key, value) in written.as_object().into_iter().flatten() {
         if !is_among(key, &known.concat()) {
             ignored.push(key.clone());
-        } else if let Some(fields) = value.as_object().filter(|_| is_among(key, &OAUTH)) {
+        } else if is_among(key, &OAUTH)
+            && let Some(fields) = value.as_object()
+        {
             let others = fields.keys().filter(|inner| !is_among(inner, &OAUTH_FIELDS));
             ignored.extend(others.map(|inner| format!("{key}.{inner}")));
         }

@@ -102,7 +102,9 @@ impl ConfigFile {
         }
         let mut has_section = false;
         for (key, value) in tree.root.as_object().ok_or_else(no_section)? {
-            if let Some(section) = value.as_object().filter(|_| is_section(key)) {
+            if is_section(key)
+                && let Some(section) = value.as_object()
+            {
                 has_section = true;
                 entries.extend(section.clone());
             } else if is_entry(value) {

@@ -164,7 +164,10 @@ async fn supervise(job: Rc<Job>, command: Command, mut running: Running) {
     running.child.stop().await;
     drop(running.pass.take());
     job.failed_parts.replace(running.failed_parts(&job.output.tail()));
-    if let Some(status) = job.exit.get().filter(|_| !had_exited && !job.stop.is_cancelled()) {
+    if !had_exited
+        && !job.stop.is_cancelled()
+        && let Some(status) = job.exit.get()
+    {
         job.ran
             .replace(Some(Ran { job_began, ..running.ran(&command, status, &job.output.tail()) }));
     }

@@ -139,10 +139,10 @@ fn search_flags(fields: &mut Fields) {
 
 /// The first edit becomes the call's own, and the others follow it.
 fn list_of_edits(fields: &mut Fields) {
-    let Some(Value::Array(listed)) = fields.get("edits").filter(|_| !fields.contains_key("old"))
-    else {
+    if fields.contains_key("old") {
         return;
-    };
+    }
+    let Some(Value::Array(listed)) = fields.get("edits") else { return };
     let mut edits = Vec::new();
     for edit in listed {
         let mut edit = edit.as_object().cloned().unwrap_or_default();
