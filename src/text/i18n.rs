@@ -2,6 +2,9 @@
 //!
 //! The process has a language. Each session has a `Language` of its own, which its threads adopt,
 //! so that `/lang` in one session leaves the others as they are.
+//!
+//! In a message, `%{count}` stands for an argument, and `%{count|tool|tools}` for the first form if
+//! that argument is 1 and for the second otherwise.
 
 use std::cell::RefCell;
 use std::fmt::Display;
@@ -63,10 +66,33 @@ pub fn in_language<T>(code: &str, work: impl FnOnce() -> T) -> T {
 
 /// What `t!` stands for.
 pub fn message(key: &str, arguments: &[(&str, &dyn Display)]) -> String {
-    let template = crate::_rust_i18n_translate(&language(), key);
-    let names: Vec<&str> = arguments.iter().map(|(name, _)| *name).collect();
-    let values: Vec<String> = arguments.iter().map(|(_, value)| value.to_string()).collect();
-    rust_i18n::replace_patterns(&template, &names, &values)
+    fill(&crate::_rust_i18n_translate(&language(), key), arguments)
+}
+
+/// A placeholder that has no argument stays as it is.
+fn fill(template: &str, arguments: &[(&str, &dyn Display)]) -> String {
+    let mut filled = String::new();
+    let mut rest = template;
+    while let Some((before, opened)) = rest.split_once("%{")
+        && let Some((placeholder, after)) = opened.split_once('}')
+    {
+        filled += before;
+        filled +=
+            &value_of(placeholder, arguments).unwrap_or_else(|| format!("%{{{placeholder}}}"));
+        rest = after;
+    }
+    filled + rest
+}
+
+fn value_of(placeholder: &str, arguments: &[(&str, &dyn Display)]) -> Option<String> {
+    let (name, forms) = placeholder.split_once('|').unwrap_or((placeholder, ""));
+    let (_, argument) = arguments.iter().find(|(given, _)| *given == name)?;
+    let value = argument.to_string();
+    Some(match forms.split_once('|') {
+        Some((singular, _)) if value == "1" => singular.to_owned(),
+        Some((_, plural)) => plural.to_owned(),
+        None => value,
+    })
 }
 
 /// The codes of the languages that are compiled in.
@@ -78,4 +104,23 @@ pub fn languages() -> Vec<String> {
 pub fn language_of(locale: &str) -> Option<String> {
     let code = locale.split(|c: char| !c.is_ascii_alphabetic()).next()?;
     languages().into_iter().find(|known| known.eq_ignore_ascii_case(code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_takes_the_singular() {
+        for (count, expected) in
+            [("0", "0 tools"), ("1", "1 tool"), ("11", "11 tools"), ("1k", "1k tools")]
+        {
+            assert_eq!(fill("%{count} %{count|tool|tools}", &[("count", &count)]), expected);
+        }
+    }
+
+    #[test]
+    fn an_argument_stays_text() {
+        assert_eq!(fill("%{a} %{b} %{c} %{", &[("a", &"%{b}"), ("b", &2)]), "%{b} 2 %{c} %{");
+    }
 }

@@ -6,9 +6,20 @@ use regex::Regex;
 
 use crate::support::*;
 
+/// Each key of one file of `locales/`, with its message.
+fn messages(file: &str) -> Vec<(String, String)> {
+    let path = format!("{}/locales/{file}", env!("CARGO_MANIFEST_DIR"));
+    let mut messages = Vec::new();
+    for line in std::fs::read_to_string(path).unwrap().lines().skip(1) {
+        let (key, quoted) = line.split_once(": ").unwrap();
+        messages.push((key.to_owned(), serde_json::from_str(quoted).unwrap()));
+    }
+    messages
+}
+
 /// For each language, each key and the names that its message takes.
 fn locales() -> BTreeMap<String, BTreeMap<String, BTreeSet<String>>> {
-    let placeholder = Regex::new(r"%\{(\w+)\}").unwrap();
+    let placeholder = Regex::new(r"%\{(\w+)[|}]").unwrap();
     let read = |entry: std::fs::DirEntry| {
         let text = std::fs::read_to_string(entry.path()).unwrap();
         let messages = text.lines().filter_map(|line| line.split_once(": \""));
@@ -59,6 +70,28 @@ fn every_use_of_a_key_matches_its_message() {
             }
         }
     }
+}
+
+#[test]
+fn no_english_count_is_followed_by_a_fixed_plural() {
+    // Limits that are constants, such as `most`, are never 1.
+    const COUNTS: &str = "count all total files lines steps tokens requests";
+    const NO_PLURALS: &str = "is was has as its this";
+    let is_among = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
+    let counted = Regex::new(r"%\{(\w+)\} (?:[A-Za-z]+ )??([a-z]+s)\b").unwrap();
+    let mut wrong = Vec::new();
+    for (key, message) in messages("en.yml") {
+        for found in counted.captures_iter(&message) {
+            let (name, noun) = (&found[1], &found[2]);
+            if (is_among(COUNTS, name) || name == noun) && !is_among(NO_PLURALS, noun) {
+                wrong.push(format!("{key}: {}", &found[0]));
+            }
+        }
+        if message.contains("(s)") {
+            wrong.push(key);
+        }
+    }
+    assert!(wrong.is_empty(), "write %{{count|tool|tools}} in {wrong:#?}");
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn a_bad_entry_spares_the_others() {
     let site = site_with_untidy_file();
     let listed = site.ok(&["mcp", "list"]);
     has(listed.err, "mcp.json:3: bad: it needs");
-    has(&listed.out, "✓ s  1 tools");
+    has(&listed.out, "✓ s  1 tool,");
     has(&listed.out, "✗ off  disabled");
 }
 
