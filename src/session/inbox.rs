@@ -48,6 +48,10 @@ impl Inbox {
         !self.queue.borrow().is_empty()
     }
 
+    pub fn is_working(&self) -> bool {
+        self.is_working.get()
+    }
+
     /// It holds for the whole of the present piece of work.
     pub fn interrupt(&self) {
         self.interrupted_early.set(self.has_work());

@@ -10,7 +10,6 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 
 use super::inbox::Inbox;
-use super::slash;
 use super::state::Session;
 use super::working::{Meaning, meaning};
 use crate::agent::Supervisor;
@@ -58,7 +57,7 @@ impl Listener {
             (Command::Submit(input) | Command::Queue(input), session) => {
                 self.inbox.queue(input);
                 if let Some(session) = session
-                    && session.is_in_turn()
+                    && self.inbox.is_working()
                 {
                     session.status_changed();
                 }
@@ -91,7 +90,7 @@ impl Listener {
 fn take_during_turn(session: &Rc<Session>, input: Input) {
     match meaning(session, &input) {
         Meaning::Prompt => session.inbox.steer(input),
-        Meaning::Builtin(command, argument) if command.timing == slash::Timing::AnyTime => {
+        Meaning::Builtin(command, argument) if command.runs_beside_turn(argument) => {
             let session = session.clone();
             let argument = argument.to_owned();
             spawn_local(async move {

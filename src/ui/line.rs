@@ -28,12 +28,18 @@ pub struct Ui {
     secrets: Mutex<Secrets>,
     /// The messages of `notify_once`.
     said: Mutex<HashSet<String>>,
-    /// Held while a dialog is open, so that the others wait their turn.
+    /// Held while a dialog is open, so that those that come unasked wait their turn.
     dialog_lock: tokio::sync::Mutex<()>,
     last_question: AtomicU64,
-    /// The open question's id, and where its answer goes.
-    open_question: Mutex<Option<(u64, oneshot::Sender<Answer>)>>,
+    /// The front end shows the last. It covers the others, which come back when it closes.
+    open_questions: Mutex<Vec<OpenQuestion>>,
     parent: Option<Parent>,
+}
+
+struct OpenQuestion {
+    question: Question,
+    /// Where the answer goes. `None` once it has been given.
+    asker: Option<oneshot::Sender<Answer>>,
 }
 
 /// Where a subagent's dialogs go.
@@ -57,7 +63,7 @@ impl Ui {
             said: Mutex::default(),
             dialog_lock: tokio::sync::Mutex::new(()),
             last_question: AtomicU64::new(0),
-            open_question: Mutex::default(),
+            open_questions: Mutex::default(),
             parent: None,
         }
     }
@@ -134,7 +140,9 @@ impl Ui {
 
     /// Takes the front end's answer. Where several front ends watch, the first answer wins.
     pub fn answer(&self, id: u64, answer: Answer) {
-        if let Some((_, asker)) = self.open_question.locked().take_if(|(open, _)| *open == id) {
+        let mut open = self.open_questions.locked();
+        let Some(shown) = open.last_mut().filter(|shown| shown.question.id == id) else { return };
+        if let Some(asker) = shown.asker.take() {
             // An asker that has been interrupted meanwhile needs no answer.
             _ = asker.send(answer);
         }
@@ -161,13 +169,26 @@ impl Ui {
     }
 
     async fn await_answer(&self, question: Question) -> Option<Answer> {
-        let _only_dialog = self.dialog_lock.lock().await;
+        // A dialog that the user asked for opens at once, over any other.
+        let _turn_to_ask = if question.expected {
+            self.dialog_lock.try_lock().ok()
+        } else {
+            Some(self.dialog_lock.lock().await)
+        };
         let id = self.last_question.fetch_add(1, Ordering::Relaxed) + 1;
         let (sender, receiver) = oneshot::channel();
-        *self.open_question.locked() = Some((id, sender));
+        self.open_on_top(Question { id, ..question }, sender);
         let _open = OpenDialog { ui: self, id };
-        self.send(Event::Ask(Question { id, ..question }));
         receiver.await.ok()
+    }
+
+    fn open_on_top(&self, question: Question, asker: oneshot::Sender<Answer>) {
+        let mut open = self.open_questions.locked();
+        if let Some(covered) = open.last() {
+            self.send(Event::Answered(covered.question.id));
+        }
+        self.send(Event::Ask(question.clone()));
+        open.push(OpenQuestion { question, asker: Some(asker) });
     }
 
     /// Asks for a yes or a no, under these labels.
@@ -227,7 +248,15 @@ struct OpenDialog<'a> {
 
 impl Drop for OpenDialog<'_> {
     fn drop(&mut self) {
-        self.ui.open_question.locked().take();
+        let mut open = self.ui.open_questions.locked();
+        let was_shown = open.last().is_some_and(|shown| shown.question.id == self.id);
+        open.retain(|other| other.question.id != self.id);
+        if !was_shown {
+            return;
+        }
         self.ui.send(Event::Answered(self.id));
+        if let Some(uncovered) = open.last().filter(|next| next.asker.is_some()) {
+            self.ui.send(Event::Ask(uncovered.question.clone()));
+        }
     }
 }

@@ -38,11 +38,11 @@ pub async fn show(session: &Session, _: &str) -> Result<()> {
     let mut highlighted = 0;
     loop {
         let listed = list(&agent.journal.working_set());
-        let Some(chosen) = session.ui.ask(panel(&agent, &listed, highlighted)).await else {
-            return Ok(());
-        };
+        let dialog = panel(&agent, &listed, highlighted, session.is_in_turn());
+        let Some(chosen) = session.ui.ask(dialog).await else { return Ok(()) };
         highlighted = chosen.row();
         match chosen.choice {
+            Action::Change(_) if session.is_in_turn() => {}
             Action::Change(change) => {
                 if let Some(&Listed { id, .. }) = chosen.pick(&listed) {
                     agent.journal.write(move |log| change(log, id)).await?;
@@ -58,7 +58,8 @@ pub async fn show(session: &Session, _: &str) -> Result<()> {
     }
 }
 
-fn panel(agent: &Agent, listed: &[Listed], highlighted: usize) -> Dialog<Action> {
+/// During a turn it only shows, since the step in flight builds on the context as it is.
+fn panel(agent: &Agent, listed: &[Listed], highlighted: usize, in_turn: bool) -> Dialog<Action> {
     let set = agent.journal.working_set();
     let tokens = text::count(set.tokens());
     let title = t!("context.title", tokens = tokens, window = text::count(agent.window()));
@@ -68,6 +69,10 @@ fn panel(agent: &Agent, listed: &[Listed], highlighted: usize) -> Dialog<Action>
         .rows(listed.iter().map(|listed| listed.row.clone()))
         .highlighting(highlighted);
     let mut dialog = Dialog::new(QuestionKind::Panel, question);
+    if in_turn {
+        dialog.question.details.push(Detail::Text(t!("context.in_turn")));
+        return dialog;
+    }
     dialog.offer(Action::Change(toggle_pin), Choice::new('p', Role::Other, t!("context.pin")));
     dialog.offer(Action::Change(drop_item), Choice::new('d', Role::Other, t!("context.drop")));
     dialog.offer(Action::Change(restore), Choice::new('r', Role::Other, t!("context.restore")));

@@ -27,4 +27,4 @@ mod usage;
 pub use custom::run as run_custom;
 pub use parse::split;
 pub use survey::survey;
-pub use table::{Builtin, Timing, announce, announce_builtins, find};
+pub use table::{Builtin, announce, announce_builtins, find};

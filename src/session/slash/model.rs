@@ -29,6 +29,11 @@ pub async fn switch(session: &Session, argument: &str) -> Result<()> {
         _ => return Err(usage()),
     };
     let Some(model) = chosen else { return Ok(()) };
+    if session.is_in_turn() {
+        let command = format!("/model {} {}", model.prefix.to_lowercase(), model.name);
+        session.inbox.queue(command.into());
+        return Ok(());
+    }
     if argument.ends_with(&model.name) {
         warn_if_unlisted(session, &model).await;
     }

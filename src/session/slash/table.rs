@@ -18,18 +18,30 @@ use crate::text::{self, t};
 /// A built-in command. Its description is `command.NAME` in the locales.
 pub struct Builtin {
     name: &'static str,
-    pub timing: Timing,
+    timing: Timing,
     pub run: for<'a> fn(&'a Rc<Session>, &'a str) -> LocalBoxFuture<'a, Result<()>>,
 }
 
 /// When a command can run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Timing {
+enum Timing {
     /// Beside a turn too.
     AnyTime,
+    /// Without an argument it opens a panel, beside a turn too. What it changes has to wait.
+    Panel,
     BetweenTurns,
     /// Between turns, and not in an editor, since it goes over to another log.
     Switching,
+}
+
+impl Builtin {
+    pub fn runs_beside_turn(&self, argument: &str) -> bool {
+        match self.timing {
+            Timing::AnyTime => true,
+            Timing::Panel => argument.is_empty(),
+            Timing::BetweenTurns | Timing::Switching => false,
+        }
+    }
 }
 
 macro_rules! builtins {
@@ -44,7 +56,7 @@ macro_rules! builtins {
 
 const BUILTINS: &[Builtin] = builtins! {
     "help", AnyTime => help;
-    "model", BetweenTurns => model::switch;
+    "model", Panel => model::switch;
     "effort", BetweenTurns => model::effort;
     "mode", AnyTime => safety::mode;
     "runtime", BetweenTurns => model::runtime;
@@ -53,7 +65,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "network", AnyTime => network::switch;
     "until", BetweenTurns => until::set;
     "trust", AnyTime => safety::trust;
-    "context", BetweenTurns => context::show;
+    "context", Panel => context::show;
     "compact", BetweenTurns => context::compact;
     "status", AnyTime => usage::status;
     "undo", BetweenTurns => undo::undo;
