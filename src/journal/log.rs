@@ -25,6 +25,8 @@ pub struct Log {
     ui: Arc<Ui>,
     annotate: Annotate,
     session: Mutex<SessionInfo>,
+    /// What the session is to be called once it is in the store.
+    reserved_name: Mutex<Option<String>>,
     /// The right to write to the session. `None` until the session is in the store.
     lock: Mutex<Option<Lock>>,
     working_set: Mutex<Arc<WorkingSet>>,
@@ -39,6 +41,7 @@ impl Log {
             ui,
             annotate,
             session: Mutex::new(SessionInfo { id, ..SessionInfo::default() }),
+            reserved_name: Mutex::default(),
             lock: Mutex::default(),
             working_set: Mutex::default(),
             older_page_end: Mutex::default(),
@@ -86,7 +89,15 @@ impl Log {
         if self.has_begun() {
             return Ok(());
         }
-        self.begin_named(&name_for(&self.store.secrets.hide(topic)))
+        let reserved = self.reserved_name.locked().clone();
+        self.begin_named(&reserved.unwrap_or_else(|| name_for(&self.store.secrets.hide(topic))))
+    }
+
+    /// Chooses the name for `begin`, and stores nothing.
+    pub fn reserve_name(&self, name: String) -> Result<()> {
+        self.store.check_free(&name)?;
+        *self.reserved_name.locked() = Some(name);
+        Ok(())
     }
 
     fn begin_named(&self, name: &str) -> Result<()> {

@@ -8,11 +8,13 @@ use std::thread;
 use tokio::sync::mpsc;
 use tokio::task::LocalSet;
 
+use super::holders::{Holder, Registration};
 use super::inbox::Inbox;
 use super::listening::Listener;
 use super::opening::{self, Opening};
 use super::state::Session;
 use super::working;
+use crate::agent::Supervisor;
 use crate::protocol::{Command, Event, Failure, FailureKind, Input, Result};
 use crate::sys::LogErr;
 use crate::text::i18n::{self, Language};
@@ -26,6 +28,8 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct Handle {
     pub commands: mpsc::UnboundedSender<Command>,
     pub events: mpsc::UnboundedReceiver<Event>,
+    /// The ids of sessions that the user asked for, and that another handle already has open.
+    visits: Option<mpsc::UnboundedReceiver<String>>,
 }
 
 impl Handle {
@@ -33,15 +37,24 @@ impl Handle {
     pub fn open(opening: Opening, first: Option<Input>) -> Self {
         let (commands, commands_in) = mpsc::unbounded_channel();
         let (events_out, events) = mpsc::unbounded_channel();
+        let (visits_out, visits) = mpsc::unbounded_channel();
         let language = Language::new(i18n::language());
         let started = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             let ui = Arc::new(Ui::new(events_out, opening.attended));
-            let ended = block_on(language, serve(opening, first, ui.clone(), commands_in));
-            ui.send(Event::Closed(ended.err()));
+            let registration = Registration::new(ui.clone(), visits_out);
+            let serving = serve(opening, first, ui.clone(), commands_in, &registration.0);
+            let ended = block_on(language, serving);
+            let reason = registration.end();
+            ui.send(Event::Closed(ended.err().or(reason)));
         });
         // Without the thread, the first event says that the session crashed.
         started.log_err();
-        Self { commands, events }
+        Self { commands, events, visits: Some(visits) }
+    }
+
+    /// For a front end that has several sessions open, and can go from one to another.
+    pub fn take_visits(&mut self) -> mpsc::UnboundedReceiver<String> {
+        self.visits.take().unwrap_or_else(|| mpsc::unbounded_channel().1)
     }
 
     pub fn send(&self, command: Command) {
@@ -90,6 +103,7 @@ async fn serve(
     first: Option<Input>,
     ui: Arc<Ui>,
     commands: mpsc::UnboundedReceiver<Command>,
+    holder: &Holder,
 ) -> Result<()> {
     let inbox = Rc::new(Inbox::new(ui.clone()));
     if let Some(input) = first {
@@ -109,8 +123,17 @@ async fn serve(
         working::run(&session).await;
         Ok(())
     };
+    let show_new_names = async {
+        loop {
+            holder.until_renamed().await;
+            if let Some(session) = listener.session.get() {
+                session.status_changed();
+            }
+        }
+    };
     let ended = tokio::select! {
         biased;
+        never = show_new_names => never,
         never = listener.run(commands) => match never {},
         ended = work => ended,
     };

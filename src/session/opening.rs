@@ -3,8 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::picker::Picked;
 use super::resuming::{resume, tell_of_move};
-use super::{first_run, inventory, picker, trust};
+use super::stored::Stored;
+use super::{first_run, holders, inventory, picker, trust};
 use crate::agent::{Agent, Controls};
 use crate::config::{Imports, Layers, Settings};
 use crate::hooks::Hooks;
@@ -36,6 +38,10 @@ pub enum Which {
     New,
     /// Resumed if it exists, and otherwise started.
     Named(String),
+    /// A new one, which is stored under this name only once something happens in it.
+    Reserved(String),
+    /// The one with this id. Unlike a name, that never changes.
+    Id(String),
     Latest,
     /// The one named, or else the latest. It must exist, and be open nowhere else.
     Existing(Option<String>),
@@ -52,11 +58,6 @@ pub struct Editor {
     pub servers: Vec<(String, serde_json::Value)>,
 }
 
-/// The project's sessions, the latest first.
-pub fn list(layers: &Layers) -> Result<Vec<SessionInfo>> {
-    Store::open(&Settings::resolve(layers)?)?.sessions()
-}
-
 /// `None` if the user backed out.
 pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
     let Opening { mut layers, which, editor, .. } = opening;
@@ -70,7 +71,7 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
 
     let for_store = settings.clone();
     let store = Arc::new(off_thread(move || Store::open(&for_store)).await?);
-    let journal = match choose(which, &store, &settings, ui).await? {
+    let journal = match choose(which.clone(), &store, &settings, ui).await? {
         Some(session) => resume(&store, ui, session).await?,
         None => {
             let id = editor.as_ref().map_or_else(Store::new_id, |editor| editor.id.clone());
@@ -78,6 +79,12 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
         }
     };
     let Some(journal) = journal else { return Ok(None) };
+    holders::hold(ui, &journal);
+    if let Which::Reserved(name) = which {
+        let message = t!("session.reserved", name = name);
+        journal.write(|log| log.reserve_name(name)).await?;
+        ui.notify("no_session", message);
+    }
     for notice in store.take_notices() {
         ui.send(Event::Notice(notice));
     }
@@ -155,7 +162,8 @@ async fn choose(
     ui: &Ui,
 ) -> Result<Option<SessionInfo>> {
     match which {
-        Which::New => Ok(None),
+        Which::New | Which::Reserved(_) => Ok(None),
+        Which::Id(id) => Stored { store: store.clone() }.with_id(id).await.map(Some),
         Which::Named(name) => {
             store.off_thread(move |store| store.find_or_create(&name).map(Some)).await
         }
@@ -167,7 +175,10 @@ async fn choose(
             Ok(latest)
         }
         Which::Existing(name) => store.off_thread(|store| existing(store, name).map(Some)).await,
-        Which::Picked => picker::pick(store, settings, ui).await,
+        Which::Picked => match picker::pick(store, settings, ui).await? {
+            Some(Picked::Resume(session)) => Ok(Some(session)),
+            Some(Picked::DeleteOwn(_)) | None => Ok(None),
+        },
     }
 }
 

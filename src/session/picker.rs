@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{PromptFile, Settings};
+use super::holders;
+use super::stored::Stored;
+use crate::config::Settings;
 use crate::protocol::{Choice, ENTER, Entry, Failure, Question, QuestionKind, Result, Role, Row};
 use crate::store::{SessionInfo, Store, projects};
 use crate::sys::{LogErr, off_thread};
@@ -43,8 +45,15 @@ enum Action {
     SwitchScope,
 }
 
+/// What is left to do when the list has closed.
+pub enum Picked {
+    Resume(SessionInfo),
+    /// Delete the session from which the list was opened, which has to be left first.
+    DeleteOwn(SessionInfo),
+}
+
 /// `None` if the user backed out. A session of another project is copied into this one.
-pub async fn pick(store: &Arc<Store>, settings: &Settings, ui: &Ui) -> Result<Option<SessionInfo>> {
+pub async fn pick(store: &Arc<Store>, settings: &Settings, ui: &Ui) -> Result<Option<Picked>> {
     if !ui.attended {
         return Err(Failure::usage(t!("picker.headless")));
     }
@@ -64,13 +73,20 @@ pub async fn pick(store: &Arc<Store>, settings: &Settings, ui: &Ui) -> Result<Op
         match (&chosen.choice, chosen.pick(&listing.sessions).cloned()) {
             (Action::SwitchScope, _) => everywhere = !listing.everywhere,
             (_, None) => {}
-            (Action::Resume, Some(listed)) => return bring_here(store, listed, ui).await.map(Some),
-            (Action::Rename, Some(Listed { store, session, .. })) => {
-                let name = chosen.text.trim().to_owned();
-                ui.show_failure(store.off_thread(move |store| store.rename(&session, &name)).await);
+            (Action::Resume, Some(listed)) => {
+                return Ok(Some(Picked::Resume(bring_here(store, listed, ui).await?)));
             }
-            (Action::Delete, Some(listed)) => {
-                ui.show_failure(delete(listed, &settings.home, ui).await);
+            (Action::Rename, Some(Listed { store, session, .. })) => {
+                ui.show_failure(Stored { store }.rename(session, &chosen.text).await);
+            }
+            (Action::Delete, Some(Listed { store, session, .. })) => {
+                if !confirms_delete(&session, ui).await {
+                    continue;
+                }
+                if holders::of_session(&store, &session).is_some_and(|holder| holder.is_on(ui)) {
+                    return Ok(Some(Picked::DeleteOwn(session)));
+                }
+                ui.show_failure(Stored { store }.delete(session, &settings.home).await);
             }
         }
     }
@@ -97,13 +113,9 @@ async fn bring_here(own: &Arc<Store>, listed: Listed, ui: &Ui) -> Result<Session
     own.off_thread(move |own| own.import(&listed.store, &listed.session)).await
 }
 
-async fn delete(Listed { store, session, .. }: Listed, home: &Path, ui: &Ui) -> Result<()> {
+async fn confirms_delete(session: &SessionInfo, ui: &Ui) -> bool {
     let question = Question::expected(t!("picker.confirm_delete", name = session.name));
-    if ui.confirm(question, t!("choice.delete"), t!("choice.cancel")).await != Some(true) {
-        return Ok(());
-    }
-    let prompts = PromptFile::in_home(home);
-    store.off_thread(move |store| store.delete_with_prompts(&session, &prompts)).await
+    ui.confirm(question, t!("choice.delete"), t!("choice.cancel")).await == Some(true)
 }
 
 /// Where this project has no sessions, those of every project are listed.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::holders;
 use crate::journal::Journal;
 use crate::protocol::{Detail, Question, Result};
 use crate::services::Services;
@@ -10,7 +11,8 @@ use crate::text::t;
 use crate::tools;
 use crate::ui::Ui;
 
-/// Opens a stored session's log. One that is open elsewhere is offered as a fork.
+/// Opens a stored session's log. If this process has it open already, the front end is sent there.
+/// One that another process has open is offered as a fork.
 pub async fn resume(
     store: &Arc<Store>,
     ui: &Arc<Ui>,
@@ -22,6 +24,10 @@ pub async fn resume(
             let resuming =
                 Journal::resume(store.clone(), ui.clone(), tools::annotate, session.id, lock);
             return resuming.await.map(Some);
+        }
+        if holders::of_session(store, &session).is_some() {
+            holders::visit(ui, &session);
+            return Ok(None);
         }
         if !ui.attended {
             return Err(Store::in_use(&session));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::future::LocalBoxFuture;
 
 use super::completion::Completion;
+use super::holders;
 use super::inbox::Inbox;
 use super::learner::Learner;
 use super::status::status;
@@ -86,6 +87,7 @@ impl Session {
             StartSource::Startup | StartSource::Compact | StartSource::Fork => EndReason::Other,
         };
         agent::session_ended(&self.agent(), reason).await;
+        holders::hold(&self.ui, &journal);
         let next = Agent::new(self.services.clone(), controls, journal);
         next.starts_as.set(Some(how));
         let left = self.agent.replace(Rc::new(next));

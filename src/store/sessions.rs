@@ -109,8 +109,17 @@ impl Store {
 
     /// The session with this name or id.
     pub fn session(&self, name: &str) -> Result<SessionInfo> {
-        let found = self.read(|db| find(db, name))?;
-        found.ok_or_else(|| Failure::usage(t!("session.unknown", name = name)))
+        self.find(name)?.ok_or_else(|| Failure::usage(t!("session.unknown", name = name)))
+    }
+
+    /// Like `session`, where it is no failure that there is none.
+    pub fn find(&self, name: &str) -> Result<Option<SessionInfo>> {
+        self.read(|db| find(db, name))
+    }
+
+    pub fn with_id(&self, id: &str) -> Result<Option<SessionInfo>> {
+        let sql = "SELECT * FROM sessions WHERE id = ?";
+        self.read(|db| db.query_row(sql, [id], SessionInfo::from_row).optional())
     }
 
     pub fn find_or_create(&self, name: &str) -> Result<SessionInfo> {

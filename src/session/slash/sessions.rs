@@ -9,9 +9,11 @@ use crate::config::expand_home;
 use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::protocol::{Event, ExportFormat, Failure, Page, Result};
+use crate::session::picker::{self, Picked};
 use crate::session::state::Session;
-use crate::session::{export, picker, resuming};
-use crate::store::Store;
+use crate::session::stored::Stored;
+use crate::session::{export, resuming};
+use crate::store::{SessionInfo, Store};
 use crate::text::{i18n, t};
 use crate::tools;
 
@@ -31,12 +33,15 @@ pub async fn new(session: &Rc<Session>, name: &str) -> Result<()> {
 pub async fn resume(session: &Rc<Session>, name: &str) -> Result<()> {
     let services = &session.services;
     let chosen = if name.is_empty() {
-        picker::pick(&services.store, &services.settings, &session.ui).await?
+        match picker::pick(&services.store, &services.settings, &session.ui).await? {
+            Some(Picked::Resume(chosen)) => chosen,
+            Some(Picked::DeleteOwn(own)) => return delete_own(session, own).await,
+            None => return Ok(()),
+        }
     } else {
         let name = name.to_owned();
-        Some(services.store.off_thread(move |store| store.session(&name)).await?)
+        services.store.off_thread(move |store| store.session(&name)).await?
     };
-    let Some(chosen) = chosen else { return Ok(()) };
     let present = session.agent();
     if chosen.id == present.journal.session().id {
         return Ok(());
@@ -47,6 +52,18 @@ pub async fn resume(session: &Rc<Session>, name: &str) -> Result<()> {
     let controls = present.controls.for_stored_session(services, &journal.working_set())?;
     session.switch(Rc::new(controls), journal.clone(), StartSource::Resume).await;
     resuming::tell_of_move(&journal, services).await
+}
+
+/// Goes on in a new session.
+async fn delete_own(session: &Rc<Session>, own: SessionInfo) -> Result<()> {
+    // A search for memories would keep the log open.
+    session.learner.finish().await;
+    new(session, "").await?;
+    let message = t!("session.deleted", name = own.name);
+    let stored = Stored { store: session.services.store.clone() };
+    stored.delete(own, &session.services.settings.home).await?;
+    session.ui.notify("deleted", message);
+    Ok(())
 }
 
 pub async fn rename(session: &Session, name: &str) -> Result<()> {
