@@ -1,142 +1,201 @@
 //! The requests that the page makes. Each path starts with the token, which `guard` has checked.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response, Sse, sse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
+use super::feed::Feeds;
 use super::live::Live;
-use super::message::ItemPage;
-use crate::protocol::{Answer, Command, Mode};
-use crate::session::{self, Opening, Which};
-use crate::sys::{LockExt, LogErr, off_thread};
+use super::message::{ItemPage, Strings};
+use super::sessions::{Sessions, Wanted};
+use super::view;
+use crate::protocol::{Answer, Command, Failure, FailureKind, Mode};
+use crate::session::{self, Stored};
+use crate::sys::off_thread;
 
-/// The sessions that tabs have open.
-pub struct Sessions {
-    /// How to open another. Its `which` holds for the first page that names no session.
-    opening: Mutex<Opening>,
-    open: Mutex<Vec<Arc<Live>>>,
+/// What every request can use.
+struct Server {
+    sessions: Arc<Sessions>,
+    feeds: Feeds,
 }
 
-/// The session that a tab asks for: by name, else by slot, else a new one.
-#[derive(Deserialize)]
-struct Wanted {
-    slot: Option<String>,
-    name: Option<String>,
-}
+type Shared = State<Arc<Server>>;
+
+/// A failure, as the response that tells the page of it.
+struct Refusal(Failure);
 
 #[derive(Serialize)]
 struct Opened {
     slot: String,
 }
 
+#[derive(Deserialize)]
+struct NewName {
+    name: String,
+}
+
+/// A tab, and the session that it wants to hear of.
+#[derive(Deserialize)]
+struct NewWatch {
+    slot: String,
+    tab: String,
+}
+
 /// What a tab wants of its session.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Order {
-    Submit { text: String },
+    Submit { text: String, tab: Option<String> },
     Interrupt,
+    Withdraw,
     Answer { id: u64, answer: Answer },
     Mode { mode: Mode },
     Complete { query: String },
 }
 
-impl Sessions {
-    pub fn new(opening: Opening) -> Self {
-        Self { opening: Mutex::new(opening), open: Mutex::default() }
+impl Server {
+    fn live(&self, slot: &str) -> Result<Arc<Live>, StatusCode> {
+        self.sessions.in_slot(slot).ok_or(StatusCode::NOT_FOUND)
     }
+}
 
-    pub async fn close(&self) {
-        let open = self.open.locked().clone();
-        futures_util::future::join_all(open.iter().map(|live| live.close())).await;
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self(failure)
     }
+}
 
-    fn find(&self, slot: &str) -> Result<Arc<Live>, StatusCode> {
-        let open = self.open.locked();
-        open.iter().find(|live| live.slot == slot).cloned().ok_or(StatusCode::NOT_FOUND)
-    }
-
-    /// Tabs that name the same session share it.
-    fn find_or_start(&self, wanted: Wanted) -> Arc<Live> {
-        let mut open = self.open.locked();
-        open.retain(|live| !live.is_closed());
-        let found = open.iter().find(|live| match &wanted.name {
-            Some(name) => live.has_name(name),
-            None => wanted.slot.as_ref() == Some(&live.slot),
-        });
-        if let Some(live) = found {
-            return live.clone();
-        }
-        let mut opening = self.opening.locked();
-        let first = std::mem::take(&mut opening.which);
-        let which = wanted.name.map_or(first, Which::Named);
-        let live = Live::start(Opening { which, ..opening.clone() });
-        open.push(live.clone());
-        live
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.0.kind {
+            FailureKind::NoSession => StatusCode::NOT_FOUND,
+            FailureKind::SessionInUse => StatusCode::CONFLICT,
+            FailureKind::Usage => StatusCode::BAD_REQUEST,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (status, Json(self.0)).into_response()
     }
 }
 
 pub fn routes(sessions: Arc<Sessions>) -> Router {
     Router::new()
+        .route("/{token}/strings", get(strings))
         .route("/{token}/sessions", get(list))
+        .route("/{token}/sessions/{id}", post(rename).delete(delete))
         .route("/{token}/open", post(open))
         .route("/{token}/live/{slot}", get(events).post(command))
         .route("/{token}/live/{slot}/before/{number}", get(older))
-        .with_state(sessions)
+        .route("/{token}/feed/{feed}", get(feed))
+        .route("/{token}/feed/{feed}/{watch}", post(add_watch).delete(remove_watch))
+        .with_state(Arc::new(Server { sessions, feeds: Feeds::default() }))
 }
 
-async fn list(State(sessions): State<Arc<Sessions>>) -> Response {
-    let layers = sessions.opening.locked().layers.clone();
-    match off_thread(move || session::list(&layers)).await.log_err() {
-        Some(stored) => Json(stored).into_response(),
-        None => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+/// For a page that has no session yet.
+async fn strings() -> Json<Strings> {
+    Json(view::strings())
 }
 
-async fn open(State(sessions): State<Arc<Sessions>>, Json(wanted): Json<Wanted>) -> Json<Opened> {
-    Json(Opened { slot: sessions.find_or_start(wanted).slot.clone() })
+async fn list(State(server): Shared) -> Result<Response, Refusal> {
+    let layers = server.sessions.layers();
+    Ok(Json(off_thread(move || session::list(&layers)).await?).into_response())
 }
 
-/// All that there is, and then each change. A tab that falls behind is cut off, and starts over.
+async fn rename(
+    State(server): Shared,
+    Path((_, id)): Path<(String, String)>,
+    Json(NewName { name }): Json<NewName>,
+) -> Result<StatusCode, Refusal> {
+    let stored = Stored::open(server.sessions.layers()).await?;
+    stored.rename(stored.with_id(id).await?, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn delete(
+    State(server): Shared,
+    Path((_, id)): Path<(String, String)>,
+) -> Result<StatusCode, Refusal> {
+    let layers = server.sessions.layers();
+    let stored = Stored::open(layers.clone()).await?;
+    let session = stored.with_id(id).await?;
+    // On a task of its own, it goes on if the tab closes while the session is being stopped.
+    let deleting = tokio::spawn(async move { stored.delete(session, &layers.home).await });
+    deleting.await.map_err(|error| Failure::new(FailureKind::Crashed, error.to_string()))??;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn open(State(server): Shared, Json(wanted): Json<Wanted>) -> Result<Json<Opened>, Refusal> {
+    Ok(Json(Opened { slot: server.sessions.open(wanted).await?.slot.clone() }))
+}
+
+/// The batches of one session, on a connection of their own.
 async fn events(
-    State(sessions): State<Arc<Sessions>>,
+    State(server): Shared,
     Path((_, slot)): Path<(String, String)>,
 ) -> Result<Response, StatusCode> {
-    let (snapshot, changes) = sessions.find(&slot)?.subscribe();
-    let changes = stream::unfold(changes, async |mut changes| {
-        let change = changes.recv().await.ok()?;
-        Some((change, changes))
+    let watch = server.live(&slot)?.watch(None);
+    Ok(event_stream(stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch)))))
+}
+
+async fn feed(State(server): Shared, Path((_, name)): Path<(String, String)>) -> Response {
+    let events = stream::unfold(server.feeds.open(name), async |(feed, mut events)| {
+        Some((events.recv().await?, (feed, events)))
     });
-    let batches = stream::iter([snapshot]).chain(changes);
-    let events = batches.map(|batch| Ok::<_, Infallible>(sse::Event::default().data(&*batch)));
-    Ok(Sse::new(events).keep_alive(sse::KeepAlive::default()).into_response())
+    // Some browsers take a stream to be open only once it has had an event.
+    event_stream(stream::iter(["open ".to_owned()]).chain(events))
+}
+
+fn event_stream(events: impl Stream<Item = impl AsRef<str>> + Send + 'static) -> Response {
+    let events = events.map(|data| Ok::<_, Infallible>(sse::Event::default().data(data)));
+    Sse::new(events).keep_alive(sse::KeepAlive::default()).into_response()
+}
+
+async fn add_watch(
+    State(server): Shared,
+    Path((_, feed, watch)): Path<(String, String, String)>,
+    Json(NewWatch { slot, tab }): Json<NewWatch>,
+) -> Result<StatusCode, StatusCode> {
+    let feed = server.feeds.find(&feed).ok_or(StatusCode::NOT_FOUND)?;
+    feed.add(watch, server.live(&slot)?.watch(Some(tab)));
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn remove_watch(
+    State(server): Shared,
+    Path((_, feed, watch)): Path<(String, String, String)>,
+) -> StatusCode {
+    if let Some(feed) = server.feeds.find(&feed) {
+        feed.remove(&watch);
+    }
+    StatusCode::NO_CONTENT
 }
 
 async fn older(
-    State(sessions): State<Arc<Sessions>>,
+    State(server): Shared,
     Path((_, slot, number)): Path<(String, String, i64)>,
 ) -> Result<Json<ItemPage>, StatusCode> {
-    Ok(Json(sessions.find(&slot)?.page_before(number).await))
+    Ok(Json(server.live(&slot)?.page_before(number).await))
 }
 
 async fn command(
-    State(sessions): State<Arc<Sessions>>,
+    State(server): Shared,
     Path((_, slot)): Path<(String, String)>,
     Json(order): Json<Order>,
 ) -> Result<StatusCode, StatusCode> {
-    let command = match order {
-        Order::Submit { text } => Command::Submit(text.into()),
-        Order::Interrupt => Command::Interrupt,
-        Order::Answer { id, answer } => Command::Answer(id, answer),
-        Order::Mode { mode } => Command::Mode(mode),
-        Order::Complete { query } => Command::Complete(query),
+    let live = server.live(&slot)?;
+    let was_open = match order {
+        Order::Submit { text, tab } => live.submit(text, tab),
+        Order::Interrupt => live.send(Command::Interrupt),
+        Order::Withdraw => live.send(Command::Withdraw),
+        Order::Answer { id, answer } => live.send(Command::Answer(id, answer)),
+        Order::Mode { mode } => live.send(Command::Mode(mode)),
+        Order::Complete { query } => live.send(Command::Complete(query)),
     };
-    let was_open = sessions.find(&slot)?.send(command);
     Ok(if was_open { StatusCode::NO_CONTENT } else { StatusCode::GONE })
 }

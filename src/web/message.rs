@@ -40,9 +40,19 @@ pub enum PageMessage {
     Completions {
         value: Completions,
     },
-    /// Input that was not taken goes back to the composer.
+    /// Input that was not taken goes back to the composer of this tab.
     Returned {
         value: String,
+        tab: Option<String>,
+    },
+    /// A line for each input that was sent before the session had opened.
+    Waiting {
+        value: Vec<String>,
+    },
+    /// This tab, or else every tab, goes over to the session with this id.
+    Visit {
+        id: String,
+        tab: Option<String>,
     },
     Activity {
         value: String,
@@ -56,7 +66,10 @@ pub enum PageMessage {
     Status {
         value: Status,
     },
-    Closed,
+    /// With no reason, the session was let go and can be opened again.
+    Closed {
+        reason: Option<String>,
+    },
 }
 
 /// A stretch of the transcript.

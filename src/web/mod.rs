@@ -2,13 +2,17 @@
 //!
 //! A request passes the `Guard`, and `api` answers it. Each open session is a `Live`, which applies
 //! the session's events to what is `Shown` and sends the changes to its tabs as `PageMessage`s.
+//! `Sessions` finds the `Live` for an address, and a `Feed` carries the changes for a whole browser.
 
 mod api;
+mod feed;
 mod guard;
 mod live;
 mod markdown;
 mod message;
+mod sessions;
 mod shown;
+mod tabs;
 mod view;
 
 use std::sync::Arc;
@@ -19,8 +23,8 @@ use axum::http::header;
 use axum::response::Redirect;
 use axum::routing::get;
 
-use api::Sessions;
 use guard::Guard;
+use sessions::Sessions;
 
 use crate::protocol::{Failure, FailureKind, MAX_INPUT_BYTES, Result};
 use crate::session::Opening;
@@ -32,14 +36,18 @@ use crate::text::t;
 const MAX_BODY_BYTES: usize = MAX_INPUT_BYTES + (1 << 20);
 
 /// Each file of the page: its name, its media type and its content.
-const ASSETS: [(&str, &str, &str); 8] = [
+const ASSETS: &[(&str, &str, &str)] = &[
     ("", "text/html", include_str!("page/index.html")),
     ("style.css", "text/css", include_str!("page/style.css")),
     ("app.js", "text/javascript", include_str!("page/app.js")),
     ("chart.js", "text/javascript", include_str!("page/chart.js")),
     ("composer.js", "text/javascript", include_str!("page/composer.js")),
+    ("connection.js", "text/javascript", include_str!("page/connection.js")),
     ("dialog.js", "text/javascript", include_str!("page/dialog.js")),
+    ("diff.js", "text/javascript", include_str!("page/diff.js")),
     ("dom.js", "text/javascript", include_str!("page/dom.js")),
+    ("feed.js", "text/javascript", include_str!("page/feed.js")),
+    ("sidebar.js", "text/javascript", include_str!("page/sidebar.js")),
     ("transcript.js", "text/javascript", include_str!("page/transcript.js")),
 ];
 
@@ -70,7 +78,7 @@ pub async fn run(opening: Opening, port: u16, open_browser: bool) -> Result<()> 
 
 fn routes(sessions: Arc<Sessions>, guard: Arc<Guard>) -> Router {
     let mut routes = api::routes(sessions);
-    for (name, media_type, content) in ASSETS {
+    for &(name, media_type, content) in ASSETS {
         let headers = [(header::CONTENT_TYPE, format!("{media_type}; charset=utf-8"))];
         routes = routes.route(&format!("/{{token}}/{name}"), get(async move || (headers, content)));
     }

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use super::markdown::{self, Node};
 use super::message::{Completions, Item, ItemPage, PageMessage, Progress, Strings};
+use super::tabs::Tabs;
 use super::view;
-use crate::protocol::{Entry, Event, Page, Question, SlashCommand, Status};
-use crate::text::{self, i18n};
+use crate::protocol::{Entry, Event, Failure, Page, Question, SlashCommand, Status};
+use crate::text::{self, i18n, t};
 
 const ITEMS_A_PAGE: usize = 200;
 const KEPT_REASONING: usize = 4000;
@@ -20,16 +21,23 @@ pub struct Shown {
     /// The log has entries before the first item.
     has_older: bool,
     draft: Draft,
-    /// How far each subagent of the latest step has got.
-    children: Vec<Progress>,
-    /// The session's name, which may be known before its status is.
-    pub name: String,
+    /// How far each running call has got.
+    running: Vec<Progress>,
+    /// What is going on, if there is more to say than that work is.
+    activity: String,
+    /// `None` until the session has opened.
     status: Option<Status>,
+    /// A line for each input that was sent before then.
+    early: Vec<String>,
+    /// The session that was asked for is open in another slot, under this id.
+    found_elsewhere: Option<String>,
     strings: Strings,
     commands: Vec<SlashCommand>,
     question: Option<Question>,
-    is_busy: bool,
+    pub is_busy: bool,
     is_closed: bool,
+    why_closed: Option<String>,
+    pub tabs: Tabs,
 }
 
 /// The answer in flight. Only its last block is rendered again as it grows.
@@ -57,34 +65,56 @@ impl Draft {
 }
 
 impl Shown {
-    pub fn new(name: String) -> Self {
-        Self { name, strings: view::strings(), ..Self::default() }
+    pub fn new() -> Self {
+        Self { strings: view::strings(), ..Self::default() }
+    }
+
+    pub fn status(&self) -> Option<&Status> {
+        self.status.as_ref()
     }
 
     /// All that a new tab needs.
     pub fn snapshot(&mut self) -> Vec<PageMessage> {
+        if let Some(id) = &self.found_elsewhere {
+            return vec![PageMessage::Visit { id: id.clone(), tab: None }];
+        }
         let mut messages = vec![
-            // A tab that comes back may still show a dialog of an earlier opening.
-            PageMessage::Question { value: None },
             PageMessage::Strings { value: self.strings.clone() },
             PageMessage::Commands { value: self.commands.clone() },
         ];
-        if let Some(status) = &self.status {
-            messages.push(PageMessage::Status { value: status.clone() });
-        }
-        if self.is_busy {
-            messages.push(PageMessage::Busy { value: true });
-        }
-        if self.question.is_some() {
-            messages.push(PageMessage::Question { value: self.question.clone() });
-        }
-        if self.is_closed {
-            messages.push(PageMessage::Closed);
-        }
+        messages.push(match &self.status {
+            Some(status) => PageMessage::Status { value: status.clone() },
+            None => PageMessage::Waiting { value: self.early.clone() },
+        });
+        messages.push(PageMessage::Busy { value: self.is_busy });
+        messages.push(PageMessage::Activity { value: self.activity.clone() });
+        messages.push(PageMessage::Question { value: self.question.clone() });
         messages.push(self.history());
-        messages.extend(self.children.iter().cloned().map(|value| PageMessage::Progress { value }));
+        messages.extend(self.running.iter().cloned().map(|value| PageMessage::Progress { value }));
         messages.push(self.draft.message(0));
+        if self.is_closed {
+            messages.push(PageMessage::Closed { reason: self.why_closed.clone() });
+        }
         messages
+    }
+
+    /// Once the session has opened, its status says what waits.
+    pub fn note_sent(&mut self, tab: Option<String>, text: &str) -> Vec<PageMessage> {
+        self.tabs.note_sent(tab, text);
+        if self.status.is_some() || self.is_closed {
+            return Vec::new();
+        }
+        self.early.push(t!("status.next_turn", prompt = text::one_line(text, 200)));
+        vec![PageMessage::Waiting { value: self.early.clone() }]
+    }
+
+    /// The user has asked for a session that is open in another slot.
+    pub fn visit(&mut self, id: String) -> PageMessage {
+        if self.status.is_some() {
+            return PageMessage::Visit { id, tab: self.tabs.last_sender() };
+        }
+        self.found_elsewhere = Some(id.clone());
+        PageMessage::Visit { id, tab: None }
     }
 
     /// Words the event in the session's own language, which need not be that of the others.
@@ -111,15 +141,17 @@ impl Shown {
             Event::Text(piece) => {
                 self.draft.rest += &piece;
                 self.draft.is_stale = true;
-                Vec::new()
+                self.set_activity(String::new())
             }
             Event::Reasoning(piece) => {
                 self.draft.reasoning += &piece;
                 self.draft.is_stale = true;
-                Vec::new()
+                self.set_activity(String::new())
             }
             Event::Retry { message, .. } => {
-                vec![self.clear_draft(), PageMessage::Activity { value: message }]
+                let mut messages = self.set_activity(message);
+                messages.push(self.clear_draft());
+                messages
             }
             Event::Logged(record) => self.log(&record.entry),
             Event::Started => self.set_busy(true),
@@ -132,29 +164,19 @@ impl Shown {
             Event::Answered(_) => self.set_question(None),
             Event::Notice(notice) => vec![self.add(Item::Notice { text: notice.message })],
             Event::Error(failure) => vec![self.add(Item::Error { text: failure.message })],
-            Event::Closed(failure) => {
-                self.is_closed = true;
-                let mut messages = Vec::new();
-                if let Some(failure) = failure {
-                    messages.push(self.add(Item::Error { text: failure.message }));
-                }
-                messages.push(PageMessage::Closed);
-                messages
-            }
+            Event::Closed(failure) => self.close(failure),
             Event::Completions { query, paths } => {
                 vec![PageMessage::Completions { value: Completions { query, paths } }]
             }
             Event::Progress { call, tail } => {
-                vec![PageMessage::Progress { value: Progress { call, tail, summary: None } }]
+                self.set_progress(Progress { call, tail, summary: None })
             }
             Event::Child { call, work, .. } => {
-                let value = Progress { call, summary: Some(work.summary()), tail: work.outline };
-                self.children.retain(|known| known.call != value.call);
-                self.children.push(value.clone());
-                vec![PageMessage::Progress { value }]
+                let summary = Some(work.summary());
+                self.set_progress(Progress { call, summary, tail: work.outline })
             }
-            Event::Activity(value) => vec![PageMessage::Activity { value }],
-            Event::Returned(value) => vec![PageMessage::Returned { value }],
+            Event::Activity(value) => self.set_activity(value),
+            Event::Returned(text) => self.tabs.give_back(text).into_iter().collect(),
         }
     }
 
@@ -167,9 +189,10 @@ impl Shown {
         self.draft.message(self.draft.finished_blocks.len())
     }
 
-    /// A panel that the user opened is no work, while an approval is.
-    pub fn is_working(&self) -> bool {
-        self.is_busy && !self.question.as_ref().is_some_and(|question| question.expected)
+    /// The id of the open dialog, if it is one that a command of the user's opened.
+    pub fn panel(&self) -> Option<u64> {
+        let question = self.question.as_ref()?;
+        (question.expected && self.status.is_some()).then_some(question.id)
     }
 
     /// Whether the items before this one have yet to be loaded from the log.
@@ -206,9 +229,14 @@ impl Shown {
 
     fn log(&mut self, entry: &Entry) -> Vec<PageMessage> {
         let mut messages = Vec::new();
-        if matches!(entry, Entry::Assistant(_)) {
-            self.children.clear();
-            messages.push(self.clear_draft());
+        match entry {
+            Entry::Assistant(_) => {
+                self.running.clear();
+                messages = self.set_activity(String::new());
+                messages.push(self.clear_draft());
+            }
+            Entry::ToolResult(result) => self.running.retain(|known| known.call != result.call),
+            _ => {}
         }
         if let Some(item) = view::item(entry) {
             messages.push(self.add(item));
@@ -227,7 +255,6 @@ impl Shown {
             self.strings = view::strings();
             messages.push(PageMessage::Strings { value: self.strings.clone() });
         }
-        self.name.clone_from(&status.name);
         self.status = Some(status.clone());
         messages.push(PageMessage::Status { value: status });
         messages
@@ -235,7 +262,35 @@ impl Shown {
 
     fn set_busy(&mut self, is_busy: bool) -> Vec<PageMessage> {
         self.is_busy = is_busy;
-        vec![self.clear_draft(), PageMessage::Busy { value: is_busy }]
+        self.running.clear();
+        let mut messages = self.set_activity(String::new());
+        messages.extend([self.clear_draft(), PageMessage::Busy { value: is_busy }]);
+        messages
+    }
+
+    fn set_activity(&mut self, activity: String) -> Vec<PageMessage> {
+        if self.activity == activity {
+            return Vec::new();
+        }
+        self.activity.clone_from(&activity);
+        vec![PageMessage::Activity { value: activity }]
+    }
+
+    fn set_progress(&mut self, progress: Progress) -> Vec<PageMessage> {
+        self.running.retain(|known| known.call != progress.call);
+        self.running.push(progress.clone());
+        vec![PageMessage::Progress { value: progress }]
+    }
+
+    fn close(&mut self, failure: Option<Failure>) -> Vec<PageMessage> {
+        self.is_closed = true;
+        self.early.clear();
+        self.why_closed = match failure {
+            Some(failure) => Some(failure.message),
+            None if self.status.is_none() => Some(t!("web.not_opened")),
+            None => None,
+        };
+        vec![PageMessage::Closed { reason: self.why_closed.clone() }]
     }
 
     fn set_question(&mut self, question: Option<Question>) -> Vec<PageMessage> {

@@ -6,7 +6,7 @@ use crate::protocol::{Entry, FileDiff, Reply, Stop, ToolResult, verb};
 use crate::text::{self, t};
 
 const KEPT_OUTPUT: usize = 8000;
-const STRINGS: [&str; 22] = [
+const STRINGS: &[&str] = &[
     "sessions",
     "new_session",
     "no_sessions",
@@ -29,10 +29,22 @@ const STRINGS: [&str; 22] = [
     "offline",
     "chart",
     "legend",
+    "cancel",
+    "rename",
+    "delete",
+    "confirm_delete",
+    "try_again",
+    "restarted",
+    "not_sent",
+    "too_large",
+    "take_back",
+    "undo_later",
+    "waiting",
+    "running_command",
 ];
 
 pub fn strings() -> Strings {
-    STRINGS.into_iter().map(|name| (name, t!(&format!("web.{name}")))).collect()
+    STRINGS.iter().map(|name| (*name, t!(&format!("web.{name}")))).collect()
 }
 
 /// `None` for an entry that is not shown.

@@ -42,15 +42,19 @@ export function offerFiles({ query, paths }) {
 /** @param {string} text */
 export const giveBack = (text) => void (prompt.value = [prompt.value, text].filter(Boolean).join("\n"));
 
-/** @param {(order: object) => Promise<boolean>} send */
-export function start(send) {
+/**
+ * @param {(text: string) => Promise<boolean>} send Returns whether the text was taken.
+ * @param {(query: string) => void} askForFiles
+ * @param {() => boolean} goToDialog Returns whether there was one.
+ */
+export function start(send, askForFiles, goToDialog) {
   const submit = async () => {
     const text = prompt.value;
     if (!text.trim()) return;
     prompt.value = "";
     offer([]);
     byId("scroller").scrollTop = byId("scroller").scrollHeight;
-    if (!(await send({ type: "submit", text }))) giveBack(text);
+    if (!(await send(text))) giveBack(text);
   };
   byId("composer").onsubmit = (event) => {
     event.preventDefault();
@@ -60,15 +64,16 @@ export function start(send) {
     const typed = word();
     const matching = commands.filter((command) => typed[0] === "/" && command.name.startsWith(typed.slice(1)));
     offer(matching.sort((a, b) => Number(`/${b.name}` === typed) - Number(`/${a.name}` === typed)).map((command) => [`/${command.name}`, command.description]));
-    if (typed[0] === "@") void send({ type: "complete", query: typed.slice(1) });
+    if (typed[0] === "@") askForFiles(typed.slice(1));
   };
   prompt.onkeydown = (event) => {
     const [chosen, step] = [offered[current]?.[0], { ArrowDown: 1, ArrowUp: offered.length - 1 }[event.key]];
+    if (event.key === "Tab" && !chosen && goToDialog()) return event.preventDefault();
     if (event.isComposing || event.shiftKey) return;
     if (chosen && step !== undefined) offer(offered, (current + step) % offered.length);
     else if (chosen && (event.key === "Tab" || (event.key === "Enter" && chosen !== word()))) accept(chosen);
     else if (event.key === "Enter") void submit();
-    else if (event.key === "Escape") void (chosen ? offer([]) : send({ type: "interrupt" }));
+    else if (chosen && event.key === "Escape") offer([]);
     else return;
     event.preventDefault();
   };

@@ -1,17 +1,139 @@
 // A question of the session's, above the composer.
 
 import { chart } from "./chart.js";
-import { byId, diffView, element, strings } from "./dom.js";
+import { diffView } from "./diff.js";
+import { button, byId, element, strings } from "./dom.js";
 
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
 /** @typedef {{key: string, role: string, is_extra: boolean, label: string, needs: Needs}} Choice */
 /** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
 /** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
+/** @typedef {(id: number, answer: Answer) => void} Send */
+
+/** How long a click or a key may still be meant for what was there before, in milliseconds. */
+const REACTION_TIME = 600;
+/** A longer list gets a field to search it. */
+const SHORT_LIST = 8;
 
 const dialog = byId("dialog");
-/** How long a dialog that comes unasked takes no click, in milliseconds. A double click is over by then. */
-const REACTION_TIME = 600;
+/** @type {View | undefined} */
+let shown;
+let lastAnswerTime = -Infinity;
+
+/** One question on the page. */
+class View {
+  actions = element("div", "actions");
+  /** Until then, it takes no click and no key. */
+  isReady = true;
+  /** The actions have made way for a field, in which the user completes a choice. */
+  hasField = false;
+
+  /** @param {Question} question @param {Send} send */
+  constructor(question, send) {
+    this.question = question;
+    this.send = send;
+    this.rows = question.rows.map((row, at) => rowView(row, at === question.current));
+  }
+
+  open() {
+    const { question, rows } = this;
+    const title = Object.assign(element("h2", "", question.title), { id: "question" });
+    const filter = rows.length > SHORT_LIST && question.rows[0].ticked === null ? [filterFor(rows)] : [];
+    const list = rows.length ? [...filter, element("div", "rows", ...rows)] : [];
+    dialog.replaceChildren(title, element("div", "details", ...question.details.map(detailView)), ...list, this.actions);
+    dialog.onkeydown = (event) => this.takeKey(event);
+    // Whoever types into it has seen it.
+    dialog.oninput = () => void (question.expected && this.setReady(true));
+
+    const wait = question.expected ? lastAnswerTime + REACTION_TIME - performance.now() : REACTION_TIME;
+    if (wait > 0) {
+      this.isReady = false;
+      setTimeout(() => this.setReady(true), wait);
+    }
+    this.offer(false);
+    // One that comes unasked never takes the keyboard: a key meant for the composer must not answer it.
+    if (question.expected) this.focusList();
+    if (question.expected && this.isOnlyField()) this.choose(question.choices[0]);
+  }
+
+  focusList() {
+    const wanted = dialog.querySelector(".filter") ?? dialog.querySelector("input:checked") ?? dialog;
+    /** @type {HTMLElement} */ (wanted).focus();
+  }
+
+  isOnlyField() {
+    return this.question.choices.length === 1 && this.question.choices[0].needs.type === "line";
+  }
+
+  /** @param {boolean} isReady */
+  setReady(isReady) {
+    this.isReady = isReady;
+    for (const made of this.actions.querySelectorAll("button")) made.ariaDisabled = String(!isReady);
+  }
+
+  /** @param {HTMLElement[]} controls */
+  setActions(controls) {
+    const hadFocus = this.actions.contains(document.activeElement);
+    this.actions.replaceChildren(...controls);
+    this.setReady(this.isReady);
+    if (hadFocus) dialog.focus();
+  }
+
+  /** @param {string} label @param {boolean} isPrimary @param {() => void} action */
+  button(label, isPrimary, action) {
+    return button(label, isPrimary ? "primary" : "", () => this.isReady && action());
+  }
+
+  /** @param {boolean} showsExtra */
+  offer(showsExtra) {
+    const { choices, expected } = this.question;
+    const primary = choices.find((choice) => choice.role === "accept");
+    const offered = choices.filter((choice) => showsExtra || !choice.is_extra);
+    const buttons = offered.map((choice) => this.button(choice.label, choice === primary, () => this.choose(choice)));
+    if (offered.length < choices.length) buttons.push(this.button(strings.more, false, () => this.offer(true)));
+    if (expected) buttons.push(this.button(strings.close, false, () => this.answer(null)));
+    this.hasField = false;
+    this.setActions(buttons);
+  }
+
+  /** @param {Choice} choice */
+  choose({ key, label, needs }) {
+    if (needs.type === "nothing") return this.answer(key);
+    const field = needs.type === "editor" ? element("textarea", "editor", needs.text) : element("input", "line");
+    if (needs.type === "line") Object.assign(field, { placeholder: needs.prompt, ariaLabel: needs.prompt, type: needs.masked ? "password" : "text" });
+    const confirm = this.button(needs.type === "line" ? strings.send : label, true, () => this.answer(key, field.value));
+    this.hasField = true;
+    this.setActions([field, confirm, this.button(strings.cancel, false, () => this.goBack())]);
+    field.focus();
+  }
+
+  /** From a field to the choices, and from there out of the dialog. */
+  goBack() {
+    if (this.hasField && !(this.question.expected && this.isOnlyField())) this.offer(false);
+    else this.answer(null);
+  }
+
+  /** @param {string | null} key */
+  answer(key, text = "") {
+    const rows = this.rows.flatMap((row, at) => (!row.hidden && row.querySelector("input")?.checked ? [at] : []));
+    lastAnswerTime = performance.now();
+    this.send(this.question.id, key === null ? { key } : { key, rows, text });
+  }
+
+  /** @param {KeyboardEvent} event */
+  takeKey(event) {
+    if (event.key !== "Enter" || event.isComposing || event.target instanceof HTMLTextAreaElement) return;
+    const isInField = event.target instanceof HTMLInputElement;
+    if (event.repeat || isInField) event.preventDefault();
+    if (isInField && !event.repeat) this.primary()?.click();
+  }
+
+  /** @returns {HTMLElement | null} */
+  primary() {
+    return this.actions.querySelector(".primary");
+  }
+}
 
 /** @param {Question["details"][0]} detail */
 function detailView({ type, value }) {
@@ -39,57 +161,38 @@ function filterFor(rows) {
   return input;
 }
 
-/** @param {string} label @param {boolean} isPrimary @param {() => void} action */
-function button(label, isPrimary, action) {
-  const made = element("button", isPrimary ? "primary" : "", label);
-  made.onclick = action;
-  return made;
+export const isOpen = () => shown !== undefined;
+/** Whether a command of the user's has opened it. */
+export const isPanel = () => shown?.question.expected === true;
+export const isUnasked = () => shown?.question.expected === false;
+
+export function escape() {
+  // Closing a panel does no harm, while dismissing anything else stops the turn.
+  if (shown?.isReady || isPanel()) shown?.goBack();
 }
 
-/** @param {Question | null} question @param {(id: number, answer: Answer) => void} send */
-export function show(question, send) {
-  const hadFocus = dialog.contains(document.activeElement);
-  dialog.hidden = !question;
+/** Moves the keyboard to the main choice, or to the list that comes before it. Returns whether a dialog is open. */
+export function takeFocus() {
+  if (!shown) return false;
+  if (shown.rows.length) shown.focusList();
+  else (shown.actions.querySelector("input") ?? shown.primary() ?? shown.actions.querySelector("button"))?.focus();
+  return true;
+}
+
+export function close() {
+  if (dialog.contains(document.activeElement)) byId("prompt").focus();
+  shown = undefined;
+  dialog.hidden = true;
   dialog.replaceChildren();
-  if (!question) return void (hadFocus && byId("prompt").focus());
+}
 
-  const [rows, actions] = [question.rows.map((row, at) => rowView(row, at === question.current)), element("div", "actions")];
-  const answer = (/** @type {string} */ key, text = "") => {
-    const picked = rows.flatMap((row, at) => (!row.hidden && row.querySelector("input")?.checked ? [at] : []));
-    send(question.id, { key, rows: picked, text });
-  };
-  const choose = (/** @type {Choice} */ { key, label, needs }) => {
-    if (needs.type === "nothing") return answer(key);
-    const field = needs.type === "editor" ? element("textarea", "editor", needs.text) : element("input", "line");
-    if (needs.type === "line") Object.assign(field, { placeholder: needs.prompt, ariaLabel: needs.prompt, type: needs.masked ? "password" : "text" });
-    const confirm = button(needs.type === "line" ? strings.send : label, true, () => answer(key, field.value));
-    actions.replaceChildren(field, confirm, button(strings.close, false, () => (question.choices.length > 1 ? offer() : send(question.id, { key: null }))));
-    field.focus();
-  };
-  const offer = (showsExtra = false) => {
-    const primary = question.choices.find((choice) => choice.role === "accept");
-    const shown = question.choices.filter((choice) => showsExtra || !choice.is_extra);
-    actions.replaceChildren(...shown.map((choice) => button(choice.label, choice === primary, () => choose(choice))));
-    if (shown.length < question.choices.length) actions.append(button(strings.more, false, () => offer(true)));
-    if (question.expected) actions.append(button(strings.close, false, () => send(question.id, { key: null })));
-  };
-  offer();
-  if (!question.expected) {
-    const buttons = actions.querySelectorAll("button");
-    for (const made of buttons) made.disabled = true;
-    setTimeout(() => buttons.forEach((made) => (made.disabled = false)), REACTION_TIME);
-  }
-
-  const title = Object.assign(element("h2", "", question.title), { id: "question" });
-  const filter = rows.length > 8 && question.rows[0].ticked === null ? [filterFor(rows)] : [];
-  const list = rows.length ? [...filter, element("div", "rows", ...rows)] : [];
-  dialog.append(title, element("div", "details", ...question.details.map(detailView)), ...list, actions);
-  dialog.onkeydown = (event) => {
-    if (event.key === "Escape") send(question.id, { key: null });
-    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
-    /** @type {HTMLElement | null} */ (actions.querySelector(".primary"))?.click();
-  };
-  // One that comes unasked never takes the keyboard: a key meant for the composer must not answer it.
-  if (question.expected) (dialog.querySelector("input") ?? dialog).focus();
-  if (question.choices.length === 1 && question.choices[0].needs.type === "line") choose(question.choices[0]);
+/** @param {Question | null} question @param {Send} send */
+export function show(question, send) {
+  // After a lost connection it comes again, and what was typed into it stays.
+  if (shown && JSON.stringify(question) === JSON.stringify(shown.question)) return;
+  close();
+  if (!question) return;
+  dialog.hidden = false;
+  shown = new View(question, send);
+  shown.open();
 }

@@ -1,10 +1,11 @@
 // The conversation, and the answer in flight.
 
-import { build, byId, diffView, element, strings } from "./dom.js";
+import { diffView } from "./diff.js";
+import { build, byId, element, strings } from "./dom.js";
 
 /** @typedef {import("./dom.js").Tree} Tree */
 /** @typedef {{call: string, verb: string, target: string}} Call */
-/** @typedef {Call & {kind: "result", ok: boolean, is_child: boolean, summary: string, output: string, diffs: import("./dom.js").Diff[]}} Result */
+/** @typedef {Call & {kind: "result", ok: boolean, is_child: boolean, summary: string, output: string, diffs: import("./diff.js").Diff[]}} Result */
 /**
  * @typedef {Result
  *   | {kind: "user", text: string, attached: string[]}
@@ -19,8 +20,8 @@ draft.append(thinking, answer);
 
 /** The rows of calls that have no result yet. @type {Map<string, HTMLElement>} */
 const pending = new Map();
-/** The number of the oldest item here. */
-export let first = 0;
+/** The oldest stretch that is here. @type {Page | undefined} */
+let oldest;
 
 /** @param {string} text */
 const thought = (text) =>
@@ -39,6 +40,13 @@ function resultRow(result) {
   return row;
 }
 
+/** @param {Call} call @param {ParentNode} parent */
+function placeCall(call, parent) {
+  const row = element("details", "tool", heading(call, "·", ""), element("pre", ""));
+  pending.set(call.call, row);
+  parent.append(row);
+}
+
 /** @param {Item} item @param {ParentNode} parent */
 function place(item, parent) {
   if (item.kind === "result") {
@@ -49,11 +57,7 @@ function place(item, parent) {
   } else if (item.kind === "answer") {
     parent.append(...thought(item.reasoning));
     if (item.blocks.length) parent.append(element("div", "answer", ...item.blocks.map(build)));
-    for (const call of item.calls) {
-      const row = element("details", "tool", heading(call, "·", ""), element("pre", ""));
-      pending.set(call.call, row);
-      parent.append(row);
-    }
+    for (const call of item.calls) placeCall(call, parent);
   } else {
     const attached = item.kind === "user" ? item.attached.map((name) => element("small", "", name)) : [];
     parent.append(element("div", item.kind, item.text, ...attached));
@@ -64,15 +68,23 @@ function place(item, parent) {
 export function following(change) {
   const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
   change();
-  byId("welcome").hidden = transcript.hasChildNodes();
+  byId("welcome").hidden = transcript.hasChildNodes() || !byId("trouble").hidden;
   if (atEnd) scroller.scrollTop = scroller.scrollHeight;
 }
 
 /** @param {Item} item */
 export const add = (item) => place(item, transcript);
 
+/** @param {(first: number) => Promise<Page | undefined>} fetchBefore */
+export async function showOlder(fetchBefore) {
+  const next = oldest;
+  const page = next && (await fetchBefore(next.first));
+  // Another click may have brought the same page meanwhile, or the transcript may have started over.
+  if (page && oldest === next) prepend(page);
+}
+
 /** @param {Page} page */
-export function prepend(page) {
+function prepend(page) {
   const [older, known] = [document.createDocumentFragment(), new Set(pending.keys())];
   for (const item of page.items) place(item, older);
   if (transcript.hasChildNodes()) {
@@ -81,7 +93,7 @@ export function prepend(page) {
   }
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   transcript.prepend(older);
-  first = page.first;
+  oldest = page;
   byId("older").hidden = !page.more;
   scroller.scrollTop = scroller.scrollHeight - fromEnd;
 }
@@ -105,6 +117,8 @@ export function showDraft({ from, blocks, reasoning }) {
 
 /** @param {{call: string, tail: string, summary: string | null}} progress */
 export function showProgress({ call, tail, summary }) {
+  // A command that the user ran has no call to announce it.
+  if (!call && !pending.has(call)) placeCall({ call, verb: strings.running_command, target: "" }, transcript);
   if (summary) pending.get(call)?.querySelector("small")?.replaceChildren(summary);
   else pending.get(call)?.setAttribute("open", "");
   pending.get(call)?.lastElementChild?.replaceChildren(tail);
