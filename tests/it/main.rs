@@ -6,6 +6,7 @@ mod approvals;
 mod architecture;
 mod arguments;
 mod asking;
+mod browser;
 mod caps;
 mod commands;
 mod context;
