@@ -30,6 +30,7 @@ mod imported_settings;
 mod instructions;
 mod isolation;
 mod jobs;
+mod keyboards;
 mod limits;
 mod locales;
 mod login;

@@ -3,6 +3,7 @@
 //! `routing` offers a key to the dialog, then to `search`, `suggestions`, `scrolling` and at last
 //! the `prompt`. Each is given the time, so that tests need neither a terminal nor a clock.
 
+mod layouts;
 mod prompt;
 mod routing;
 mod scrolling;

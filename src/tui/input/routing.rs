@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
+use super::layouts::as_latin;
 use crate::protocol::{Answer, MAX_INPUT_BYTES};
 use crate::text::t;
 use crate::tui::app::{App, Effect, HeldKey, KeyPress};
@@ -16,7 +17,7 @@ const NEXT_LETTER: Duration = Duration::from_millis(350);
 impl App {
     pub fn input(&mut self, event: Event, now: Instant) {
         match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key, now),
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(as_latin(key), now),
             Event::Paste(text) => self.paste(&text, now),
             Event::Mouse(mouse) => self.mouse(mouse),
             _ => {}
