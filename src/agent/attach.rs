@@ -50,6 +50,7 @@ async fn add_files(turn: &Turn<'_>, prompt: &str, attached: &mut Attached) -> Re
     let workspace = &turn.agent.services.workspace;
     let exists = |path: &str| workspace.resolve(path).is_ok_and(|path| path.exists());
     for Mention { path, lines } in mentions::files(prompt, exists) {
+        let path = path.as_str();
         let is_folder = workspace.resolve(path).is_ok_and(|path| path.is_dir());
         let call = if is_folder { tools::list_call(path) } else { tools::read_call(path, lines) };
         for output in hooked::outputs(turn, &[call]).await? {

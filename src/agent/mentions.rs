@@ -10,13 +10,13 @@ const LONGEST_PATH: usize = 1024;
 
 /// A file that a prompt names.
 #[derive(Debug, PartialEq)]
-pub struct Mention<'a> {
-    pub path: &'a str,
+pub struct Mention {
+    pub path: String,
     pub lines: Option<RangeInclusive<u64>>,
 }
 
 /// Only what names an existing file counts, so an e-mail address or a decorator stays text.
-pub fn files(prompt: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention<'_>> {
+pub fn files(prompt: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention> {
     let mut found = Vec::new();
     let starts_word = |at: &usize| !prompt[..*at].ends_with(|c: char| c.is_ascii_alphanumeric());
     let marks = prompt.match_indices('@').map(|(at, _)| at).filter(starts_word);
@@ -32,12 +32,14 @@ pub fn files(prompt: &str, exists: impl Fn(&str) -> bool) -> Vec<Mention<'_>> {
 }
 
 /// The longest existing path at the start of the text, and what follows it.
-fn split_path(rest: &str, exists: impl Fn(&str) -> bool) -> Option<(&str, &str)> {
-    if let Some((path, after)) = rest.strip_prefix('"').and_then(|quoted| quoted.split_once('"')) {
-        return exists(path).then_some((path, after));
+fn split_path(rest: &str, exists: impl Fn(&str) -> bool) -> Option<(String, &str)> {
+    for quote in ['"', '\''] {
+        if let Some((path, after)) = rest.strip_prefix(quote).and_then(|it| it.split_once(quote)) {
+            return exists(path).then(|| (path.to_owned(), after));
+        }
     }
     // Punctuation may follow the name, and in Chinese so may the rest of the sentence.
-    let word = rest.split(char::is_whitespace).next()?;
+    let word = words(rest).next()?;
     let mut ends = vec![word.len()];
     for (at, c) in word.char_indices().rev() {
         let is_full_stop = c == '.' && !word[at + 1..].starts_with(char::is_alphanumeric);
@@ -45,8 +47,36 @@ fn split_path(rest: &str, exists: impl Fn(&str) -> bool) -> Option<(&str, &str)>
             ends.push(at);
         }
     }
-    let mut splits = ends.into_iter().map(|end| word.split_at(end));
-    splits.find(|(path, _)| !path.is_empty() && exists(path))
+    for end in ends {
+        let (written, after) = word.split_at(end);
+        for path in [written.to_owned(), unescaped(written)] {
+            if !path.is_empty() && exists(&path) {
+                return Some((path, after));
+            }
+        }
+    }
+    None
+}
+
+/// The text, cut at each white space that no backslash escapes. The narrow space in the name of a
+/// macOS screenshot is left unescaped by terminals, and cuts nothing either.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_escaped = false;
+    text.split(move |c: char| {
+        let cuts = c.is_whitespace() && c != '\u{202f}' && !(is_escaped && c == ' ');
+        is_escaped = c == '\\' && !is_escaped;
+        cuts
+    })
+}
+
+/// The word without the backslashes that a shell would take out.
+fn unescaped(word: &str) -> String {
+    let mut plain = String::new();
+    let mut characters = word.chars();
+    while let Some(c) = characters.next() {
+        plain.push(if c == '\\' { characters.next().unwrap_or(c) } else { c });
+    }
+    plain
 }
 
 /// Mentions that look like a file, and are none.
@@ -54,7 +84,7 @@ pub fn missing_files(prompt: &str, exists: impl Fn(&str) -> bool) -> Vec<&str> {
     let mut marked = Vec::new();
     for (at, line) in prompt.lines().enumerate() {
         // A later line that starts with the mark has a decorator.
-        let words = line.split_whitespace().skip(at.min(1));
+        let words = words(line).filter(|word| !word.is_empty()).skip(at.min(1));
         marked.extend(words.filter(|word| word.starts_with('@')));
     }
     let mut missing = Vec::new();
@@ -93,9 +123,11 @@ mod tests {
             ("see @a.py, and (@a.py).", vec![("a.py", None)]),
             ("看看@a.py的问题和@文档.md吧", vec![("a.py", None), ("文档.md", None)]),
             ("@a.py:3-9 @\"b c.txt\"#L2", vec![("a.py", Some(3..=9)), ("b c.txt", Some(2..=2))]),
+            (r"@b\ c.txt:2, @'b c.txt'", vec![("b c.txt", Some(2..=2)), ("b c.txt", None)]),
             ("me@a.py @property @a.pyc @", vec![]),
         ] {
-            let found = files(text, exists).into_iter().map(|file| (file.path, file.lines));
+            let mentions = files(text, exists);
+            let found = mentions.iter().map(|file| (file.path.as_str(), file.lines.clone()));
             assert_eq!(Vec::from_iter(found), expected, "{text}");
         }
     }

@@ -57,6 +57,8 @@ pub enum Effect {
     },
     Suspend,
     Copy(String),
+    /// Look for a picture there, and pass what comes of it to `App::clipboard_read`.
+    ReadClipboard,
     Alert(String),
     Mouse(bool),
     Repaint,

@@ -69,6 +69,7 @@ async fn drive(
                     let edited = terminal.lend(|| editor::edit(&text, &file_name));
                     app.edited(edited.map_err(broken)?);
                 }
+                Effect::ReadClipboard => app.clipboard_read(super::clipboard::picture().await),
                 Effect::Suspend => terminal.suspend().map_err(broken)?,
                 Effect::Copy(text) => terminal.copy(&text).map_err(broken)?,
                 Effect::Alert(message) => terminal.alert(&message).map_err(broken)?,

@@ -5,6 +5,7 @@
 //! `Effect`s, which `event_loop` carries out on the `Terminal` and the session.
 
 mod app;
+mod clipboard;
 mod composer;
 mod dialog;
 mod direction;

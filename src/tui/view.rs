@@ -14,7 +14,7 @@ use crate::text::t;
 /// The most prompts that are listed as waiting.
 const MOST_WAITING: usize = 5;
 /// The keys that `?` lists, each with the name of its message.
-const KEYS: [(&str, &str); 16] = [
+const KEYS: [(&str, &str); 17] = [
     ("Enter", "send"),
     ("Ctrl+J, Shift+Enter", "newline"),
     ("Tab", "queue"),
@@ -24,6 +24,7 @@ const KEYS: [(&str, &str); 16] = [
     ("/  @  !", "prefixes"),
     ("↑ ↓  Ctrl+R", "history"),
     ("Ctrl+G", "editor"),
+    ("Ctrl+V", "picture"),
     ("Ctrl+_", "undo"),
     ("Ctrl+O", "unfold"),
     ("PgUp PgDn", "scroll"),

@@ -43,6 +43,7 @@ mod memory;
 mod models;
 mod network;
 mod parts;
+mod pictures;
 mod providers;
 mod reading;
 mod release;

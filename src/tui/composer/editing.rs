@@ -7,6 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::bindings::{Action, Motion, action_of};
 use super::layout::Layout;
+use super::pictures::Pictures;
 use crate::text::t;
 use crate::tui::direction::Direction::{self, Back, Forward};
 
@@ -15,7 +16,7 @@ const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;
 const UNDO_STEPS: usize = 200;
 
-/// A field of text with a caret. A large paste stands in it as a short label.
+/// A field of text with a caret. A large paste or a picture stands in it as a short label.
 #[derive(Default)]
 pub struct Composer {
     text: String,
@@ -26,6 +27,7 @@ pub struct Composer {
     in_word: bool,
     killed: String,
     pastes: Vec<Paste>,
+    pictures: Pictures,
     /// The width of the last layout, which Up and Down go by.
     width: usize,
 }
@@ -90,7 +92,8 @@ impl Composer {
     pub fn take(&mut self) -> String {
         let text = self.expanded();
         let killed = std::mem::take(&mut self.killed);
-        *self = Self { killed, width: self.width, ..Self::default() };
+        let pictures = std::mem::take(&mut self.pictures);
+        *self = Self { killed, pictures, width: self.width, ..Self::default() };
         text
     }
 
@@ -117,6 +120,16 @@ impl Composer {
         let label = t!("composer.pasted", number = self.pastes.len() + 1, lines = lines);
         self.insert(&label);
         self.pastes.push(Paste { label, text });
+    }
+
+    pub fn attach(&mut self, name: &str, picture: &[u8]) {
+        let label = self.pictures.add(name, picture, &self.text);
+        self.insert(&format!("{label} "));
+    }
+
+    /// The pictures that this text has labels for, in Base64.
+    pub fn pictures_in(&self, text: &str) -> Vec<String> {
+        self.pictures.named_in(text)
     }
 
     /// Returns whether the key meant anything here.
@@ -192,7 +205,8 @@ impl Composer {
 
     fn step(&self, direction: Direction) -> usize {
         let (before, after) = self.text.split_at(self.caret);
-        let mut labels = self.pastes.iter().map(|paste| paste.label.as_str());
+        let of_pastes = self.pastes.iter().map(|paste| paste.label.as_str());
+        let mut labels = of_pastes.chain(self.pictures.labels());
         match direction {
             Back => {
                 let label = labels.find(|label| before.ends_with(label));

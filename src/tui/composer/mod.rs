@@ -6,6 +6,7 @@
 mod bindings;
 mod editing;
 mod layout;
+mod pictures;
 #[cfg(test)]
 mod tests;
 

@@ -4,6 +4,7 @@
 //! the `prompt`. Each is given the time, so that tests need neither a terminal nor a clock.
 
 mod layouts;
+mod pictures;
 mod prompt;
 mod routing;
 mod scrolling;

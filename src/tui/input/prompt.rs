@@ -43,6 +43,7 @@ impl App {
             (KeyCode::Char('d'), CONTROL) if empty => self.quit(),
             (KeyCode::Char('g'), CONTROL) => self.edit_draft(),
             (KeyCode::Char('o'), CONTROL) => self.unfold(),
+            (KeyCode::Char('v'), CONTROL) => self.effects.push(Effect::ReadClipboard),
             (KeyCode::Char('r'), CONTROL) => self.start_search(SearchScope::History, ""),
             (KeyCode::Char('s'), CONTROL) => self.start_search(SearchScope::Transcript, ""),
             (KeyCode::Char('?'), _) if empty => self.shows_keys = true,
@@ -87,7 +88,8 @@ impl App {
         self.history.add(&self.status.id, &text);
         self.viewport.follow();
         if !self.run_own_command(&text) {
-            self.send(command(text.into()));
+            let images = self.composer.pictures_in(&text);
+            self.send(command(Input { images, ..text.into() }));
         }
     }
 

@@ -45,7 +45,7 @@ impl App {
         }
         match &mut self.search {
             Some(search) => search.query.insert(text.trim()),
-            None => self.composer.paste(text),
+            None => self.paste_into_draft(text),
         }
     }
 
