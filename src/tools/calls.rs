@@ -85,6 +85,7 @@ pub fn check_call(line: &str, settings: &Settings) -> Call {
 /// A command that the user typed. No mode, rule, sandbox or timeout stands in its way.
 pub fn users_command(context: &Context, line: &str) -> Approved {
     let command = Command {
+        is_users_own: true,
         reach: Reach::Anywhere,
         timeout: Duration::from_secs(86_400),
         ..Command::new(line.to_owned(), &context.settings)

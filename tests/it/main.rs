@@ -68,6 +68,7 @@ mod undo;
 mod undo_coverage;
 mod undo_git;
 mod undo_random;
+mod users_shell;
 mod verdicts;
 mod web;
 mod worktrees;

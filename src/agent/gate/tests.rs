@@ -19,6 +19,7 @@ fn command(line: &str, escalate: Option<&str>) -> PreparedCall {
         tty: false,
         typed_into: None,
         escalate: escalate.map(str::to_owned),
+        is_users_own: false,
         reach: Reach::Workspace,
         timeout: Duration::ZERO,
         script: None,

@@ -24,6 +24,8 @@ pub struct Command {
     pub typed_into: Option<usize>,
     /// Why the model wants it to run outside the sandbox.
     pub escalate: Option<String>,
+    /// The user typed it, so it runs in their shell.
+    pub is_users_own: bool,
     pub reach: Reach,
     pub timeout: Duration,
     /// The source of a script tool, which `line` only names.
@@ -44,6 +46,7 @@ impl Command {
             tty: false,
             typed_into: None,
             escalate: None,
+            is_users_own: false,
             reach: Reach::Workspace,
             timeout: settings.command_timeout,
             script: None,

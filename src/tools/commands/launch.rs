@@ -9,6 +9,7 @@ use tokio::net::unix::pipe;
 use super::command::Command;
 use super::ledger::Ledger;
 use super::pipe::Running;
+use super::users_shell::UsersShell;
 use crate::process::{self, Program, Sandbox, Terminal};
 use crate::services::{Pass, Reach};
 use crate::tools::context::Runner;
@@ -59,11 +60,14 @@ pub async fn start(
     }
     env.extend_from_slice(&command.env);
     let shell = shell();
-    let is_bash_line = command.script.is_none() && shell != PLAIN_SHELL;
+    let users_shell = if command.is_users_own { UsersShell::find() } else { None };
+    let is_bash = users_shell.as_ref().map_or(shell != PLAIN_SHELL, UsersShell::is_bash);
+    let is_bash_line = command.script.is_none() && is_bash;
     let ledger = if is_bash_line { Ledger::open(&command.line)? } else { None };
-    let (arguments, script) = match &ledger {
-        Some(ledger) => (vec![shell, "-c".to_owned(), ledger.argument.clone()], None),
-        None => invocation(command, shell)?,
+    let line = ledger.as_ref().map_or(&command.line, |ledger| &ledger.argument);
+    let (arguments, script) = match users_shell {
+        Some(own) => (own.invocation(line), None),
+        None => invocation(command, line, shell)?,
     };
     let program = Program {
         arguments,
@@ -93,10 +97,11 @@ pub async fn start(
 /// has happened to the original since.
 fn invocation(
     command: &Command,
+    line: &str,
     shell: String,
 ) -> io::Result<(Vec<String>, Option<NamedTempFile>)> {
     let Some(source) = &command.script else {
-        return Ok((vec![shell, "-c".to_owned(), command.line.clone()], None));
+        return Ok((vec![shell, "-c".to_owned(), line.to_owned()], None));
     };
     let mut copy = NamedTempFile::new()?;
     copy.write_all(source.as_bytes())?;

@@ -13,3 +13,4 @@ pub mod pipe;
 pub mod run;
 pub mod scope;
 mod typing;
+mod users_shell;
