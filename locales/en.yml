@@ -438,7 +438,7 @@ instructions.too_much: "Skipped %{path}: the instructions before it take over %{
 jobs.ended: "ended"
 jobs.none: "There are no background jobs."
 jobs.running: "running"
-jobs.stopped: "Background jobs were stopped."
+jobs.stopped: "Stopped in the background: %{commands}"
 jobs.title: "Background jobs"
 key.editor: "write in $EDITOR"
 key.history: "earlier prompts, and search in them"

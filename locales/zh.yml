@@ -438,7 +438,7 @@ instructions.too_much: "已跳过 %{path}：在它之前的说明文件已超过
 jobs.ended: "已结束"
 jobs.none: "没有后台任务。"
 jobs.running: "运行中"
-jobs.stopped: "后台任务已停止。"
+jobs.stopped: "已停止后台任务：%{commands}"
 jobs.title: "后台任务"
 key.editor: "在 $EDITOR 中编辑"
 key.history: "历史提示及搜索"

@@ -14,7 +14,7 @@ use crate::policy::Policy;
 use crate::protocol::{Approve, EntryId, Reply, Request, Result, Runtime};
 use crate::services::{Services, base_policy};
 use crate::sys::LogErr;
-use crate::text::t;
+use crate::text::{self, t};
 use crate::tools::{Jobs, Toolset};
 use crate::workspace::agents::Definition;
 
@@ -126,16 +126,24 @@ impl Agent {
 
     /// Stops the background jobs. If there were any, both the user and the model are told.
     pub async fn stop_jobs(&self) {
-        if self.jobs.all().iter().any(|job| job.is_running()) {
-            self.jobs.stop_all().await;
-            self.services.ui.notify("jobs_stopped", t!("jobs.stopped"));
-            self.journal.note("All background jobs were stopped.".to_owned()).await.log_err();
+        self.stop_jobs_after(0).await;
+    }
+
+    /// The same for the jobs that began after the one with this id.
+    pub(super) async fn stop_jobs_after(&self, id: usize) {
+        let stopped = self.jobs.stop_after(id).await;
+        if stopped.is_empty() {
+            return;
         }
+        let commands = text::some_of(stopped.iter().map(|job| text::one_line(&job.command, 60)));
+        self.services.ui.notify("jobs_stopped", t!("jobs.stopped", commands = commands));
+        let ids = text::some_of(stopped.iter().map(|job| job.id.to_string()));
+        self.journal.note(format!("These background jobs were stopped: {ids}.")).await.log_err();
     }
 
     /// Ends the background jobs and any external agent.
     pub async fn stop_children(&self) {
-        self.jobs.stop_all().await;
+        self.jobs.stop_after(0).await;
         if let Some(mut external) = self.external.take() {
             external.child.stop().await;
         }

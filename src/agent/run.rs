@@ -13,6 +13,7 @@ use crate::workspace::library::template::Piece;
 /// If `input` is a slash command, `pieces` are the prompt that it stands for.
 pub async fn take_turn(turn: &Turn<'_>, input: Input, pieces: &[Piece]) -> Outcome {
     let typed = input.text.clone();
+    let last_earlier_job = turn.agent.jobs.last_id();
     if let Err(failure) = log_prompt(turn, input, pieces).await {
         turn.ui().send(Event::Returned(typed));
         if turn.cancel.is_cancelled() {
@@ -32,7 +33,7 @@ pub async fn take_turn(turn: &Turn<'_>, input: Input, pieces: &[Piece]) -> Outco
         outcome = log_failure(turn, failure).await;
     }
     if outcome == Outcome::Interrupted {
-        turn.agent.stop_jobs().await;
+        turn.agent.stop_jobs_after(last_earlier_job).await;
         hooks::session::interrupted(turn.agent).await;
     }
     turn.agent.services.hooks.notice_changes().await;

@@ -28,6 +28,7 @@ mod hosted_real;
 mod images;
 mod imported_settings;
 mod instructions;
+mod interrupting;
 mod isolation;
 mod jobs;
 mod keyboards;

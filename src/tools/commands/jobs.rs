@@ -103,7 +103,7 @@ impl Jobs {
         mut running: Running,
         exit: Option<i32>,
     ) -> usize {
-        let id = self.0.borrow().len() + 1;
+        let id = self.last_id() + 1;
         let job = Rc::new(Job {
             id,
             command: text::one_line(&command.line, 200),
@@ -145,12 +145,21 @@ impl Jobs {
         news
     }
 
-    /// The caller tells the model, if it is to know.
-    pub async fn stop_all(&self) {
-        for job in self.all().iter().filter(|job| job.is_running()) {
+    /// 0 before the first job.
+    pub fn last_id(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    /// Stops the jobs with a higher id, and returns those that were running. The caller tells the
+    /// model, if it is to know.
+    pub async fn stop_after(&self, id: usize) -> Vec<Rc<Job>> {
+        let mut stopped = self.all();
+        stopped.retain(|job| job.id > id && job.is_running());
+        for job in &stopped {
             job.is_told.set(true);
         }
-        join_all(self.all().iter().map(|job| job.stop())).await;
+        join_all(stopped.iter().map(|job| job.stop())).await;
+        stopped
     }
 }
 
