@@ -1,33 +1,47 @@
 //! The editor's requests: each is answered here, or passed to the thread of its session.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{JoinSet, LocalSet};
 
-use super::thread::{Order, Thread};
+use super::auth;
+use super::lease::Lease;
+use super::thread::{Order, Start, Thread};
 use crate::config::{Flags, Layers};
 use crate::protocol::Result;
-use crate::session::{self, Editor, Handle, Opening, Which};
+use crate::session::Editor;
+use crate::session::listing::{self, Located};
 use crate::sys::console::Signals;
 use crate::text;
 use crate::wire::acp::{
-    AUTHENTICATE, AgentCapabilities, Cancel, Empty, Implementation, Initialize, Initialized,
-    ListSessions, LoadSession, McpCapabilities, McpServer, NamedValue, NewSession,
-    PROTOCOL_VERSION, Prompt, PromptCapabilities, SessionCapabilities, SessionInfo, SessionList,
-    SetMode,
+    AUTHENTICATE, AgentCapabilities, Cancel, CloseSession, Empty, Implementation, Initialize,
+    Initialized, ListSessions, LoadSession, McpCapabilities, McpServer, NamedValue, NewSession,
+    PROTOCOL_VERSION, Prompt, PromptCapabilities, ResumeSession, SessionCapabilities, SessionInfo,
+    SessionList, SetConfigOption, SetMode,
 };
 use crate::wire::rpc::{Error, Id, Link, Method, Request};
+
+/// The sessions that were used last stay open, and the others only while they have work.
+const KEPT_OPEN: usize = 8;
+const OPENED_AT_ONCE: usize = 4;
 
 struct Server {
     link: Rc<Link>,
     flags: Flags,
-    /// The way to each open session's thread, by the session's id.
-    threads: HashMap<String, mpsc::UnboundedSender<Order>>,
+    /// The one that was used last comes first.
+    threads: Vec<Line>,
     tasks: JoinSet<()>,
+    openings: Arc<Semaphore>,
+}
+
+/// The way to one session's thread.
+struct Line {
+    session_id: String,
+    orders: mpsc::UnboundedSender<Order>,
 }
 
 /// Serves until the editor closes our input, or a signal ends us.
@@ -39,7 +53,8 @@ pub async fn run(flags: Flags) -> Result<()> {
 
 async fn serve(flags: Flags, mut signals: Signals) {
     let (link, mut inbox) = Link::connect(tokio::io::stdin(), tokio::io::stdout(), Link::fail);
-    let mut server = Server { link, flags, threads: HashMap::new(), tasks: JoinSet::new() };
+    let openings = Arc::new(Semaphore::new(OPENED_AT_ONCE));
+    let mut server = Server { link, flags, threads: Vec::new(), tasks: JoinSet::new(), openings };
     loop {
         let request = tokio::select! {
             request = inbox.recv() => request,
@@ -60,20 +75,39 @@ impl Server {
         let id = request.id.clone();
         match request.method.as_str() {
             Initialize::NAME => self.respond(id, introduction()),
-            AUTHENTICATE => self.respond(id, Empty {}),
+            AUTHENTICATE => {
+                // Each reads the settings again when it is next needed.
+                self.let_go_all_but(0);
+                self.respond(id, Empty {});
+            }
             ListSessions::NAME => self.respond(id, self.list(request.parse()?)?),
-            NewSession::NAME => self.open(id, text::random_id(16), Which::New, request.parse()?)?,
+            NewSession::NAME => self.open(id, text::random_id(16), Start::New, request.parse()?)?,
             LoadSession::NAME => {
                 let LoadSession { session_id, setup } = request.parse()?;
-                self.open(id, session_id.clone(), Which::Existing(Some(session_id)), setup)?;
+                self.open(id, session_id, Start::Load, setup)?;
+            }
+            ResumeSession::NAME => {
+                let ResumeSession(LoadSession { session_id, setup }) = request.parse()?;
+                self.open(id, session_id, Start::Resume, setup)?;
+            }
+            CloseSession::NAME => {
+                let CloseSession { session_id } = request.parse()?;
+                self.pass_on(&session_id, Order::Close { request: id })?;
             }
             Prompt::NAME => {
                 let Prompt { session_id, prompt } = request.parse()?;
                 self.pass_on(&session_id, Order::Prompt { request: id, blocks: prompt })?;
+                if let Some(line) = self.take_line(&session_id) {
+                    self.put_first(line);
+                }
             }
             SetMode::NAME => {
                 let SetMode { session_id, mode_id } = request.parse()?;
                 self.pass_on(&session_id, Order::SetMode { request: id, mode_id })?;
+            }
+            SetConfigOption::NAME => {
+                let SetConfigOption { session_id, config_id, value } = request.parse()?;
+                self.pass_on(&session_id, Order::Choose { request: id, menu: config_id, value })?;
             }
             Cancel::NAME => {
                 let Cancel { session_id } = request.parse()?;
@@ -91,32 +125,55 @@ impl Server {
     }
 
     fn pass_on(&self, session_id: &str, order: Order) -> Result<(), Error> {
-        if let Some(thread) = self.threads.get(session_id)
-            && thread.send(order).is_ok()
+        if let Some(line) = self.threads.iter().find(|line| line.session_id == session_id)
+            && line.orders.send(order).is_ok()
         {
             return Ok(());
         }
         Err(Error::new(Error::BAD_PARAMETERS, format!("No open session {session_id:?}")))
     }
 
-    fn layers(&self, cwd: Option<String>) -> Result<Layers, Error> {
+    fn take_line(&mut self, session_id: &str) -> Option<Line> {
+        let at = self.threads.iter().position(|line| line.session_id == session_id)?;
+        Some(self.threads.remove(at))
+    }
+
+    /// Makes this the thread that was used last, and forgets those that have ended.
+    fn put_first(&mut self, line: Line) {
+        self.threads.retain(|line| !line.orders.is_closed());
+        while self.tasks.try_join_next().is_some() {}
+        self.threads.insert(0, line);
+        self.let_go_all_but(KEPT_OPEN);
+    }
+
+    fn let_go_all_but(&self, latest: usize) {
+        for line in self.threads.iter().skip(latest) {
+            // A thread that has ended holds nothing.
+            _ = line.orders.send(Order::LetGo);
+        }
+    }
+
+    fn flags_in(&self, cwd: Option<String>) -> Flags {
         let mut flags = self.flags.clone();
         if let Some(cwd) = cwd {
             flags.workspace = Some(cwd.into());
         }
-        Layers::load(flags).map_err(|failure| Error::new(Error::BAD_PARAMETERS, failure))
+        flags
     }
 
     fn list(&self, wanted: ListSessions) -> Result<SessionList, Error> {
-        let layers = self.layers(wanted.cwd)?;
-        let stored =
-            session::list(&layers).map_err(|failure| Error::new(Error::FAILED, failure))?;
+        let layers = load(self.flags_in(wanted.cwd.clone()))?;
+        let stored = match wanted.cwd {
+            Some(_) => listing::of_workspace(&layers),
+            None => listing::of_all_projects(&layers),
+        };
+        let stored = stored.map_err(|failure| Error::new(Error::FAILED, failure))?;
         let mut sessions = Vec::new();
-        for session in stored {
+        for Located { session, folder } in stored {
             let updated = jiff::Timestamp::from_millisecond(session.updated).unwrap_or_default();
             sessions.push(SessionInfo {
                 session_id: session.id,
-                cwd: layers.workspace.to_string_lossy().into_owned(),
+                cwd: folder.to_string_lossy().into_owned(),
                 title: session.title,
                 updated_at: updated.to_string(),
             });
@@ -129,28 +186,32 @@ impl Server {
         &mut self,
         request: Option<Id>,
         session_id: String,
-        which: Which,
+        start: Start,
         setup: NewSession,
     ) -> Result<(), Error> {
-        let layers = self.layers(setup.cwd)?;
-        let workspace = layers.workspace.clone();
+        let flags = self.flags_in(setup.cwd);
+        let workspace = load(flags.clone())?.workspace;
         let servers = setup.mcp_servers.into_iter().map(server_entry).collect();
-        let editor = Some(Editor { id: session_id.clone(), servers });
-        let opening = Opening { layers, which, attended: true, editor };
+        let editor = Editor { id: session_id.clone(), servers, controls: Arc::default() };
+        let lease = Lease::new(flags, editor, start != Start::New, self.openings.clone());
         let (orders, inbox) = mpsc::unbounded_channel();
-        let earlier = self.threads.insert(session_id.clone(), orders);
-        let link = self.link.clone();
+        let earlier = self.take_line(&session_id);
+        self.put_first(Line { session_id: session_id.clone(), orders });
+        let thread = Thread::new(session_id, self.link.clone(), lease, workspace, request, start);
         self.tasks.spawn_local(async move {
             // A session that is loaded again has to let go of its log first.
             if let Some(earlier) = earlier {
-                _ = earlier.send(Order::Close);
-                earlier.closed().await;
+                _ = earlier.orders.send(Order::Close { request: None });
+                earlier.orders.closed().await;
             }
-            let session = Handle::open(opening, None);
-            Thread::new(session_id, link, session, workspace, request).run(inbox).await;
+            thread.run(inbox).await;
         });
         Ok(())
     }
+}
+
+fn load(flags: Flags) -> Result<Layers, Error> {
+    Layers::load(flags).map_err(|failure| Error::new(Error::BAD_PARAMETERS, failure))
 }
 
 fn introduction() -> Initialized {
@@ -161,9 +222,13 @@ fn introduction() -> Initialized {
             load_session: true,
             prompt_capabilities: PromptCapabilities { embedded_context: true, image: true },
             mcp_capabilities: McpCapabilities { http: true, sse: true },
-            session_capabilities: SessionCapabilities { list: Some(Empty {}), resume: None },
+            session_capabilities: SessionCapabilities {
+                list: Some(Empty {}),
+                resume: Some(Empty {}),
+                close: Some(Empty {}),
+            },
         },
-        auth_methods: Vec::new(),
+        auth_methods: auth::methods(),
     }
 }
 

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::markdown;
 use crate::protocol::{
-    self, Call, Entry, FileDiff, SlashCommand, StepStatus, TaskPlan, ToolResult, verb,
+    self, Call, Entry, FileDiff, SlashCommand, Status, StepStatus, TaskPlan, ToolResult, verb,
 };
 use crate::text;
 use crate::wire::acp::{
-    AvailableCommand, CommandInput, ContentBlock, Diff, Location, PlanEntry, PlanStatus, Priority,
-    SessionUpdate, ToolCall, ToolContent, ToolKind, ToolStatus,
+    AvailableCommand, CommandInput, ContentBlock, Cost, Diff, Location, PlanEntry, PlanStatus,
+    Priority, SessionUpdate, ToolCall, ToolContent, ToolKind, ToolStatus, Usage,
 };
 
 /// An entry of the history, of which the editor has seen nothing.
@@ -69,6 +69,16 @@ pub fn commands(commands: Vec<SlashCommand>) -> SessionUpdate {
         });
     }
     SessionUpdate::AvailableCommandsUpdate { available_commands }
+}
+
+/// `None` while the window is not known.
+pub fn usage(status: &Status) -> Option<Usage> {
+    if status.window == 0 {
+        return None;
+    }
+    let dollars = status.editor.as_ref()?.dollars;
+    let cost = dollars.map(|amount| Cost { amount, currency: "USD" });
+    Some(Usage { used: status.tokens, size: status.window, cost })
 }
 
 /// The latest lines of a running call.

@@ -11,7 +11,7 @@ use crate::config::{Model, RuleLine};
 use crate::context::WorkingSet;
 use crate::journal::Journal;
 use crate::policy::Rule;
-use crate::protocol::{Approve, Control, Effect, Entry, Mode, Result, Runtime, Word};
+use crate::protocol::{Approve, Control, Effect, Entry, Mode, ModelChoice, Result, Runtime, Word};
 use crate::services::{Grants, Services};
 use crate::text::t;
 use crate::tools::parse_rule;
@@ -40,6 +40,20 @@ pub struct Controls {
     /// The user has only looked at a stored session so far, which leaves its own controls as they
     /// were, whatever flags hold for the visit.
     is_visit: Cell<bool>,
+}
+
+/// The controls of a session that is let go while its user still has it before them.
+#[derive(Clone, Debug)]
+pub struct SavedControls {
+    mode: Mode,
+    runtime: Runtime,
+    grants: Vec<Rule>,
+    approve: Approve,
+    network: bool,
+    model: Option<ModelChoice>,
+    effort: Option<String>,
+    added_folders: Vec<PathBuf>,
+    until: Option<String>,
 }
 
 impl Controls {
@@ -104,6 +118,36 @@ impl Controls {
         })
     }
 
+    pub fn save(&self) -> SavedControls {
+        SavedControls {
+            mode: self.mode(),
+            runtime: self.runtime(),
+            grants: self.rules.granted(),
+            approve: self.approve.get(),
+            network: self.network.get(),
+            model: self.models().choice.clone(),
+            effort: self.effort.borrow().clone(),
+            added_folders: self.added_folders(),
+            until: self.until(),
+        }
+    }
+
+    pub fn restore(&self, services: &Rc<Services>, saved: SavedControls) -> Result<()> {
+        let models = Models::restored(services, saved.model.as_ref())?;
+        self.models.replace(Rc::new(models.at_effort(saved.effort.as_deref())));
+        self.mode.set(saved.mode);
+        self.runtime.set(saved.runtime);
+        for rule in saved.grants {
+            self.rules.add_for_session(rule);
+        }
+        self.approve.set(saved.approve);
+        self.network.set(saved.network);
+        self.effort.replace(saved.effort);
+        self.added_folders.replace(saved.added_folders);
+        self.until.replace(saved.until);
+        Ok(())
+    }
+
     /// From now on the session is kept with these controls.
     pub(super) fn end_visit(&self) {
         self.is_visit.set(false);
@@ -165,7 +209,7 @@ impl Controls {
         }
     }
 
-    fn set_approve(&self, level: Approve) {
+    pub fn set_approve(&self, level: Approve) {
         self.approve.set(level);
         self.unlogged.borrow_mut().push(Control::Approve(level));
     }

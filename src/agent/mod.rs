@@ -38,7 +38,7 @@ mod verdict;
 
 pub use child::run as run_child;
 pub use claude_settings::ClaudeSettings;
-pub use controls::Controls;
+pub use controls::{Controls, SavedControls};
 pub use conversation::Agent;
 pub use direct::run_users_command;
 pub use hooks::session::{hears_of_idling, session_ended, waits_for_prompt};

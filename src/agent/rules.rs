@@ -69,6 +69,10 @@ impl Rules {
         Self { granted: RefCell::default(), ..self.clone() }
     }
 
+    pub(super) fn granted(&self) -> Vec<Rule> {
+        self.granted.borrow().clone()
+    }
+
     pub(super) fn add_for_session(&self, rule: Rule) {
         self.granted.borrow_mut().push(rule);
     }

@@ -52,9 +52,19 @@ impl Thinking {
         Self::On { effort, budget }
     }
 
-    /// Every level's name, the least first.
+    /// Every level as providers name it, the least first.
     pub fn levels() -> impl Iterator<Item = &'static str> {
         std::iter::once("none").chain(EFFORTS.map(|(effort, _)| effort))
+    }
+
+    /// Every level as the user writes it, the least first.
+    pub fn words() -> impl Iterator<Item = &'static str> {
+        std::iter::once("off").chain(EFFORTS.map(|(effort, _)| effort))
+    }
+
+    /// Its level as the user writes it.
+    pub fn word(self) -> &'static str {
+        if self == Self::Off { "off" } else { self.effort() }
     }
 
     /// This, or else the nearest level that a model takes. A tie goes to more reasoning.

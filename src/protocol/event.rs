@@ -4,6 +4,7 @@
 use serde::Serialize;
 
 use super::choices::{Approve, Mode};
+use super::editor::{EditorStatus, Setting};
 use super::entry::{Entry, Record};
 use super::failure::{Failure, Notice};
 use super::question::{Answer, Question};
@@ -25,6 +26,7 @@ pub enum Command {
     Mode(Mode),
     /// Send the page of history before the oldest one sent.
     Older,
+    Set(Setting),
     /// Send the files whose paths are most like this.
     Complete(String),
     Close,
@@ -132,6 +134,8 @@ pub struct Status {
     pub waiting: Vec<String>,
     pub multi_mode: bool,
     pub language: String,
+    #[serde(skip)]
+    pub editor: Option<Box<EditorStatus>>,
 }
 
 /// How a turn ended.

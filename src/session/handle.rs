@@ -16,7 +16,7 @@ use super::state::Session;
 use super::working;
 use crate::agent::Supervisor;
 use crate::protocol::{Command, Event, Failure, FailureKind, Input, Result};
-use crate::sys::LogErr;
+use crate::sys::{LockExt, LogErr};
 use crate::text::i18n::{self, Language};
 use crate::text::t;
 use crate::ui::Ui;
@@ -116,11 +116,14 @@ async fn serve(
         early: Default::default(),
     };
     let work = async {
-        let in_editor = opening.editor.is_some();
+        let editor = opening.editor.clone();
         let Some(agent) = opening::open(opening, &ui).await? else { return Ok(()) };
-        let session = Rc::new(Session::new(agent, inbox.clone(), in_editor));
+        let session = Rc::new(Session::new(agent, inbox.clone(), editor.is_some()));
         listener.attach(&session);
         working::run(&session).await;
+        if let Some(editor) = editor {
+            *editor.controls.locked() = Some(session.agent().controls.save());
+        }
         Ok(())
     };
     let show_new_names = async {

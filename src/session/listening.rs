@@ -12,6 +12,7 @@ use tokio::task::spawn_local;
 use super::inbox::Inbox;
 use super::state::Session;
 use super::working::{Meaning, meaning};
+use super::{menus, slash};
 use crate::agent::Supervisor;
 use crate::protocol::{Command, Input};
 use crate::ui::Ui;
@@ -78,6 +79,12 @@ impl Listener {
                 spawn_local(async move {
                     ui.show_failure(journal.write(|log| log.send_older()).await);
                 });
+            }
+            (Command::Set(setting), Some(session)) => {
+                self.ui.show_failure(menus::apply(session, setting));
+                session.look_up_models();
+                let session = session.clone();
+                spawn_local(async move { session.controls_changed().await });
             }
             (Command::Complete(query), Some(session)) => {
                 session.completion.request(&session.services, query);

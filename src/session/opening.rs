@@ -1,13 +1,13 @@
 //! Getting from a command line to an agent: trust, settings, and which session.
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::picker::Picked;
 use super::resuming::{resume, tell_of_move};
 use super::stored::Stored;
 use super::{first_run, holders, inventory, picker, trust};
-use crate::agent::{Agent, Controls};
+use crate::agent::{Agent, Controls, SavedControls};
 use crate::config::{Imports, Layers, Settings};
 use crate::hooks::Hooks;
 use crate::journal::Journal;
@@ -16,7 +16,7 @@ use crate::mcp::config::Config;
 use crate::protocol::{Detail, Event, Failure, FailureKind, Question, Result, Runtime};
 use crate::services::Services;
 use crate::store::{SessionInfo, Store};
-use crate::sys::off_thread;
+use crate::sys::{LockExt, off_thread};
 use crate::text::{self, i18n, t};
 use crate::tools;
 use crate::ui::Ui;
@@ -56,6 +56,8 @@ pub struct Editor {
     pub id: String,
     /// MCP servers, each as `mcp.json` would have it.
     pub servers: Vec<(String, serde_json::Value)>,
+    /// Filled in when the session closes, so that it can be opened again as it was.
+    pub controls: Arc<Mutex<Option<SavedControls>>>,
 }
 
 /// `None` if the user backed out.
@@ -98,6 +100,9 @@ pub async fn open(opening: Opening, ui: &Arc<Ui>) -> Result<Option<Agent>> {
         if will_chat { Hooks::load(&settings, ui).await? } else { Hooks::none(&settings, ui) };
     let services = Services::new(settings, store, ui.clone(), hub, hooks)?;
     let controls = Controls::at_start(&services, &journal.working_set())?;
+    if let Some(saved) = editor.and_then(|editor| editor.controls.locked().clone()) {
+        controls.restore(&services, saved)?;
+    }
     if will_chat {
         tell_of_move(&journal, &services).await?;
     }

@@ -10,6 +10,7 @@ use super::completion::Completion;
 use super::holders;
 use super::inbox::Inbox;
 use super::learner::Learner;
+use super::menus;
 use super::status::status;
 use crate::agent::{self, Agent, Controls, Supervisor, Turn};
 use crate::hooks::{EndReason, StartSource};
@@ -28,6 +29,8 @@ pub struct Session {
     pub inbox: Rc<Inbox>,
     /// An editor knows the session by its id, and would not follow it to another log.
     pub in_editor: bool,
+    /// The models of the provider, for an editor's menu.
+    pub listed_models: RefCell<Vec<String>>,
     pub completion: Completion,
     pub learner: Learner,
     agent: RefCell<Rc<Agent>>,
@@ -41,6 +44,7 @@ impl Session {
             services: agent.services.clone(),
             inbox,
             in_editor,
+            listed_models: RefCell::default(),
             completion: Completion::default(),
             learner: Learner::default(),
             agent: RefCell::new(Rc::new(agent)),
@@ -106,6 +110,9 @@ impl Session {
         tokio::task::spawn_local(async move {
             let models = session.agent().controls.models();
             if models.clients().await.is_ok() {
+                if session.in_editor {
+                    menus::list_models(&session).await;
+                }
                 session.status_changed();
             }
         });
@@ -138,6 +145,10 @@ impl Supervisor for Session {
     }
 
     fn status_changed(&self) {
-        self.ui.send(Event::Status(status(&self.agent(), &self.inbox)));
+        let mut status = status(&self.agent(), &self.inbox);
+        if self.in_editor {
+            status.editor = Some(Box::new(menus::status(self)));
+        }
+        self.ui.send(Event::Status(status));
     }
 }

@@ -25,6 +25,7 @@ pub fn status(agent: &Agent, inbox: &Inbox) -> Status {
         waiting: inbox.describe(),
         multi_mode: services.settings.multi_mode,
         language: i18n::language(),
+        editor: None,
     };
     if let Some(step) = set.meter.steps.last()
         && step.cached > 0

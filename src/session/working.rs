@@ -54,7 +54,7 @@ pub fn meaning<'a>(session: &Session, input: &'a Input) -> Meaning<'a> {
 pub async fn run(session: &Rc<Session>) {
     slash::announce_builtins(session);
     session.status_changed();
-    if !session.inbox.has_work() {
+    if session.in_editor || !session.inbox.has_work() {
         session.look_up_models();
     }
     if session.ui.attended && !session.in_editor {

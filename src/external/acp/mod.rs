@@ -125,10 +125,11 @@ impl Acp {
                 Some(self.progress(*report, workspace))
             }
             SessionUpdate::Plan { entries } => Some(Update::Plan(plan(entries))),
-            SessionUpdate::UsageUpdate { size } => Some(Update::Window(size)),
+            SessionUpdate::UsageUpdate(usage) => Some(Update::Window(usage.size)),
             SessionUpdate::UserMessageChunk { .. }
             | SessionUpdate::AvailableCommandsUpdate { .. }
             | SessionUpdate::CurrentModeUpdate { .. }
+            | SessionUpdate::ConfigOptionUpdate(_)
             | SessionUpdate::Unknown => None,
         }
     }

@@ -4,11 +4,13 @@
 //! The protocol grows, so unknown fields are ignored and each enum has a variant for the unknown.
 
 mod content;
+mod options;
 mod setup;
 mod tool_call;
 mod turn;
 
 pub use content::*;
+pub use options::*;
 pub use setup::*;
 pub use tool_call::*;
 pub use turn::*;

@@ -3,11 +3,14 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::options::ConfigOption;
 use crate::wire::rpc::{Method, or_default};
 
 pub const PROTOCOL_VERSION: u16 = 1;
 /// The method by which a client logs in. elpis has no use for its parameters.
 pub const AUTHENTICATE: &str = "authenticate";
+/// The code of the error after which a client offers the `AuthMethod`s.
+pub const AUTH_REQUIRED: i64 = -32000;
 
 /// An object with no fields. As a capability, it says yes by being there.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,7 +41,15 @@ pub struct Initialized {
     #[serde(deserialize_with = "or_default")]
     pub agent_capabilities: AgentCapabilities,
     #[serde(skip_deserializing)]
-    pub auth_methods: Vec<Empty>,
+    pub auth_methods: Vec<AuthMethod>,
+}
+
+/// A way to log in, which the client asks for with `AUTHENTICATE`.
+#[derive(Debug, Serialize)]
+pub struct AuthMethod {
+    pub id: &'static str,
+    pub name: String,
+    pub description: String,
 }
 
 /// The program at one end.
@@ -85,6 +96,8 @@ pub struct SessionCapabilities {
     pub list: Option<Empty>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<Empty>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub close: Option<Empty>,
 }
 
 /// Starts a session. Its fields are also part of the requests that continue one.
@@ -116,12 +129,24 @@ impl Method for LoadSession {
 }
 
 /// Continues a session without its history being sent.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ResumeSession(pub LoadSession);
 
 impl Method for ResumeSession {
     const NAME: &'static str = "session/resume";
     type Response = SessionOpened;
+}
+
+/// Stops a session's work, and frees what it holds.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CloseSession {
+    pub session_id: String,
+}
+
+impl Method for CloseSession {
+    const NAME: &'static str = "session/close";
+    type Response = Empty;
 }
 
 /// An MCP server that the client wants the agent to use. It has a command or a URL.
@@ -152,6 +177,8 @@ pub struct SessionOpened {
     /// Only a new session has to be named.
     pub session_id: Option<String>,
     pub modes: Option<Modes>,
+    #[serde(skip_deserializing)]
+    pub config_options: Vec<ConfigOption>,
 }
 
 /// The modes of a session, and the one that it is in.
@@ -184,7 +211,7 @@ impl Method for SetMode {
     type Response = IgnoredAny;
 }
 
-/// Asks for the stored sessions of a folder.
+/// Asks for the stored sessions of a folder, or of every folder.
 #[derive(Debug, Deserialize)]
 pub struct ListSessions {
     pub cwd: Option<String>,

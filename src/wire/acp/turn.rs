@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::content::ContentBlock;
+use super::options::ConfigOptions;
 use super::tool_call::ToolCall;
 use crate::wire::rpc::{Method, or_default};
 
@@ -104,12 +105,29 @@ pub enum SessionUpdate {
     CurrentModeUpdate {
         current_mode_id: String,
     },
-    /// The size is that of the model's window, in tokens.
-    UsageUpdate {
-        size: u64,
-    },
+    ConfigOptionUpdate(ConfigOptions),
+    UsageUpdate(Usage),
     #[serde(other)]
     Unknown,
+}
+
+/// How full the model's window is, and what the session has cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    #[serde(skip_deserializing)]
+    pub used: u64,
+    /// The window, in tokens.
+    pub size: u64,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+}
+
+/// An amount of money.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cost {
+    pub amount: f64,
+    /// As in ISO 4217.
+    pub currency: &'static str,
 }
 
 /// One step of a plan.
