@@ -1,10 +1,8 @@
 //! `elpis acp`.
 
-use std::io::{BufRead, BufReader, Lines, Write};
-use std::process::{Child, ChildStdout, Stdio};
-
 use serde_json::{Value, json};
 
+use crate::support::editor::{Editor, prompt};
 use crate::support::*;
 use crate::web::{run_client, task, terminal_resumes_the_task};
 
@@ -39,65 +37,6 @@ fn the_official_client_carries_a_task_through() {
     has(site.server.requests()[4].text(), "mcp__given__codebase_search");
     has(site.server.requests()[0].text(), "unsaved text");
     terminal_resumes_the_task(&site);
-}
-
-/// An editor that says no to every question.
-struct Editor {
-    child: Child,
-    lines: Lines<BufReader<ChildStdout>>,
-    heard: String,
-}
-
-impl Editor {
-    fn start(site: &Site, flags: &[&str]) -> Self {
-        let mut child =
-            site.program(ELPIS, &[&["acp"], flags].concat()).stdin(Stdio::piped()).spawn().unwrap();
-        Self {
-            lines: BufReader::new(child.stdout.take().unwrap()).lines(),
-            child,
-            heard: String::new(),
-        }
-    }
-
-    fn send(&mut self, messages: &[Value]) {
-        let text: String = messages.iter().map(|message| format!("{message}\n")).collect();
-        self.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
-    }
-
-    fn answer(&mut self) -> Value {
-        loop {
-            let line = self.lines.next().unwrap().unwrap();
-            self.heard += &line;
-            let message: Value = serde_json::from_str(&line).unwrap();
-            match message["method"].as_str() {
-                None => return message,
-                Some("session/request_permission") => {
-                    self.send(&[json!({"id": message["id"], "result": {}})])
-                }
-                Some(_) => {}
-            }
-        }
-    }
-
-    fn request(&mut self, method: &str, parameters: Value) -> Value {
-        self.send(&[json!({"id": 1, "method": method, "params": parameters})]);
-        self.answer()
-    }
-
-    /// Starts a session, and returns its id.
-    fn open(&mut self, site: &Site) -> Value {
-        self.request("session/new", json!({"cwd": site.work}))["result"]["sessionId"].clone()
-    }
-
-    /// Waits for elpis to end, and returns all that it said.
-    fn leave(mut self) -> String {
-        assert!(self.child.wait().unwrap().success());
-        self.heard
-    }
-}
-
-fn prompt(session: &Value, text: &str) -> Value {
-    json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]})
 }
 
 #[test]
@@ -231,4 +170,17 @@ fn the_models_question_comes_with_a_button_for_each_option() {
     let session = editor.open(&site);
     editor.request("session/prompt", prompt(&session, "go"));
     has_all(editor.leave(), &["session/request_permission", r#""name":"green""#]);
+}
+
+#[test]
+#[ignore = "needs the programs in tests/components"]
+fn the_official_client_works_the_menus_and_closes_a_session() {
+    let mut site = Site::new();
+    site.set("CHAT_PRICE", "1,1,1");
+    site.server.page("/v1/models", json!({"data": [{"id": "scripted"}, {"id": "other"}]}));
+    site.server.play([create("new", "x"), say("Made."), fail(401, "bad key")]);
+    run_client(&site, "editor_menus.js", ELPIS);
+    assert!(site.exists("new"));
+    let body = site.server.requests()[0].body.clone();
+    assert_eq!([&body["model"], &body["reasoning_effort"]], ["other", "high"]);
 }

@@ -4,6 +4,7 @@
 //! hosted agent.
 
 mod checks;
+pub mod editor;
 mod issuer;
 mod peer;
 mod picture;
