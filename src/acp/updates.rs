@@ -16,8 +16,8 @@ use crate::wire::acp::{
 pub fn replayed(entry: &Entry, workspace: &Path) -> Vec<SessionUpdate> {
     let mut updates = Vec::new();
     match entry {
-        Entry::User(prompt) => {
-            let content = ContentBlock::text(&prompt.text);
+        Entry::User(prompt) if !prompt.repeats_command() => {
+            let content = ContentBlock::text(prompt.typed());
             updates.push(SessionUpdate::UserMessageChunk { content });
         }
         Entry::Assistant(reply) => {

@@ -16,10 +16,11 @@ pub async fn log_prompt(turn: &Turn<'_>, mut input: Input, pieces: &[Piece]) -> 
     if pieces.iter().any(|piece| !matches!(piece, Piece::Text(_))) {
         return log_with_commands(turn, admitted, input, pieces).await;
     }
+    let mut prompt = Prompt::default();
     if !pieces.is_empty() {
-        input.text = inline::written_text(pieces);
+        prompt.command = Some(std::mem::replace(&mut input.text, inline::written_text(pieces)));
     }
-    log_input(turn, admitted, input, false).await
+    log_input(turn, admitted, input, prompt).await
 }
 
 /// Logs prompts that came in the middle of the turn.
@@ -31,7 +32,10 @@ pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
                 turn.ui().send(Event::Returned(input.text));
                 turn.ui().notify("hook", failure.message);
             }
-            admitted => log_input(turn, admitted?, input, true).await?,
+            admitted => {
+                let steering = Prompt { steering: true, ..Prompt::default() };
+                log_input(turn, admitted?, input, steering).await?;
+            }
         }
     }
     Ok(())
@@ -46,18 +50,19 @@ async fn admit<'a>(turn: &Turn<'a>, typed: &str) -> Result<Admitted<'a>> {
     Ok(admitted)
 }
 
+/// Fills in `prompt` from the input, and logs it.
 async fn log_input(
     turn: &Turn<'_>,
     admitted: Admitted<'_>,
     input: Input,
-    steering: bool,
+    prompt: Prompt,
 ) -> Result<()> {
     let agent = turn.agent;
     let text = input.text.clone();
     let attached = attach::gather(turn, input).await?;
     let situation = situation(agent).await;
     let prompt =
-        Prompt { text: text.clone(), attachments: attached.attachments, steering, situation };
+        Prompt { text: text.clone(), attachments: attached.attachments, situation, ..prompt };
     agent.journal.append_with(Entry::User(prompt), attached.blobs).await?;
     admitted.log().await?;
     recall(turn, text).await;
@@ -81,9 +86,10 @@ async fn log_with_commands(
     let Expanded { text, outputs } = inline::expand(turn, pieces).await?;
     // An `@path` in a command's output attaches nothing.
     let written = inline::written_text(pieces);
+    let command = Some(input.text.clone());
     let attached = attach::gather(turn, Input { text: written.clone(), ..input }).await?;
     let attachments = [outputs, attached.attachments].concat();
-    let prompt = Prompt { text, attachments, steering: true, ..Prompt::default() };
+    let prompt = Prompt { text, attachments, steering: true, command, ..Prompt::default() };
     journal.append_with(Entry::User(prompt), attached.blobs).await?;
     recall(turn, written).await;
     Ok(())

@@ -51,7 +51,8 @@ impl TextPrinter {
     /// An entry of an earlier run.
     pub fn replay(&mut self, entry: &Entry) -> Result<()> {
         match entry {
-            Entry::User(prompt) => print(&format!("› {}\n", prompt.text)),
+            Entry::User(prompt) if prompt.repeats_command() => Ok(()),
+            Entry::User(prompt) => print(&format!("› {}\n", prompt.typed())),
             Entry::Assistant(reply) if !reply.text.is_empty() => {
                 print(&format!("{}\n", reply.text.trim_end()))
             }

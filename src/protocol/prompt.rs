@@ -17,6 +17,21 @@ pub struct Prompt {
     /// What elpis adds for the model, which starts with the date.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub situation: String,
+    /// What the user typed, where that was a command which stands for `text`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+}
+
+impl Prompt {
+    /// What the user typed.
+    pub fn typed(&self) -> &str {
+        self.command.as_deref().unwrap_or(&self.text)
+    }
+
+    /// Whether it only spells out a command that an earlier entry shows.
+    pub fn repeats_command(&self) -> bool {
+        self.steering && self.command.is_some()
+    }
 }
 
 /// A file or a text that comes with a prompt.

@@ -169,8 +169,8 @@ impl Listed {
         let mut said = Vec::new();
         for record in page.records {
             match record.entry {
-                Entry::User(prompt) => {
-                    said.push(format!("› {}", text::one_line(&prompt.text, 200)))
+                Entry::User(prompt) if !prompt.repeats_command() => {
+                    said.push(format!("› {}", text::one_line(prompt.typed(), 200)))
                 }
                 Entry::Assistant(reply) if !reply.text.trim().is_empty() => {
                     said.push(text::one_line(&reply.text, 200));

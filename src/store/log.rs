@@ -40,7 +40,7 @@ impl Store {
         }
         let title = match &entry {
             Entry::User(prompt) if session.title.is_empty() => {
-                text::one_line(&prompt.text, TITLE_LENGTH)
+                text::one_line(prompt.typed(), TITLE_LENGTH)
             }
             _ => session.title.clone(),
         };

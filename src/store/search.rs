@@ -47,6 +47,7 @@ fn searchable_text(entry: &Entry) -> String {
     let mut parts: Vec<&str> = Vec::new();
     match entry {
         Entry::User(prompt) => {
+            parts.extend(prompt.command.as_deref());
             parts.push(&prompt.text);
             for attachment in &prompt.attachments {
                 parts.push(&attachment.text);

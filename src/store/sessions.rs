@@ -168,7 +168,7 @@ impl Store {
         let mut prompts = HashSet::new();
         for record in self.of_kinds(session, &[EntryKind::User])? {
             if let Entry::User(prompt) = record.entry {
-                prompts.insert(prompt.text.trim().to_owned());
+                prompts.insert(prompt.typed().trim().to_owned());
             }
         }
         self.delete(session)?;

@@ -55,8 +55,11 @@ impl History {
     pub(super) fn apply(&mut self, record: Record) {
         match record.entry {
             Entry::User(prompt) if !prompt.steering => {
-                self.current =
-                    TurnChanges { id: record.id, prompt: prompt.text, changes: Vec::new() };
+                self.current = TurnChanges {
+                    id: record.id,
+                    prompt: prompt.typed().to_owned(),
+                    changes: Vec::new(),
+                };
             }
             Entry::Changes(changes) => self.add(changes),
             Entry::Restore(restore) if restore.is_redo() => self.redo(&restore),

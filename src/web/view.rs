@@ -50,8 +50,9 @@ pub fn strings() -> Strings {
 /// `None` for an entry that is not shown.
 pub fn item(entry: &Entry) -> Option<Item> {
     Some(match entry {
+        Entry::User(prompt) if prompt.repeats_command() => return None,
         Entry::User(prompt) => Item::User {
-            text: prompt.text.clone(),
+            text: prompt.typed().to_owned(),
             attached: prompt.attachments.iter().map(|file| file.name.clone()).collect(),
         },
         Entry::Assistant(reply) => answer(reply),

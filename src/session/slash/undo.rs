@@ -159,7 +159,11 @@ fn starts_on_branch(log: &Log) -> Result<Vec<Start>> {
             && !prompt.steering
             && branch.binary_search_by_key(&record.id, |(id, _)| *id).is_ok()
         {
-            starts.push(Start { id: record.id, time: record.time, text: prompt.text });
+            starts.push(Start {
+                id: record.id,
+                time: record.time,
+                text: prompt.typed().to_owned(),
+            });
         }
     }
     Ok(starts)

@@ -94,7 +94,9 @@ impl Transcript {
     }
 
     fn add_prompt(&mut self, prompt: Prompt) {
-        self.push(Content::Prompt(prompt.text));
+        if !prompt.repeats_command() {
+            self.push(Content::Prompt(prompt.typed().to_owned()));
+        }
         let names: Vec<&str> = prompt.attachments.iter().map(|file| file.name.as_str()).collect();
         if !names.is_empty() {
             self.notice(t!("transcript.attached", names = names.join(", ")));
