@@ -29,6 +29,19 @@ pub struct Question {
     pub calls: Vec<String>,
     /// The user asked for this dialog, so it may take keys at once.
     pub expected: bool,
+    pub letters: Letters,
+}
+
+/// What the letters that are typed at a list are for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Letters {
+    #[default]
+    Search,
+    /// They narrow the list, and are an answer of their own if no row is left.
+    Answer,
+    /// They are the choices' keys, as in a dialog with no list.
+    Choose,
 }
 
 /// What a dialog is for.

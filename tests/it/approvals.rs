@@ -112,7 +112,7 @@ fn always_saves_the_exact_rules_that_it_showed() {
     pty.line("n").settle("Done.");
     assert!(site.exists("scratch2"));
     pty.line("/permissions").dialog("allow run_terminal_cmd(mkdir -p d)");
-    pty.keys("\x04").until("one rule", |screen| screen.contains("› allow run_terminal_cmd(rm"));
+    pty.keys("d").until("one rule", |screen| screen.contains("› allow run_terminal_cmd(rm"));
     assert_eq!(
         site.read("../home/.elpis/rules"),
         format!("[{}]\nallow run_terminal_cmd(rm -f scratch1)\n", site.work.display())

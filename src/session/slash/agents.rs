@@ -1,22 +1,24 @@
 //! `/agents`.
 
-use crate::protocol::Result;
+use super::lists;
+use crate::protocol::{Question, Result, Row};
 use crate::session::state::Session;
 use crate::sys::off_thread;
-use crate::text;
+use crate::text::{self, t};
 use crate::workspace::agents::Agents;
 
 pub async fn list(session: &Session, _: &str) -> Result<()> {
     let settings = session.services.settings.clone();
-    let mut lines = Vec::new();
+    let mut question = Question::expected(t!("child.title"));
     for definition in off_thread(move || Agents::load(&settings)).await.definitions {
-        let mut line =
-            format!("{:<12} {}", definition.name, text::clip(&definition.description, 64));
+        let mut row = Row::new(&definition.name, text::one_line(&definition.description, 64));
         if let Some(path) = &definition.path {
-            line += &format!("  ({})", session.services.workspace.show(path));
+            let path = session.services.workspace.show(path);
+            row.hint += &format!("  ({path})");
+            row.preview = format!("{path}\n{}", definition.description);
         }
-        lines.push(line);
+        question.rows.push(row);
     }
-    session.ui.notify("agents", lines.join("\n"));
+    lists::show(&session.ui, "agents", question).await;
     Ok(())
 }

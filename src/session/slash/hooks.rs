@@ -1,5 +1,6 @@
 //! `/hooks`.
 
+use super::lists;
 use crate::hooks::Standing;
 use crate::protocol::{Question, Result, Row};
 use crate::session::state::Session;
@@ -23,11 +24,6 @@ pub async fn list(session: &Session, _: &str) -> Result<()> {
         let preview = format!("{}\n{}\n{state}", services.workspace.show(&hook.file), hook.line());
         question.rows.push(Row { preview, ..Row::new(label, text::one_line(&state, 40)) });
     }
-    if session.ui.attended {
-        session.ui.show(question).await;
-    } else {
-        let lines = question.rows.iter().map(|row| format!("{}  {}", row.label, row.hint));
-        session.ui.notify("hooks", Vec::from_iter(lines).join("\n"));
-    }
+    lists::show(&session.ui, "hooks", question).await;
     Ok(())
 }

@@ -10,6 +10,7 @@ mod custom;
 mod hooks;
 mod jobs;
 mod knowledge;
+mod lists;
 mod model;
 mod network;
 mod parse;

@@ -2,9 +2,9 @@
 
 use futures_util::future::join_all;
 
-use super::parse;
+use super::{lists, parse};
 use crate::config::{Model, Thinking};
-use crate::protocol::{Entry, Failure, ModelChoice, Question, Result, Row, Runtime, Word};
+use crate::protocol::{Detail, Entry, Failure, ModelChoice, Question, Result, Row, Runtime, Word};
 use crate::provider;
 use crate::session::state::Session;
 use crate::text::{self, t};
@@ -97,21 +97,22 @@ async fn pick(session: &Session, providers: &[Model]) -> Result<Option<Model>> {
         }
         return Err(failure);
     }
-    let rows = offers.iter().map(|offer| offer.row(present.as_ref()));
-    let chosen =
-        session.ui.pick(Question::expected(t!("model.title")).rows(rows), t!("choice.use"));
-    Ok(chosen.await.and_then(|chosen| chosen.pick(&offers)).map(|offer| offer.model.clone()))
+    let present = present.and_then(|model| offers.iter().position(|offer| offer.is_of(&model)));
+    let question = Question::expected(t!("model.title")).rows(offers.iter().map(Offer::row));
+    let chosen = lists::pick(&session.ui, question, present).await;
+    Ok(chosen.map(|at| offers[at].model.clone()))
 }
 
 impl Offer {
-    fn row(&self, present: Option<&Model>) -> Row {
+    fn is_of(&self, model: &Model) -> bool {
+        self.model.prefix == model.prefix && self.model.name == model.name
+    }
+
+    fn row(&self) -> Row {
         let Model { prefix, name, .. } = &self.model;
         let mut hints = vec![prefix.to_lowercase()];
         if let Some(window) = self.window {
             hints.push(text::count(window));
-        }
-        if present.is_some_and(|present| present.prefix == *prefix && present.name == *name) {
-            hints.push(t!("model.in_use"));
         }
         Row::new(name, hints.join(" · "))
     }
@@ -123,22 +124,35 @@ pub async fn effort(session: &Session, wanted: &str) -> Result<()> {
     let mut level = wanted.to_lowercase();
     if level.is_empty() {
         let present = controls.models().chat().and_then(|model| model.thinking);
-        let levels: Vec<&str> = Thinking::levels().collect();
-        let rows = levels.iter().map(|level| {
-            let is_present = present.is_some_and(|present| present.effort() == *level);
-            Row::new(*level, if is_present { t!("model.in_use") } else { String::new() })
-        });
-        let question = Question::expected(t!("effort.title")).rows(rows);
-        let chosen = session.ui.pick(question, t!("choice.use")).await;
-        let Some(chosen) = chosen.and_then(|chosen| chosen.pick(&levels)) else { return Ok(()) };
-        level = (*chosen).to_owned();
+        let Some(chosen) = pick_effort(session, present).await else { return Ok(()) };
+        level = chosen.to_owned();
     }
     if Thinking::parse(&level).is_none() {
         return Err(Failure::usage(t!("effort.usage", expected = t!("expected.thinking"))));
     }
-    session.ui.notify("effort", t!("effort.set", level = level));
+    session.ui.notify("effort", t!("effort.set", level = effort_name(&level)));
     controls.set_effort(level);
     Ok(())
+}
+
+async fn pick_effort(session: &Session, present: Option<Thinking>) -> Option<&'static str> {
+    let levels: Vec<&str> = Thinking::words().collect();
+    let rows = levels.iter().map(|level| Row::new(effort_name(level), ""));
+    let mut question = Question::expected(t!("effort.title")).rows(rows);
+    if present.is_none() {
+        question.details.push(Detail::Text(t!("effort.unset")));
+    }
+    let present = present.and_then(|present| levels.iter().position(|it| *it == present.word()));
+    Some(levels[lists::pick(&session.ui, question, present).await?])
+}
+
+/// A budget of tokens has no name.
+fn effort_name(level: &str) -> String {
+    if Thinking::words().any(|word| word == level) {
+        t!(&format!("effort.name_{level}"))
+    } else {
+        level.to_owned()
+    }
 }
 
 /// Takes effect at the next prompt.
@@ -147,11 +161,10 @@ pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
         let row = |word| Row::new(word, t!(&format!("runtime.about_{word}")));
         let question =
             Question::expected(t!("runtime.title")).rows(Runtime::words().into_iter().map(row));
-        let chosen = session.ui.pick(question, t!("choice.use")).await;
-        let Some((runtime, _)) = chosen.and_then(|chosen| chosen.pick(Runtime::ALL)) else {
-            return Ok(());
-        };
-        *runtime
+        let present = session.agent().controls.runtime();
+        let present = Runtime::ALL.iter().position(|(runtime, _)| *runtime == present);
+        let Some(at) = lists::pick(&session.ui, question, present).await else { return Ok(()) };
+        Runtime::ALL[at].0
     } else {
         parse::word(wanted)?
     };

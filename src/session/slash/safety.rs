@@ -1,11 +1,13 @@
 //! `/mode`, `/add-dir`, `/trust` and `/permissions`.
 
-use super::parse;
-use crate::agent::{Controls, Rules};
+use std::path::Path;
+
+use super::{lists, parse};
+use crate::agent::Rules;
 use crate::config::{RuleLine, Trust, expand_home, real_folder};
 use crate::policy::Rule;
 use crate::protocol::{
-    Choice, Detail, Effect, Failure, Mode, Question, QuestionKind, Result, Role, Row, Word,
+    Choice, Detail, Effect, Failure, Letters, Mode, Question, QuestionKind, Result, Role, Row, Word,
 };
 use crate::session::state::Session;
 use crate::text::{self, t};
@@ -17,16 +19,13 @@ pub async fn mode(session: &Session, wanted: &str) -> Result<()> {
     let chosen = match wanted {
         "next" => agent.controls.mode().next(),
         "" => {
-            let rows =
-                Mode::words().into_iter().map(|word| Row::new(word, t!(&format!("mode.{word}"))));
+            let row =
+                |word| Row::new(t!(&format!("mode.name_{word}")), t!(&format!("mode.{word}")));
             let present = Mode::ALL.iter().position(|(mode, _)| *mode == agent.controls.mode());
             let question =
-                Question::expected(t!("mode.title")).rows(rows).highlighting(present.unwrap_or(0));
-            let chosen = session.ui.pick(question, t!("choice.choose")).await;
-            let Some((mode, _)) = chosen.and_then(|chosen| chosen.pick(Mode::ALL)) else {
-                return Ok(());
-            };
-            *mode
+                Question::expected(t!("mode.title")).rows(Mode::words().into_iter().map(row));
+            let Some(at) = lists::pick(&session.ui, question, present).await else { return Ok(()) };
+            Mode::ALL[at].0
         }
         word => parse::word(word)?,
     };
@@ -77,7 +76,7 @@ pub async fn permissions(session: &Session, argument: &str) -> Result<()> {
     loop {
         controls.rules.reload()?;
         let rules = controls.rules.all();
-        let Some(chosen) = ui.ask(permissions_panel(&controls, &rules)).await else {
+        let Some(chosen) = ui.ask(permissions_panel(session, &rules)).await else {
             return Ok(());
         };
         match chosen.choice {
@@ -95,13 +94,17 @@ pub async fn permissions(session: &Session, argument: &str) -> Result<()> {
     }
 }
 
-fn permissions_panel(controls: &Controls, rules: &[Rule]) -> Dialog<Action> {
+fn permissions_panel(session: &Session, rules: &[Rule]) -> Dialog<Action> {
+    let controls = &session.agent().controls;
     let level = t!(&format!("approve.{}", controls.approve().word()));
     let intro = t!("rules.intro", level = level, path = controls.rules.file.path.display());
     let mut question = Question::expected(t!("rules.title")).detail(Detail::Text(intro));
+    question.letters = Letters::Choose;
     for Rule { written, .. } in rules {
-        let label = format!("{:<5} {}", written.effect.word(), written.text);
-        question.rows.push(Row::new(label, &written.source));
+        let effect = t!(&format!("rules.effect_{}", written.effect.word()));
+        let row =
+            Row::new(format!("{effect} {}", written.text), short_source(session, &written.source));
+        question.rows.push(Row { preview: written.source.clone(), ..row });
     }
     let mut dialog = Dialog::new(QuestionKind::Panel, question);
     let add = Choice::new('a', Role::Other, t!("choice.add"));
@@ -111,6 +114,17 @@ fn permissions_panel(controls: &Controls, rules: &[Rule]) -> Dialog<Action> {
         dialog.offer(Action::Delete, Choice::new('d', Role::Other, t!("choice.delete")));
     }
     dialog
+}
+
+/// A file by its path in the workspace, or else by its folder and name. Any other source is short already.
+fn short_source(session: &Session, source: &str) -> String {
+    let path = Path::new(source);
+    let in_workspace = path.strip_prefix(&session.services.workspace.root).ok();
+    let last_two = path.ancestors().nth(2).and_then(|above| path.strip_prefix(above).ok());
+    match in_workspace.or(last_two) {
+        Some(short) if path.is_absolute() => short.display().to_string(),
+        _ => source.to_owned(),
+    }
 }
 
 fn add_rule(rules: &Rules, line: &str) -> Result<()> {

@@ -10,7 +10,7 @@ use super::{
     agents, context, hooks, jobs, knowledge, model, network, safety, server_prompts, servers,
     sessions, undo, until, usage,
 };
-use crate::protocol::{Event, Result, SlashCommand};
+use crate::protocol::{Detail, Event, Question, Result, Row, SlashCommand};
 use crate::session::state::Session;
 use crate::sys::off_thread;
 use crate::text::{self, t};
@@ -133,12 +133,13 @@ pub fn announce_builtins(session: &Session) {
 }
 
 async fn help(session: &Session, _: &str) -> Result<()> {
-    let mut lines = Vec::new();
+    let more = Detail::Text(t!("slash.help_more"));
+    let mut question = Question::expected(t!("help.commands")).detail(more);
     for command in list(session, &read_catalog(session).await) {
-        lines.push(format!("/{:<12} {}", command.name, text::clip(&command.description, 64)));
+        let description = text::one_line(&command.description, 200);
+        question.rows.push(Row::new(format!("/{}", command.name), description));
     }
-    lines.push(t!("slash.help_more"));
-    session.ui.notify("help", lines.join("\n"));
+    super::lists::show(&session.ui, "help", question).await;
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::policy::Access;
-use crate::protocol::{Detail, Question, Row, ToolKind, ToolResult};
+use crate::protocol::{Detail, Letters, Question, Row, ToolKind, ToolResult};
 use crate::text::{self, t};
 use crate::tools::context::{Context, Runner};
 use crate::tools::prepared::{OrError, PreparedCall};
@@ -59,7 +59,8 @@ impl AskUser {
         if !self.options.is_empty() {
             let rows: Vec<Row> = self.options.iter().map(row).collect();
             let other = Row::new(t!("ask.other"), "");
-            let listed = question.clone().rows(rows.clone()).rows([other]);
+            let mut listed = question.clone().rows(rows.clone()).rows([other]);
+            listed.letters = Letters::Answer;
             let chosen = ui.pick(listed, t!("choice.answer")).await?;
             if let Some(row) = chosen.pick(&rows) {
                 return Some(row.label.clone());

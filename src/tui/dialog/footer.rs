@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::state::Dialog;
-use crate::protocol::{ENTER, Needs};
+use crate::protocol::{ENTER, Letters, Needs};
 use crate::text::t;
 use crate::tui::composer::Composer;
 use crate::tui::render::{ACCENT, BOLD, DIM, Line, PLAIN, Row, wrap};
@@ -32,7 +32,7 @@ impl Footer {
     }
 
     fn input(prompt: &str, masked: bool, typed: &mut Composer, width: usize) -> Self {
-        let label = Line::of(ACCENT, &format!("{prompt}: ")).clipped(width / 2);
+        let label = Line::of(ACCENT, &t!("dialog.field", name = prompt)).clipped(width / 2);
         let layout = typed.layout(width.saturating_sub(label.width() + 1));
         let row = layout.current_row();
         let text = if masked { "•".repeat(row.chars().count()) } else { row.to_owned() };
@@ -45,7 +45,9 @@ impl Footer {
         let mut rows = Vec::new();
         let mut caret_column = None;
         if dialog.has_filter() {
-            let label = Line::of(DIM, &format!("{}: ", t!("dialog.filter")));
+            let is_answer = dialog.question.letters == Letters::Answer;
+            let name = if is_answer { t!("ask.prompt") } else { t!("dialog.filter") };
+            let label = Line::of(DIM, &t!("dialog.field", name = name));
             let filter = label.and(PLAIN, dialog.list.filter());
             caret_column = Some(filter.width());
             rows.extend(wrap(Line::default(), &filter, width));

@@ -65,6 +65,9 @@ impl Dialog {
 
     /// Whether letters filter a list to pick from, so that choices take Ctrl.
     pub(super) fn has_filter(&self) -> bool {
+        if self.question.letters == crate::protocol::Letters::Choose {
+            return false;
+        }
         !self.question.rows.is_empty() && !self.question.has_ticks()
     }
 
