@@ -10,7 +10,6 @@ use super::{auth, markdown, options, permission, prompt, updates};
 use crate::protocol::{
     Answer, Command, Entry, Event, Failure, Outcome, Page, Question, Status, Word,
 };
-use crate::sys::LogErr;
 use crate::text::{i18n, t};
 use crate::wire::acp::{
     AUTH_REQUIRED, ConfigOptions, ContentBlock, Empty, PromptResponse, SessionNotification,
@@ -389,20 +388,22 @@ impl Thread {
 
     fn ask(&self, question: Question) {
         let question = question.visible();
-        let offers = permission::offers(&question);
-        if offers.is_empty() {
+        if !permission::can_be_asked(&question) {
             self.send(updates::message(&markdown::block_quote(&markdown::of_question(&question))));
             return self.session.send(Command::Answer(question.id, Answer::default()));
         }
         let Some(commands) = self.session.handle().map(|it| it.commands.clone()) else { return };
-        let session_id = self.session_id.clone();
-        let request = permission::request(session_id, &question, &offers, &self.workspace);
-        let response = self.link.request(request);
-        tokio::task::spawn_local(async move {
-            let response = response.await.log_err();
-            let answer = response.and_then(|given| permission::chosen(&offers, given.outcome));
-            _ = commands.send(Command::Answer(question.id, answer.unwrap_or_default()));
-        });
+        let id = question.id;
+        let asking = permission::Asking {
+            link: self.link.clone(),
+            session_id: self.session_id.clone(),
+            question,
+            workspace: self.workspace.clone(),
+        };
+        let answer = asking.answer();
+        tokio::task::spawn_local(
+            async move { _ = commands.send(Command::Answer(id, answer.await)) },
+        );
     }
 }
 

@@ -5,6 +5,7 @@ use crate::sys::console::{print, print_line};
 use crate::text::t;
 
 /// What is typed to dismiss any dialog.
+const MORE: &str = "?";
 const DISMISS: &str = "q";
 
 pub fn print_question(question: &Question) -> Result<()> {
@@ -29,11 +30,16 @@ pub fn print_question(question: &Question) -> Result<()> {
     Ok(())
 }
 
-/// What can be typed, and then the prompt to type it.
-pub fn print_choices(question: &Question) -> Result<()> {
+/// What can be typed, and then the prompt to type it. `typed` is the line that was no answer.
+pub fn print_choices(question: &Question, typed: &str) -> Result<()> {
+    let has_extras = typable_choices(question).any(|choice| choice.is_extra);
+    let wants_extras = has_extras && typed.trim() == MORE;
     let mut listed = Vec::new();
-    for choice in typable_choices(question) {
+    for choice in typable_choices(question).filter(|choice| choice.is_extra == wants_extras) {
         listed.push(format!("{}: {}", what_to_type(question, choice), choice.label));
+    }
+    if has_extras && !wants_extras {
+        listed.push(format!("{MORE}: {}", t!("dialog.more")));
     }
     if question.has_ticks() {
         listed.push(t!("plain.ticks"));

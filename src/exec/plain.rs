@@ -92,7 +92,7 @@ impl Chat {
     fn answer(&mut self, line: &str) -> Result<()> {
         let Some(question) = &self.question else { return Ok(()) };
         let Some(answer) = dialog::read_answer(question, line) else {
-            return dialog::print_choices(question);
+            return dialog::print_choices(question, line);
         };
         self.session.send(Command::Answer(question.id, answer));
         self.question = None;
@@ -158,7 +158,7 @@ impl Chat {
             self.unechoed = Unechoed::start();
         }
         dialog::print_question(&question)?;
-        dialog::print_choices(&question)?;
+        dialog::print_choices(&question, "")?;
         self.question = Some(question);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::policy::{Confinement, Policy, Rule, Why};
 use crate::protocol::{
-    Choice, Detail, FileDiff, Needs, Question, QuestionKind, Role, Runtime, Word, verb,
+    Choice, Detail, FileDiff, Needs, Question, QuestionKind, Role, Runtime, ToolKind, Word, verb,
 };
 use crate::services::Reach;
 use crate::text::{self, t};
@@ -284,6 +284,17 @@ fn for_other(pending: &Pending, situation: &Situation) -> Dialog<Decision> {
         Some((_, path)) => situation.workspace.show(path),
         None => call.summary.target.clone(),
     };
-    let arguments = Detail::Command(format!("{:#}", call.object()));
-    approvable(Question::new(format!("{} {target}", verb(&call.name))).detail(arguments))
+    let mut question = Question::new(format!("{} {target}", verb(&call.name)));
+    if pending.access().paths.is_empty() || !matches!(pending.action(), Action::Read(_)) {
+        question.details.push(Detail::Command(format!("{:#}", call.object())));
+        return approvable(question);
+    }
+    // The title may be cut. A read is told by where it looks, and by what it looks for.
+    for (_, path) in &pending.access().paths {
+        question.details.push(Detail::Command(situation.workspace.show(path)));
+    }
+    if matches!(call.summary.kind, ToolKind::Search | ToolKind::Find) {
+        question.details.push(Detail::Text(t!("gate.looks_for", query = call.summary.target)));
+    }
+    approvable(question)
 }

@@ -62,7 +62,7 @@ impl Footer {
 fn key_hints(dialog: &Dialog) -> Vec<Line> {
     let mut hints = Vec::new();
     for choice in &dialog.question.choices {
-        if choice.is_extra && dialog.hides_choices() {
+        if choice.is_extra != dialog.shows_extra_choices {
             continue;
         }
         let key = match choice.key {
@@ -74,6 +74,8 @@ fn key_hints(dialog: &Dialog) -> Vec<Line> {
     }
     if dialog.hides_choices() {
         hints.push(key_hint("?", &t!("dialog.more")));
+    } else if dialog.shows_extra_choices {
+        hints.push(key_hint("?", &t!("dialog.back")));
     }
     if dialog.question.has_ticks() {
         hints.push(key_hint("Space", &t!("dialog.tick")));

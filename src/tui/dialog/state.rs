@@ -140,6 +140,9 @@ impl Dialog {
             KeyCode::Home => self.advance(isize::MIN),
             KeyCode::End => self.advance(isize::MAX),
             KeyCode::Char('?' | '？') if self.hides_choices() => self.shows_extra_choices = true,
+            KeyCode::Char('?' | '？') if self.shows_extra_choices => {
+                self.shows_extra_choices = false
+            }
             KeyCode::Char(' ') if self.question.has_ticks() => self.toggle_tick(),
             KeyCode::Char(letter) if has_filter && !control => {
                 self.list.extend_filter(&self.question.rows, &letter.to_string());
