@@ -43,7 +43,7 @@ impl Demands {
             if !turn.ui().attended {
                 return Err(Failure::usage(message));
             }
-            turn.ui().notify("until", message);
+            turn.ui().notify("until_mode", message);
             until = None;
         }
         if let Some(command) = &until {

@@ -4,8 +4,9 @@ use crate::protocol::{Answer, Choice, Detail, ENTER, Needs, Question, Result, Ro
 use crate::sys::console::{print, print_line};
 use crate::text::t;
 
-/// What is typed to dismiss any dialog.
+/// What is typed to list a dialog's other choices.
 const MORE: &str = "?";
+/// What is typed to dismiss any dialog.
 const DISMISS: &str = "q";
 
 pub fn print_question(question: &Question) -> Result<()> {

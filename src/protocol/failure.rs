@@ -18,6 +18,17 @@ impl Notice {
     /// The code of the line that says which files shape the session. It is no warning.
     pub const LOADED: &str = "loaded";
 
+    /// The codes of what went as the user asked, or merely answers them.
+    const NEWS: &str = "loaded added_folders deleted effort exported forked imported indexed \
+        language memory_candidate model_chosen model_switched network no_changes no_hooks no_jobs \
+        no_memories no_servers no_session nothing_to_compact nothing_to_redo nothing_to_undo \
+        remembered renamed restored rule_added runtime server setup status trust until";
+
+    /// Whether it calls for the user's attention.
+    pub fn is_warning(&self) -> bool {
+        !crate::text::is_among(Self::NEWS, &self.code)
+    }
+
     pub fn new(code: &str, message: String) -> Self {
         Self { code: code.to_owned(), message }
     }

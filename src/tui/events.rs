@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::app::{App, Effect, Loading, Retry, Work};
 use super::dialog::Dialog;
 use super::transcript::{Transcript, Viewport};
-use crate::protocol::{Entry, Event, Notice, Outcome, Page, Question};
+use crate::protocol::{Entry, Event, Outcome, Page, Question};
 use crate::text::{self, i18n, t};
 
 /// The user may have looked away by now, and is told when they are needed.
@@ -48,7 +48,7 @@ impl App {
             }
             Event::Ask(question) => self.open_dialog(question, now),
             Event::Answered(id) => _ = self.dialog.take_if(|dialog| dialog.question.id == id),
-            Event::Notice(notice) if notice.code == Notice::LOADED => {
+            Event::Notice(notice) if !notice.is_warning() => {
                 self.transcript.aside(notice.message);
             }
             Event::Notice(notice) => self.transcript.notice(notice.message),

@@ -77,16 +77,20 @@ impl Proposal {
             work.log.note(report.for_model())?;
         }
         let mut lines = report.what_was_done();
-        lines.extend(what_was_left(&applied, &unticked));
-        lines.extend(not_possible);
+        let mut left = what_was_left(&applied, &unticked);
+        left.extend(not_possible);
         if work.is_interrupted() {
-            lines.push(t!("undo.interrupted"));
+            left.push(t!("undo.interrupted"));
         } else if !has_changed {
             lines.push(t!("undo.no_files"));
         } else if !is_redo {
             lines.push(t!("undo.can_redo"));
         }
-        work.log.notice("restored", lines.join("\n"))?;
+        for (code, lines) in [("restored", lines), ("not_restored", left)] {
+            if !lines.is_empty() {
+                work.log.notice(code, lines.join("\n"))?;
+            }
+        }
         if applied.failed.is_empty() {
             return Ok(());
         }

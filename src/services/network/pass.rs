@@ -76,13 +76,15 @@ impl Pass {
         let started = Instant::now();
         loop {
             for news in self.loopback.forward_servers() {
-                let message = match news {
-                    Forwarding::Open(port) => t!("network.forwarded", port = port),
-                    Forwarding::Failed(port, error) => {
-                        t!("network.not_forwarded", port = port, error = error)
+                match news {
+                    Forwarding::Open(port) => {
+                        self.ui.notify("server", t!("network.forwarded", port = port));
                     }
-                };
-                self.ui.notify("server", message);
+                    Forwarding::Failed(port, error) => {
+                        let message = t!("network.not_forwarded", port = port, error = error);
+                        self.ui.notify("server_not_forwarded", message);
+                    }
+                }
             }
             if started.elapsed() > STARTING {
                 printed.notified().await;
