@@ -61,7 +61,7 @@ async fn add_files(turn: &Turn<'_>, prompt: &str, attached: &mut Attached) -> Re
             }
         }
     }
-    let missing = text::some_of(mentions::missing_files(prompt, exists));
+    let missing = text::listed(mentions::missing_files(prompt, exists));
     if !missing.is_empty() {
         turn.ui().notify("not_attached", t!("prompt.no_such_file", paths = missing));
     }

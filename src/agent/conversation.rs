@@ -135,7 +135,7 @@ impl Agent {
         if stopped.is_empty() {
             return;
         }
-        let commands = text::some_of(stopped.iter().map(|job| text::one_line(&job.command, 60)));
+        let commands = text::listed(stopped.iter().map(|job| text::one_line(&job.command, 60)));
         self.services.ui.notify("jobs_stopped", t!("jobs.stopped", commands = commands));
         let ids = text::some_of(stopped.iter().map(|job| job.id.to_string()));
         self.journal.note(format!("These background jobs were stopped: {ids}.")).await.log_err();

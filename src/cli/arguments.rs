@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser};
 use super::flags::SharedFlags;
 use super::subcommand::Subcommand;
 use crate::protocol::{Failure, Result};
-use crate::text::t;
+use crate::text::{self, t};
 
 /// All that the command line says.
 #[derive(Parser)]
@@ -46,7 +46,7 @@ impl Arguments {
     fn unknown_subcommand(&self, word: &str) -> Failure {
         let command = Self::command();
         let names: Vec<&str> = command.get_subcommands().map(|child| child.get_name()).collect();
-        let known = names.join(", ");
+        let known = names.join(&text::separator());
         let prompt = self.prompt.join(" ");
         Failure::usage(t!("usage.unknown_command", word = word, prompt = prompt, known = known))
     }

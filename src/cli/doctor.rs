@@ -75,7 +75,10 @@ fn print_files(settings: &Settings) -> Result<()> {
             let gave = t!(&format!("found.{name}"), count = found.count);
             print_line(&format!("  {}  ({gave})", found.path.display()))?;
             if !found.ignored.is_empty() {
-                print_warning(&t!("doctor.ignored", fields = found.ignored.join(", ")))?;
+                print_warning(&t!(
+                    "doctor.ignored",
+                    fields = found.ignored.join(&text::separator())
+                ))?;
             }
             for problem in &found.problems {
                 print_warning(&settings.secrets.hide(problem))?;
@@ -83,7 +86,7 @@ fn print_files(settings: &Settings) -> Result<()> {
         }
     }
     if !unread.is_empty() {
-        let paths = text::some_of(unread.iter().map(|found| found.path.to_string_lossy()));
+        let paths = text::listed(unread.iter().map(|found| found.path.to_string_lossy()));
         print_warning(&t!("doctor.users_unread", paths = paths))?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use clap::builder::{
 use crate::config::Flags;
 use crate::protocol::{Approve, Effect, Mode, Pruning, Runtime, SandboxKind, Word};
 use crate::session::Which;
-use crate::text::{i18n, t};
+use crate::text::{self, i18n, t};
 
 /// Which session to open, and the settings that have a flag.
 #[derive(Args)]
@@ -83,7 +83,7 @@ fn level() -> impl TypedValueParser<Value = Approve> {
 
 fn language(locale: &str) -> Result<String, String> {
     i18n::language_of(locale)
-        .ok_or_else(|| t!("slash.expected", values = i18n::languages().join(", ")))
+        .ok_or_else(|| t!("slash.expected", values = i18n::languages().join(&text::separator())))
 }
 
 impl SharedFlags {

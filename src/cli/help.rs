@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use super::arguments::Arguments;
 use crate::protocol::Result;
 use crate::sys::console;
-use crate::text::t;
+use crate::text::{self, t};
 
 /// The whole command line, with its help.
 pub fn command() -> Command {
@@ -46,7 +46,7 @@ fn translate_argument(argument: Arg) -> Arg {
     let values = argument.get_possible_values();
     if takes_values && !values.is_empty() {
         let names: Vec<&str> = values.iter().map(|value| value.get_name()).collect();
-        help += &format!(" [{}]", names.join(", "));
+        help += &format!(" [{}]", names.join(&text::separator()));
     }
     let heading = if argument.is_positional() {
         t!("help.arguments")

@@ -8,7 +8,7 @@ use super::env_file::{Value, Variables};
 use super::source::{Flags, Ignored, ProjectEnv, Source};
 use super::values::{expand_home, parse_amount, parse_count, parse_switch};
 use crate::protocol::{Failure, Result, Word};
-use crate::text::{i18n, t};
+use crate::text::{self, i18n, t};
 
 /// The variables of one source.
 #[derive(Clone, Debug)]
@@ -114,7 +114,7 @@ impl Layers {
     }
 
     pub fn word<T: Word>(&self, name: &str) -> Result<Option<T>> {
-        self.parsed(name, || T::words().join(", "), T::from_word)
+        self.parsed(name, || T::words().join(&text::separator()), T::from_word)
     }
 
     pub fn switch(&self, name: &str) -> Result<Option<bool>> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::env_file::Variables;
 use crate::protocol::{Effect, Failure};
-use crate::text::t;
+use crate::text::{self, t};
 
 /// Where a variable was set.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +73,7 @@ pub struct Ignored {
 
 impl fmt::Display for Ignored {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let names = self.names.join(", ");
+        let names = self.names.join(&text::separator());
         formatter.write_str(&t!("settings.user_only", path = self.path.display(), names = names))
     }
 }

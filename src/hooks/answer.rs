@@ -158,8 +158,7 @@ impl Answer {
             }
             others.extend(request.others);
         }
-        let ignored =
-            text::some_of(others.keys().filter(|name| !HARMLESS.contains(&name.as_str())));
+        let ignored = text::listed(others.keys().filter(|name| !HARMLESS.contains(&name.as_str())));
         (!ignored.is_empty()).then(|| t!("hooks.ignored_output", fields = ignored))
     }
 

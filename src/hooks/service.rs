@@ -314,7 +314,7 @@ fn question(hooks: &[&(Rc<Loaded>, Examined)]) -> Question {
             question.details.push(Detail::Text(t!("trust.hooks", path = hook.file.display())));
         }
         question.details.push(Detail::Command(format!("{}: {}", hook.when(), hook.line())));
-        let scripts = text::some_of(examined.scripts.keys().map(|path| path.display().to_string()));
+        let scripts = text::listed(examined.scripts.keys().map(|path| path.display().to_string()));
         if examined.standing == Standing::Changed {
             question.details.push(Detail::Warning(t!("trust.hook_changed", scripts = scripts)));
         } else if !scripts.is_empty() {

@@ -43,7 +43,7 @@ pub fn check(memory: &Memory, settings: &Settings) -> Result<()> {
     } else if holds_secret(said, settings) {
         t!("memory.secret")
     } else if !labels.contains(&memory.label) {
-        let allowed = text::some_of(labels.iter().map(|label| label.word()));
+        let allowed = text::listed(labels.iter().map(|label| label.word()));
         t!("memory.label", label = memory.label.word(), labels = allowed)
     } else if memory.confidence < LEAST_CONFIDENCE {
         t!("memory.unsure")

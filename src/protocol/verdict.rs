@@ -45,7 +45,7 @@ impl TurnVerdict {
         let check = text::one_line(&self.check, 60);
         parts.push(t!(&format!("verdict.{}", self.checked.word()), check = check));
         if !self.tests.is_empty() {
-            parts.push(t!("verdict.tests", paths = text::some_of(&self.tests)));
+            parts.push(t!("verdict.tests", paths = text::listed(&self.tests)));
         }
         parts.join(" · ")
     }

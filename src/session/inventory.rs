@@ -5,7 +5,7 @@ use crate::agent::{ClaudeSettings, Rules};
 use crate::config::{Found, FoundKind, Imports, Settings, survey_unread};
 use crate::hooks;
 use crate::services::base_policy;
-use crate::text::t;
+use crate::text::{self, t};
 use crate::workspace::instructions::Reading;
 
 /// It reads them all, so it belongs on a worker thread.
@@ -49,7 +49,7 @@ pub fn totals(all: &[Found]) -> String {
             parts.push(t!(&format!("found.{name}"), count = count));
         }
     }
-    parts.join(", ")
+    parts.join(&text::separator())
 }
 
 /// The line for the first screen. `None` if there is nothing to tell.

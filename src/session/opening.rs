@@ -149,7 +149,7 @@ async fn offer_users_files(settings: &mut Settings, layers: &Layers, ui: &Ui) ->
     if unread.is_empty() {
         return Ok(());
     }
-    let paths = text::some_of(unread.iter().map(|found| found.path.to_string_lossy()));
+    let paths = text::listed(unread.iter().map(|found| found.path.to_string_lossy()));
     let question = Question::new(t!("trust.imports_title"))
         .detail(Detail::Text(t!("trust.imports", totals = inventory::totals(&unread))))
         .detail(Detail::Text(paths));

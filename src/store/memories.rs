@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::database::Store;
 use crate::protocol::{Label, Result, Scope, Word};
 use crate::sys::LogErr;
-use crate::text;
+use crate::text::{self, t};
 
 /// A sentence that is kept for later sessions. This is a file format, and what
 /// `memory list --json` prints.
@@ -39,7 +39,14 @@ impl Memory {
 
     /// Its text, label and scope, for the user.
     pub fn describe(&self) -> String {
-        format!("{} ({}, {})", self.text, self.label.word(), self.scope.word())
+        t!("memory.described", text = self.text, kind = self.kind())
+    }
+
+    /// Its label and scope, for the user.
+    pub fn kind(&self) -> String {
+        let label = t!(&format!("label.{}", self.label.word()));
+        let scope = t!(&format!("scope.{}", self.scope.word()));
+        text::listed([label, scope])
     }
 }
 

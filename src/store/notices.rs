@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use crate::protocol::{EntryId, Notice};
-use crate::text::t;
+use crate::text::{self, t};
 
 /// How many ids a notice lists before it only counts the rest.
 const LISTED_IDS: usize = 10;
@@ -48,7 +48,7 @@ impl Notices {
 /// Such as `#2, #5`, with `(+3)` after it if there are more.
 fn list(ids: &BTreeSet<EntryId>) -> String {
     let listed: Vec<String> = ids.iter().take(LISTED_IDS).map(|id| format!("#{id}")).collect();
-    let mut list = listed.join(", ");
+    let mut list = listed.join(&text::separator());
     if ids.len() > LISTED_IDS {
         list += &format!(" (+{})", ids.len() - LISTED_IDS);
     }

@@ -81,13 +81,27 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&(first + more), width).into_owned()
 }
 
-/// A list that names at most the first twenty.
+/// A list for the model, which names at most the first twenty.
 pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    first_twenty(names, ", ")
+}
+
+/// The same for the user, in the punctuation of their language.
+pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    first_twenty(names, &separator())
+}
+
+/// What stands between the items of a list in the user's language.
+pub fn separator() -> String {
+    t!("list.separator")
+}
+
+fn first_twenty<T: AsRef<str>>(names: impl IntoIterator<Item = T>, separator: &str) -> String {
     let mut names = names.into_iter();
     let named: Vec<String> = names.by_ref().take(20).map(|name| name.as_ref().to_owned()).collect();
     match names.count() {
-        0 => named.join(", "),
-        more => format!("{}, +{more}", named.join(", ")),
+        0 => named.join(separator),
+        more => format!("{}{separator}+{more}", named.join(separator)),
     }
 }
 

@@ -12,7 +12,7 @@ use super::tool::{Priority, Tool};
 use crate::config::RuleLine;
 use crate::policy::Rule;
 use crate::protocol::{Call, Failure, MCP_PREFIX, Mode, Result, ToolKind, ToolSpec};
-use crate::text::t;
+use crate::text::{self, t};
 
 /// In the order in which the model is told of them.
 static BUILTINS: &[Builtin] = &[
@@ -133,7 +133,7 @@ pub fn parse_rule(line: RuleLine) -> Result<Rule> {
     if is_mcp || is_no_tool || BUILTINS.iter().any(|tool| rule.names(tool.name)) {
         return Ok(rule);
     }
-    let tools = builtin_names().join(", ");
+    let tools = builtin_names().join(&text::separator());
     Err(Failure::settings(t!("rules.unknown_tool", rule = text, source = source, tools = tools)))
 }
 

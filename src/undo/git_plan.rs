@@ -183,7 +183,7 @@ impl GitPlan {
             }
         }
         if !staged_since.is_empty() {
-            self.left.push(t!("git.staged_since", paths = text::some_of(staged_since)));
+            self.left.push(t!("git.staged_since", paths = text::listed(staged_since)));
         }
     }
 
@@ -262,7 +262,7 @@ impl GitPlan {
             lines.push(format!("+{more}"));
         }
         if !staged.is_empty() {
-            lines.push(t!("git.index", paths = text::some_of(staged)));
+            lines.push(t!("git.index", paths = text::listed(staged)));
         }
         lines
     }

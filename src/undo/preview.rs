@@ -128,11 +128,11 @@ fn diff_of(work: &Work, step: &Step) -> Result<FileDiff> {
 pub fn left_alone(plan: &Plan) -> Vec<String> {
     let without_key = plan.steps.iter().filter(|step| step.lacks_key).map(|step| &step.shown);
     let mut lines = Vec::new();
-    add_line(&mut lines, "undo.conflicts", &text::some_of(&plan.conflicts));
-    add_line(&mut lines, "undo.open_databases", &text::some_of(&plan.open_databases));
-    add_line(&mut lines, "undo.missed", &text::some_of(&plan.missed));
-    add_line(&mut lines, "undo.generated", &text::some_of(&plan.generated));
-    add_line(&mut lines, "undo.without_key", &text::some_of(without_key));
+    add_line(&mut lines, "undo.conflicts", &text::listed(&plan.conflicts));
+    add_line(&mut lines, "undo.open_databases", &text::listed(&plan.open_databases));
+    add_line(&mut lines, "undo.missed", &text::listed(&plan.missed));
+    add_line(&mut lines, "undo.generated", &text::listed(&plan.generated));
+    add_line(&mut lines, "undo.without_key", &text::listed(without_key));
     lines.extend_from_slice(&plan.git.left);
     lines
 }

@@ -94,7 +94,7 @@ impl Proposal {
         if applied.failed.is_empty() {
             return Ok(());
         }
-        let message = t!("undo.failed", paths = text::some_of(&applied.failed));
+        let message = t!("undo.failed", paths = text::listed(&applied.failed));
         Err(Failure::new(FailureKind::Restore, message))
     }
 
@@ -140,7 +140,7 @@ impl Report<'_> {
     fn moved(&self) -> String {
         let show = |path| self.work.show(path);
         let moves = self.applied.moves.iter();
-        text::some_of(moves.map(|way| format!("{} → {}", show(&way.from), show(&way.to))))
+        text::listed(moves.map(|way| format!("{} → {}", show(&way.from), show(&way.to))))
     }
 
     fn for_model(&self) -> String {
@@ -171,7 +171,7 @@ fn what_was_left(applied: &Applied, unticked: &Unticked) -> Vec<String> {
     let with = |caution| names(unticked.steps.iter().filter(|step| step.caution == caution));
     let mut lines = Vec::new();
     add_line(&mut lines, "undo.unticked", &with(None));
-    add_line(&mut lines, "undo.unticked", &text::some_of(&unticked.moves));
+    add_line(&mut lines, "undo.unticked", &text::listed(&unticked.moves));
     for caution in Caution::ALL {
         let paths = with(Some(caution));
         if !paths.is_empty() {

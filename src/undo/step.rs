@@ -98,5 +98,5 @@ pub fn names<'a>(steps: impl IntoIterator<Item = &'a Step>) -> String {
         let slash = if step.is_folder() { "/" } else { "" };
         format!("{}{slash}", step.shown)
     };
-    text::some_of(steps.into_iter().map(name))
+    text::listed(steps.into_iter().map(name))
 }

@@ -106,7 +106,7 @@ fn warning(undo: &Undo, shortfall: Shortfall) -> String {
         Shortfall::NoRoomFor(paths) => {
             t!(
                 "undo.no_room",
-                paths = text::some_of(paths.iter().map(|path| undo.workspace.show(path)))
+                paths = text::listed(paths.iter().map(|path| undo.workspace.show(path)))
             )
         }
     }
@@ -134,7 +134,7 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf])
         log.append(Entry::Changes(part))?;
     }
     if !seen.destroyed.is_empty() {
-        log.notice("not_undoable", t!("undo.destroyed", paths = text::some_of(&seen.destroyed)))?;
+        log.notice("not_undoable", t!("undo.destroyed", paths = text::listed(&seen.destroyed)))?;
     }
     Ok(Seen { changes, ..seen })
 }

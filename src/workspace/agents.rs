@@ -228,7 +228,8 @@ fn from_markdown(
             Some("worktree") => true,
             Some(_) => return Err(bad("isolation", "worktree")),
         },
-        runtime: runtime.ok_or_else(|| bad("runtime", &Runtime::words().join(", ")))?,
+        runtime: runtime
+            .ok_or_else(|| bad("runtime", &Runtime::words().join(&text::separator())))?,
         ..Definition::default()
     }))
 }

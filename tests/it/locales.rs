@@ -94,6 +94,48 @@ fn no_english_count_is_followed_by_a_fixed_plural() {
     assert!(wrong.is_empty(), "write %{{count|tool|tools}} in {wrong:#?}");
 }
 
+/// Products, keys, formats and units, which have no other name in Chinese.
+const NAMES: &str = "elpis git npm pip uv cargo rustc gcloud readline opencode stdio Go Linux Unix \
+    Ubuntu Docker Landlock AppArmor ChatGPT OpenAI Anthropic Claude Code Codex Gemini Ollama Azure \
+    Google Cloud OAuth Markdown Lines Schema WebP Agent Client Protocol MiB GiB Enter Esc Tab Ctrl \
+    Alt Shift Home End PgUp PgDn English";
+/// The messages that quote words of a file or a command line without marking them.
+const QUOTING: &str = "expected.thinking flag.format flag.lang flag.protocol command.network \
+    command.copy hooks.gave_up hooks.go_on imported.idle_path imported.no_permissions \
+    imported.no_rule login.rival mcp.bad_port mcp.bad_transport rules.bad_line rules.example \
+    runtime.missing setup.bedrock_region setup.vertex_project shortcoming.moves shortcoming.remedy \
+    trust.command_unused worktree.in_editor";
+
+/// The English words in a Chinese text, but for names and for what is typed as it stands.
+pub fn english_words(text: &str) -> Vec<String> {
+    let literals = [
+        r"%\{\w+\}",
+        r#"`[^`]*`|"[^"]*""#,
+        // Commands, flags and variables, each with what follows it.
+        r"elpis( [a-z]+)+|(--|/)[a-z-]+( [a-z,]+\b(\([^)]*\))?)*",
+        r"[A-Z_]{2,}(=[a-z]+)?",
+        // Rules, paths and addresses.
+        r"[a-z_]+\([^)]*\)|[a-z]*[.:][/a-z][a-zA-Z0-9./_-]*",
+    ];
+    let token = Regex::new(&format!("{}|(?<word>[A-Za-z]{{2,}})", literals.join("|"))).unwrap();
+    let words = token.captures_iter(text).filter_map(|found| Some(found.name("word")?.as_str()));
+    words.filter(|word| NAMES.split(' ').all(|name| name != *word)).map(str::to_owned).collect()
+}
+
+#[test]
+fn chinese_has_no_english_word_and_no_english_punctuation() {
+    let punctuation = Regex::new(r"\p{Han}(, |[;:?!])|\}, ").unwrap();
+    let mut wrong = Vec::new();
+    for (key, message) in messages("zh.yml") {
+        let words = english_words(&message);
+        let is_quoting = QUOTING.split(' ').any(|quoting| quoting == key);
+        if (!words.is_empty() && !is_quoting) || punctuation.is_match(&message) {
+            wrong.push(format!("{key}: {words:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "translate these, or put a literal in backticks: {wrong:#?}");
+}
+
 #[test]
 fn help_follows_the_language() {
     let site = Site::new().without_model();

@@ -9,7 +9,7 @@ use crate::mcp::Hub;
 use crate::mcp::config::Config;
 use crate::protocol::{Detail, Notice, Question, Result, Runtime, Word};
 use crate::services::Services;
-use crate::text::t;
+use crate::text::{self, t};
 use crate::tools::Toolset;
 use crate::workspace::agents::Definition;
 
@@ -23,7 +23,8 @@ pub async fn refusal(
 ) -> Result<Option<String>> {
     let name = &definition.name;
     if !tools.unknown.is_empty() {
-        let message = t!("child.unknown_tools", name = name, tools = tools.unknown.join(", "));
+        let message =
+            t!("child.unknown_tools", name = name, tools = tools.unknown.join(&text::separator()));
         turn.ui().notify_once(Notice::new("not_honoured", message));
     }
     let is_hosted = definition.runtime != Runtime::Native;

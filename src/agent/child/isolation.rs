@@ -93,7 +93,7 @@ pub async fn bring_back(
             "These conflict with the workspace, and were not brought in: {paths}"
         ));
         result.output += &format!("\n{conflict_diffs}");
-        let message = t!("child.conflicts", child = label, paths = paths);
+        let message = t!("child.conflicts", child = label, paths = text::listed(&conflicts));
         parent.agent.journal.notice("child_conflict", message).await?;
     }
     if !left.is_empty() {

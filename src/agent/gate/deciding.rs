@@ -148,7 +148,7 @@ fn approve_commands(turn: &Turn, scope: Scope) -> Result<()> {
 
 fn save_rules(turn: &Turn, scope: Scope, rules: Vec<Rule>) -> Result<()> {
     let controls = &turn.agent.controls;
-    let texts = text::some_of(rules.iter().map(|rule| &rule.written.text));
+    let texts = text::listed(rules.iter().map(|rule| &rule.written.text));
     for rule in rules {
         match scope {
             Scope::Session => controls.grant(rule),

@@ -20,13 +20,13 @@ impl Outline {
         let modes: Vec<String> = changes.iter().filter_map(mode).collect();
         let mut lines = Vec::new();
         if !renames.is_empty() {
-            lines.push(t!("review.renamed", paths = text::some_of(&renames)));
+            lines.push(t!("review.renamed", paths = text::listed(&renames)));
         }
         if !links.is_empty() {
-            lines.push(t!("review.links", paths = text::some_of(&links)));
+            lines.push(t!("review.links", paths = text::listed(&links)));
         }
         if !modes.is_empty() {
-            lines.push(t!("review.modes", paths = text::some_of(&modes)));
+            lines.push(t!("review.modes", paths = text::listed(&modes)));
         }
         let is_told = |change: &Change| {
             content(&change.before) == content(&change.after)

@@ -45,7 +45,7 @@ pub async fn review(
     reveal_newly_ignored(&mut changes);
     let changes = Arc::new(changes);
     let secrets = files(&changes).filter(|change| is_secret(&change.path));
-    let secrets = text::some_of(secrets.map(|change| change.path.display().to_string()));
+    let secrets = text::listed(secrets.map(|change| change.path.display().to_string()));
     if !secrets.is_empty() {
         turn.agent.journal.notice("secret_changed", t!("review.secret", paths = secrets)).await?;
     }
@@ -77,6 +77,7 @@ async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
             "These changes are not approved, and stay only because another session may have made \
              them: {paths}"
         ));
+        let paths = text::listed(&findings.doubtful);
         journal.notice("not_reviewed", t!("review.doubtful_left", paths = paths)).await?;
     }
     match findings.own {
@@ -88,7 +89,7 @@ async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
             revert(review, &format!("{reason}. Do not try another way")).await
         }
         Finding::Ask(..) if review.turn.cancel.is_cancelled() => {
-            let paths = text::some_of(&review.result.changed);
+            let paths = text::listed(&review.result.changed);
             journal.notice("not_reviewed", t!("review.skipped", paths = paths)).await
         }
         Finding::Ask(why, path) => {
@@ -138,12 +139,12 @@ fn warnings(review: &Review<'_>, finding: &Finding) -> Vec<String> {
         }
     }
     let doubtful = files(&review.changes).filter(|change| !change.is_surely_ours());
-    let doubtful = text::some_of(doubtful.map(|change| change.path.display().to_string()));
+    let doubtful = text::listed(doubtful.map(|change| change.path.display().to_string()));
     if !doubtful.is_empty() {
         warnings.push(t!("review.doubtful", paths = doubtful));
     }
     if !review.git_settings.is_empty() {
-        warnings.push(t!("review.git_settings", names = review.git_settings.join(", ")));
+        warnings.push(t!("review.git_settings", names = text::listed(review.git_settings)));
     }
     warnings
 }
@@ -176,7 +177,7 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
     }
     question.details.extend(lines.into_iter().map(Detail::Text));
     if !others.is_empty() {
-        let line = t!("review.more", count = others.len(), paths = text::some_of(&others));
+        let line = t!("review.more", count = others.len(), paths = text::listed(&others));
         question.details.push(Detail::Text(line));
     }
     question.details.extend(diffs.into_iter().map(Detail::Diff));

@@ -32,7 +32,7 @@ pub async fn guard(
     let mut files = files_for_hooks(turn, call, &changes);
     if files.len() > MOST_FILES {
         let unseen = files.split_off(MOST_FILES);
-        let paths = text::some_of(unseen.iter().map(|change| change.path.display().to_string()));
+        let paths = text::listed(unseen.iter().map(|change| change.path.display().to_string()));
         let message = t!("hooks.unseen", count = unseen.len(), paths = paths);
         turn.agent.journal.notice("hook", message).await?;
     }
@@ -78,7 +78,7 @@ pub async fn guard(
     }
     firing.end().await?;
     if !unjudged.is_empty() {
-        let message = t!("hooks.interrupted_files", paths = text::some_of(unjudged));
+        let message = t!("hooks.interrupted_files", paths = text::listed(unjudged));
         turn.agent.journal.notice("hook", message).await?;
     }
     if staged_paths(&changes).any(|path| refused.contains(path)) {

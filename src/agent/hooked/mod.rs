@@ -202,7 +202,10 @@ async fn after(turn: &Turn<'_>, call: &Call, deeds: &[Deed], output: &mut Output
     if !changed.is_empty() {
         let paths = text::some_of(&changed);
         output.result.remark(&format!("A hook then changed: {paths}"));
-        turn.agent.journal.notice("hook", t!("hooks.changed_files", paths = paths)).await?;
+        turn.agent
+            .journal
+            .notice("hook", t!("hooks.changed_files", paths = text::listed(&changed)))
+            .await?;
     }
     Ok(())
 }

@@ -60,7 +60,7 @@ fn prepare_other(workspace: &Workspace, external: &ExternalCall) -> PreparedCall
     }
     let mut details: Vec<Detail> = external.diffs.iter().cloned().map(Detail::Diff).collect();
     if !without_diff.is_empty() {
-        details.push(Detail::Text(text::some_of(without_diff)));
+        details.push(Detail::Text(text::listed(without_diff)));
     }
     if external.diffs.is_empty() {
         details.push(Detail::Command(format!("{:#}", external.arguments)));

@@ -224,7 +224,7 @@ fn report_schemas(turn: &Turn) {
             }
         }
         if !names.is_empty() {
-            let message = t!(key, tools = text::some_of(names));
+            let message = t!(key, tools = text::listed(names));
             turn.ui().notify_once(Notice::new("mcp_schema", message));
         }
     }

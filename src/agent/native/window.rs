@@ -81,7 +81,7 @@ async fn write_checkpoint(
     let summary = checkpoint.text.clone();
     journal.append(Entry::Checkpoint(Box::new(checkpoint))).await?;
     if !omitted.is_empty() {
-        let entries = text::some_of(omitted.iter().map(|id| format!("#{id}")));
+        let entries = text::listed(omitted.iter().map(|id| format!("#{id}")));
         journal.notice("checkpoint_omits", t!("context.omitted", entries = entries)).await?;
     }
     hooks::compacted(turn, trigger, summary).await

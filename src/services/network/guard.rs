@@ -174,7 +174,7 @@ impl Guard {
         for rule in rules {
             allow(rule)?;
         }
-        self.ui.notify("rule_added", t!(message, rules = rules.join(", ")));
+        self.ui.notify("rule_added", t!(message, rules = rules.join(&text::separator())));
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use super::{parse, server_prompts, table, tool_rules};
 use crate::config::project_root;
 use crate::protocol::{Event, Failure, Input, Notice, Outcome, Result};
 use crate::session::state::Session;
-use crate::text::t;
+use crate::text::{self, t};
 use crate::workspace::library::template::{self, Given, Piece};
 use crate::workspace::library::{Document, Kind};
 
@@ -69,7 +69,7 @@ async fn run_document(
     let rules = tool_rules::read(document, settings);
     let ignored = [document.not_honoured(), rules.ignored.clone()].concat();
     if !ignored.is_empty() {
-        let message = t!("library.ignored", path = path, fields = ignored.join(", "));
+        let message = t!("library.ignored", path = path, fields = ignored.join(&text::separator()));
         session.ui.notify_once(Notice::new("not_honoured", message));
     }
     agent.controls.rules.set_for_turn(rules.in_force(session, document).await?);

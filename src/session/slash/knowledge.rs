@@ -75,8 +75,9 @@ pub async fn memories(session: &Session, query: &str) -> Result<()> {
 fn memory_panel(listed: &[Memory]) -> Dialog<Action> {
     let mut question = Question::expected(t!("memory.title"));
     for memory in listed {
-        let hint = format!("{} · {}", memory.label.word(), memory.scope.word());
-        question.rows.push(Row { preview: memory.text.clone(), ..Row::new(&memory.text, hint) });
+        question
+            .rows
+            .push(Row { preview: memory.text.clone(), ..Row::new(&memory.text, memory.kind()) });
     }
     let mut dialog = Dialog::new(QuestionKind::Panel, question);
     let edit = Choice::new('e', Role::Other, t!("choice.edit"));

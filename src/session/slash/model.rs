@@ -16,7 +16,7 @@ pub async fn switch(session: &Session, argument: &str) -> Result<()> {
     let provider = |word: &str| providers.iter().find(|it| it.prefix.eq_ignore_ascii_case(word));
     let usage = || {
         let names = providers.iter().map(|provider| provider.prefix.to_lowercase());
-        Failure::usage(t!("model.usage", providers = text::some_of(names)))
+        Failure::usage(t!("model.usage", providers = text::listed(names)))
     };
     let words: Vec<&str> = argument.split_whitespace().collect();
     let chosen = match words[..] {
@@ -58,7 +58,7 @@ async fn warn_if_unlisted(session: &Session, model: &Model) {
     let names: Vec<String> = listed.into_iter().map(|listed| listed.name).collect();
     let wanted = model.name.trim_end_matches(":latest");
     if !names.is_empty() && names.iter().all(|name| name.trim_end_matches(":latest") != wanted) {
-        let message = t!("model.unlisted", model = model.name, names = text::some_of(names));
+        let message = t!("model.unlisted", model = model.name, names = text::listed(names));
         session.ui.notify("model_unlisted", message);
     }
 }
@@ -158,9 +158,10 @@ fn effort_name(level: &str) -> String {
 /// Takes effect at the next prompt.
 pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
     let chosen = if wanted.is_empty() {
-        let row = |word| Row::new(word, t!(&format!("runtime.about_{word}")));
-        let question =
-            Question::expected(t!("runtime.title")).rows(Runtime::words().into_iter().map(row));
+        let row = |(runtime, word): &(Runtime, &str)| {
+            Row::new(runtime_name(*runtime), t!(&format!("runtime.about_{word}")))
+        };
+        let question = Question::expected(t!("runtime.title")).rows(Runtime::ALL.iter().map(row));
         let present = session.agent().controls.runtime();
         let present = Runtime::ALL.iter().position(|(runtime, _)| *runtime == present);
         let Some(at) = lists::pick(&session.ui, question, present).await else { return Ok(()) };
@@ -171,7 +172,15 @@ pub async fn runtime(session: &Session, wanted: &str) -> Result<()> {
     let controls = &session.agent().controls;
     if controls.runtime() != chosen {
         controls.set_runtime(chosen);
-        session.ui.notify("runtime", t!("runtime.switched", name = chosen.word()));
+        session.ui.notify("runtime", t!("runtime.switched", name = runtime_name(chosen)));
     }
     Ok(())
+}
+
+fn runtime_name(runtime: Runtime) -> String {
+    match runtime {
+        Runtime::Native => t!("runtime.name_native"),
+        Runtime::Custom => t!("runtime.name_custom"),
+        vendors => vendors.word().to_owned(),
+    }
 }

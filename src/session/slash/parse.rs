@@ -1,7 +1,7 @@
 //! The syntax of a slash command.
 
 use crate::protocol::{Failure, Result, Word};
-use crate::text::t;
+use crate::text::{self, t};
 
 /// A command's name and its argument. A path such as `/etc/hosts` is no command.
 pub fn split(text: &str) -> Option<(&str, &str)> {
@@ -30,6 +30,7 @@ pub fn words(argument: &str) -> Vec<String> {
 
 /// An argument that must be one of a few words.
 pub fn word<T: Word>(argument: &str) -> Result<T> {
-    let expected = || Failure::usage(t!("slash.expected", values = T::words().join(", ")));
+    let expected =
+        || Failure::usage(t!("slash.expected", values = T::words().join(&text::separator())));
     T::from_word(argument).ok_or_else(expected)
 }

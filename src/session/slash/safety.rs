@@ -45,7 +45,7 @@ pub async fn add_folder(session: &Session, path: &str) -> Result<()> {
         t!("folder.none")
     } else {
         let folders = controls.added_folders();
-        t!("folder.list", paths = text::some_of(folders.iter().map(|it| it.to_string_lossy())))
+        t!("folder.list", paths = text::listed(folders.iter().map(|it| it.to_string_lossy())))
     };
     session.ui.notify("added_folders", message);
     Ok(())

@@ -51,7 +51,7 @@ pub async fn list(session: &Session, _: &str) -> Result<()> {
 }
 
 fn row(server: &Server) -> Row {
-    let tools = text::some_of(server.tools.borrow().iter().map(|tool| &tool.own_name));
+    let tools = text::listed(server.tools.borrow().iter().map(|tool| &tool.own_name));
     let stderr = server.stderr.borrow();
     let mut lines = vec![server.config.summary.as_str(), &tools];
     lines.extend(stderr.lines().skip(stderr.lines().count().saturating_sub(STDERR_LINES)));

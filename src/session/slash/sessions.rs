@@ -14,7 +14,7 @@ use crate::session::state::Session;
 use crate::session::stored::Stored;
 use crate::session::{export, resuming};
 use crate::store::{SessionInfo, Store};
-use crate::text::{i18n, t};
+use crate::text::{self, i18n, t};
 use crate::tools;
 
 pub async fn new(session: &Rc<Session>, name: &str) -> Result<()> {
@@ -125,7 +125,7 @@ pub fn set_language(session: &Session, wanted: &str) -> Result<()> {
         i18n::language_of(wanted)
     };
     let Some(language) = language else {
-        return Err(Failure::usage(t!("slash.expected", values = known.join(", "))));
+        return Err(Failure::usage(t!("slash.expected", values = known.join(&text::separator()))));
     };
     i18n::set_language(&language);
     // The front end learns its language from the status.

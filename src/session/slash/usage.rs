@@ -70,7 +70,7 @@ pub fn picture(agent: &Agent) -> String {
         }
     }
     if !misses.is_empty() {
-        lines.push(t!("context.misses", misses = text::some_of(&misses)));
+        lines.push(t!("context.misses", misses = text::listed(&misses)));
     }
     lines.join("\n")
 }

@@ -63,14 +63,16 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
             "The sandbox did not keep these git settings or hooks, since they could run programs \
              outside it: {names}. If they are needed, call again with `escalate`"
         ));
-        journal.notice("git_settings", t!("sandbox.git_settings", names = names)).await?;
+        journal
+            .notice("git_settings", t!("sandbox.git_settings", names = text::listed(&refused)))
+            .await?;
     }
     let git_settings = match settings_before {
         Some(before) => off_thread(move || before.changed()).await,
         None => Vec::new(),
     };
     if !git_settings.is_empty() {
-        let names = git_settings.join(", ");
+        let names = git_settings.join(&text::separator());
         journal.notice("git_settings_changed", t!("review.git_settings", names = names)).await?;
     }
     if was_redirected {
@@ -79,7 +81,12 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     let paths = text::some_of(&seen.changed);
     if context.policy.mode == Mode::Verify && !paths.is_empty() {
         result.remark(&format!("In verify mode nothing should change, but this changed: {paths}"));
-        journal.notice("verify_changed", t!("mode.verify_changed", paths = paths)).await?;
+        journal
+            .notice(
+                "verify_changed",
+                t!("mode.verify_changed", paths = text::listed(&seen.changed)),
+            )
+            .await?;
     } else if !paths.is_empty() {
         result.remark(&format!("changed: {paths}"));
     }

@@ -78,7 +78,7 @@ fn key_hints(dialog: &Dialog) -> Vec<Line> {
         hints.push(key_hint("?", &t!("dialog.back")));
     }
     if dialog.question.has_ticks() {
-        hints.push(key_hint("Space", &t!("dialog.tick")));
+        hints.push(key_hint(&t!("dialog.space"), &t!("dialog.tick")));
     }
     if dialog.question.expected {
         hints.push(key_hint("Esc", &t!("dialog.close")));

@@ -82,6 +82,7 @@ impl Transcript {
                 Some(content) => *content = Content::result(result),
                 None => self.push(Content::result(result)),
             },
+            Entry::Notice(notice) if !notice.is_warning() => self.aside(notice.message),
             Entry::Notice(notice) => self.notice(notice.message),
             Entry::Error(failure) => self.error(failure.message),
             Entry::Plan(plan) => self.push(Content::Plan(plan.checklist())),
@@ -99,7 +100,7 @@ impl Transcript {
         }
         let names: Vec<&str> = prompt.attachments.iter().map(|file| file.name.as_str()).collect();
         if !names.is_empty() {
-            self.notice(t!("transcript.attached", names = names.join(", ")));
+            self.aside(t!("transcript.attached", names = crate::text::listed(names)));
         }
     }
 
