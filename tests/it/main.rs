@@ -73,4 +73,5 @@ mod undo_random;
 mod users_shell;
 mod verdicts;
 mod web;
+mod wording;
 mod worktrees;

@@ -1,5 +1,6 @@
 //! An editor's side of `elpis acp`.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
@@ -7,12 +8,14 @@ use serde_json::{Value, json};
 
 use super::site::{ELPIS, Site};
 
-/// An editor that says no to every question.
+/// An editor that dismisses every question, once it has no `clicks` left.
 pub struct Editor {
     child: Child,
     lines: Lines<BufReader<ChildStdout>>,
     /// All that elpis has said.
     pub heard: String,
+    /// The names of the buttons that answer the next questions.
+    pub clicks: VecDeque<String>,
 }
 
 impl Editor {
@@ -23,6 +26,7 @@ impl Editor {
             lines: BufReader::new(child.stdout.take().unwrap()).lines(),
             child,
             heard: String::new(),
+            clicks: VecDeque::new(),
         }
     }
 
@@ -39,11 +43,18 @@ impl Editor {
             match message["method"].as_str() {
                 None => return message,
                 Some("session/request_permission") => {
-                    self.send(&[json!({"id": message["id"], "result": {}})])
+                    let result = self.click(&message["params"]["options"]);
+                    self.send(&[json!({"id": message["id"], "result": result})]);
                 }
                 Some(_) => {}
             }
         }
+    }
+
+    fn click(&mut self, options: &Value) -> Value {
+        let Some(name) = self.clicks.pop_front() else { return json!({}) };
+        let option = options.as_array().unwrap().iter().find(|option| option["name"] == *name);
+        json!({"outcome": {"outcome": "selected", "optionId": option.unwrap()["optionId"]}})
     }
 
     pub fn request(&mut self, method: &str, parameters: Value) -> Value {
