@@ -85,7 +85,7 @@ fn offers(question: &Question, page: Page) -> Vec<Offer> {
         QuestionKind::Approval | QuestionKind::Confirm => offer_choices(question, page),
         QuestionKind::Pick if question.has_ticks() => offer_choices(question, page),
         QuestionKind::Pick => offer_rows(question),
-        QuestionKind::Input | QuestionKind::Panel => Vec::new(),
+        QuestionKind::Input | QuestionKind::Panel | QuestionKind::Review => Vec::new(),
     }
 }
 

@@ -17,7 +17,7 @@ const MOST_REPEATS: u32 = 4;
 pub struct Budget {
     steps: u64,
     tokens: u64,
-    cost: f64,
+    pub cost: f64,
     /// How often each call has failed in the same way since a file was last changed.
     failures: HashMap<Hash, u32>,
     /// The call that has failed too often.

@@ -7,7 +7,7 @@ use super::instructions;
 use super::turn::Turn;
 use crate::config::CheckCommand;
 use crate::policy::Confinement;
-use crate::protocol::{Call, NotRun, Result, ToolKind, ToolResult};
+use crate::protocol::{Call, Refusal, Result, ToolKind, ToolResult};
 use crate::tools::{self, Output, PreparedCall, Runner};
 
 /// So many reads, or subagents, run side by side.
@@ -57,7 +57,7 @@ fn keep_to_role(turn: &Turn, prepared: &mut [PreparedCall]) {
         if let Some(tools) = &role.definition.tools {
             refusal += &format!(" You have only: {}.", tools.join(", "));
         }
-        *call = PreparedCall::answer(ToolResult::not_run(NotRun::Denied, refusal));
+        *call = PreparedCall::answer(ToolResult::denied(Refusal::Definition, refusal));
     }
 }
 

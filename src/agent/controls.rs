@@ -162,6 +162,19 @@ impl Controls {
         self.end_visit();
     }
 
+    /// Goes round the modes. In the one with all tools, edits first ask and then are accepted.
+    pub fn cycle_mode(&self) {
+        let level = self.approve.get();
+        if self.mode() == Mode::Auto && !level.edits() {
+            self.approve_too(Approve::Edits);
+            return;
+        }
+        if self.mode() == Mode::Auto && level != Approve::All {
+            self.set_approve(level.within(Approve::Commands));
+        }
+        self.set_mode(self.mode().next());
+    }
+
     pub fn runtime(&self) -> Runtime {
         self.runtime.get()
     }

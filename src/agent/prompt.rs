@@ -46,7 +46,7 @@ async fn admit<'a>(turn: &Turn<'a>, typed: &str) -> Result<Admitted<'a>> {
     turn.agent.controls.rules.reload()?;
     let admitted = hooks::session::admit(turn, typed).await?;
     open_log(turn.agent, typed).await?;
-    turn.supervisor.status_changed();
+    turn.status_changed();
     Ok(admitted)
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::RwLock;
@@ -48,6 +49,7 @@ pub struct Turn<'a> {
     /// Shared by the subagents that read the checkout, and held by the one that writes to it.
     pub(super) checkout: RwLock<()>,
     pub(super) supervisor: &'a dyn Supervisor,
+    pub(super) began: Instant,
     pub(super) budget: RefCell<Budget>,
     pub(super) instructions: RefCell<Scoped>,
     /// Why a hook has ended the turn, which takes effect once its step's calls are answered.
@@ -69,10 +71,15 @@ impl<'a> Turn<'a> {
             asks_for: RefCell::default(),
             checkout: RwLock::default(),
             supervisor,
+            began: Instant::now(),
             budget: RefCell::default(),
             instructions: RefCell::default(),
             halted: RefCell::default(),
         }
+    }
+
+    pub fn status_changed(&self) {
+        self.supervisor.status_changed();
     }
 
     pub(super) fn count_step(&self) {

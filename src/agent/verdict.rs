@@ -36,5 +36,8 @@ pub async fn verdict(turn: &Turn<'_>, until: Option<String>) -> Result<TurnVerdi
         set.tally.standing(&Vec::from_iter(until.as_deref().into_iter().chain(usual)))
     })
     .await;
-    Ok(TurnVerdict { checked, check, changed, added, removed, tests })
+    let millis = Some(turn.began.elapsed().as_millis() as u64);
+    let spent = turn.budget.borrow().cost;
+    let cost = if spent > 0.0 { Some(spent) } else { None };
+    Ok(TurnVerdict { checked, check, changed, added, removed, tests, millis, cost })
 }

@@ -53,7 +53,9 @@ pub use login::{Login, Tokens};
 pub use model::{DEFAULT_WINDOW, Model};
 pub use price::Price;
 pub use prompts::PromptFile;
-pub use repository::{linked_worktrees, local_settings_elsewhere, project_root, repository_root};
+pub use repository::{
+    branch_of, linked_worktrees, local_settings_elsewhere, project_root, repository_root,
+};
 pub use role::Role;
 pub use rules::{RuleLine, RulesFile};
 pub use secrets::Secrets;

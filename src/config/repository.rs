@@ -33,6 +33,17 @@ pub fn local_settings_elsewhere(workspace: &Path) -> Option<PathBuf> {
     (repository != checkout && !checkout.join(NAME).exists()).then(|| repository.join(NAME))
 }
 
+/// The branch that a checkout is on, or else the start of its commit.
+pub fn branch_of(checkout: &Path) -> Option<String> {
+    let head = files::read_text(&git_folder(checkout)?.join("HEAD")).ok()??;
+    match head.trim().strip_prefix("ref: refs/heads/") {
+        // A repository with a reftable keeps its real HEAD there.
+        Some(".invalid") => None,
+        Some(branch) => Some(branch.to_owned()),
+        None => Some(head.chars().take(7).collect()),
+    }
+}
+
 /// The roots of a repository's linked worktrees that still exist.
 pub fn linked_worktrees(repository: &Path) -> Vec<PathBuf> {
     let shared = git_folder(repository).unwrap_or_else(|| repository.to_owned());

@@ -24,6 +24,8 @@ pub enum Command {
     /// Answers the question with this id.
     Answer(u64, Answer),
     Mode(Mode),
+    /// Go to the next mode, by way of accepting edits.
+    CycleMode,
     /// Send the page of history before the oldest one sent.
     Older,
     Set(Setting),
@@ -121,8 +123,18 @@ pub struct Status {
     pub model: String,
     pub mode: Mode,
     pub approve: Approve,
+    /// The workspace, with `~` for the user's home.
+    pub folder: String,
+    /// Or the commit, where HEAD is on no branch. Empty outside a repository.
+    pub branch: String,
+    /// What the mode and the approval level come to, in the user's words.
+    pub asks: String,
     /// In the user's words.
     pub sandbox: String,
+    /// The sandbox is on, and closed to the network.
+    pub is_confined: bool,
+    /// The jobs and subagents that are running, in the user's words. Empty if there are none.
+    pub running: String,
     /// The size of the next request.
     pub tokens: u64,
     pub window: u64,
@@ -136,6 +148,21 @@ pub struct Status {
     pub language: String,
     #[serde(skip)]
     pub editor: Option<Box<EditorStatus>>,
+}
+
+impl Status {
+    /// The folder's own name, and the branch.
+    pub fn place(&self) -> String {
+        let name = std::path::Path::new(&self.folder).file_name();
+        let name = name.map_or(self.folder.as_str().into(), |name| name.to_string_lossy());
+        if self.branch.is_empty() { name.into() } else { format!("{name} ({})", self.branch) }
+    }
+
+    /// How full the window is, with the tokens of an answer in flight.
+    pub fn fullness(&self, streamed_tokens: u64) -> String {
+        let percent = (self.tokens + streamed_tokens) * 100 / self.window.max(1);
+        t!("status.fullness", percent = percent, window = text::count(self.window))
+    }
 }
 
 /// How a turn ended.

@@ -42,3 +42,12 @@ pub struct Seen {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lines: Option<(u64, Option<u64>)>,
 }
+
+/// How much a command changed in all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangeStat {
+    pub files: usize,
+    /// Added and removed. `None` where there were too many files to compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<(usize, usize)>,
+}

@@ -59,6 +59,8 @@ pub enum QuestionKind {
     Input,
     /// Something to look at. Its choices act on what it shows, and none is needed.
     Panel,
+    /// Changed files to look through. Each row is a file, and has the `Detail::Diff` of its rank.
+    Review,
 }
 
 /// One piece of a dialog's body.
@@ -188,6 +190,13 @@ impl Question {
     /// The first choice that has this role.
     pub fn choice_to(&self, role: Role) -> Option<&Choice> {
         self.choices.iter().find(|choice| choice.role == role)
+    }
+
+    pub fn diffs(&self) -> impl Iterator<Item = &FileDiff> {
+        self.details.iter().filter_map(|detail| match detail {
+            Detail::Diff(diff) => Some(diff),
+            Detail::Text(_) | Detail::Warning(_) | Detail::Command(_) | Detail::Chart(_) => None,
+        })
     }
 
     pub fn has_ticks(&self) -> bool {

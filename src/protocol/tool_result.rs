@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::blob::{Hash, Image};
-use super::file::{FileDiff, Seen};
+use super::choices::{Mode, Word};
+use super::file::{ChangeStat, FileDiff, Seen};
 use super::reply::Call;
 use super::tool::ToolKind;
 use crate::text::{self, t};
@@ -28,6 +29,8 @@ pub struct ToolResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_run: Option<NotRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Box<Refusal>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit: Option<i32>,
     /// The failures within a command line. That of its last command is in `exit` instead.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -47,6 +50,11 @@ pub struct ToolResult {
     /// The first few paths that a command changed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stat: Option<Box<ChangeStat>>,
+    /// It ran, and some or all of its changes were taken back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reverted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -129,8 +137,36 @@ pub enum NotRun {
     Deferred,
 }
 
+/// What denied a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "by", content = "which", rename_all = "snake_case")]
+pub enum Refusal {
+    Mode(Mode),
+    Rule(String),
+    /// With its reason, which is empty if it ended the turn.
+    Hook(String),
+    /// A subagent's definition, which lacks the tool or cannot be used.
+    Definition,
+    /// The gate of the network.
+    Host,
+}
+
+impl Refusal {
+    fn for_user(&self) -> String {
+        match self {
+            Self::Mode(mode) => t!(&format!("refusal.mode_{}", mode.word())),
+            Self::Rule(rule) => t!("refusal.rule", rule = rule),
+            Self::Hook(reason) if reason.is_empty() => t!("refusal.hook_ended"),
+            Self::Hook(reason) => t!("refusal.hook", reason = text::one_line(reason, 200)),
+            Self::Definition => t!("refusal.definition"),
+            Self::Host => t!("refusal.host"),
+        }
+    }
+}
+
 impl ToolResult {
     const REJECTED_BECAUSE: &str = "The user rejected this call: ";
+    const ANSWERED: &str = "The user answers: ";
 
     pub fn ok(output: impl Into<String>) -> Self {
         Self { ok: true, output: output.into(), ..Self::default() }
@@ -142,6 +178,15 @@ impl ToolResult {
 
     pub fn not_run(why: NotRun, output: impl Into<String>) -> Self {
         Self { not_run: Some(why), ..Self::error(output) }
+    }
+
+    pub fn denied(refusal: Refusal, output: impl Into<String>) -> Self {
+        Self { refusal: Some(Box::new(refusal)), ..Self::not_run(NotRun::Denied, output) }
+    }
+
+    /// What the user said to the model's question.
+    pub fn users_answer(answer: &str) -> Self {
+        Self::ok(format!("{}{answer}", Self::ANSWERED))
     }
 
     pub fn rejected(reason: &str) -> Self {
@@ -207,7 +252,10 @@ impl ToolResult {
     pub fn line(&self) -> String {
         let mark = if self.went_well() { "✓" } else { "✗" };
         let line = format!("{mark} {}  {}  {}", verb(&self.tool), self.target, self.summary());
-        line.trim_end().to_owned()
+        match self.changes_line() {
+            Some(changes) => format!("{line} · {changes}"),
+            None => line.trim_end().to_owned(),
+        }
     }
 
     /// What its row opens into: any subagent's transcript, and then the output.
@@ -229,6 +277,9 @@ impl ToolResult {
         if !self.diffs.is_empty() {
             parts.push(FileDiff::stat(&self.diffs));
         }
+        if self.reverted {
+            parts.push(t!("result.reverted"));
+        }
         if self.unsandboxed {
             parts.push(t!("result.unsandboxed"));
         }
@@ -242,6 +293,14 @@ impl ToolResult {
     fn ending(&self) -> Option<String> {
         if let Some(reason) = self.reason() {
             return Some(t!("result.rejected_because", reason = text::one_line(reason, 100)));
+        }
+        if let Some(refusal) = &self.refusal {
+            return Some(refusal.for_user());
+        }
+        if self.kind == ToolKind::Ask
+            && let Some(answer) = self.output.strip_prefix(Self::ANSWERED)
+        {
+            return Some(t!("result.answered", answer = text::one_line(answer, 200)));
         }
         if let Some(why) = self.not_run {
             return Some(match why {

@@ -32,6 +32,11 @@ pub struct TurnVerdict {
     pub removed: usize,
     /// Those of the changed files that are tests.
     pub tests: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub millis: Option<u64>,
+    /// In USD, where a price is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 impl TurnVerdict {
@@ -47,6 +52,14 @@ impl TurnVerdict {
         if !self.tests.is_empty() {
             parts.push(t!("verdict.tests", paths = text::listed(&self.tests)));
         }
+        parts.join(" · ")
+    }
+
+    /// The time and the money that the turn took.
+    pub fn spent(&self) -> String {
+        let mut parts = Vec::new();
+        parts.extend(self.millis.map(text::duration));
+        parts.extend(self.cost.map(text::dollars));
         parts.join(" · ")
     }
 }

@@ -6,10 +6,12 @@ pub const OPTIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 /// A noncharacter, which the parser takes for a letter.
 const SHIM: char = '\u{fdd0}';
+/// Another, which stands in for a `|` that must not end a table's cell.
+const BAR: char = '\u{fdd1}';
 
 /// Calls `each` with every event of the document, in order.
 pub fn parse(source: &str, mut each: impl FnMut(Event)) {
-    let source = shimmed(source);
+    let source = with_bars_in_code_kept(shimmed(source));
     for event in Parser::new_ext(&source, OPTIONS) {
         each(match event {
             Event::Text(text) => Event::Text(without_shims(text)),
@@ -22,7 +24,28 @@ pub fn parse(source: &str, mut each: impl FnMut(Event)) {
 }
 
 fn without_shims(text: CowStr) -> CowStr {
-    if text.contains(SHIM) { text.replace(SHIM, "").into() } else { text }
+    if text.contains([SHIM, BAR]) { text.replace(SHIM, "").replace(BAR, "|").into() } else { text }
+}
+
+/// Models write `a | b` in a table's cell and mean one piece of code, which the parser would split.
+fn with_bars_in_code_kept(source: String) -> String {
+    if !source.contains('|') {
+        return source;
+    }
+    let mut kept = String::with_capacity(source.len());
+    for line in source.split_inclusive('\n') {
+        if !line.trim_start().starts_with('|') || line.matches('`').count() % 2 == 1 {
+            kept += line;
+            continue;
+        }
+        let mut is_code = false;
+        for letter in line.chars() {
+            is_code ^= letter == '`';
+            let is_bare_bar = letter == '|' && !kept.ends_with('\\');
+            kept.push(if is_code && is_bare_bar { BAR } else { letter });
+        }
+    }
+    kept
 }
 
 /// Puts a `SHIM` between `**` and the punctuation inside it. CommonMark otherwise wants a space
@@ -61,6 +84,17 @@ mod tests {
     use pulldown_cmark::{Tag, TagEnd};
 
     use super::*;
+
+    #[test]
+    fn a_bar_in_code_does_not_split_a_cell() {
+        let mut codes = Vec::new();
+        parse("| a | b |\n|---|---|\n| `x | y` | `p \\| q` |\n", |event| {
+            if let Event::Code(code) = event {
+                codes.push(code.to_string());
+            }
+        });
+        assert_eq!(codes, ["x | y", "p | q"]);
+    }
 
     #[test]
     fn bold_needs_no_spaces_in_chinese() {

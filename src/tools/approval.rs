@@ -14,7 +14,7 @@ use super::edits;
 use super::output::Output;
 use super::prepared::{Action, PreparedCall};
 use crate::policy::{Access, Confinement, Policy, Verdict, Why};
-use crate::protocol::{Call, NotRun, Result, ToolResult};
+use crate::protocol::{Call, NotRun, Refusal, Result, ToolResult};
 use crate::services::Reach;
 use crate::sys::off_thread;
 
@@ -73,7 +73,7 @@ fn policy_around(prepared: &PreparedCall, policy: &Policy) -> Policy {
 
 fn denied(rule: &str) -> ToolResult {
     let refusal = format!("Refused by the user's rule: deny {rule}. Do not try another way.");
-    ToolResult::not_run(NotRun::Denied, refusal)
+    ToolResult::denied(Refusal::Rule(rule.to_owned()), refusal)
 }
 
 fn set_reach(prepared: &mut PreparedCall, reach: Reach) {

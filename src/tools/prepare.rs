@@ -4,7 +4,7 @@ use super::context::{Context, Runner};
 use super::prepared::{OrError, PreparedCall};
 use super::{arguments, registry, scripts, servers};
 use crate::context::system;
-use crate::protocol::{Call, MCP_PREFIX, Mode, NotRun, ToolKind, ToolResult};
+use crate::protocol::{Call, MCP_PREFIX, Mode, Refusal, ToolKind, ToolResult};
 use crate::sys::off_thread;
 
 /// Prepares calls that will run in this order, so that each edit builds on those before it.
@@ -84,5 +84,5 @@ pub(super) fn named(mut prepared: PreparedCall, call: &Call) -> PreparedCall {
 /// The answer to a call whose tool the mode does not have.
 pub fn refusal_by_mode(tool: &str, mode: Mode) -> ToolResult {
     let refusal = format!("Refused: there is no {tool} now. {}", system::mode(mode));
-    ToolResult::not_run(NotRun::Denied, refusal)
+    ToolResult::denied(Refusal::Mode(mode), refusal)
 }

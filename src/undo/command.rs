@@ -1,4 +1,4 @@
-//! One command's changes by themselves: as diffs to review, and reverted while the turn goes on.
+//! Less than a turn's changes, those of one command or of one file: as diffs, and taken back.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use super::history::History;
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::work::Work;
-use crate::protocol::{Change, Changes, FileDiff, Result};
+use crate::protocol::{Change, Changes, EntryId, FileDiff, Result};
 use crate::workspace::{diff, state};
 
 /// From what each file was before the command to what it is now.
@@ -41,13 +41,37 @@ pub fn revert_command(work: &Work, changes: &Changes) -> Result<bool> {
 /// Like `revert_command`, for only these of its files.
 pub fn revert_files(work: &Work, changes: &Changes, paths: &[PathBuf]) -> Result<bool> {
     let mut files = changes.files.clone();
-    files.retain(|change| {
-        let held_one =
-            change.after.is_none() && paths.iter().any(|it| it.starts_with(&change.path));
-        paths.contains(&change.path) || held_one
-    });
+    files.retain(|change| concerns(change, paths));
     let lost = changes.lost.clone();
     revert(work, &Changes { files, lost, by_command: true, ..Changes::default() }, 0)
+}
+
+/// Takes back what the turns from this prompt on did to these files. The turns still stand.
+pub fn propose_files(
+    work: &Work,
+    first_prompt: EntryId,
+    paths: &[PathBuf],
+    title: String,
+) -> Result<Proposal> {
+    let mut turns = History::read(work.log)?.standing;
+    turns.retain(|turn| turn.id >= first_prompt);
+    let mut batches = Vec::new();
+    for batch in turns.iter().flat_map(|turn| &turn.changes) {
+        let mut files = batch.files.clone();
+        files.retain(|change| concerns(change, paths));
+        batches.push(Changes { files, by_command: batch.by_command, ..Changes::default() });
+    }
+    let plan = Plan::reverting(work, &Vec::from_iter(&batches))?;
+    let latest = turns.last().map_or(first_prompt, |turn| turn.id);
+    let mut proposal = Proposal::new(work, plan, title, vec![latest], false)?;
+    proposal.last_batches = Some(0);
+    Ok(proposal)
+}
+
+/// Whether the change is to one of the paths, or removed a folder that held one.
+fn concerns(change: &Change, paths: &[PathBuf]) -> bool {
+    let held_one = change.after.is_none() && paths.iter().any(|it| it.starts_with(&change.path));
+    paths.contains(&change.path) || held_one
 }
 
 /// `batches` is how many of the turn's last entries no longer stand afterwards.
@@ -61,6 +85,7 @@ fn revert(work: &Work, changes: &Changes, batches: usize) -> Result<bool> {
         && plan.steps.iter().all(|step| step.caution.is_none());
     let mut proposal = Proposal::new(work, plan, String::new(), vec![turn.id], true)?;
     proposal.last_batches = Some(batches);
+    proposal.is_of_open_call = true;
     let rows = &proposal.preview.rows;
     let ticked: Vec<usize> = (0..rows.len()).filter(|at| rows[*at].ticked == Some(true)).collect();
     proposal.carry_out(work, &ticked)?;

@@ -19,8 +19,10 @@ pub struct Proposal {
     rows: Vec<Ticks>,
     /// The prompts whose changes it takes back. A redo has none.
     undone: Vec<EntryId>,
-    /// As in `Restore`, where it reverts one command whose call is still open.
+    /// As in `Restore`, where it takes back less than whole turns.
     pub(super) last_batches: Option<usize>,
+    /// It reverts a command whose result is still to come, and will tell the model.
+    pub(super) is_of_open_call: bool,
 }
 
 /// What the user chose not to take back.
@@ -41,13 +43,13 @@ impl Proposal {
         ticks_git: bool,
     ) -> Result<Self> {
         let (preview, rows) = preview(work, &plan, title, ticks_git)?;
-        Ok(Self { plan, preview, rows, undone, last_batches: None })
+        Ok(Self { plan, preview, rows, undone, last_batches: None, is_of_open_call: false })
     }
 
     /// Does what is ticked, and tells the model and the user what was done.
     pub fn carry_out(mut self, work: &Work, ticked_rows: &[usize]) -> Result<()> {
         let unticked = self.take_out_unticked(work, ticked_rows);
-        let Self { mut plan, undone, last_batches, .. } = self;
+        let Self { mut plan, undone, last_batches, is_of_open_call, .. } = self;
         // A program may have opened one during the preview.
         plan.open_databases.extend(databases::leave_open(work, &mut plan.steps));
         plan.conflicts.extend(databases::leave_changed(work, &mut plan.steps));
@@ -72,8 +74,8 @@ impl Proposal {
         work.log.append(Entry::Restore(end))?;
 
         let report = Report { work, applied: &applied, git_steps: &git_steps, is_redo };
-        // An open call's result tells the model, and no note may come before that.
-        if has_changed && last_batches.is_none() {
+        // No note may come between a call and its result.
+        if has_changed && !is_of_open_call {
             work.log.note(report.for_model())?;
         }
         let mut lines = report.what_was_done();

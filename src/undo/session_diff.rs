@@ -15,6 +15,8 @@ const MOST_BYTES: usize = 4 << 20;
 #[derive(Default)]
 pub struct SessionDiff {
     pub diffs: Vec<FileDiff>,
+    /// The net change that each of the diffs shows.
+    pub compared: Vec<Change>,
     /// The changed files whose diffs are not shown.
     pub others: Vec<String>,
     /// Ignored files, whose contents never are.
@@ -30,12 +32,7 @@ pub struct SessionDiff {
 }
 
 impl SessionDiff {
-    /// It is incomplete if the work was interrupted.
-    pub fn read(work: &Work) -> Result<Self> {
-        Self::since(work, 0)
-    }
-
-    /// Only what the turns from this prompt on changed.
+    /// What the turns from this prompt on changed. It is incomplete if the work was interrupted.
     pub fn since(work: &Work, prompt: EntryId) -> Result<Self> {
         let history = History::read(work.log)?;
         let mut first_changes = BTreeMap::new();
@@ -85,6 +82,7 @@ impl SessionDiff {
         if self.diffs.len() < MOST_DIFFS && self.bytes < MOST_BYTES {
             self.bytes += diff.hunks.len();
             self.diffs.push(diff);
+            self.compared.push(net);
         } else {
             self.others.push(diff.path);
         }

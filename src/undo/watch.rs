@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::authorship::{Others, runs};
+use super::command::diffs_of;
 use super::service::Undo;
+use super::work::Work;
 use crate::config::project_root;
 use crate::journal::{Journal, Log};
-use crate::protocol::{Changes, Entry, Notice, Result, ToolResult};
+use crate::protocol::{Change, ChangeStat, Changes, Entry, Notice, Result, ToolResult};
 use crate::sys::{LockExt, LogErr, off_thread};
 use crate::text::{self, t};
 use crate::workspace::tracker::{Recorded, Shortfall};
@@ -16,6 +18,8 @@ use crate::workspace::tracker::{Recorded, Shortfall};
 /// Another session logs an edit before it writes it, by up to this many milliseconds.
 const LOGGED_AHEAD: i64 = 5000;
 const COMMAND_BYTES: usize = 4000;
+/// With more changed files than this, their lines are not counted.
+const MOST_COMPARED: usize = 200;
 
 /// The time in which changes are taken for one command's. What changed before it is the user's.
 pub struct Watch {
@@ -33,6 +37,7 @@ pub struct Watch {
 pub struct Seen {
     /// The files that changed and are not ignored.
     pub changed: Vec<String>,
+    stat: Option<ChangeStat>,
     /// What was destroyed and cannot be brought back.
     destroyed: Vec<String>,
     /// All that was logged.
@@ -42,6 +47,7 @@ pub struct Seen {
 impl Seen {
     pub fn add_to(&self, result: &mut ToolResult) {
         result.changed = self.changed.iter().take(20).cloned().collect();
+        result.stat = self.stat.clone().map(Box::new);
         if !self.destroyed.is_empty() {
             let paths = text::some_of(&self.destroyed);
             result.remark(&format!("This destroyed what undo cannot bring back: {paths}"));
@@ -125,9 +131,11 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf])
 
     let mut seen = Seen { destroyed: changes.lost.clone(), ..Seen::default() };
     seen.destroyed.extend(removed_generated);
-    for change in &changes.files {
-        if !change.ignored && change.is_surely_ours() {
-            seen.changed.push(change.path.display().to_string());
+    let mut files = Vec::new();
+    for change in changes.files.iter().filter(|it| !it.ignored && it.is_surely_ours()) {
+        seen.changed.push(change.path.display().to_string());
+        if !change.is_of_folder() {
+            files.push(change);
         }
     }
     for part in changes.clone().into_parts() {
@@ -136,7 +144,22 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf])
     if !seen.destroyed.is_empty() {
         log.notice("not_undoable", t!("undo.destroyed", paths = text::listed(&seen.destroyed)))?;
     }
+    if !files.is_empty() {
+        let lines = count_lines(&Work::to_the_end(undo, log), &files);
+        seen.stat = Some(ChangeStat { files: files.len(), lines });
+    }
     Ok(Seen { changes, ..seen })
+}
+
+/// Those added, and those removed.
+fn count_lines(work: &Work, files: &[&Change]) -> Option<(usize, usize)> {
+    if files.len() > MOST_COMPARED {
+        return None;
+    }
+    let diffs = diffs_of(work, files.iter().copied()).log_err()?;
+    let added = diffs.iter().map(|diff| diff.added).sum();
+    let removed = diffs.iter().map(|diff| diff.removed).sum();
+    Some((added, removed))
 }
 
 fn compare(undo: &Undo, log: &Log, command: &str) -> Recorded {

@@ -105,7 +105,7 @@ impl<'a> Follower<'a> {
         self.work.tokens += usage.input + usage.output;
         let spent = ChildEntry::Spent { bill: reply.bill() };
         self.parent.agent.journal.append(Entry::Child(spent)).await?;
-        self.parent.supervisor.status_changed();
+        self.parent.status_changed();
         Ok(())
     }
 }

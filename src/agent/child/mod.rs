@@ -21,7 +21,8 @@ use super::situation::situation;
 use super::turn::{Supervisor, Turn};
 use crate::journal::Journal;
 use crate::protocol::{
-    ChildEntry, ChildStart, Entry, Event, Input, NotRun, Outcome, Prompt, Result, ToolResult,
+    ChildEntry, ChildStart, Entry, Event, Input, NotRun, Outcome, Prompt, Refusal, Result,
+    ToolResult,
 };
 use crate::store::Store;
 use crate::text;
@@ -54,7 +55,7 @@ async fn start(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Result<
     let Delegation { task, definition } = delegation;
     let tools = Toolset::of(&definition, &parent.agent.services.workspace.project);
     if let Some(refusal) = admission::refusal(parent, &definition, &tools).await? {
-        return Ok(ToolResult::not_run(NotRun::Denied, refusal).into());
+        return Ok(ToolResult::denied(Refusal::Definition, refusal).into());
     }
     let models = match parent.agent.models().for_child(&definition.model).await {
         Ok(models) => models,

@@ -221,8 +221,10 @@ async fn revert(review: Review<'_>, reason: &str) -> Result<()> {
         result.remark(&format!("These git settings stay changed: {}", git_settings.join(", ")));
     }
     result.ok = false;
+    result.reverted = true;
     if is_whole {
         result.changed.clear();
+        result.stat = None;
     }
     Ok(())
 }

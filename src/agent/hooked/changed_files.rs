@@ -172,6 +172,8 @@ async fn revert(
     result: &mut ToolResult,
 ) -> Result<()> {
     result.changed.retain(|changed| !paths.contains(&PathBuf::from(changed)));
+    result.stat = None;
+    result.reverted = true;
     result.ok = false;
     let undo = turn.agent.services.undo.clone();
     let reverting = turn

@@ -9,7 +9,7 @@ use super::calls;
 use super::hooks::firing::{self, Firing};
 use super::turn::Turn;
 use crate::hooks::{Answer, HookEvent, Occasion, Permission, ToolUse};
-use crate::protocol::{Call, NotRun, Result, ToolResult};
+use crate::protocol::{Call, Refusal, Result, ToolResult};
 use crate::text::{self, t};
 use crate::tools::hooked::{self, Deed};
 use crate::tools::{self, Output, PreparedCall};
@@ -158,7 +158,8 @@ impl Batch<'_> {
 }
 
 fn refusal(objection: &str) -> ToolResult {
-    ToolResult::not_run(NotRun::Denied, format!("Refused by a hook of the user's: {objection}"))
+    let output = format!("Refused by a hook of the user's: {objection}");
+    ToolResult::denied(Refusal::Hook(objection.to_owned()), output)
 }
 
 /// Runs the hooks for a call that has ended, and adds what they say to its result.

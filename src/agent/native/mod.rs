@@ -17,7 +17,7 @@ use super::prompt::log_steering;
 use super::turn::Turn;
 use super::{calls, hooked, instructions};
 use crate::protocol::{
-    Call, ChildEntry, Entry, Event, Failure, FailureKind, Message, NotRun, Outcome, Reply, Result,
+    Call, ChildEntry, Entry, Event, Failure, FailureKind, Message, Outcome, Refusal, Reply, Result,
     Stop, ToolKind, ToolResult,
 };
 use crate::provider::new_call_id;
@@ -121,7 +121,8 @@ fn reason_not_to_run(turn: &Turn, reply: &Reply) -> Option<ToolResult> {
         return Some(ToolResult::interrupted());
     }
     if turn.halted.borrow().is_some() {
-        return Some(ToolResult::not_run(NotRun::Denied, "Not run: a hook ended the turn."));
+        let refusal = Refusal::Hook(String::new());
+        return Some(ToolResult::denied(refusal, "Not run: a hook ended the turn."));
     }
     if reply.stop != Stop::End {
         let error = "Not run: your reply was cut off before it ended. Send fewer or smaller calls.";

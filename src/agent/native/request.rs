@@ -37,7 +37,7 @@ pub async fn next_reply(turn: &Turn<'_>, head: &mut Head) -> Result<Option<Reply
         let follows_results = ends_with_result(&journal.working_set());
         let client = if follows_results { &clients.tool } else { &clients.chat };
         window::make_room(turn, client).await?;
-        turn.supervisor.status_changed();
+        turn.status_changed();
 
         let sent = journal.working_set().tokens();
         let error = match stream(turn, client, sent).await? {

@@ -42,7 +42,7 @@ impl Tool for AskUser {
                 return Ok(ToolResult::error(advice).into());
             }
             let result = match self.ask(ui).await.filter(|answer| !answer.trim().is_empty()) {
-                Some(answer) => ToolResult::ok(format!("The user answers: {answer}")),
+                Some(answer) => ToolResult::users_answer(&answer),
                 None if runner.context.cancel.is_cancelled() => ToolResult::interrupted(),
                 None => ToolResult::error(
                     "No answer. End your turn with the question, so that they can write one.",

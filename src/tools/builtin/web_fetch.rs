@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::net::{self, FetchError, Page};
 use crate::policy::Access;
-use crate::protocol::{Blob, NotRun, ToolKind, ToolResult};
+use crate::protocol::{Blob, NotRun, Refusal, ToolKind, ToolResult};
 use crate::sys::off_thread;
 use crate::text;
 use crate::tools::context::{Context, Runner};
@@ -55,9 +55,11 @@ async fn fetch(runner: &Runner, url: Url, range: LineRange) -> Output {
     let page = match runner.context.cancel.run_until_cancelled(net::fetch(url, &guard)).await {
         None => return ToolResult::interrupted().into(),
         Some(Err(FetchError::Failed(cause))) => return ToolResult::error(cause).into(),
+        Some(Err(FetchError::Refused(refusal))) if services.ui.attended => {
+            return ToolResult::denied(Refusal::Host, refusal.0).into();
+        }
         Some(Err(FetchError::Refused(refusal))) => {
-            let why = if services.ui.attended { NotRun::Denied } else { NotRun::Unapproved };
-            return ToolResult::not_run(why, refusal.0).into();
+            return ToolResult::not_run(NotRun::Unapproved, refusal.0).into();
         }
         Some(Ok(page)) => page,
     };
