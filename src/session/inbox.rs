@@ -76,6 +76,13 @@ impl Inbox {
         None
     }
 
+    /// Waits until there is a piece of work, and leaves it where it is.
+    pub async fn until_work(&self) {
+        while !self.has_work() {
+            self.arrived.notified().await;
+        }
+    }
+
     /// A piece of work is over. Steering that it did not take comes next.
     pub fn end_work(&self) {
         self.is_working.set(false);

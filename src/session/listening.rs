@@ -73,6 +73,11 @@ impl Listener {
                 let session = session.clone();
                 spawn_local(async move { session.controls_changed().await });
             }
+            (Command::CycleMode, Some(session)) => {
+                session.agent().controls.cycle_mode();
+                let session = session.clone();
+                spawn_local(async move { session.controls_changed().await });
+            }
             (Command::Older, Some(session)) => {
                 let journal = session.agent().journal.clone();
                 let ui = self.ui.clone();

@@ -20,6 +20,7 @@ mod login;
 mod menus;
 mod opening;
 mod picker;
+mod plan_offer;
 mod resuming;
 mod slash;
 mod state;

@@ -35,6 +35,8 @@ pub struct Session {
     pub learner: Learner,
     agent: RefCell<Rc<Agent>>,
     in_turn: Cell<bool>,
+    /// Each subagent at work holds a clone.
+    subagents: Rc<()>,
 }
 
 impl Session {
@@ -49,6 +51,7 @@ impl Session {
             learner: Learner::default(),
             agent: RefCell::new(Rc::new(agent)),
             in_turn: Cell::new(false),
+            subagents: Rc::default(),
         }
     }
 
@@ -133,7 +136,14 @@ impl Supervisor for Session {
         call: &'a str,
         delegation: Delegation,
     ) -> LocalBoxFuture<'a, Result<Output>> {
-        Box::pin(agent::run_child(turn, call, delegation))
+        let at_work = self.subagents.clone();
+        Box::pin(async move {
+            turn.status_changed();
+            let output = agent::run_child(turn, call, delegation).await;
+            drop(at_work);
+            turn.status_changed();
+            output
+        })
     }
 
     fn take_steering(&self) -> Vec<Input> {
@@ -145,7 +155,8 @@ impl Supervisor for Session {
     }
 
     fn status_changed(&self) {
-        let mut status = status(&self.agent(), &self.inbox);
+        let subagents = Rc::strong_count(&self.subagents) - 1;
+        let mut status = status(&self.agent(), &self.inbox, subagents);
         if self.in_editor {
             status.editor = Some(Box::new(menus::status(self)));
         }

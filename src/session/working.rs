@@ -3,13 +3,15 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::inventory;
+use futures_util::future::join_all;
+
 use super::slash::{self, Builtin};
 use super::state::Session;
+use super::{inventory, plan_offer};
 use crate::agent::{self, Supervisor, Turn};
 use crate::hooks::EndReason;
 use crate::protocol::{
-    Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Notice, Outcome, Result, Word,
+    Event, Extractor, Failure, Input, MAX_INPUT_BYTES, Mode, Notice, Outcome, Result, Word,
 };
 use crate::text::t;
 
@@ -109,8 +111,26 @@ async fn next_input(session: &Session) -> Option<Input> {
     session.inbox.next().await
 }
 
+/// Keeps the status true while no turn does. It never returns.
+async fn show_ends_of_jobs<T>(session: &Session) -> T {
+    let jobs = session.agent().jobs.all();
+    let ends = jobs.iter().filter(|job| job.is_running()).map(async |job| {
+        job.until_ended().await;
+        session.status_changed();
+    });
+    join_all(ends).await;
+    std::future::pending().await
+}
+
 async fn work_until_closed(session: &Rc<Session>) {
-    while let Some(input) = next_input(session).await {
+    loop {
+        let input = tokio::select! {
+            biased;
+            input = next_input(session) => input,
+            never = show_ends_of_jobs(session) => never,
+        };
+        let Some(input) = input else { return };
+        let is_prompt = matches!(meaning(session, &input), Meaning::Prompt | Meaning::Custom(..));
         session.ui.send(Event::Started);
         let outcome = match perform(session, input).await {
             Ok(outcome) => outcome,
@@ -131,12 +151,16 @@ async fn work_until_closed(session: &Rc<Session>) {
         session.controls_changed().await;
         // Looking for memories may take a request, for which a cap has left no room.
         let is_capped = outcome == Outcome::Capped;
+        let is_answered = is_prompt && outcome == Outcome::Finished;
         session.ui.send(Event::Finished(outcome));
         let agent = session.agent();
         if !is_capped || session.services.settings.memory.extractor == Extractor::Rules {
             session.learner.after_turn(agent.clone());
         }
         agent.journal.write(|log| log.store.sync()).await;
+        if is_answered && agent.controls.mode() == Mode::Plan {
+            plan_offer::offer(session).await;
+        }
     }
 }
 

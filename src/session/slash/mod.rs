@@ -14,6 +14,7 @@ mod lists;
 mod model;
 mod network;
 mod parse;
+mod review;
 mod safety;
 mod server_prompts;
 mod servers;

@@ -7,8 +7,8 @@ use futures_util::future::LocalBoxFuture;
 
 use super::catalog::Catalog;
 use super::{
-    agents, context, hooks, jobs, knowledge, model, network, safety, server_prompts, servers,
-    sessions, undo, until, usage,
+    agents, context, hooks, jobs, knowledge, model, network, review, safety, server_prompts,
+    servers, sessions, undo, until, usage,
 };
 use crate::protocol::{Detail, Event, Question, Result, Row, SlashCommand};
 use crate::session::state::Session;
@@ -71,7 +71,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "undo", BetweenTurns => undo::undo;
     "redo", BetweenTurns => undo::redo;
     "rewind", BetweenTurns => undo::rewind;
-    "diff", AnyTime => undo::show_changes;
+    "diff", AnyTime => review::show_changes;
     "jobs", AnyTime => jobs::list;
     "mcp", AnyTime => servers::list;
     "agents", AnyTime => agents::list;

@@ -1,17 +1,17 @@
-//! `/undo`, `/redo`, `/rewind` and `/diff`: the dialogs in front of the undo service.
+//! `/undo`, `/redo` and `/rewind`: the dialogs in front of the undo service.
 
 use crate::journal::Log;
 use crate::protocol::{
-    Changes, Choice, Detail, Entry, EntryId, EntryKind, Event, Failure, Question, QuestionKind,
-    Result, Role, Row,
+    Changes, Choice, Entry, EntryId, EntryKind, Event, Failure, Question, QuestionKind, Result,
+    Role, Row,
 };
 use crate::session::state::Session;
 use crate::text::{self, t};
 use crate::ui::Dialog;
-use crate::undo::{self, History, Plan, Proposal, SessionDiff, TurnChanges, Work};
+use crate::undo::{self, History, Plan, Proposal, TurnChanges, Work};
 
 /// Runs `task` on a worker thread, with the undo service and the session's log.
-async fn with_undo<T: Send + 'static>(
+pub(super) async fn with_undo<T: Send + 'static>(
     session: &Session,
     task: impl FnOnce(&Work) -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -77,7 +77,7 @@ fn propose_redo(work: &Work) -> Result<Option<Proposal>> {
 }
 
 /// After an interrupt the dialog does not open, so a plan that is incomplete is never carried out.
-async fn confirm(session: &Session, proposal: Proposal) -> Result<()> {
+pub(super) async fn confirm(session: &Session, proposal: Proposal) -> Result<()> {
     let mut dialog = Dialog::new(QuestionKind::Confirm, proposal.preview.clone());
     dialog.offer(true, Choice::new('y', Role::Accept, t!("choice.go_on")));
     dialog.offer(false, Choice::new('n', Role::Reject, t!("choice.cancel")));
@@ -174,28 +174,4 @@ fn propose_rewind(work: &Work, first: EntryId, title: String) -> Result<Proposal
     turns.retain(|turn| turn.id >= first);
     let plan = Plan::reverting(work, &batches_of(&turns))?;
     Proposal::new(work, plan, title, turns.iter().map(|turn| turn.id).collect(), false)
-}
-
-/// Each file that the session changed, from before its first change to now.
-pub async fn show_changes(session: &Session, _: &str) -> Result<()> {
-    let changes = with_undo(session, SessionDiff::read).await?;
-    if session.ui.cancel_token().is_cancelled() {
-        return Ok(());
-    }
-    if changes.is_empty() {
-        session.ui.notify("no_changes", t!("diff.none"));
-        return Ok(());
-    }
-    let SessionDiff { diffs, others, ignored, added, removed, .. } = changes;
-    let mut question = Question::expected(format!("{}  +{added} −{removed}", t!("diff.title")));
-    if !others.is_empty() {
-        let line = t!("diff.others", count = others.len(), paths = text::some_of(&others));
-        question.details.push(Detail::Text(line));
-    }
-    if !ignored.is_empty() {
-        question.details.push(Detail::Text(t!("diff.ignored", paths = text::some_of(&ignored))));
-    }
-    question.details.extend(diffs.into_iter().map(Detail::Diff));
-    session.ui.show(question).await;
-    Ok(())
 }
