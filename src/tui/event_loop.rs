@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::app::{App, Effect, Switches};
 use super::history::History;
 use super::terminal::Terminal;
-use super::{editor, view};
+use super::{editor, status_line, view};
 use crate::protocol::{Failure, FailureKind, Result, resume_hint};
 use crate::session::{Handle, Opening};
 use crate::sys::LogErr;
@@ -83,6 +83,7 @@ async fn drive(
         if frame_due.is_some_and(|due| due <= Instant::now()) {
             drawn_at = Instant::now();
             terminal.draw(|buffer| view::draw(app, buffer, drawn_at)).map_err(broken)?;
+            terminal.set_title(status_line::title(app)).map_err(broken)?;
             frame_due = None;
             continue;
         }

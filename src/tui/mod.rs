@@ -14,6 +14,7 @@ mod event_loop;
 mod events;
 mod history;
 mod input;
+mod palette;
 mod popup;
 mod render;
 mod screen;
@@ -23,5 +24,6 @@ mod terminal;
 mod testing;
 mod transcript;
 mod view;
+mod welcome;
 
 pub use event_loop::run;

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Color;
+
+use super::palette::Palette;
 
 /// The terminal shows what is between these at once, so a frame never flickers.
 const BEGIN_UPDATE: &str = "\x1b[?2026h";
@@ -36,6 +37,7 @@ impl Screen {
         &mut self,
         width: u16,
         height: u16,
+        palette: &Palette,
         paint: impl FnOnce(&mut Buffer) -> Frame,
     ) -> io::Result<Vec<u8>> {
         let area = Rect::new(0, 0, width, height);
@@ -43,11 +45,7 @@ impl Screen {
         next.resize(area);
         next.reset();
         let frame = paint(&mut next);
-        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-            for cell in &mut next.content {
-                cell.fg = Color::Reset;
-            }
-        }
+        palette.apply(&mut next);
         let mut bytes = Vec::new();
         if next != self.shown || frame.cursor != self.cursor {
             self.write_changes(&next, &frame, &mut bytes)?;

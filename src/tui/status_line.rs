@@ -1,18 +1,25 @@
-//! The two lines that say how things stand: the session's status, and what its turn is doing.
+//! The lines that say how things stand: the session's status, what its turn is doing, and the
+//! terminal's title.
 
 use std::time::Instant;
 
+use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
+
 use super::app::{App, TICK, Work};
-use super::render::{ACCENT, DIM, Line};
-use crate::protocol::{Status, Word};
+use super::render::{ACCENT, DIM, Line, PLAIN};
+use crate::protocol::{Approve, Mode, Status};
 use crate::text::{self, t};
 
 const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+const JOINT: &str = " · ";
+const LONGEST_NAME: usize = 32;
 
 /// A piece of the status line.
 struct Part {
     /// On a narrow screen the lowest go first.
     rank: u8,
+    style: Style,
     text: String,
 }
 
@@ -25,7 +32,8 @@ pub fn status(app: &App, width: usize) -> Line {
     }
     let streamed_tokens = app.work.as_ref().map_or(0, Work::streamed_tokens);
     let mut parts = status_parts(&app.status, streamed_tokens);
-    while joined(&parts).width() > width
+    while parts.len() > 1
+        && width_of(&parts) > width
         && let Some(lowest) = (0..parts.len()).min_by_key(|at| parts[*at].rank)
     {
         parts.remove(lowest);
@@ -33,30 +41,65 @@ pub fn status(app: &App, width: usize) -> Line {
     joined(&parts)
 }
 
+fn width_of(parts: &[Part]) -> usize {
+    let with_joints: usize = parts.iter().map(|part| part.text.width() + JOINT.width()).sum();
+    with_joints - JOINT.width()
+}
+
 fn joined(parts: &[Part]) -> Line {
-    let texts: Vec<&str> = parts.iter().map(|part| part.text.as_str()).collect();
-    Line::of(DIM, &texts.join(" · "))
+    let mut line = Line::default();
+    for part in parts {
+        if !line.is_empty() {
+            line.push(DIM, JOINT);
+        }
+        line.push(part.style, &part.text);
+    }
+    line
 }
 
 fn status_parts(status: &Status, streamed_tokens: u64) -> Vec<Part> {
     if status.id.is_empty() {
         return Vec::new();
     }
-    let used = text::count(status.tokens + streamed_tokens);
+    let quiet = |rank: u8, text: &str| Part { rank, style: DIM, text: text.to_owned() };
+    let mut asks = quiet(10, &status.asks);
+    if status.mode != Mode::Auto || status.approve != Approve::Ask {
+        asks.style = ACCENT;
+    }
+    let mut sandbox = quiet(2, &status.sandbox);
+    if !status.is_confined {
+        sandbox = Part { rank: 9, style: PLAIN, ..sandbox };
+    }
     let mut parts = vec![
-        Part { rank: 2, text: status.name.clone() },
-        Part { rank: 8, text: status.mode.word().to_owned() },
-        Part { rank: 6, text: status.approve.word().to_owned() },
-        Part { rank: 7, text: status.sandbox.clone() },
-        Part { rank: 3, text: status.model.clone() },
-        Part { rank: 5, text: format!("{used}/{}", text::count(status.window)) },
-        Part { rank: 4, text: status.cost.clone() },
+        quiet(5, &text::clip(&status.place(), LONGEST_NAME)),
+        quiet(3, &text::clip(&status.name, LONGEST_NAME)),
+        asks,
+        sandbox,
+        Part { rank: 8, style: ACCENT, text: status.running.clone() },
+        quiet(4, &text::clip(&status.model, LONGEST_NAME)),
+        quiet(7, &status.fullness(streamed_tokens)),
+        quiet(6, &status.cost),
     ];
     if let Some(percent) = status.cached_percent {
-        parts.push(Part { rank: 1, text: t!("status.cached", percent = percent) });
+        parts.push(quiet(1, &t!("status.cached", percent = percent)));
     }
     parts.retain(|part| !part.text.is_empty());
     parts
+}
+
+/// The state comes first, since a tab shows only the start of a title.
+pub fn title(app: &App) -> String {
+    let mut parts = Vec::new();
+    match (&app.dialog, &app.work) {
+        (Some(dialog), _) if !dialog.question.expected => parts.push(t!("title.waiting")),
+        (None, Some(_)) => parts.push(t!("title.working")),
+        _ => {}
+    }
+    let status = &app.status;
+    parts.push(if status.name.is_empty() { status.place() } else { status.name.clone() });
+    parts.push("elpis".to_owned());
+    parts.retain(|part| !part.is_empty());
+    parts.join(JOINT)
 }
 
 pub fn activity(work: &Work, now: Instant) -> Line {

@@ -13,6 +13,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
+use super::palette::{ASK_BACKGROUND, Palette};
 use super::screen::{Frame, Screen};
 use crate::sys::LogErr;
 use crate::text;
@@ -20,6 +21,9 @@ use crate::text;
 /// The other screen, no wrapping, bracketed paste, and keys such as Shift+Enter told apart.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[>1u";
 const LEAVE: &str = "\x1b[?2026l\x1b[<u\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h";
+const SAVE_TITLE: &str = "\x1b[22;2t";
+/// A terminal that has saved no title is left with an empty one, and not with ours.
+const RESTORE_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
 /// tmux only reports Shift+Enter when asked in xterm's way.
 const TMUX_KEYS_ON: &str = "\x1b[>4;1m";
 const TMUX_KEYS_OFF: &str = "\x1b[>4m";
@@ -30,6 +34,8 @@ const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 /// The terminal, in raw mode and on its other screen until this is dropped.
 pub struct Terminal {
     screen: Screen,
+    palette: Palette,
+    title: String,
     mouse: bool,
     events: mpsc::UnboundedReceiver<io::Result<Event>>,
     /// The reader takes one event for each permit, so it is idle while an editor has the terminal.
@@ -43,8 +49,19 @@ impl Terminal {
         restore_on_panic();
         let (sender, events) = mpsc::unbounded_channel();
         let (permits, permitted) = blocking::channel();
-        let terminal = Self { screen: Screen::default(), mouse, events, permits, reading: false };
+        let terminal = Self {
+            screen: Screen::default(),
+            palette: Palette::from_environment(),
+            title: String::new(),
+            mouse,
+            events,
+            permits,
+            reading: false,
+        };
         terminal.claim()?;
+        if terminal.palette.needs_background() {
+            send(ASK_BACKGROUND)?;
+        }
         // No signal tells of it if the terminal is not our controlling one, and a read then spins.
         let on_hang_up = sender.clone();
         std::thread::spawn(move || {
@@ -67,7 +84,7 @@ impl Terminal {
 
     fn claim(&self) -> io::Result<()> {
         enable_raw_mode()?;
-        let mut codes = ENTER.to_owned();
+        let mut codes = [SAVE_TITLE, ENTER].concat();
         if in_tmux() {
             codes += TMUX_KEYS_ON;
         }
@@ -79,23 +96,37 @@ impl Terminal {
 
     /// The next key, paste, click or resize. None is lost if the wait is given up.
     pub async fn input(&mut self) -> io::Result<Event> {
-        if !self.reading {
-            self.reading = true;
-            self.permits.send(()).log_err();
+        loop {
+            if !self.reading {
+                self.reading = true;
+                self.permits.send(()).log_err();
+            }
+            let event = self.events.recv().await;
+            self.reading = false;
+            match event.ok_or(io::ErrorKind::UnexpectedEof)?? {
+                Event::Key(key) if self.palette.takes(key) => {}
+                event => return Ok(event),
+            }
         }
-        let event = self.events.recv().await;
-        self.reading = false;
-        event.ok_or(io::ErrorKind::UnexpectedEof)?
+    }
+
+    pub fn set_title(&mut self, title: String) -> io::Result<()> {
+        if title == self.title {
+            return Ok(());
+        }
+        self.title = title;
+        send(format!("\x1b]2;{}\x1b\\", text::visible(&text::one_line(&self.title, 100))))
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer) -> Frame) -> io::Result<()> {
         let (width, height) = crossterm::terminal::size()?;
-        send(self.screen.update(width, height, paint)?)
+        send(self.screen.update(width, height, &self.palette, paint)?)
     }
 
     /// The next frame is drawn whole.
     pub fn forget_frame(&mut self) {
         self.screen = Screen::default();
+        self.title.clear();
     }
 
     /// Gives the terminal back as it was found while `borrower` runs.
@@ -155,7 +186,7 @@ fn in_tmux() -> bool {
 
 fn restore() {
     let tmux_keys = if in_tmux() { TMUX_KEYS_OFF } else { "" };
-    send([MOUSE_OFF, tmux_keys, LEAVE].concat()).log_err();
+    send([MOUSE_OFF, tmux_keys, RESTORE_TITLE, LEAVE].concat()).log_err();
     disable_raw_mode().log_err();
 }
 

@@ -8,11 +8,13 @@ use ratatui::layout::{Margin, Position, Rect};
 use super::app::{App, Search, SearchScope};
 use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN};
 use super::screen::Frame;
-use super::status_line;
+use super::{status_line, welcome};
 use crate::text::t;
 
 /// The most prompts that are listed as waiting.
 const MOST_WAITING: usize = 5;
+/// A lower screen has no rows to spare for the composer's frame.
+const FRAMED_HEIGHT: usize = 12;
 /// The keys that `?` lists, each with the name of its message.
 const KEYS: [(&str, &str); 17] = [
     ("Enter", "send"),
@@ -27,6 +29,7 @@ const KEYS: [(&str, &str); 17] = [
     ("Ctrl+V", "picture"),
     ("Ctrl+_", "undo"),
     ("Ctrl+O", "unfold"),
+    ("Alt+↑ Alt+↓", "open_step"),
     ("PgUp PgDn", "scroll"),
     ("Ctrl+S", "search"),
     ("Ctrl+A E W U K Y", "readline"),
@@ -49,6 +52,15 @@ impl Stack<'_> {
             line.clipped(self.width()).paint(self.buffer, row);
         }
         self.free.bottom()
+    }
+
+    /// Hands out rows from the top instead.
+    fn put_on_top(&mut self, lines: Vec<Line>) {
+        for line in lines.into_iter().take(self.height()) {
+            line.clipped(self.width()).paint(self.buffer, self.free);
+            self.free.y += 1;
+            self.free.height -= 1;
+        }
     }
 
     fn width(&self) -> usize {
@@ -81,7 +93,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer, now: Instant) -> Frame {
     app.viewport.paint(&mut app.transcript, stack.buffer, stack.free);
     cursor.x = cursor.x.min(screen.width.saturating_sub(1));
     cursor.y = cursor.y.min(screen.height.saturating_sub(1));
-    Frame { cursor, scrolling_rows: stack.free.height }
+    Frame { cursor, scrolling_rows: stack.free.bottom() }
 }
 
 /// Draws what stands above the composer while no dialog does.
@@ -92,9 +104,11 @@ fn draw_without_dialog(app: &App, stack: &mut Stack, now: Instant) {
         let activity = app.work.as_ref().map(|work| status_line::activity(work, now));
         stack.put(vec![activity.unwrap_or_default()]);
     }
-    if app.transcript.is_empty() {
-        let welcome = Line::of(BOLD, "elpis").and(DIM, &format!("  {}", t!("welcome.line")));
-        welcome.paint(stack.buffer, stack.free);
+    if app.transcript.is_before_work() {
+        let welcome = welcome::lines(&app.status);
+        if welcome.len() + 2 < stack.height() {
+            stack.put_on_top(welcome);
+        }
     }
 }
 
@@ -119,16 +133,33 @@ fn draw_composer(app: &mut App, stack: &mut Stack) -> Position {
     let hint = composer_hint(app);
     let share = if app.dialog.is_some() { 8 } else { 3 };
     let most_rows = (stack.height() / share).max(1);
-    let layout = app.composer.layout(stack.width().saturating_sub(3));
+    // A dialog has the only frame, and needs the rows.
+    let is_framed = app.dialog.is_none() && stack.height() >= FRAMED_HEIGHT && stack.width() > 10;
+    let inset = if is_framed { 2 } else { 0 };
+    let room = stack.width() - 2 * inset;
+    let layout = app.composer.layout(room.saturating_sub(3));
     let first = (layout.caret_row + 1).saturating_sub(most_rows);
     let mut lines = Vec::new();
     for (number, text) in layout.rows().enumerate().skip(first).take(most_rows) {
         let mark = if number == 0 { "› " } else { "  " };
         lines.push(Line::of(ACCENT.patch(BOLD), mark).and(PLAIN, text).and(DIM, &hint));
     }
-    let top = stack.put(lines);
-    let x = stack.free.x + 2 + layout.caret_column.min(stack.width()) as u16;
+    let top = if is_framed { stack.put(framed(lines, room)) + 1 } else { stack.put(lines) };
+    let x = stack.free.x + (inset + 2 + layout.caret_column.min(room)) as u16;
     Position::new(x, top + (layout.caret_row - first) as u16)
+}
+
+/// `room` is the width inside the frame and its padding.
+fn framed(lines: Vec<Line>, room: usize) -> Vec<Line> {
+    let edge = "─".repeat(room + 2);
+    let mut rows = vec![Line::of(DIM, &format!("╭{edge}╮"))];
+    for line in lines {
+        let line = line.clipped(room);
+        let padding = " ".repeat(room.saturating_sub(line.width()));
+        rows.push(Line::of(DIM, "│ ").join(&line).and(PLAIN, &padding).and(DIM, " │"));
+    }
+    rows.push(Line::of(DIM, &format!("╰{edge}╯")));
+    rows
 }
 
 /// What an empty composer says while it has the keys.

@@ -43,8 +43,8 @@ fn a_narrower_mode_keeps_the_cached_prefix() {
     pty.ask("one", "Done.");
     let before = site.server.last();
     site.server.play([create("x", ""), say("Refused.")]);
-    pty.keys("\x1b[Z").wait("· plan ·");
-    pty.ask("two", "Refused.");
+    pty.keys("\x1b[Z").wait("· plan: only reads ·");
+    pty.line("two").wait("Refused.");
     let after = site.server.last();
     assert!(after.messages().starts_with(before.messages()));
     assert_eq!(tools(&after), tools(&before));
@@ -57,9 +57,9 @@ fn a_narrower_mode_lasts_over_a_resume() {
     let site = Site::new();
     let mut pty = site.ui(&["--approve", "all", "-s", "s"]);
     pty.ask("one", "Done.");
-    pty.keys("\x1b[Z").wait("· plan ·");
+    pty.keys("\x1b[Z").wait("· plan: only reads ·");
     site.server.play([say("Planned.")]);
-    pty.ask("two", "Planned.");
+    pty.line("two").dialog("Carry out");
     pty.quit();
     has(&site.act([create("x", "")])[0], "Mode: plan");
 }

@@ -45,11 +45,11 @@ fn the_user_picks_an_option_or_answers_freely() {
     let mut pty = site.ui(&["go on"]);
     pty.dialog("Which colour?");
     pty.line("green");
-    site.server.await_requests(2);
+    pty.wait("you answered: green");
     pty.dialog("Something else");
     pty.line("Something").dialog("Your answer");
     pty.line("blue");
-    site.server.await_requests(3);
+    pty.wait("you answered: blue");
     pty.dialog("Something else");
     pty.line("purple").settle("Done.");
     has_each(

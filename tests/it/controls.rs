@@ -20,7 +20,7 @@ fn a_lowered_approval_level_holds_after_clear() {
     let site = Site::new();
     let mut pty = site.ui(&["--approve", "all"]);
     next_level(&mut pty, "Unasked: reads in the workspace");
-    pty.line("/clear fresh").settle("fresh · auto · ask");
+    pty.line("/clear fresh").settle("fresh · asks to edit or run");
     site.server.play([edit("calc.py", "a - b", "a + b")]);
     pty.line("fix it").dialog("calc.py");
 }
@@ -30,7 +30,7 @@ fn a_raised_approval_level_holds_after_fork() {
     let site = Site::new();
     let mut pty = site.ui(&[]);
     next_level(&mut pty, "Unasked: reads and edits");
-    pty.line("/fork copy").settle("copy · auto · edits");
+    pty.line("/fork copy").settle("copy · accepts edits");
     site.server.play([edit("calc.py", "a - b", "a + b"), say("Fixed.")]);
     pty.ask("fix it", "Fixed.");
     has(site.read("calc.py"), "a + b");
@@ -54,7 +54,7 @@ fn a_stored_session_grants_nothing() {
     pty.ask("hello", "Done.");
     next_level(&mut pty, "Unasked: reads and edits");
     pty.quit();
-    site.ui(&["-s", "work"]).wait("work · auto · ask");
+    site.ui(&["-s", "work"]).wait("work · asks to edit or run");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn resume_takes_the_sessions_own_mode() {
     let site = Site::new();
     site.ok(&["exec", "-s", "planning", "--mode", "plan", "look around"]);
     let mut pty = site.ui(&[]);
-    pty.line("/mode auto").settle("auto");
+    pty.line("/mode auto").settle("asks to edit");
     pty.line("/resume planning").settle("planning · plan");
 }
 
@@ -80,7 +80,7 @@ fn a_visit_leaves_a_sessions_mode_as_it_was() {
     let mut pty = site.ui(&["--mode", "plan"]);
     pty.line("/resume working").settle("working · plan");
     pty.quit();
-    site.ui(&["-s", "working"]).wait("working · auto");
+    site.ui(&["-s", "working"]).wait("working · asks to edit");
 }
 
 #[test]
@@ -134,8 +134,8 @@ fn a_new_session_shows_the_real_window() {
     let listed = serde_json::json!({"data": [{"id": "scripted", "context_length": 200_000}]});
     site.server.page("/v1/models", listed);
     let mut pty = site.ui(&[]);
-    pty.wait("/200k");
-    has(pty.line("/new fresh").settle("fresh ·"), "/200k");
+    pty.wait("% of 200k");
+    has(pty.line("/new fresh").settle("fresh ·"), "% of 200k");
 }
 
 #[test]

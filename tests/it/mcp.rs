@@ -484,7 +484,7 @@ fn a_form_is_filled_in_field_by_field() {
     pty.keys("e").dialog("age:  ");
     pty.line("old").dialog("Enter a number");
     pty.line("41").dialog("dog");
-    pty.line("dog").dialog(" town ─");
+    pty.line("dog").dialog("town ─");
     pty.keys("\r").dialog("y send");
     pty.keys("y").settle("Done.");
     has(site.server.last().results().concat(), r#"{"town":"Oslo","age":41,"pet":"dog"}"#);

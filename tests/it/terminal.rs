@@ -166,8 +166,8 @@ fn caret(pty: &Pty) -> (u16, u16) {
 }
 
 /// Where the composer's text begins. A Chinese character takes two columns.
-const COMPOSER_ROW: u16 = 28;
-const COMPOSER_COLUMN: u16 = 3;
+const COMPOSER_ROW: u16 = 27;
+const COMPOSER_COLUMN: u16 = 5;
 
 #[test]
 fn the_real_cursor_is_on_the_caret_after_an_overlay() {
@@ -295,7 +295,7 @@ fn a_command_of_the_users_own_runs_at_once() {
     pty.ask("!echo $((6 * 7))x; touch made", "42x");
     assert!(site.exists("made"));
     assert_eq!(site.server.count(), 0);
-    pty.ask("what was that?", "Done.");
+    pty.line("what was that?").dialog("Carry out");
     has(site.server.last().text(), "42x");
 }
 
@@ -305,7 +305,7 @@ fn a_command_of_the_users_own_can_be_undone() {
     let mut pty = site.ui(&["--mode", "plan"]);
     pty.ask("!echo $((6 * 7))x; touch made", "42x");
     assert!(site.exists("made"));
-    pty.ask("what was that?", "Done.");
+    pty.line("what was that?").dialog("Carry out");
     pty.quit();
     site.ok(&["undo", "--yes"]);
     assert!(!site.exists("made"));

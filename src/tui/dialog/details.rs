@@ -2,6 +2,7 @@
 
 use crate::protocol::{Detail, FileDiff, Question};
 use crate::text::t;
+use crate::tui::direction::Direction;
 use crate::tui::render::{BOLD, CAUTION, DIM, Line, PLAIN, Row, diff, paragraph, wrap};
 
 /// About how much of a title goes to other things than a path.
@@ -15,6 +16,9 @@ pub struct Details {
     rows: Vec<Row>,
     first_shown: usize,
     height: usize,
+    /// In a review, the file that the rows are of, and the row at which each hunk starts.
+    file: usize,
+    hunk_starts: Vec<usize>,
 }
 
 impl Details {
@@ -24,6 +28,41 @@ impl Details {
             self.width = width;
             self.rows = render(question, width);
         }
+    }
+
+    /// Renders one file of a review instead, unless that is done. Another file starts at its top.
+    pub fn lay_out_file(&mut self, file: usize, diff: &FileDiff, width: usize) {
+        if self.file == file && self.width == width {
+            return;
+        }
+        if self.file != file {
+            self.first_shown = 0;
+        }
+        self.file = file;
+        self.width = width;
+        self.rows.clear();
+        self.hunk_starts.clear();
+        for hunk in diff::hunks(diff, usize::MAX, width) {
+            self.hunk_starts.push(self.rows.len());
+            self.rows.extend(hunk);
+        }
+    }
+
+    /// Returns whether the view moved.
+    pub fn scroll_to_hunk(&mut self, direction: Direction) -> bool {
+        let from = self.first_shown;
+        let mut starts = self.hunk_starts.iter().copied();
+        let start = match direction {
+            Direction::Forward => starts.find(|start| *start > from),
+            Direction::Back => starts.rfind(|start| *start < from),
+        };
+        self.first_shown = start.unwrap_or(from);
+        self.scroll(0);
+        self.first_shown != from
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     pub fn row_count(&self) -> usize {
@@ -61,7 +100,7 @@ impl Details {
 }
 
 fn render(question: &Question, width: usize) -> Vec<Row> {
-    let diffs = question.details.iter().filter(|detail| matches!(detail, Detail::Diff(_))).count();
+    let diffs = question.diffs().count();
     let mut rows = Vec::new();
     for detail in &question.details {
         match detail {

@@ -61,6 +61,10 @@ impl Footer {
 
 fn key_hints(dialog: &Dialog) -> Vec<Line> {
     let mut hints = Vec::new();
+    if dialog.is_review() {
+        hints.push(key_hint("← →", &t!("diff.files")));
+        hints.push(key_hint("p n", &t!("diff.hunks")));
+    }
     for choice in &dialog.question.choices {
         if choice.is_extra != dialog.shows_extra_choices {
             continue;

@@ -7,6 +7,7 @@ mod details;
 mod footer;
 mod list;
 mod paint;
+mod review;
 mod state;
 #[cfg(test)]
 mod tests;

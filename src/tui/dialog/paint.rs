@@ -27,7 +27,12 @@ impl Dialog {
         let height = usize::from(room.height.saturating_sub(2 * FRAME.vertical));
         let footer = Footer::of(self, width, now);
         let footer_height = footer.rows.len();
-        let mut rows = self.body(height.saturating_sub(footer_height), width);
+        let body_height = height.saturating_sub(footer_height);
+        let mut rows = if self.is_review() {
+            self.review_body(body_height, width)
+        } else {
+            self.body(body_height, width)
+        };
         rows.extend(footer.rows);
 
         let box_height = (rows.len() as u16 + 2 * FRAME.vertical).min(room.height);

@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::details::Details;
 use super::list::List;
-use crate::protocol::{Answer, Choice, ENTER, Needs, Question};
+use crate::protocol::{Answer, Choice, ENTER, Letters, Needs, Question, QuestionKind};
 use crate::tui::composer::Composer;
 
 /// How many rows of a list Page Up and Page Down pass.
@@ -65,10 +65,14 @@ impl Dialog {
 
     /// Whether letters filter a list to pick from, so that choices take Ctrl.
     pub(super) fn has_filter(&self) -> bool {
-        if self.question.letters == crate::protocol::Letters::Choose {
+        if self.question.letters == Letters::Choose || self.is_review() {
             return false;
         }
         !self.question.rows.is_empty() && !self.question.has_ticks()
+    }
+
+    pub(super) fn is_review(&self) -> bool {
+        self.question.kind == QuestionKind::Review
     }
 
     pub(super) fn hides_choices(&self) -> bool {

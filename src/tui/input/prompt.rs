@@ -31,7 +31,7 @@ impl App {
             }
             (KeyCode::Enter, _) | (KeyCode::Char('j'), CONTROL) => self.composer.insert("\n"),
             (KeyCode::Tab, NONE) if busy => self.submit(Command::Queue),
-            (KeyCode::BackTab, _) => self.send_slash_command("/mode next"),
+            (KeyCode::BackTab, _) => self.send(Command::CycleMode),
             (KeyCode::Esc, _) if busy => self.interrupt(),
             (KeyCode::Esc, _) if !self.viewport.is_following() => self.viewport.follow(),
             // Two quick presses can arrive as one, with Alt.
@@ -86,6 +86,7 @@ impl App {
             return;
         }
         self.history.add(&self.status.id, &text);
+        self.viewport.close_step(&mut self.transcript);
         self.viewport.follow();
         if !self.run_own_command(&text) {
             let images = self.composer.pictures_in(&text);

@@ -99,6 +99,9 @@ impl App {
     /// Returns whether the dialog took the key. One that the user opened takes them all.
     fn dialog_key(&mut self, key: KeyEvent) -> bool {
         let Some(dialog) = &mut self.dialog else { return false };
+        if dialog.review_key(key) {
+            return true;
+        }
         match dialog.key(key) {
             Reaction::Unused => return dialog.question.expected || key.code == KeyCode::Enter,
             Reaction::Used => {}

@@ -4,6 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent,
 use ratatui::layout::Position;
 
 use crate::tui::app::{App, Loading};
+use crate::tui::direction::Direction;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -15,6 +16,8 @@ impl App {
             (KeyCode::PageDown, _) => self.scroll(self.viewport.page()),
             (KeyCode::Up, KeyModifiers::SHIFT | KeyModifiers::CONTROL) => self.scroll(-1),
             (KeyCode::Down, KeyModifiers::SHIFT | KeyModifiers::CONTROL) => self.scroll(1),
+            (KeyCode::Up, KeyModifiers::ALT) => self.open_step(Direction::Back),
+            (KeyCode::Down, KeyModifiers::ALT) => self.open_step(Direction::Forward),
             (KeyCode::Home, KeyModifiers::CONTROL) => {
                 self.viewport.scroll_to_start();
                 self.load_older(Loading::OnePage);
@@ -38,6 +41,13 @@ impl App {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn open_step(&mut self, direction: Direction) {
+        self.viewport.open_step(&mut self.transcript, direction);
+        if self.viewport.is_near_start() {
+            self.load_older(Loading::OnePage);
         }
     }
 

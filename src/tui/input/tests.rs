@@ -131,7 +131,7 @@ fn quitting_never_loses_a_draft() {
 
 #[test]
 fn some_keys_and_commands_are_shortcuts() {
-    check([Keys("<backtab>")], "", &[submits("/mode next")]);
+    check([Keys("<backtab>")], "", &[Effect::Send(Command::CycleMode)]);
     check([asked(picker()), Keys("<C-z><C-l>")], "", &[Effect::Suspend, Effect::Repaint]);
     check([Keys("a<C-g>"), Edited("b\n")], "b", &[edits("a", "prompt.md")]);
     check([Keys("/mouse<enter>")], "", &[Effect::Mouse(true)]);

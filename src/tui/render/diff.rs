@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use ratatui::style::Style;
 use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::line::Line;
 use super::row::{Row, wrap};
-use super::style::{BAD, BOLD, DIM, GOOD, MARKED, PLAIN};
+use super::style::{BAD, BOLD, DIM, GOOD, PLAIN, Tint};
 use crate::protocol::FileDiff;
 use crate::text::highlight::Highlighter;
 
@@ -33,15 +32,22 @@ pub fn heading(diff: &FileDiff) -> Line {
 
 /// The rows for the first `most_lines` lines of the hunks.
 pub fn render(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Row> {
+    hunks(diff, most_lines, width).concat()
+}
+
+/// The same rows, hunk by hunk.
+pub fn hunks(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Vec<Row>> {
     let lines: Vec<&str> = diff.hunks.split_terminator('\n').take(most_lines).collect();
     let digits = number_width(&lines);
     let mut highlighter = Highlighter::new(&diff.path);
     let mut numbers = LineNumbers::default();
+    let mut hunks = Vec::new();
     let mut rows = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         if let Some(start) = hunk_start(line) {
             numbers = start;
             if at > 0 {
+                hunks.push(std::mem::take(&mut rows));
                 rows.push(Line::of(DIM, &format!("{:>digits$}", "⋮")).into());
             }
             continue;
@@ -53,15 +59,18 @@ pub fn render(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Row> {
         let numbered = |number: usize| Line::of(DIM, &format!("{number:>digits$} "));
         let gutter;
         let text;
+        let mut tint = None;
         match sign {
             "-" => {
                 gutter = numbered(numbers.old).and(BAD, "− ");
-                text = mark_changed_words(body, partner, BAD);
+                text = mark_changed_words(body, partner, Tint::RemovedWords);
+                tint = Some(Tint::Removed);
                 numbers.old += 1;
             }
             "+" => {
                 gutter = numbered(numbers.new).and(GOOD, "+ ");
-                text = mark_changed_words(body, partner, GOOD);
+                text = mark_changed_words(body, partner, Tint::AddedWords);
+                tint = Some(Tint::Added);
                 numbers.new += 1;
             }
             " " => {
@@ -80,9 +89,10 @@ pub fn render(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Row> {
                 text = Line::of(DIM, body.trim());
             }
         }
-        rows.extend(wrap(gutter, &text, width));
+        rows.extend(wrap(gutter, &text, width).into_iter().map(|row| Row { tint, ..row }));
     }
-    rows
+    hunks.push(rows);
+    hunks
 }
 
 /// Enough digits for any line number among these lines.
@@ -131,23 +141,23 @@ fn partner<'a>(lines: &[&'a str], at: usize) -> Option<&'a str> {
 }
 
 /// Marks the words that the partner lacks, unless the two lines have little in common.
-fn mark_changed_words(own: &str, partner: Option<&str>, style: Style) -> Line {
+fn mark_changed_words(own: &str, partner: Option<&str>, tint: Tint) -> Line {
     let partner = match partner {
         Some(partner) if partner.len() + own.len() < LONGEST_PAIR => partner,
-        _ => return Line::of(style, own),
+        _ => return Line::of(PLAIN, own),
     };
     let own_words: Vec<&str> = own.split_word_bounds().collect();
     let partner_words: Vec<&str> = partner.split_word_bounds().collect();
     let diff =
         TextDiff::configure().timeout(WORD_DIFF_TIMEOUT).diff_slices(&own_words, &partner_words);
     if diff.ratio() < 0.5 {
-        return Line::of(style, own);
+        return Line::of(PLAIN, own);
     }
     let mut line = Line::default();
     for change in diff.iter_all_changes() {
         match change.tag() {
-            ChangeTag::Equal => line.push(style, change.value()),
-            ChangeTag::Delete => line.push(style.patch(MARKED), change.value()),
+            ChangeTag::Equal => line.push(PLAIN, change.value()),
+            ChangeTag::Delete => line.push(tint.style(), change.value()),
             ChangeTag::Insert => {}
         }
     }

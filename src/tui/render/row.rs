@@ -6,7 +6,8 @@ use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::line::{Line, cell_width};
-use super::style::{DIM, PLAIN};
+use super::style::{DIM, PLAIN, Tint};
+use crate::text::t;
 
 /// Wide punctuation that must not start a row.
 const CLOSING_MARKS: &str = "，。、；：！？）」』";
@@ -19,6 +20,8 @@ pub struct Row {
     pub line: Line,
     /// The line goes on in the next row.
     pub continues: bool,
+    /// It covers the row from the gutter's sign to the right edge.
+    pub tint: Option<Tint>,
 }
 
 impl From<Line> for Row {
@@ -30,6 +33,10 @@ impl From<Line> for Row {
 impl Row {
     pub fn paint(&self, buffer: &mut Buffer, area: Rect) {
         let x = self.gutter.paint(buffer, area).max(area.x);
+        if let Some(tint) = self.tint {
+            let sign = x.saturating_sub(2).max(area.x);
+            buffer.set_style(Rect { x: sign, width: area.right() - sign, ..area }, tint.style());
+        }
         self.line.paint(buffer, Rect { x, width: area.right().saturating_sub(x), ..area });
     }
 }
@@ -46,6 +53,13 @@ pub fn paragraph(mark: Line, style: Style, text: &str, width: usize) -> Vec<Row>
     rows
 }
 
+/// Adds a row that says how many lines are folded away, if any are.
+pub fn note_folded_lines(rows: &mut Vec<Row>, lines: usize) {
+    if lines > 0 {
+        rows.push(Line::of(DIM, &format!("  {}", t!("transcript.more", lines = lines))).into());
+    }
+}
+
 /// Wraps at spaces and between wide characters. Rows after the first hang under the gutter.
 pub fn wrap(mut gutter: Line, line: &Line, width: usize) -> Vec<Row> {
     let hanging = hanging_gutter(&gutter);
@@ -59,7 +73,7 @@ pub fn wrap(mut gutter: Line, line: &Line, width: usize) -> Vec<Row> {
         for (style, grapheme) in taken {
             line.push_safe(*style, grapheme);
         }
-        rows.push(Row { gutter, line, continues: !left.is_empty() });
+        rows.push(Row { gutter, line, continues: !left.is_empty(), tint: None });
         if left.is_empty() {
             return rows;
         }

@@ -1,6 +1,6 @@
 //! What a block of the transcript holds, apart from how it looks.
 
-use crate::protocol::{Call, ChildWork, ToolResult};
+use crate::protocol::{Call, ChildWork, ToolKind, ToolResult, TurnVerdict};
 use crate::text;
 
 /// The screen keeps this much of a result. The log has the rest.
@@ -24,6 +24,9 @@ pub enum Content {
         child: Option<Box<ChildWork>>,
     },
     Result(Box<ToolResult>),
+    /// Reads that went well, one after another.
+    Reads(Vec<ToolResult>),
+    Verdict(Box<TurnVerdict>),
     Plan(String),
     /// Housekeeping, which is shown quietly.
     Aside(String),
@@ -43,26 +46,46 @@ impl Content {
 
     pub fn result(mut result: ToolResult) -> Self {
         result.output = text::ends(&result.unfolded(), KEPT_OUTPUT).into();
-        Self::Result(Box::new(result))
+        if result.is_quiet_read() {
+            Self::Reads(vec![result])
+        } else {
+            Self::Result(Box::new(result))
+        }
     }
 
     /// Whether a blank row parts this from what is before it.
     pub fn is_spaced_after(&self, previous: &Self) -> bool {
         match (previous, self) {
             (Self::Notice(_), Self::Notice(_)) => false,
-            (Self::Prose(_) | Self::Reasoning(_), _) => !self.is_step(),
-            _ => !(previous.is_step() && self.is_step()),
+            (Self::Pending { call, .. }, Self::Plan(_)) => call.summary.kind != ToolKind::Plan,
+            (Self::Result(result), Self::Plan(_)) => result.kind != ToolKind::Plan,
+            _ => !(previous.is_minor() && self.is_minor()),
         }
     }
 
-    /// Whether this is a step of the work. Steps are listed close together.
-    fn is_step(&self) -> bool {
-        matches!(self, Self::Pending { .. } | Self::Result(_) | Self::Plan(_) | Self::Aside(_))
+    /// Whether it takes a row, and changes nothing. Such rows are listed close together.
+    fn is_minor(&self) -> bool {
+        match self {
+            Self::Pending { call, .. } => call.summary.kind.only_reads(),
+            Self::Result(result) => result.kind.only_reads(),
+            Self::Reads(_) | Self::Aside(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether there is more to it than its folded rows.
+    pub fn can_open(&self) -> bool {
+        matches!(self, Self::Pending { .. } | Self::Result(_) | Self::Reads(_) | Self::Reasoning(_))
     }
 
     /// Whether the text has `needle`, which is in lower case. Folded text counts too.
     pub fn contains(&self, needle: &str) -> bool {
         let has = |text: &str| text.to_lowercase().contains(needle);
+        let is_in = |result: &ToolResult| {
+            has(&result.target)
+                || has(&result.output)
+                || result.diffs.iter().any(|diff| has(&diff.hunks))
+        };
         match self {
             Self::Prompt(text)
             | Self::Prose(text)
@@ -73,11 +96,9 @@ impl Content {
             | Self::Notice(text)
             | Self::Error(text) => has(text),
             Self::Pending { call, .. } => has(&call.arguments),
-            Self::Result(result) => {
-                has(&result.target)
-                    || has(&result.output)
-                    || result.diffs.iter().any(|diff| has(&diff.hunks))
-            }
+            Self::Result(result) => is_in(result),
+            Self::Reads(results) => results.iter().any(is_in),
+            Self::Verdict(verdict) => has(&verdict.line()),
         }
     }
 }

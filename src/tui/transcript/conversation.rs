@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::content::Content;
 use super::splitter::{Cut, Splitter};
-use crate::protocol::{ChildWork, Entry, Page, Prompt, Reply, Stop};
+use crate::protocol::{ChildWork, Entry, Page, Prompt, Reply, Stop, ToolResult};
 use crate::text::t;
 
 /// A result looks for its call among this many of the last blocks.
@@ -46,8 +46,10 @@ impl Transcript {
         added
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty()
+    /// Whether it has at most a few quiet words from the start.
+    pub fn is_before_work(&self) -> bool {
+        self.blocks.len() <= 2
+            && self.blocks.iter().all(|block| matches!(block.content(), Content::Aside(_)))
     }
 
     pub fn is_unfolded(&self) -> bool {
@@ -78,10 +80,8 @@ impl Transcript {
         match entry {
             Entry::User(prompt) => self.add_prompt(prompt),
             Entry::Assistant(reply) => self.add_reply(reply),
-            Entry::ToolResult(result) => match self.pending(&result.call) {
-                Some(content) => *content = Content::result(result),
-                None => self.push(Content::result(result)),
-            },
+            Entry::ToolResult(result) => self.add_result(result),
+            Entry::Verdict(verdict) => self.push(Content::Verdict(Box::new(verdict))),
             Entry::Notice(notice) if !notice.is_warning() => self.aside(notice.message),
             Entry::Notice(notice) => self.notice(notice.message),
             Entry::Error(failure) => self.error(failure.message),
@@ -119,6 +119,27 @@ impl Transcript {
         }
         for call in reply.calls {
             self.push(Content::pending(call));
+        }
+    }
+
+    /// The result takes the place of its call. A read then joins the reads just before it.
+    fn add_result(&mut self, result: ToolResult) {
+        let Some(at) = self.place_of_call(&result.call) else {
+            self.push(Content::result(result));
+            return;
+        };
+        let mut content = Content::result(result);
+        if let Content::Reads(more) = &mut content
+            && let Some(previous) = self.blocks[..at].last_mut()
+            && let Content::Reads(run) = previous.content_mut()
+        {
+            run.append(more);
+            self.blocks.remove(at);
+            if let Some(start) = &mut self.stream_start {
+                *start -= 1;
+            }
+        } else {
+            *self.blocks[at].content_mut() = content;
         }
     }
 
@@ -174,12 +195,15 @@ impl Transcript {
     }
 
     fn pending(&mut self, call_id: &str) -> Option<&mut Content> {
-        for block in self.blocks.iter_mut().rev().take(RECENT_BLOCKS) {
-            if matches!(block.content(), Content::Pending { call, .. } if call.id == call_id) {
-                return Some(block.content_mut());
-            }
-        }
-        None
+        let at = self.place_of_call(call_id)?;
+        Some(self.blocks[at].content_mut())
+    }
+
+    fn place_of_call(&self, call_id: &str) -> Option<usize> {
+        let mut recent = (0..self.blocks.len()).rev().take(RECENT_BLOCKS);
+        recent.find(|at| {
+            matches!(self.blocks[*at].content(), Content::Pending { call, .. } if call.id == call_id)
+        })
     }
 
     /// Adds a block before the answer in flight.

@@ -1,20 +1,18 @@
 //! How each kind of content looks, folded and unfolded.
 
 use super::content::Content;
-use crate::protocol::{Call, ToolResult, verb};
+use super::steps;
+use crate::protocol::{Checked, TurnVerdict};
 use crate::text::{self, t};
 use crate::tui::render::{
-    ACCENT, BAD, BOLD, DIM, GOOD, Line, PLAIN, Row, diff, markdown, paragraph, wrap,
+    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Row, markdown, note_folded_lines,
+    paragraph, wrap,
 };
 
 const FOLDED_PROMPT_LINES: usize = 12;
 const FOLDED_PROMPT_BYTES: usize = 4000;
-const FOLDED_DIFF_LINES: usize = 40;
-const FOLDED_FAILURE_LINES: usize = 4;
 /// The latest line of a thought is looked for this far from its end.
 const THOUGHT_TAIL_BYTES: usize = 600;
-/// Verbs are padded to this, so that the targets line up.
-const VERB_WIDTH: usize = 7;
 
 pub fn render(content: &Content, unfolded: bool, width: usize) -> Vec<Row> {
     match content {
@@ -23,12 +21,14 @@ pub fn render(content: &Content, unfolded: bool, width: usize) -> Vec<Row> {
         // Its block renders it a line at a time.
         Content::Code { .. } => Vec::new(),
         Content::Reasoning(text) => reasoning(text, unfolded, width),
-        Content::Pending { call, tail, child: None } => pending_call(call, "", tail, width),
+        Content::Pending { call, tail, child: None } => steps::pending(call, "", tail, width),
         Content::Pending { call, child: Some(work), .. } => {
             let outline = if unfolded { &work.outline } else { "" };
-            pending_call(call, &work.summary(), outline, width)
+            steps::pending(call, &work.summary(), outline, width)
         }
-        Content::Result(result) => finished_call(result, unfolded, width),
+        Content::Result(result) => steps::finished(result, unfolded, width),
+        Content::Reads(results) => steps::reads(results, unfolded, width),
+        Content::Verdict(own) => verdict(own, width),
         Content::Plan(steps) => plan(steps, width),
         Content::Aside(message) => paragraph(Line::of(DIM, "· "), DIM, message, width),
         Content::Notice(message) => paragraph(Line::of(ACCENT, "! "), PLAIN, message, width),
@@ -70,72 +70,18 @@ fn plan(steps: &str, width: usize) -> Vec<Row> {
     rows
 }
 
-fn pending_call(call: &Call, summary: &str, tail: &str, width: usize) -> Vec<Row> {
-    let mut rows = vec![call_row(Line::of(ACCENT, "· "), call_title(call), summary, width)];
-    rows.extend(tail.lines().map(|line| output_row(line, width)));
-    rows
-}
-
-fn finished_call(result: &ToolResult, unfolded: bool, width: usize) -> Vec<Row> {
-    let mark = if result.went_well() { Line::of(GOOD, "✓ ") } else { Line::of(BAD, "✗ ") };
-    let mut rows = vec![call_row(mark, result_title(result), &result.summary(), width)];
-    let most_lines = if unfolded { usize::MAX } else { FOLDED_DIFF_LINES };
-    for file in &result.diffs {
-        if result.diffs.len() > 1 {
-            rows.push(Line::of(BOLD, "  ").join(&diff::heading(file)).into());
+fn verdict(verdict: &TurnVerdict, width: usize) -> Vec<Row> {
+    let (mark, style) = match verdict.checked {
+        Checked::Passed => (Line::of(GOOD, "✓ "), PLAIN),
+        Checked::Failed => (Line::of(BAD, "✗ "), BAD),
+        Checked::Unchanged | Checked::Unchecked | Checked::Stale => {
+            (Line::of(CAUTION, "? "), PLAIN)
         }
-        rows.extend(diff::render(file, most_lines, width));
-        note_folded_lines(&mut rows, file.hunks.lines().count().saturating_sub(most_lines));
+    };
+    let mut line = Line::of(style, &verdict.line());
+    let spent = verdict.spent();
+    if !spent.is_empty() {
+        line.push(DIM, &format!(" · {spent}"));
     }
-    if unfolded || result.is_users_command() {
-        rows.extend(paragraph(Line::of(PLAIN, "  "), DIM, &result.output, width));
-    } else if !result.went_well() && result.exit.is_some() {
-        rows.extend(failure_tail(&result.output, width));
-    }
-    rows
-}
-
-/// The end of a failed command's output, without the last line, which repeats the exit status.
-fn failure_tail(output: &str, width: usize) -> Vec<Row> {
-    let from_end = output.lines().rev().skip(1).filter(|line| !line.trim().is_empty());
-    let mut rows: Vec<Row> =
-        from_end.take(FOLDED_FAILURE_LINES).map(|line| output_row(line, width)).collect();
-    rows.reverse();
-    rows
-}
-
-fn call_title(call: &Call) -> Line {
-    title(&verb(&call.name), &call.summary.target)
-}
-
-fn result_title(result: &ToolResult) -> Line {
-    title(&verb(&result.tool), &result.target)
-}
-
-fn title(verb: &str, target: &str) -> Line {
-    let verb = Line::of(PLAIN, verb);
-    let padding = " ".repeat(VERB_WIDTH.saturating_sub(verb.width()).max(1));
-    verb.and(PLAIN, &padding).and(PLAIN, target)
-}
-
-/// A long title gives up to half of the row to the summary.
-fn call_row(mark: Line, title: Line, summary: &str, width: usize) -> Row {
-    let summary = Line::of(DIM, &format!("  {summary}"));
-    let room = width.saturating_sub(2);
-    let title = title.clipped(room - summary.width().min(room / 2));
-    Row { gutter: mark, line: title.join(&summary).clipped(room), continues: false }
-}
-
-fn output_row(line: &str, width: usize) -> Row {
-    Row {
-        gutter: Line::of(DIM, "  │ "),
-        line: Line::of(DIM, line).clipped(width.saturating_sub(4)),
-        continues: false,
-    }
-}
-
-fn note_folded_lines(rows: &mut Vec<Row>, lines: usize) {
-    if lines > 0 {
-        rows.push(Line::of(DIM, &format!("  {}", t!("transcript.more", lines = lines))).into());
-    }
+    wrap(mark, &line, width)
 }

@@ -30,6 +30,8 @@ pub struct Viewport {
     /// What is searched for, in lower case.
     pub needle: String,
     found: Option<Place>,
+    /// The one block that has been opened with the keys.
+    opened: Option<usize>,
 }
 
 impl Viewport {
@@ -61,6 +63,7 @@ impl Viewport {
         for place in self.top.iter_mut().chain(&mut self.found).chain(&mut self.shown) {
             place.block += added_blocks;
         }
+        self.opened = self.opened.map(|block| block + added_blocks);
         self.rendered = self.rendered.iter().map(|block| block + added_blocks).collect();
         self.selection = None;
     }
@@ -73,6 +76,33 @@ impl Viewport {
 
     pub fn scroll_to_start(&mut self) {
         self.top = Some(Place::start_of(0));
+    }
+
+    /// Opens the step before or after the one that was opened last, and folds that one.
+    pub fn open_step(&mut self, transcript: &mut Transcript, direction: Direction) {
+        let count = transcript.blocks.len();
+        let from = self.opened.unwrap_or(count).min(count);
+        let can_open = |block: &usize| transcript.blocks[*block].content().can_open();
+        let next = match direction {
+            Direction::Back => (0..from).rfind(can_open).or(self.opened),
+            Direction::Forward => (from + 1..count).find(can_open),
+        };
+        self.close_step(transcript);
+        let Some(index) = next.filter(|index| *index < count) else {
+            self.follow();
+            return;
+        };
+        transcript.blocks[index].set_unfolded(true);
+        self.opened = Some(index);
+        self.top = Some(Place::start_of(index));
+        self.scroll(transcript, 0);
+    }
+
+    pub fn close_step(&mut self, transcript: &mut Transcript) {
+        let unfolded = transcript.is_unfolded();
+        if let Some(block) = self.opened.take().and_then(|at| transcript.blocks.get_mut(at)) {
+            block.set_unfolded(unfolded);
+        }
     }
 
     fn rows<'a>(&mut self, transcript: &'a mut Transcript, block: usize) -> &'a [Row] {
@@ -172,7 +202,7 @@ impl Viewport {
 
     pub fn press(&mut self, at: Position) {
         self.selection = None;
-        if usize::from(at.y) < self.shown.len()
+        if at.y.checked_sub(self.area.y).is_some_and(|row| usize::from(row) < self.shown.len())
             && let Some(point) = self.locate(at)
         {
             self.selection = Some(Selection { anchor: point, head: point });

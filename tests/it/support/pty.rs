@@ -13,6 +13,8 @@ pub const ESC: &str = "\x1b[27u";
 pub const PAGE_UP: &str = "\x1b[5~";
 pub const DOWN: &str = "\x1b[B";
 
+/// A dialog's title follows its corner, where the composer's frame has an edge.
+const DIALOG_START: &str = "╭ ";
 const COLUMNS: u16 = 100;
 const ROWS: u16 = 30;
 /// The codes of a synchronized update, which enclose each frame.
@@ -149,7 +151,9 @@ impl Pty {
     #[track_caller]
     pub fn settle(&self, text: &str) -> String {
         self.until(text, |screen| {
-            screen.contains(text) && !screen.contains(['◐', '◓', '◑', '◒', '╭'])
+            screen.contains(text)
+                && !screen.contains(['◐', '◓', '◑', '◒'])
+                && !screen.contains(DIALOG_START)
         })
     }
 
@@ -157,7 +161,7 @@ impl Pty {
     #[track_caller]
     pub fn dialog(&self, text: &str) -> String {
         self.until(text, |screen| {
-            screen.split_once('╭').is_some_and(|(_, dialog)| {
+            screen.split_once(DIALOG_START).is_some_and(|(_, dialog)| {
                 dialog.contains(text)
                     && !dialog.contains("Pause to answer")
                     && !dialog.contains("停一下")
