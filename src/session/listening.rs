@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 
 use super::inbox::Inbox;
+use super::menus;
 use super::state::Session;
 use super::working::{Meaning, meaning};
-use super::{menus, slash};
 use crate::agent::Supervisor;
 use crate::protocol::{Command, Input};
 use crate::ui::Ui;

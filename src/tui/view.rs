@@ -16,7 +16,7 @@ const MOST_WAITING: usize = 5;
 /// A lower screen has no rows to spare for the composer's frame.
 const FRAMED_HEIGHT: usize = 12;
 /// The keys that `?` lists, each with the name of its message.
-const KEYS: [(&str, &str); 17] = [
+const KEYS: [(&str, &str); 18] = [
     ("Enter", "send"),
     ("Ctrl+J, Shift+Enter", "newline"),
     ("Tab", "queue"),

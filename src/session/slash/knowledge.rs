@@ -2,9 +2,7 @@
 
 use crate::index::Index;
 use crate::memory::extract;
-use crate::protocol::{
-    Choice, Event, Label, Question, QuestionKind, Result, Role, Row, Scope, Word,
-};
+use crate::protocol::{Choice, Event, Label, Question, QuestionKind, Result, Role, Row, Scope};
 use crate::session::state::Session;
 use crate::store::Memory;
 use crate::sys::off_thread;
