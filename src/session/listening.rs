@@ -86,7 +86,7 @@ impl Listener {
                 });
             }
             (Command::Set(setting), Some(session)) => {
-                self.ui.show_failure(menus::apply(session, setting));
+                self.ui.show_failure(menus::apply(&session.agent(), setting));
                 session.look_up_models();
                 let session = session.clone();
                 spawn_local(async move { session.controls_changed().await });

@@ -1,19 +1,19 @@
 //! The session's side of an editor's menus: what they offer, and taking a choice.
 
-use super::state::Session;
+use crate::agent::Agent;
 use crate::protocol::{EditorStatus, Result, Runtime, Setting};
 use crate::provider;
 use crate::sys::LogErr;
 
-pub fn status(session: &Session) -> EditorStatus {
-    let agent = session.agent();
+/// `listed` is what `list_models` gave.
+pub fn status(agent: &Agent, listed: &[String]) -> EditorStatus {
     let chat = agent.controls.models().chat();
     let mut models = Vec::new();
     if let Some(chat) = &chat
         && !chat.name.is_empty()
         && agent.controls.runtime() == Runtime::Native
     {
-        models.clone_from(&session.listed_models.borrow());
+        models = listed.to_vec();
         if !models.contains(&chat.name) {
             models.insert(0, chat.name.clone());
         }
@@ -29,21 +29,20 @@ pub fn status(session: &Session) -> EditorStatus {
 }
 
 /// Where the provider lists nothing, the menu has only the present model.
-pub async fn list_models(session: &Session) {
-    let Some(chat) = session.agent().controls.models().chat() else { return };
+pub async fn list_models(agent: &Agent) -> Vec<String> {
+    let Some(chat) = agent.controls.models().chat() else { return Vec::new() };
     let listed = provider::list_models(&chat.endpoint).await.map_err(|error| error.explain(&chat));
-    let names = listed.log_err().into_iter().flatten().map(|model| model.name);
-    session.listed_models.replace(names.collect());
+    listed.log_err().into_iter().flatten().map(|model| model.name).collect()
 }
 
-pub fn apply(session: &Session, setting: Setting) -> Result<()> {
-    let controls = &session.agent().controls;
+pub fn apply(agent: &Agent, setting: Setting) -> Result<()> {
+    let controls = &agent.controls;
     match setting {
         Setting::Approve(level) => controls.set_approve(level),
         Setting::Effort(level) => controls.set_effort(level),
         Setting::Model(name) => {
             if let Some(chat) = controls.models().chat() {
-                controls.set_model(&session.services, chat.named(&name))?;
+                controls.set_model(&agent.services, chat.named(&name))?;
             }
         }
     }

@@ -114,7 +114,7 @@ impl Session {
             let models = session.agent().controls.models();
             if models.clients().await.is_ok() {
                 if session.in_editor {
-                    menus::list_models(&session).await;
+                    session.listed_models.replace(menus::list_models(&session.agent()).await);
                 }
                 session.status_changed();
             }
@@ -158,7 +158,8 @@ impl Supervisor for Session {
         let subagents = Rc::strong_count(&self.subagents) - 1;
         let mut status = status(&self.agent(), &self.inbox, subagents);
         if self.in_editor {
-            status.editor = Some(Box::new(menus::status(self)));
+            status.editor =
+                Some(Box::new(menus::status(&self.agent(), &self.listed_models.borrow())));
         }
         self.ui.send(Event::Status(status));
     }

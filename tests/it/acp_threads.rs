@@ -53,11 +53,11 @@ fn a_thread_that_was_let_go_keeps_a_lowered_level_and_takes_a_new_mode() {
     await_free(&site);
 
     editor.request("session/set_mode", json!({"sessionId": session, "modeId": "build"}));
-    site.server.play([create("new", "x")]);
+    site.server.play([shell("touch ran"), create("new", "x")]);
     stop_reason(&mut editor, &session, "go");
     has(editor.leave(), "session/request_permission");
     assert!(!site.exists("new"));
-    lacks(site.server.last().body["tools"].to_string(), r#""name":"run_terminal_cmd""#);
+    has(&site.server.last().results()[0], "build mode");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn the_user_picks_an_option_or_answers_freely() {
     pty.line("green");
     pty.wait("you answered: green");
     pty.dialog("Something else");
-    pty.line("Something").dialog("Your answer");
+    pty.line("Something").dialog("Enter confirms");
     pty.line("blue");
     pty.wait("you answered: blue");
     pty.dialog("Something else");

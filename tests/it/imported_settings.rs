@@ -145,7 +145,7 @@ fn the_panel_shows_where_a_rule_is_from_and_leaves_its_file_alone() {
     let before = site.read(SETTINGS);
     let mut ui = site.ui(&[]);
     has(ui.line("/permissions").dialog("Read(./secrets/**)"), SETTINGS);
-    ui.keys("\x04").wait("This rule comes from");
+    ui.keys("d").wait("This rule comes from");
     ui.dialog("Read(./secrets/**)");
     assert_eq!(site.read(SETTINGS), before);
 }

@@ -97,7 +97,7 @@ fn no_english_count_is_followed_by_a_fixed_plural() {
 /// Products, keys, formats and units, which have no other name in Chinese.
 const NAMES: &str = "elpis git npm pip uv cargo rustc gcloud readline opencode stdio Go Linux Unix \
     Ubuntu Docker Landlock AppArmor ChatGPT OpenAI Anthropic Claude Code Codex Gemini Ollama Azure \
-    Google Cloud OAuth Markdown Lines Schema WebP Agent Client Protocol MiB GiB Enter Esc Tab Ctrl \
+    Google Cloud Markdown Lines Schema WebP Agent Client Protocol MiB GiB Enter Esc Tab Ctrl \
     Alt Shift Home End PgUp PgDn English";
 /// The messages that quote words of a file or a command line without marking them.
 const QUOTING: &str = "expected.thinking flag.format flag.lang flag.protocol command.network \
@@ -109,11 +109,11 @@ const QUOTING: &str = "expected.thinking flag.format flag.lang flag.protocol com
 /// The English words in a Chinese text, but for names and for what is typed as it stands.
 pub fn english_words(text: &str) -> Vec<String> {
     let literals = [
-        r"%\{\w+\}",
+        r"%?\{\w+\}",
         r#"`[^`]*`|"[^"]*""#,
         // Commands, flags and variables, each with what follows it.
         r"elpis( [a-z]+)+|(--|/)[a-z-]+( [a-z,]+\b(\([^)]*\))?)*",
-        r"[A-Z_]{2,}(=[a-z]+)?",
+        r"OAuth|[A-Z_]{2,}(=[a-z]+)?",
         // Rules, paths and addresses.
         r"[a-z_]+\([^)]*\)|[a-z]*[.:][/a-z][a-zA-Z0-9./_-]*",
     ];

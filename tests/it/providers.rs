@@ -346,7 +346,7 @@ fn the_model_picker_switches_to_a_model_that_was_discovered_late() {
     pty.keys("/model").wait("› /model");
     gate.wait();
     lacks(pty.keys("\r").dialog("in use"), "embedder");
-    pty.line("large").settle("large · 0/200k");
+    pty.line("large").settle("large · 0% of 200k");
     pty.ask("hi", "Done.");
     pty.quit();
     site.ok(&["exec", "-c", "hi"]);

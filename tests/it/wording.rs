@@ -83,7 +83,7 @@ fn a_prompt_command_is_shown_as_typed_now_and_after_a_resume() {
     for screen in [live, site.ui(&["-c"]).wait("Weighed.")] {
         has(&screen, "› /review main");
         assert_eq!(screen.matches("› /size now").count(), 1, "{screen}");
-        lacks(&screen, "if any");
+        lacks(&screen, "› Review a change");
         lacks(&screen, "Weigh this");
     }
     has_all(site.server.last().text(), &["if any: main", "Weigh this"]);
