@@ -82,3 +82,22 @@ fn a_renamed_file_is_one_row_and_is_reverted_whole() {
     pty.keys("y").settle("changed no file");
     assert!(site.exists("calc.py") && !site.exists("sums.py"));
 }
+
+#[test]
+fn a_file_that_was_renamed_and_edited_shows_only_the_edit() {
+    let site = Site::new();
+    site.sh("seq 1000 1100 > old.txt");
+    site.server.play([shell("mv old.txt new.txt; echo more >> new.txt"), say("Moved.")]);
+    let mut pty = site.ui(&["--approve", "all", "--sandbox", "off"]);
+    pty.ask("go", "Moved.");
+    has_all(pty.line("/diff").dialog("1/1 old.txt → new.txt"), &["+1 −0 · renamed", "+ more"]);
+}
+
+#[test]
+fn unlike_files_are_not_taken_for_a_rename() {
+    let site = Site::new();
+    site.server.play([shell("rm calc.py; echo other > notes.txt"), say("Swapped.")]);
+    let mut pty = site.ui(&["--approve", "all", "--sandbox", "off"]);
+    pty.ask("go", "Swapped.");
+    has_all(pty.line("/diff").dialog("1/2 calc.py"), &["+0 −2 · deleted", "+1 −0 · new"]);
+}

@@ -177,7 +177,7 @@ fn the_chinese_pickers_are_chinese() {
     let site = Site::new();
     site.ok(&["memory", "add", "测试要快"]);
     for (command, shown) in
-        [("/mode", "规划"), ("/effort", "最高"), ("/runtime", "内置"), ("/memory", "测试要快")]
+        [("/mode", "计划"), ("/effort", "最高"), ("/runtime", "内置"), ("/memory", "测试要快")]
     {
         let screen = site.ui(&["--lang", "zh"]).line(command).dialog(shown);
         let mut words = english_words(dialog_of(&screen));

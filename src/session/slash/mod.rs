@@ -15,6 +15,7 @@ mod model;
 mod network;
 mod parse;
 mod review;
+mod review_files;
 mod safety;
 mod server_prompts;
 mod servers;

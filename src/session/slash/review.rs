@@ -1,10 +1,9 @@
 //! `/diff`: the changed files of the session or of its last turn, and taking one of them back.
 
-use std::path::PathBuf;
-
+use super::review_files::{File, files_of};
 use super::undo::{confirm, with_undo};
 use crate::protocol::{
-    Choice, Detail, EntryId, Failure, FileDiff, Question, QuestionKind, Result, Role, Row,
+    Choice, Detail, EntryId, Failure, Question, QuestionKind, Result, Role, Row,
 };
 use crate::session::state::Session;
 use crate::text::{self, t};
@@ -24,13 +23,6 @@ enum Action {
     Revert,
 }
 
-/// A row of the review.
-struct File {
-    diff: FileDiff,
-    /// As they are logged. A file that was only renamed has two.
-    paths: Vec<PathBuf>,
-}
-
 pub async fn show_changes(session: &Session, argument: &str) -> Result<()> {
     let mut span = match argument {
         "" | "session" => Span::Session,
@@ -39,7 +31,8 @@ pub async fn show_changes(session: &Session, argument: &str) -> Result<()> {
     };
     let mut highlighted = 0;
     loop {
-        let (first_prompt, changes) = with_undo(session, move |work| read(work, span)).await?;
+        let (first_prompt, changes, files) =
+            with_undo(session, move |work| read(work, span)).await?;
         if session.ui.cancel_token().is_cancelled() {
             return Ok(());
         }
@@ -47,7 +40,6 @@ pub async fn show_changes(session: &Session, argument: &str) -> Result<()> {
             session.ui.notify("no_changes", t!("diff.none"));
             return Ok(());
         }
-        let files = files_of(&changes);
         let mut dialog = dialog(span, &changes, &files, !session.is_in_turn());
         dialog.question.current = highlighted.min(files.len().saturating_sub(1));
         let Some(chosen) = session.ui.ask(dialog).await else { return Ok(()) };
@@ -66,45 +58,19 @@ pub async fn show_changes(session: &Session, argument: &str) -> Result<()> {
     }
 }
 
-/// The changes, and the first prompt whose turn counts in them.
-fn read(work: &Work, span: Span) -> Result<(EntryId, SessionDiff)> {
+/// The first prompt whose turn counts, the changes since, and their rows.
+fn read(work: &Work, span: Span) -> Result<(EntryId, SessionDiff, Vec<File>)> {
     let first_prompt = match span {
         Span::Session => 0,
         Span::Turn => History::read(work.log)?.standing.last().map_or(0, |turn| turn.id),
     };
-    Ok((first_prompt, SessionDiff::since(work, first_prompt)?))
-}
-
-/// A file that went and one that came with the same bytes make one row.
-fn files_of(changes: &SessionDiff) -> Vec<File> {
-    let mut files: Vec<Option<File>> = Vec::new();
-    for (diff, change) in changes.diffs.iter().zip(&changes.compared) {
-        files.push(Some(File { diff: diff.clone(), paths: vec![change.path.clone()] }));
-    }
-    let mut arrivals: Vec<usize> =
-        (0..files.len()).filter(|at| changes.compared[*at].before.is_none()).collect();
-    for (from, gone) in changes.compared.iter().enumerate() {
-        let Some(hash) = gone.before.as_ref().and_then(|state| state.hash()) else { continue };
-        let has_same_bytes = |to: &usize| {
-            changes.compared[*to].after.as_ref().and_then(|state| state.hash()) == Some(hash)
-        };
-        if gone.after.is_none()
-            && let Some(found) = arrivals.iter().position(has_same_bytes)
-        {
-            let to = arrivals.remove(found);
-            let path = format!("{} → {}", changes.diffs[from].path, changes.diffs[to].path);
-            let hunks = format!("\\ {}\n", t!("diff.only_renamed"));
-            let diff = FileDiff { path, hunks, ..FileDiff::default() };
-            let paths = vec![gone.path.clone(), changes.compared[to].path.clone()];
-            files[from] = Some(File { diff, paths });
-            files[to] = None;
-        }
-    }
-    files.into_iter().flatten().collect()
+    let changes = SessionDiff::since(work, first_prompt)?;
+    let files = files_of(&changes);
+    Ok((first_prompt, changes, files))
 }
 
 fn dialog(span: Span, changes: &SessionDiff, files: &[File], can_revert: bool) -> Dialog<Action> {
-    // Renamed files count for nothing, although their two diffs do.
+    // A renamed file counts only for what changed in it, unlike its two diffs.
     let mut added = changes.added;
     let mut removed = changes.removed;
     for diff in &changes.diffs {
@@ -123,10 +89,11 @@ fn dialog(span: Span, changes: &SessionDiff, files: &[File], can_revert: bool) -
     if changes.is_empty() {
         question.details.push(Detail::Text(t!("diff.none_in_turn")));
     }
-    for File { diff, .. } in files {
+    for file in files {
+        let diff = &file.diff;
         added += diff.added;
         removed += diff.removed;
-        question.rows.push(Row::new(&diff.path, FileDiff::stat(std::slice::from_ref(diff))));
+        question.rows.push(Row::new(&diff.path, file.hint()));
         question.details.push(Detail::Diff(diff.clone()));
     }
     let (title, other, label) = match span {

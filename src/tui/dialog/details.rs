@@ -88,21 +88,27 @@ impl Details {
         self.rows.iter().skip(self.first_shown).take(self.height)
     }
 
-    /// Says which rows are in view, if those are only some.
-    pub fn scroll_note(&self) -> Option<String> {
+    /// Says which rows are in view, if those are only some, and that `keys` show the others.
+    pub fn scroll_note(&self, keys: &str) -> Option<String> {
         let total = self.rows.len();
         if self.height == 0 || self.height >= total {
             return None;
         }
         let last = self.first_shown + self.height;
-        Some(t!("dialog.scrolled", first = self.first_shown + 1, last = last, total = total))
+        let first = self.first_shown + 1;
+        Some(t!("dialog.scrolled", keys = keys, first = first, last = last, total = total))
     }
 }
 
 fn render(question: &Question, width: usize) -> Vec<Row> {
     let diffs = question.diffs().count();
     let mut rows = Vec::new();
+    let mut follows_command = false;
     for detail in &question.details {
+        if follows_command && matches!(detail, Detail::Text(_)) {
+            rows.push(Row::default());
+        }
+        follows_command = matches!(detail, Detail::Command(_));
         match detail {
             Detail::Text(text) => rows.extend(paragraph(Line::default(), PLAIN, text, width)),
             Detail::Warning(text) => {

@@ -13,12 +13,14 @@ pub struct List {
     listed: Vec<usize>,
     /// The position in `listed` of the highlighted item.
     current: usize,
+    /// How many items there was room for in the last frame.
+    height: usize,
 }
 
 impl List {
     pub fn new(question: &Question) -> Self {
         let listed = (0..question.rows.len()).collect();
-        Self { filter: String::new(), listed, current: question.current }
+        Self { filter: String::new(), listed, current: question.current, height: 0 }
     }
 
     pub fn filter(&self) -> &str {
@@ -28,6 +30,12 @@ impl List {
     /// The index of the highlighted item, if any passes the filter.
     pub fn highlighted(&self) -> Option<usize> {
         self.listed.get(self.current).copied()
+    }
+
+    /// Which of how many is highlighted, if some are out of view.
+    pub fn place(&self) -> Option<String> {
+        let count = self.listed.len();
+        if count > self.height { Some(format!("{}/{count}", self.current + 1)) } else { None }
     }
 
     pub fn advance(&mut self, by: isize) {
@@ -59,10 +67,11 @@ impl List {
     }
 
     /// The items and a preview. The height is steady, so the box does not jump as the user types.
-    pub fn render(&self, items: &[Item], room: usize, width: usize) -> Vec<Row> {
+    pub fn render(&mut self, items: &[Item], room: usize, width: usize) -> Vec<Row> {
         let has_previews = items.iter().any(|item| !item.preview.is_empty());
         let preview_height = if has_previews { PREVIEW_ROWS.min(room / 3) } else { 0 };
         let height = items.len().min(room - preview_height).min(MOST_ROWS);
+        self.height = height;
         let mut rows = self.render_items(items, height, width);
         // A blank row stands before the preview.
         rows.resize(height + 1, Row::default());

@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::footer::Footer;
 use super::state::Dialog;
-use crate::tui::render::{ACCENT, BOLD, CAUTION, Line, Row};
+use crate::tui::render::{ACCENT, BOLD, CAUTION, Line, PLAIN, Row};
 
 /// The border, and a column of padding on each side.
 const FRAME: Margin = Margin::new(2, 1);
@@ -65,16 +65,24 @@ impl Dialog {
         rows
     }
 
-    /// The title is on the top edge, and the place in the details on the bottom one.
+    /// The title is on the top edge, and the place in the details or the list on the bottom one.
     fn paint_border(&self, buffer: &mut Buffer, area: Rect) {
         let border = Block::bordered().border_type(BorderType::Rounded).border_style(ACCENT);
         border.render(area, buffer);
         let edge = area.inner(Margin::new(1, 0));
         let title = Line::of(BOLD, &format!(" {} ", self.question.title));
         title.clipped(usize::from(edge.width)).paint(buffer, edge);
-        if let Some(note) = self.details.scroll_note() {
-            let bottom_edge = Rect { y: edge.bottom().saturating_sub(1), ..edge };
+        let bottom_edge = Rect { y: edge.bottom().saturating_sub(1), ..edge };
+        // Where there is a list, the arrows move through that.
+        let has_arrows = self.question.rows.is_empty() || self.is_review();
+        if let Some(note) =
+            self.details.scroll_note(if has_arrows { "↑↓" } else { "PgUp PgDn" })
+        {
             Line::of(CAUTION, &format!(" {note} ")).paint(buffer, bottom_edge);
+        } else if !self.is_review()
+            && let Some(place) = self.list.place()
+        {
+            Line::of(PLAIN, &format!(" ↑↓ {place} ")).paint(buffer, bottom_edge);
         }
     }
 }

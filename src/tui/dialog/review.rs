@@ -59,7 +59,7 @@ impl Dialog {
     /// It takes all the room, so that nothing jumps from one file to the next.
     pub(super) fn review_body(&mut self, room: usize, width: usize) -> Vec<Row> {
         let files = &self.question.rows;
-        let mut rows = self.list.render(files, (room / 4).max(1), width);
+        let mut rows = self.list.render(files, (room / 3).max(1), width);
         for detail in &self.question.details {
             if let Detail::Text(text) = detail {
                 rows.extend(paragraph(Line::default(), DIM, text, width).into_iter().take(2));
