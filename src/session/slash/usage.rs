@@ -51,7 +51,9 @@ pub fn picture(agent: &Agent) -> String {
         let key = if is_sent { "context.server" } else { "context.server_on_demand" };
         lines.push(t!(key, server = server.config.name, tokens = text::count(server.tokens())));
     }
-    if let Some(client) = agent.controls.models().known_chat() {
+    if set.meter.saved > 0
+        && let Some(client) = agent.controls.models().known_chat()
+    {
         let tariff = client.tariff();
         let saving = set.meter.saving(tariff);
         let percent = format!("{:.0}", 100.0 * saving / set.meter.unpruned_bill(tariff).max(1.0));
