@@ -28,6 +28,15 @@ impl ToolResult {
         &self.output
     }
 
+    /// Whether the command went on in the background after this result.
+    pub fn leaves_job_running(&self) -> bool {
+        if self.kind.only_reads() {
+            return false;
+        }
+        let status = self.output[self.printed().len()..].lines().next().unwrap_or_default();
+        status.contains("still running in the background") || status.contains(" is running")
+    }
+
     /// The end of a command's output. A line that starts with `⋮` stands for what is left out.
     /// Where that end names no failing test, the first that failed come before it.
     pub fn last_lines(&self) -> Vec<String> {
@@ -57,7 +66,7 @@ impl ToolResult {
         if self.changed.is_empty() || !self.diffs.is_empty() {
             return None;
         }
-        let paths = self.changed.join(", ");
+        let paths = self.changed.join(&text::separator());
         let Some(stat) = &self.stat else { return Some(t!("result.changed", paths = paths)) };
         let mut line = match &self.changed[..] {
             [only] => t!("verdict.file", path = only),

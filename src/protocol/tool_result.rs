@@ -277,6 +277,9 @@ impl ToolResult {
         if !self.diffs.is_empty() {
             parts.push(FileDiff::stat(&self.diffs));
         }
+        if self.leaves_job_running() {
+            parts.push(t!("result.job_running"));
+        }
         if self.reverted {
             parts.push(t!("result.reverted"));
         }

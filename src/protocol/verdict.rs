@@ -42,6 +42,11 @@ pub struct TurnVerdict {
 impl TurnVerdict {
     /// One line for the user.
     pub fn line(&self) -> String {
+        self.parts().join(" · ")
+    }
+
+    /// What changed, how that was checked, and any tests among it.
+    pub fn parts(&self) -> Vec<String> {
         let files = match &self.changed[..] {
             [only] => t!("verdict.file", path = only),
             all => t!("verdict.files", count = all.len()),
@@ -52,7 +57,7 @@ impl TurnVerdict {
         if !self.tests.is_empty() {
             parts.push(t!("verdict.tests", paths = text::listed(&self.tests)));
         }
-        parts.join(" · ")
+        parts
     }
 
     /// The time and the money that the turn took.

@@ -85,6 +85,11 @@ impl Palette {
     }
 
     fn tint(&self, cell: &mut Cell, tint: Tint) {
+        // A prompt's band is a nicety, and not worth a guess at the background.
+        if tint == Tint::Prompt && (self.is_light.is_none() || !self.needs_background()) {
+            cell.bg = Color::Reset;
+            return;
+        }
         if !self.needs_background() {
             cell.bg = Color::Reset;
             let is_added = matches!(tint, Tint::Added | Tint::AddedWords);
@@ -99,10 +104,12 @@ impl Palette {
             (Tint::AddedWords, false) => (28, 0x1f6a38),
             (Tint::Removed, false) => (52, 0x481c21),
             (Tint::RemovedWords, false) => (88, 0x862932),
+            (Tint::Prompt, false) => (237, 0x34363c),
             (Tint::Added, true) => (194, 0xdafbe1),
             (Tint::AddedWords, true) => (157, 0xa0e6af),
             (Tint::Removed, true) => (224, 0xffe6e6),
             (Tint::RemovedWords, true) => (217, 0xffb9b9),
+            (Tint::Prompt, true) => (254, 0xe8e8e8),
         };
         cell.bg =
             if self.depth == Depth::True { Color::from_u32(rgb) } else { Color::Indexed(index) };

@@ -15,6 +15,8 @@ use crate::text::t;
 const MOST_WAITING: usize = 5;
 /// A lower screen has no rows to spare for the composer's frame.
 const FRAMED_HEIGHT: usize = 12;
+/// With this many rows for the transcript, one can be spared above the line of activity.
+const ROOMY_HEIGHT: usize = 24;
 /// The keys that `?` lists, each with the name of its message.
 const KEYS: [(&str, &str); 18] = [
     ("Enter", "send"),
@@ -54,6 +56,10 @@ impl Stack<'_> {
         self.free.bottom()
     }
 
+    fn put_gap(&mut self) {
+        self.put(vec![Line::default()]);
+    }
+
     /// Hands out rows from the top instead.
     fn put_on_top(&mut self, lines: Vec<Line>) {
         for line in lines.into_iter().take(self.height()) {
@@ -87,6 +93,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer, now: Instant) -> Frame {
         let painted = dialog.paint(stack.buffer, stack.free, now);
         stack.free.height -= painted.height;
         cursor = painted.caret.unwrap_or(cursor);
+        stack.put_gap();
     } else {
         draw_without_dialog(app, &mut stack, now);
     }
@@ -103,6 +110,10 @@ fn draw_without_dialog(app: &App, stack: &mut Stack, now: Instant) {
     if stack.height() > 2 {
         let activity = app.work.as_ref().map(|work| status_line::activity(work, now));
         stack.put(vec![activity.unwrap_or_default()]);
+        // It is there between turns too, so that nothing jumps when one starts or ends.
+        if stack.height() >= ROOMY_HEIGHT {
+            stack.put_gap();
+        }
     }
     if app.transcript.is_before_work() {
         let welcome = welcome::lines(&app.status);

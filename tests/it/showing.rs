@@ -15,6 +15,14 @@ fn after(site: &Site, steps: impl IntoIterator<Item = Step>) -> Pty {
     pty
 }
 
+/// The cell in which this text starts.
+fn cell_of(pty: &Pty, text: &str) -> vt100::Cell {
+    let screen = pty.screen();
+    let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(text)).unwrap();
+    let column = line.split(text).next().unwrap().chars().count();
+    pty.look(|screen| screen.cell(row as u16, column as u16).unwrap().clone())
+}
+
 fn last_row(pty: &Pty) -> String {
     pty.screen().lines().last().unwrap().to_owned()
 }
@@ -69,6 +77,52 @@ fn the_keys_open_one_step_at_a_time() {
     let mut pty = after(&Site::new(), [shell("seq 7001 7008"), shell("seq 8001 8008")]);
     lacks(pty.keys(ALT_UP).wait("8002"), "7002");
     lacks(pty.keys(ALT_UP).wait("7002"), "8002");
+}
+
+#[test]
+fn an_open_step_shows_all_of_a_long_command() {
+    let mut pty = after(&Site::new(), [shell(&format!("true {} the-end", "word ".repeat(40)))]);
+    lacks(pty.screen(), "the-end");
+    pty.keys(ALT_UP).wait("the-end");
+}
+
+#[test]
+fn esc_folds_the_open_step() {
+    let mut pty = after(&Site::new(), [shell("seq 7001 7008")]);
+    pty.keys(ALT_UP).wait("7002");
+    pty.keys(ESC).until("the fold", |screen| !screen.contains("7002"));
+}
+
+#[test]
+fn a_command_that_became_a_job_says_so() {
+    let job = json!({"command": "sleep 60", "background": true});
+    has(after(&Site::new(), [call("run_terminal_cmd", job)]).screen(), "goes on as a job");
+}
+
+#[test]
+fn a_list_that_is_cut_says_how_long_it_is() {
+    Site::new().ui(&[]).line("/help").dialog("╰ ↑↓ 1/");
+}
+
+#[test]
+fn code_after_the_end_of_a_docstring_is_coloured_as_code() {
+    let site = Site::new();
+    site.write("doc.py", "\"\"\"a\nb\nc\nd\n\"\"\"\nx = 1\nimport os\n");
+    let pty = after(&site, [edit("doc.py", "x = 1", "x = 2")]);
+    assert_eq!(cell_of(&pty, "import os").fgcolor(), vt100::Color::Idx(5));
+}
+
+#[test]
+fn a_prompt_has_a_band_only_on_a_known_background() {
+    use vt100::Color::{Default, Idx};
+    for (reply, background) in [("", Default), ("\x1b]11;rgb:00/00/00\x1b\\", Idx(237))] {
+        let mut site = Site::new();
+        site.set("TERM", "xterm-256color");
+        site.server.play([say("Hello.")]);
+        let mut pty = site.ui(&["-s", "s"]);
+        pty.keys(reply).ask("greet me", "Hello.");
+        assert_eq!(cell_of(&pty, "greet me").bgcolor(), background);
+    }
 }
 
 #[test]

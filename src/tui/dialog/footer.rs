@@ -6,7 +6,7 @@ use super::state::Dialog;
 use crate::protocol::{ENTER, Letters, Needs};
 use crate::text::t;
 use crate::tui::composer::Composer;
-use crate::tui::render::{ACCENT, BOLD, DIM, Line, PLAIN, Row, wrap};
+use crate::tui::render::{ACCENT, BOLD, DIM, Line, PLAIN, Row, pack, wrap};
 
 const HINT_GAP: &str = "   ";
 
@@ -52,7 +52,7 @@ impl Footer {
             caret_column = Some(filter.width());
             rows.extend(wrap(Line::default(), &filter, width));
         }
-        for line in pack(key_hints(dialog), width) {
+        for line in pack(key_hints(dialog), &Line::of(PLAIN, HINT_GAP), width) {
             rows.extend(wrap(Line::default(), &line, width));
         }
         Self { rows, caret_column }
@@ -92,22 +92,4 @@ fn key_hints(dialog: &Dialog) -> Vec<Line> {
 
 fn key_hint(key: &str, label: &str) -> Line {
     Line::of(ACCENT.patch(BOLD), key).and(PLAIN, &format!(" {label}"))
-}
-
-/// Puts as many hints on each line as fit.
-fn pack(hints: Vec<Line>, width: usize) -> Vec<Line> {
-    let mut lines = Vec::new();
-    let mut line = Line::default();
-    for hint in hints {
-        if line.is_empty() {
-            line = hint;
-        } else if line.width() + HINT_GAP.len() + hint.width() <= width {
-            line = line.and(PLAIN, HINT_GAP).join(&hint);
-        } else {
-            lines.push(line);
-            line = hint;
-        }
-    }
-    lines.push(line);
-    lines
 }

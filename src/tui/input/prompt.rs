@@ -33,7 +33,10 @@ impl App {
             (KeyCode::Tab, NONE) if busy => self.submit(Command::Queue),
             (KeyCode::BackTab, _) => self.send(Command::CycleMode),
             (KeyCode::Esc, _) if busy => self.interrupt(),
-            (KeyCode::Esc, _) if !self.viewport.is_following() => self.viewport.follow(),
+            (KeyCode::Esc, _) if !self.viewport.is_following() || self.viewport.has_open_step() => {
+                self.viewport.close_step(&mut self.transcript);
+                self.viewport.follow();
+            }
             // Two quick presses can arrive as one, with Alt.
             (KeyCode::Esc, modifiers) if empty && (repeated || modifiers != NONE) => {
                 self.send_slash_command("/rewind");

@@ -39,7 +39,7 @@ pub fn render(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Row> {
 pub fn hunks(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Vec<Row>> {
     let lines: Vec<&str> = diff.hunks.split_terminator('\n').take(most_lines).collect();
     let digits = number_width(&lines);
-    let mut highlighter = Highlighter::new(&diff.path);
+    let highlighter = Highlighter::new(&diff.path);
     let mut numbers = LineNumbers::default();
     let mut hunks = Vec::new();
     let mut rows = Vec::new();
@@ -76,7 +76,9 @@ pub fn hunks(diff: &FileDiff, most_lines: usize, width: usize) -> Vec<Vec<Row>> 
             " " => {
                 gutter = numbered(numbers.new).and(PLAIN, "  ");
                 text = if is_decorated {
-                    Line::highlighted(&mut highlighter, body)
+                    // Each line starts afresh. A hunk may begin inside a string, and the quotes that
+                    // end it would turn all the code after them into one.
+                    Line::highlighted(&mut highlighter.clone(), body)
                 } else {
                     Line::of(PLAIN, body)
                 };

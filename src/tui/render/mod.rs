@@ -11,5 +11,5 @@ mod style;
 mod table;
 
 pub use line::{Line, cell_width};
-pub use row::{Row, note_folded_lines, paragraph, wrap};
+pub use row::{Row, note_folded_lines, pack, paragraph, wrap};
 pub use style::{ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, MARKED, PLAIN, Tint};

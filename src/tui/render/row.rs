@@ -60,6 +60,24 @@ pub fn note_folded_lines(rows: &mut Vec<Row>, lines: usize) {
     }
 }
 
+/// Puts as many parts on each line as fit, with `joint` between them.
+pub fn pack(parts: Vec<Line>, joint: &Line, width: usize) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut line = Line::default();
+    for part in parts {
+        if line.is_empty() {
+            line = part;
+        } else if line.width() + joint.width() + part.width() <= width {
+            line = line.join(joint).join(&part);
+        } else {
+            lines.push(line);
+            line = part;
+        }
+    }
+    lines.push(line);
+    lines
+}
+
 /// Wraps at spaces and between wide characters. Rows after the first hang under the gutter.
 pub fn wrap(mut gutter: Line, line: &Line, width: usize) -> Vec<Row> {
     let hanging = hanging_gutter(&gutter);

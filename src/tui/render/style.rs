@@ -15,17 +15,20 @@ pub const BAD: Style = PLAIN.fg(Color::Red);
 pub const CAUTION: Style = PLAIN.fg(Color::Yellow).add_modifier(Modifier::BOLD);
 pub const MARKED: Style = PLAIN.add_modifier(Modifier::REVERSED);
 
-/// The background of a changed line, or of its changed words. The `Palette` gives it its colour.
+/// The background of a changed line, of its changed words or of a prompt. The `Palette` gives it
+/// its colour.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tint {
     Added,
     AddedWords,
     Removed,
     RemovedWords,
+    Prompt,
 }
 
 impl Tint {
-    const ALL: [Self; 4] = [Self::Added, Self::AddedWords, Self::Removed, Self::RemovedWords];
+    const ALL: [Self; 5] =
+        [Self::Added, Self::AddedWords, Self::Removed, Self::RemovedWords, Self::Prompt];
 
     pub fn style(self) -> Style {
         PLAIN.bg(Color::Indexed(self as u8))

@@ -5,8 +5,8 @@ use super::steps;
 use crate::protocol::{Checked, TurnVerdict};
 use crate::text::{self, t};
 use crate::tui::render::{
-    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Row, markdown, note_folded_lines,
-    paragraph, wrap,
+    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Row, Tint, markdown, note_folded_lines,
+    pack, paragraph, wrap,
 };
 
 const FOLDED_PROMPT_LINES: usize = 12;
@@ -43,6 +43,9 @@ fn prompt(text: &str, unfolded: bool, width: usize) -> Vec<Row> {
         shown = text::head(text, bytes.min(FOLDED_PROMPT_BYTES));
     }
     let mut rows = paragraph(Line::of(ACCENT.patch(BOLD), "› "), BOLD, shown, width);
+    for row in &mut rows {
+        row.tint = Some(Tint::Prompt);
+    }
     note_folded_lines(&mut rows, text[shown.len()..].lines().count());
     rows
 }
@@ -78,10 +81,16 @@ fn verdict(verdict: &TurnVerdict, width: usize) -> Vec<Row> {
             (Line::of(CAUTION, "? "), PLAIN)
         }
     };
-    let mut line = Line::of(style, &verdict.line());
+    let mut parts: Vec<Line> = verdict.parts().iter().map(|part| Line::of(style, part)).collect();
     let spent = verdict.spent();
     if !spent.is_empty() {
-        line.push(DIM, &format!(" · {spent}"));
+        parts.push(Line::of(DIM, &spent));
     }
-    wrap(mark, &line, width)
+    let mut gutter = mark;
+    let mut rows = Vec::new();
+    for line in pack(parts, &Line::of(DIM, " · "), width.saturating_sub(gutter.width())) {
+        rows.extend(wrap(gutter, &line, width));
+        gutter = Line::of(PLAIN, "  ");
+    }
+    rows
 }

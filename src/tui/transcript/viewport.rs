@@ -98,6 +98,10 @@ impl Viewport {
         self.scroll(transcript, 0);
     }
 
+    pub fn has_open_step(&self) -> bool {
+        self.opened.is_some()
+    }
+
     pub fn close_step(&mut self, transcript: &mut Transcript) {
         let unfolded = transcript.is_unfolded();
         if let Some(block) = self.opened.take().and_then(|at| transcript.blocks.get_mut(at)) {
@@ -139,7 +143,12 @@ impl Viewport {
     }
 
     pub fn paint(&mut self, transcript: &mut Transcript, buffer: &mut Buffer, area: Rect) {
+        let has_grown = area.height > self.area.height;
         self.area = area;
+        // The end may have come into view.
+        if has_grown && self.top.is_some() && self.found.is_none() {
+            self.scroll(transcript, 0);
+        }
         if self.top.is_some_and(|top| top.block >= transcript.blocks.len()) {
             self.top = None;
         }
