@@ -44,7 +44,7 @@ pub use plan::*;
 pub use prompt::*;
 pub use question::*;
 pub use reply::*;
-pub use step::group_reads;
+pub use step::{ReadGroup, group_reads};
 pub use tariff::*;
 pub use tool::*;
 pub use tool_result::*;

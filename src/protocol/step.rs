@@ -1,5 +1,7 @@
 //! What every screen shows of a step without being unfolded, beyond its first line.
 
+use serde::Serialize;
+
 use super::tool_result::{ToolResult, verb};
 use crate::text::{self, t, test_report};
 
@@ -85,6 +87,7 @@ impl ToolResult {
 }
 
 /// The reads of a run that were made with one verb.
+#[derive(Clone, Serialize)]
 pub struct ReadGroup {
     pub verb: String,
     /// Each with how much was found, where it was a search.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::markdown::Node;
-use crate::protocol::{FileDiff, Question, SlashCommand, Status};
+use crate::protocol::{FileDiff, Question, ReadGroup, SlashCommand, Status};
 
 /// The page's own words in the user's language, by name.
 pub type Strings = BTreeMap<&'static str, String>;
@@ -65,6 +65,10 @@ pub enum PageMessage {
     },
     Status {
         value: Status,
+        /// The folder's name and the branch.
+        place: String,
+        /// How full the window is, what came from the cache, and the cost.
+        usage: Vec<String>,
     },
     /// With no reason, the session was let go and can be opened again.
     Closed {
@@ -103,6 +107,17 @@ pub enum Item {
         summary: String,
         output: String,
         diffs: Vec<FileDiff>,
+        /// The end of a command's output, which shows while the row is folded.
+        last_lines: Vec<String>,
+        /// The files that a command changed.
+        changes: Option<String>,
+        /// For a read that went well.
+        run: Option<ReadRun>,
+    },
+    Verdict {
+        checked: &'static str,
+        text: String,
+        spent: String,
     },
     Notice {
         text: String,
@@ -117,6 +132,27 @@ pub enum Item {
     Aside {
         text: String,
     },
+}
+
+impl Item {
+    /// Whether it shares its row with the reads before it, or may lie between two that do.
+    pub fn is_within_run(&self) -> bool {
+        match self {
+            Self::Result { run: Some(run), .. } => run.continues,
+            Self::Answer { blocks, reasoning, .. } => {
+                blocks.is_empty() && reasoning.trim().is_empty()
+            }
+            _ => false,
+        }
+    }
+}
+
+/// A run of reads, up to and including the one that this comes with.
+#[derive(Clone, Serialize)]
+pub struct ReadRun {
+    /// That read is not the first.
+    pub continues: bool,
+    pub groups: Vec<ReadGroup>,
 }
 
 /// A call, as its line in the transcript starts.

@@ -47,7 +47,9 @@ const ASSETS: &[(&str, &str, &str)] = &[
     ("diff.js", "text/javascript", include_str!("page/diff.js")),
     ("dom.js", "text/javascript", include_str!("page/dom.js")),
     ("feed.js", "text/javascript", include_str!("page/feed.js")),
+    ("review.js", "text/javascript", include_str!("page/review.js")),
     ("sidebar.js", "text/javascript", include_str!("page/sidebar.js")),
+    ("steps.js", "text/javascript", include_str!("page/steps.js")),
     ("transcript.js", "text/javascript", include_str!("page/transcript.js")),
 ];
 

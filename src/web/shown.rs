@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::markdown::{self, Node};
 use super::message::{Completions, Item, ItemPage, PageMessage, Progress, Strings};
 use super::tabs::Tabs;
-use super::view;
+use super::view::{self, ItemMaker};
 use crate::protocol::{Entry, Event, Failure, Page, Question, SlashCommand, Status};
 use crate::text::{self, i18n, t};
 
@@ -16,6 +16,8 @@ const KEPT_REASONING: usize = 4000;
 #[derive(Default)]
 pub struct Shown {
     items: VecDeque<Item>,
+    /// It has been given the entries up to the latest.
+    maker: ItemMaker,
     /// The number of the first item, which falls below zero as older ones are loaded.
     first: i64,
     /// The log has entries before the first item.
@@ -83,7 +85,7 @@ impl Shown {
             PageMessage::Commands { value: self.commands.clone() },
         ];
         messages.push(match &self.status {
-            Some(status) => PageMessage::Status { value: status.clone() },
+            Some(status) => i18n::in_language(&status.language, || view::status(status)),
             None => PageMessage::Waiting { value: self.early.clone() },
         });
         messages.push(PageMessage::Busy { value: self.is_busy });
@@ -130,7 +132,7 @@ impl Shown {
         match event {
             Event::History(page) => {
                 self.items.clear();
-                self.prepend(&page);
+                self.maker = self.prepend(&page);
                 vec![self.history()]
             }
             Event::Older(page) => {
@@ -162,8 +164,8 @@ impl Shown {
             }
             Event::Ask(question) => self.set_question(Some(question.visible())),
             Event::Answered(_) => self.set_question(None),
-            Event::Notice(notice) => vec![self.add(Item::Notice { text: notice.message })],
-            Event::Error(failure) => vec![self.add(Item::Error { text: failure.message })],
+            Event::Notice(notice) => self.remark(Item::Notice { text: notice.message }),
+            Event::Error(failure) => self.remark(Item::Error { text: failure.message }),
             Event::Closed(failure) => self.close(failure),
             Event::Completions { query, paths } => {
                 vec![PageMessage::Completions { value: Completions { query, paths } }]
@@ -202,7 +204,10 @@ impl Shown {
 
     pub fn page_before(&self, number: i64) -> ItemPage {
         let end = number.saturating_sub(self.first).clamp(0, self.items.len() as i64) as usize;
-        let start = end.saturating_sub(ITEMS_A_PAGE);
+        let mut start = end.saturating_sub(ITEMS_A_PAGE);
+        while start > 0 && self.items[start].is_within_run() {
+            start -= 1;
+        }
         ItemPage {
             items: self.items.range(start..end).cloned().collect(),
             first: self.first + start as i64,
@@ -214,12 +219,23 @@ impl Shown {
         PageMessage::History { page: self.page_before(i64::MAX) }
     }
 
-    fn prepend(&mut self, page: &Page) {
-        for item in page.records.iter().rev().filter_map(|record| view::item(&record.entry)) {
+    /// Returns what would make the items that follow the page.
+    fn prepend(&mut self, page: &Page) -> ItemMaker {
+        let mut maker = ItemMaker::default();
+        let items: Vec<Item> =
+            page.records.iter().filter_map(|record| maker.item(&record.entry)).collect();
+        for item in items.into_iter().rev() {
             self.items.push_front(item);
             self.first -= 1;
         }
         self.has_older = page.more;
+        maker
+    }
+
+    /// Adds an item that is not in the log.
+    fn remark(&mut self, item: Item) -> Vec<PageMessage> {
+        self.maker.end_run();
+        vec![self.add(item)]
     }
 
     fn add(&mut self, item: Item) -> PageMessage {
@@ -238,7 +254,7 @@ impl Shown {
             Entry::ToolResult(result) => self.running.retain(|known| known.call != result.call),
             _ => {}
         }
-        if let Some(item) = view::item(entry) {
+        if let Some(item) = self.maker.item(entry) {
             messages.push(self.add(item));
         }
         messages
@@ -255,8 +271,8 @@ impl Shown {
             self.strings = view::strings();
             messages.push(PageMessage::Strings { value: self.strings.clone() });
         }
-        self.status = Some(status.clone());
-        messages.push(PageMessage::Status { value: status });
+        messages.push(view::status(&status));
+        self.status = Some(status);
         messages
     }
 

@@ -72,3 +72,27 @@ fn dialogs_and_panels() {
 fn the_transcript() {
     run_cases("transcript.js");
 }
+
+#[test]
+#[ignore = "needs Chromium and the programs in tests/components"]
+fn steps_verdicts_and_the_status() {
+    run_cases("steps.js");
+}
+
+#[test]
+#[ignore = "needs Chromium and the programs in tests/components"]
+fn the_plan_offer() {
+    run_cases("plans.js");
+}
+
+#[test]
+#[ignore = "needs Chromium and the programs in tests/components"]
+fn the_review() {
+    run_cases("review.js");
+}
+
+#[test]
+#[ignore = "needs Chromium and the programs in tests/components"]
+fn every_screen_fits() {
+    run_cases("screens.js");
+}

@@ -3,11 +3,14 @@
 import * as composer from "./composer.js";
 import { listen, reasonOf, request, sender } from "./connection.js";
 import * as dialog from "./dialog.js";
-import { byId, count, element, onSingleClick, strings } from "./dom.js";
+import { byId, element, onSingleClick, strings } from "./dom.js";
 import * as sidebar from "./sidebar.js";
 import * as transcript from "./transcript.js";
 
-/** @typedef {{id: string, name: string, model: string, mode: string, approve: string, sandbox: string, tokens: number, cost: string, window: number, waiting: string[], language: string}} Status */
+/**
+ * @typedef {{id: string, name: string, model: string, mode: string, approve: string, folder: string, place: string, asks: string,
+ *   sandbox: string, is_confined: boolean, running: string, usage: string[], waiting: string[], language: string}} Status
+ */
 
 /** The waits between tries to connect, in milliseconds. The last one repeats. */
 const RETRY_WAITS = [100, 700, 700, 1500, 3000];
@@ -52,8 +55,15 @@ function showActivity() {
   byId("stop").hidden = !isBusy;
   undo.disabled = isBusy && !dialog.isPanel();
   undo.title = undo.disabled ? strings.undo_later : "";
-  const mark = dialog.isUnasked() ? "? " : isBusy && !dialog.isOpen() ? "● " : "";
-  document.title = mark + (status?.name ? `${status.name} · elpis` : "elpis");
+  showTitle();
+}
+
+/** The state comes first, since a tab shows only the start of a title. */
+function showTitle() {
+  let state = "";
+  if (dialog.isUnasked()) state = strings["title.waiting"];
+  else if (isBusy && !dialog.isOpen()) state = strings["title.working"];
+  document.title = [state, status?.name || status?.place, "elpis"].filter(Boolean).join(" · ");
 }
 
 /** @param {string[]} lines */
@@ -92,8 +102,19 @@ function showHeader() {
   byId("name").textContent = status?.name || strings.new_session;
   byId("model").textContent = status?.model || strings.model;
   byId("controls").hidden = !status;
-  const parts = status ? [status.approve, status.sandbox, `${count(status.tokens)}/${count(status.window)}`, status.cost] : [];
-  byId("status").textContent = parts.filter(Boolean).join(" · ");
+  byId("status").replaceChildren(...(status ? statusParts(status) : []));
+}
+
+/** What differs from the cautious default stands out. @param {Status} status */
+function statusParts(status) {
+  const parts = [
+    Object.assign(element("span", "", status.place), { title: status.folder }),
+    element("span", status.mode === "auto" && status.approve === "ask" ? "" : "unusual", status.asks),
+    element("span", status.is_confined ? "" : "unconfined", status.sandbox),
+    element("span", "unusual", status.running),
+    ...status.usage.map((part) => element("span", "", part)),
+  ];
+  return parts.filter((part) => part.textContent);
 }
 
 /** @param {Status} latest */
@@ -131,7 +152,7 @@ const handlers = {
   waiting: ({ value }) => showWaiting(value),
   activity: ({ value }) => void (activity = value),
   strings: ({ value }) => setStrings(value),
-  status: ({ value }) => setStatus(value),
+  status: ({ value, place, usage }) => setStatus({ ...value, place, usage }),
   visit({ id, tab }) {
     const wanted = `#${new URLSearchParams({ id })}`;
     if (tab && tab !== sender) return;

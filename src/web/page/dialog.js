@@ -3,16 +3,19 @@
 import { chart } from "./chart.js";
 import { diffView } from "./diff.js";
 import { button, byId, element, strings } from "./dom.js";
+import { Review } from "./review.js";
 
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
 /** @typedef {{key: string, role: string, is_extra: boolean, label: string, needs: Needs}} Choice */
 /** @typedef {{label: string, hint: string, preview: string, ticked: boolean | null}} Row */
-/** @typedef {{id: number, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
+/** @typedef {{id: number, kind: string, title: string, details: {type: string, value: any}[], rows: Row[], current: number, choices: Choice[], expected: boolean}} Question */
 /** @typedef {{key: string | null, rows?: number[], text?: string}} Answer */
 /** @typedef {(id: number, answer: Answer) => void} Send */
 
 /** How long a click or a key may still be meant for what was there before, in milliseconds. */
 const REACTION_TIME = 600;
+/** How long the review stays after one of its choices, for the dialog that follows to take its place. */
+const HANDOVER_TIME = 400;
 /** A longer list gets a field to search it. */
 const SHORT_LIST = 8;
 
@@ -28,6 +31,8 @@ class View {
   isReady = true;
   /** The actions have made way for a field, in which the user completes a choice. */
   hasField = false;
+  /** It has been answered, and another dialog is about to follow. */
+  isHandingOver = false;
 
   /** @param {Question} question @param {Send} send */
   constructor(question, send) {
@@ -36,12 +41,18 @@ class View {
     this.rows = question.rows.map((row, at) => rowView(row, at === question.current));
   }
 
-  open() {
+  /** @param {HTMLElement} title */
+  draw(title) {
     const { question, rows } = this;
-    const title = Object.assign(element("h2", "", question.title), { id: "question" });
     const filter = rows.length > SHORT_LIST && question.rows[0].ticked === null ? [filterFor(rows)] : [];
     const list = rows.length ? [...filter, element("div", "rows", ...rows)] : [];
     dialog.replaceChildren(title, element("div", "details", ...question.details.map(detailView)), ...list, this.actions);
+    dialog.querySelector("label:has([type=radio]:checked)")?.scrollIntoView({ block: "nearest" });
+  }
+
+  open() {
+    const { question } = this;
+    this.draw(Object.assign(element("h2", "", question.title), { id: "question" }));
     dialog.onkeydown = (event) => this.takeKey(event);
     // Whoever types into it has seen it.
     dialog.oninput = () => void (question.expected && this.setReady(true));
@@ -102,7 +113,9 @@ class View {
     if (needs.type === "nothing") return this.answer(key);
     const field = needs.type === "editor" ? element("textarea", "editor", needs.text) : element("input", "line");
     if (needs.type === "line") Object.assign(field, { placeholder: needs.prompt, ariaLabel: needs.prompt, type: needs.masked ? "password" : "text" });
-    const confirm = this.button(needs.type === "line" ? strings.send : label, true, () => this.answer(key, field.value));
+    else field.ariaLabel = label;
+    const editorLabel = this.question.kind === "approval" ? strings.approve_edited : strings.save;
+    const confirm = this.button(needs.type === "line" ? strings.send : editorLabel, true, () => this.answer(key, field.value));
     this.hasField = true;
     this.setActions([field, confirm, this.button(strings.cancel, false, () => this.goBack())]);
     field.focus();
@@ -132,6 +145,50 @@ class View {
   /** @returns {HTMLElement | null} */
   primary() {
     return this.actions.querySelector(".primary");
+  }
+}
+
+/** Changed files to look through, in the place of the conversation. */
+class ReviewView extends View {
+  /** @param {Question} question @param {Send} send */
+  constructor(question, send) {
+    super(question, send);
+    const diffs = question.details.filter((detail) => detail.type === "diff").map((detail) => detail.value);
+    this.review = new Review(diffs, question.current);
+    this.rows = this.review.rows;
+  }
+
+  /** @param {HTMLElement} title */
+  draw(title) {
+    const { review } = this;
+    const notes = this.question.details.filter((detail) => detail.type !== "diff").map(detailView);
+    const top = element("div", "top", title);
+    dialog.replaceChildren(top, element("div", "details", ...notes), this.actions);
+    if (!review.diffs.length) return;
+    top.append(element("small", "keys", strings.review_keys), ...review.jumpButtons());
+    this.actions.before(review.body());
+    review.showFile(review.file);
+  }
+
+  /** The keys that scroll then move the diff. */
+  focusList() {
+    (this.review.diffs.length ? this.review.pane : dialog).focus();
+  }
+
+  /** @param {Choice} choice */
+  choose(choice) {
+    this.isHandingOver = true;
+    super.choose(choice);
+  }
+
+  /** @param {KeyboardEvent} event */
+  takeKey(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (this.review.takeKey(event.key)) return event.preventDefault();
+    const choice = this.question.choices.find((choice) => choice.key === event.key);
+    if (!choice) return super.takeKey(event);
+    event.preventDefault();
+    if (this.isReady && !event.repeat) this.choose(choice);
   }
 }
 
@@ -190,9 +247,11 @@ export function close() {
 export function show(question, send) {
   // After a lost connection it comes again, and what was typed into it stays.
   if (shown && JSON.stringify(question) === JSON.stringify(shown.question)) return;
+  const before = shown;
+  if (!question && before?.isHandingOver) return void setTimeout(() => shown === before && close(), HANDOVER_TIME);
   close();
   if (!question) return;
   dialog.hidden = false;
-  shown = new View(question, send);
+  shown = question.kind === "review" ? new ReviewView(question, send) : new View(question, send);
   shown.open();
 }

@@ -33,7 +33,8 @@ function partners(lines) {
 
 /** @param {Diff} diff */
 export function diffView(diff) {
-  const lines = element("div", "lines");
+  let hunk = element("div", "hunk");
+  const lines = element("div", "lines", hunk);
   let [before, after] = [0, 0];
   const all = diff.hunks.replace(/\n$/, "").split("\n");
   const others = partners(all);
@@ -41,14 +42,17 @@ export function diffView(diff) {
     const start = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (start) {
       [before, after] = [Number(start[1]), Number(start[2])];
-      if (lines.firstChild) lines.append(element("div", "gap", "⋯"));
+      if (hunk.querySelector(".number:not(:empty)")) {
+        hunk = element("div", "hunk");
+        lines.append(element("div", "gap", "⋯"), hunk);
+      }
       continue;
     }
     const kind = { "+": "added", "-": "removed" }[line[0]] ?? "";
     const number = line[0] === "\\" ? "" : String(kind === "removed" ? before : after);
     if (number && kind !== "added") before++;
     if (number && kind !== "removed") after++;
-    lines.append(element("div", kind, element("span", "number", number), element("span", "", ...marked(line, others[at]))));
+    hunk.append(element("div", kind, element("span", "number", number), element("span", "", ...(number ? marked(line, others[at]) : [line.slice(2)]))));
   }
   return element("div", "diff", element("div", "path", element("span", "", diff.path), counts(diff)), lines);
 }

@@ -1,13 +1,15 @@
 // The conversation, and the answer in flight.
 
-import { diffView } from "./diff.js";
 import { build, byId, element, strings } from "./dom.js";
+import { joinRun, pendingRow, resultRow } from "./steps.js";
 
 /** @typedef {import("./dom.js").Tree} Tree */
-/** @typedef {{call: string, verb: string, target: string}} Call */
-/** @typedef {Call & {kind: "result", ok: boolean, is_child: boolean, summary: string, output: string, diffs: import("./diff.js").Diff[]}} Result */
+/** @typedef {import("./steps.js").Call} Call */
+/** @typedef {import("./steps.js").Result} Result */
+/** @typedef {{kind: "verdict", checked: string, text: string, spent: string}} Verdict */
 /**
  * @typedef {Result
+ *   | Verdict
  *   | {kind: "user", text: string, attached: string[]}
  *   | {kind: "answer", blocks: Tree[], reasoning: string, calls: Call[]}
  *   | {kind: "notice" | "error" | "aside" | "plan", text: string}} Item
@@ -22,38 +24,44 @@ draft.append(thinking, answer);
 const pending = new Map();
 /** The oldest stretch that is here. @type {Page | undefined} */
 let oldest;
+/** The row of the latest run of reads, in the transcript and in an older page that is being built. @type {WeakMap<ParentNode, HTMLElement>} */
+const latestRun = new WeakMap();
 
 /** @param {string} text */
 const thought = (text) =>
   text.trim() ? [element("details", "thought", element("summary", "", strings.thought), element("p", "", text))] : [];
 
-/** @param {Call} call @param {string} mark @param {string} summary */
-const heading = (call, mark, summary) =>
-  element("summary", "", element("span", "mark", mark), element("b", "", call.verb), element("code", "", call.target), element("small", "", summary));
-
-/** @param {Result} result */
-function resultRow(result) {
-  const row = element("details", `tool ${result.ok ? "ok" : "failed"}`, heading(result, result.ok ? "✓" : "✗", result.summary));
-  row.append(...result.diffs.map(diffView));
-  if (!result.diffs.length || result.is_child) row.append(element("pre", "", result.output));
-  row.open = result.diffs.length > 0 || !result.call;
-  return row;
-}
-
 /** @param {Call} call @param {ParentNode} parent */
 function placeCall(call, parent) {
-  const row = element("details", "tool", heading(call, "·", ""), element("pre", ""));
+  const row = pendingRow(call);
   pending.set(call.call, row);
   parent.append(row);
+}
+
+/** @param {Result} result @param {ParentNode} parent */
+function placeResult(result, parent) {
+  const row = resultRow(result);
+  const waiting = pending.get(result.call);
+  pending.delete(result.call);
+  if (waiting) waiting.replaceWith(row);
+  else parent.append(row);
+  if (!result.run) return;
+  const earlier = latestRun.get(parent);
+  latestRun.set(parent, earlier && result.run.continues ? joinRun(earlier, row, result.run) : row);
+}
+
+/** @param {Verdict} verdict */
+function verdictRow({ checked, text, spent }) {
+  const mark = { passed: "✓", failed: "✗" }[checked] ?? "?";
+  return element("div", `verdict ${checked}`, element("span", "mark", mark), element("span", "", text), element("small", "", spent));
 }
 
 /** @param {Item} item @param {ParentNode} parent */
 function place(item, parent) {
   if (item.kind === "result") {
-    const waiting = pending.get(item.call);
-    if (waiting) waiting.replaceWith(resultRow(item));
-    else parent.append(resultRow(item));
-    pending.delete(item.call);
+    placeResult(item, parent);
+  } else if (item.kind === "verdict") {
+    parent.append(verdictRow(item));
   } else if (item.kind === "answer") {
     parent.append(...thought(item.reasoning));
     if (item.blocks.length) parent.append(element("div", "answer", ...item.blocks.map(build)));
@@ -92,6 +100,8 @@ function prepend(page) {
     for (const [call, row] of pending) if (!known.has(call)) row.remove();
   }
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  const run = latestRun.get(older);
+  if (run && !transcript.hasChildNodes()) latestRun.set(transcript, run);
   transcript.prepend(older);
   oldest = page;
   byId("older").hidden = !page.more;
@@ -102,6 +112,7 @@ function prepend(page) {
 export function reset(page) {
   transcript.replaceChildren();
   pending.clear();
+  latestRun.delete(transcript);
   prepend(page);
   scroller.scrollTop = scroller.scrollHeight;
 }

@@ -64,6 +64,17 @@ scene("Esc in a rejection's reason goes back to the choices", async (site) => {
   await sees(page, "Done.");
 });
 
+scene("a command is approved as edited", async (site) => {
+  site.play(shell("touch first"));
+  const page = await site.tab();
+  await send(page, "go");
+  await button(page, "edit").click();
+  await page.getByRole("textbox", { name: "edit" }).fill("touch second");
+  await button(page, "Approve as edited").click();
+  await sees(page, "Done.");
+  assert.deepEqual([site.exists("first"), site.exists("second")], [false, true]);
+});
+
 scene("a panel opens over an approval, which then comes back", async (site) => {
   site.play(FIX);
   const page = await site.tab();

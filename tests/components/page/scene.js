@@ -13,7 +13,7 @@ import { launch } from "../chromium.js";
 /** @typedef {import("playwright-core").Page} Page */
 /** @typedef {{text?: string, reasoning?: string, calls?: [string, object][], hangs?: boolean, fails?: number}} Step */
 
-const [elpis, pictures] = process.argv.slice(2);
+export const [elpis, pictures] = process.argv.slice(2);
 const browser = await launch();
 after(() => browser.close());
 let stepsWritten = 0;
@@ -22,6 +22,8 @@ let stepsWritten = 0;
 export const shell = (command) => ({ calls: [["run_terminal_cmd", { command }]] });
 /** @param {string} path @param {string} old @param {string} text @returns {Step} */
 export const edit = (path, old, text) => ({ calls: [["edit_file", { path, old, new: text }]] });
+/** @param {...string} paths @returns {Step} */
+export const read = (...paths) => ({ calls: paths.map((path) => ["read_file", { path }]) });
 /** @param {Page | import("playwright-core").Locator} within @param {string} name */
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 /** @param {Page} page @param {string | RegExp} text */
@@ -43,7 +45,7 @@ export async function send(page, text) {
   await page.locator("#prompt").press("Enter");
 }
 
-class Scene {
+export class Scene {
   root = fs.mkdtempSync(path.resolve("../case-"));
   work = path.join(this.root, "work");
   /** @type {NodeJS.ProcessEnv} */
@@ -70,6 +72,8 @@ class Scene {
   exists = (name) => fs.existsSync(path.join(this.work, name));
   /** @param {...string} words */
   run = (...words) => execFileSync(elpis, words, { cwd: this.work, env: this.env, stdio: ["ignore", "pipe", "pipe"] }).toString();
+  /** @param {string} script */
+  sh = (script) => execFileSync("sh", ["-ec", script], { cwd: this.work, env: this.env });
   /** @returns {string[]} */
   names = () => JSON.parse(this.run("sessions", "list", "--json")).map((/** @type {{name: string}} */ session) => session.name);
 
@@ -101,6 +105,16 @@ class Scene {
     const page = await this.load(hash);
     await page.locator("#controls").waitFor();
     return page;
+  }
+
+  /** A whole turn of these steps. @param {Page} page @param {...Step} steps */
+  async turn(page, ...steps) {
+    const answers = page.locator("#transcript").getByText("Done.", { exact: true });
+    const earlier = await answers.count();
+    this.play(...steps);
+    await send(page, "go");
+    await answers.nth(earlier).waitFor();
+    await isIdle(page);
   }
 
   /** A tab on a new session of this name, which has had one turn. @param {string} name */
