@@ -52,7 +52,7 @@ async function submit(text) {
 function showActivity() {
   const state = dialog.isUnasked() ? strings.waiting : activity || (isBusy && !dialog.isOpen() ? strings.working : "");
   byId("activity").textContent = state;
-  byId("stop").hidden = !isBusy;
+  byId("stop").hidden = !isBusy || dialog.isPanel();
   undo.disabled = isBusy && !dialog.isPanel();
   undo.title = undo.disabled ? strings.undo_later : "";
   showTitle();

@@ -1,10 +1,10 @@
-// Tokens by step, with prunes and checkpoints marked.
+// The pictures of the context panel: tokens by step, and the share of each part.
 
 import { count, element, strings } from "./dom.js";
 
 /** @typedef {{id: number, tokens: number, cached: number, miss: string | null}} Step */
 
-const [WIDTH, HEIGHT, TOP] = [700, 130, 18];
+const [WIDTH, HEIGHT, TOP] = [700, 90, 18];
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {...(Node | string)} children */
 function shape(tag, attributes, ...children) {
@@ -28,4 +28,14 @@ export function chart(steps) {
     if (mark) svg.append(shape("text", place, mark, shape("title", {}, `#${step.id}: ${count(step.tokens)}`)));
   });
   return element("figure", "", svg, element("figcaption", "", `${strings.chart} (≤ ${count(most)}) · ${strings.legend}`));
+}
+
+/** The text, with each bar of block characters drawn as a narrower one. @param {string} text */
+export function withBars(text) {
+  return text.split(/^([█░]+)/m).map((piece, at) => {
+    if (at % 2 === 0) return piece;
+    const filled = element("span", "");
+    filled.style.width = `${(piece.replaceAll("░", "").length / piece.length) * 100}%`;
+    return element("span", "bar", filled);
+  });
 }

@@ -1,8 +1,8 @@
 // A question of the session's, above the composer.
 
-import { chart } from "./chart.js";
+import { chart, withBars } from "./chart.js";
 import { diffView } from "./diff.js";
-import { button, byId, element, strings } from "./dom.js";
+import { breakable, button, byId, element, strings } from "./dom.js";
 import { Review } from "./review.js";
 
 /** @typedef {{type: "nothing"} | {type: "line", prompt: string, masked: boolean} | {type: "editor", text: string}} Needs */
@@ -103,7 +103,8 @@ class View {
     const offered = choices.filter((choice) => showsExtra || !choice.is_extra);
     const buttons = offered.map((choice) => this.button(choice.label, choice === primary, () => this.choose(choice)));
     if (offered.length < choices.length) buttons.push(this.button(strings.more, false, () => this.offer(true)));
-    if (expected) buttons.push(this.button(strings.close, false, () => this.answer(null)));
+    const hasWayOut = offered.some((choice) => choice.role === "reject" && choice.needs.type === "nothing");
+    if (expected && !hasWayOut) buttons.push(this.button(strings.close, false, () => this.answer(null)));
     this.hasField = false;
     this.setActions(buttons);
   }
@@ -162,6 +163,8 @@ class ReviewView extends View {
   draw(title) {
     const { review } = this;
     const notes = this.question.details.filter((detail) => detail.type !== "diff").map(detailView);
+    const [words, total] = this.question.title.split("  ");
+    title.replaceChildren(words, " ", element("small", "counts", total ?? ""));
     const top = element("div", "top", title);
     dialog.replaceChildren(top, element("div", "details", ...notes), this.actions);
     if (!review.diffs.length) return;
@@ -195,15 +198,19 @@ class ReviewView extends View {
 /** @param {Question["details"][0]} detail */
 function detailView({ type, value }) {
   if (type === "diff") return diffView(value);
-  return type === "chart" ? chart(value) : element(type === "command" ? "pre" : "p", type, value);
+  if (type === "chart") return chart(value);
+  if (type === "command") return element("pre", type, value);
+  // Text of several lines may be laid out in columns.
+  if (type === "text" && value.includes("\n")) return element("p", "text columns", ...withBars(value));
+  return element("p", type, value);
 }
 
 /** @param {Row} row @param {boolean} isCurrent */
 function rowView(row, isCurrent) {
   const input = element("input", "");
   Object.assign(input, { type: row.ticked === null ? "radio" : "checkbox", name: "row", checked: row.ticked ?? isCurrent });
-  const label = element("label", "", input, element("span", "", row.label), element("small", "", row.hint));
-  if (row.preview && row.preview !== row.label) label.append(element("pre", "", row.preview));
+  const label = element("label", "", input, element("span", "", breakable(row.label)), element("small", "", row.hint));
+  if (row.preview && row.preview !== row.label && row.preview !== row.hint) label.append(element("pre", "", row.preview));
   return label;
 }
 
@@ -252,6 +259,7 @@ export function show(question, send) {
   close();
   if (!question) return;
   dialog.hidden = false;
+  dialog.dataset.kind = question.kind;
   shown = question.kind === "review" ? new ReviewView(question, send) : new View(question, send);
   shown.open();
 }

@@ -1,13 +1,13 @@
 // The changes to one file.
 
-import { element } from "./dom.js";
+import { breakable, element } from "./dom.js";
 
 /** @typedef {{path: string, added: number, removed: number, hunks: string}} Diff */
 
 /** @param {{added: number, removed: number}} change */
 export const counts = ({ added, removed }) => element("span", "counts", element("ins", "", `+${added}`), " ", element("del", "", `−${removed}`));
 
-/** The line, with what lies between the words that it shares with its partner marked. @param {string} line @param {string | undefined} partner */
+/** The line after its sign, with what lies between the words that it shares with its partner marked. @param {string} line @param {string | undefined} partner */
 function marked(line, partner) {
   const [own, other] = [line, partner ?? ""].map((text) => text.slice(1).match(/\w+|\W/gu) ?? []);
   const most = Math.min(own.length, other.length);
@@ -15,7 +15,7 @@ function marked(line, partner) {
   while (start < most && own[start] === other[start]) start++;
   while (start + end < most && own.at(-1 - end) === other.at(-1 - end)) end++;
   const [before, changed, after] = [own.slice(0, start), own.slice(start, own.length - end), own.slice(own.length - end)].map((words) => words.join(""));
-  return (before + after).trim() ? [line[0] + before, element("mark", "", changed), after] : [line];
+  return (before + after).trim() ? [before, element("mark", "", changed), after] : [line.slice(1)];
 }
 
 /** For each line that replaces another or is replaced, the one as far into the other run. @param {string[]} lines */
@@ -52,7 +52,9 @@ export function diffView(diff) {
     const number = line[0] === "\\" ? "" : String(kind === "removed" ? before : after);
     if (number && kind !== "added") before++;
     if (number && kind !== "removed") after++;
-    hunk.append(element("div", kind, element("span", "number", number), element("span", "", ...(number ? marked(line, others[at]) : [line.slice(2)]))));
+    const sign = kind ? line[0].replace("-", "−") : "";
+    const text = element("span", "", ...marked(line, others[at]));
+    hunk.append(element("div", kind, element("span", "number", number), element("span", "sign", sign), text));
   }
-  return element("div", "diff", element("div", "path", element("span", "", diff.path), counts(diff)), lines);
+  return element("div", "diff", element("div", "path", element("span", "", breakable(diff.path)), counts(diff)), lines);
 }

@@ -41,6 +41,13 @@ export function button(label, className, action) {
   return made;
 }
 
+/** The text, with a place to break the line after each slash. @param {string} text */
+export function breakable(text) {
+  const made = document.createDocumentFragment();
+  for (const piece of text.split(/(?<=\/)/)) made.append(piece, element("wbr", ""));
+  return made;
+}
+
 /** @param {Tree} tree @returns {Node} */
 export function build(tree) {
   if (typeof tree === "string") return document.createTextNode(tree);

@@ -1,7 +1,7 @@
 // The body of the review: a list of changed files, and the diff of one of them.
 
 import { counts, diffView } from "./diff.js";
-import { element, strings } from "./dom.js";
+import { breakable, element, strings } from "./dom.js";
 
 /** @typedef {import("./diff.js").Diff} Diff */
 
@@ -14,7 +14,7 @@ export class Review {
   constructor(diffs, current) {
     this.diffs = diffs;
     this.inputs = diffs.map((_, at) => Object.assign(element("input", ""), { type: "radio", name: "row", onchange: () => this.showFile(at) }));
-    this.rows = diffs.map((diff, at) => element("label", "", this.inputs[at], element("span", "", diff.path), counts(diff)));
+    this.rows = diffs.map((diff, at) => element("label", "", this.inputs[at], element("span", "", breakable(diff.path)), counts(diff)));
     this.file = current;
   }
 

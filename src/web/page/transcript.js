@@ -56,12 +56,21 @@ function verdictRow({ checked, text, spent }) {
   return element("div", `verdict ${checked}`, element("span", "mark", mark), element("span", "", text), element("small", "", spent));
 }
 
+/** A line of the model's checklist, as in `[x] Write the test`. @param {string} line */
+function planStep(line) {
+  const known = { "[x] ": ["done", "✓"], "[>] ": ["present", "▸"], "[!] ": ["blocked", "!"], "[ ] ": ["", "○"] }[line.slice(0, 4)];
+  const [state, mark] = known ?? ["", ""];
+  return element("div", state, element("span", "mark", mark), element("span", "", known ? line.slice(4) : line));
+}
+
 /** @param {Item} item @param {ParentNode} parent */
 function place(item, parent) {
   if (item.kind === "result") {
     placeResult(item, parent);
   } else if (item.kind === "verdict") {
     parent.append(verdictRow(item));
+  } else if (item.kind === "plan") {
+    parent.append(element("div", "plan", ...item.text.split("\n").map(planStep)));
   } else if (item.kind === "answer") {
     parent.append(...thought(item.reasoning));
     if (item.blocks.length) parent.append(element("div", "answer", ...item.blocks.map(build)));
@@ -72,9 +81,23 @@ function place(item, parent) {
   }
 }
 
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+
+/** A view that was at the end stays there when the window or the composer changes its size. */
+function keepEndInView() {
+  let wasAtEnd = true;
+  let lastTop = 0;
+  scroller.onscroll = () => {
+    wasAtEnd = isAtEnd() || (wasAtEnd && scroller.scrollTop >= lastTop);
+    lastTop = scroller.scrollTop;
+  };
+  new ResizeObserver(() => wasAtEnd && scroller.scrollTo(0, scroller.scrollHeight)).observe(scroller);
+}
+keepEndInView();
+
 /** The view follows what is new, unless the user has scrolled up. @param {() => void} change */
 export function following(change) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+  const atEnd = isAtEnd();
   change();
   byId("welcome").hidden = transcript.hasChildNodes() || !byId("trouble").hidden;
   if (atEnd) scroller.scrollTop = scroller.scrollHeight;

@@ -68,6 +68,7 @@ scene("a command is approved as edited", async (site) => {
   site.play(shell("touch first"));
   const page = await site.tab();
   await send(page, "go");
+  await button(page, "More").click();
   await button(page, "edit").click();
   await page.getByRole("textbox", { name: "edit" }).fill("touch second");
   await button(page, "Approve as edited").click();

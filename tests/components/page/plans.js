@@ -36,9 +36,9 @@ scene("a plan is edited before it is carried out", async (site) => {
 
 scene("the next prompt goes on planning", async (site) => {
   const page = await offered(site);
-  site.play({ text: "2. Test it.", hangs: true });
+  site.play({ text: "Test it too.", hangs: true });
   await send(page, "and tests?");
-  await sees(page, "2. Test it.");
+  await sees(page, "Test it too.");
   assert.equal(await page.getByRole("dialog").count(), 0);
   assert.equal(await page.locator("#mode").inputValue(), "plan");
 });

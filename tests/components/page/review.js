@@ -31,7 +31,7 @@ scene("the files are listed with their counts, and a click shows one", async (si
 
 scene("keys and buttons jump between hunks and files, and stop at the ends", async (site) => {
   const page = await reviewing(site);
-  const [start, end, sum] = ["+<b>start", "+end", "+    return a + b"];
+  const [start, end, sum] = ["<b>start", "end", "    return a + b"];
   for (const [key, line] of [["p", start], ["n", end], ["n", sum], ["n", sum], ["p", end], ["ArrowRight", sum], ["ArrowLeft", start]]) {
     await page.keyboard.press(key);
     assert.equal(await addedLine(page), line, key);

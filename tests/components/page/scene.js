@@ -34,8 +34,8 @@ export const dialogWith = (page, text) => page.getByRole("dialog").getByText(tex
 export const isAt = (page, name) => page.getByRole("heading", { name, exact: true, level: 1 }).waitFor();
 /** @param {Page} page */
 export const isIdle = (page) => page.locator("#stop").waitFor({ state: "hidden" });
-/** @param {Page} page @param {string} text */
-export const composerHolds = (page, text) => page.waitForFunction(`document.getElementById("prompt").value === ${JSON.stringify(text)}`);
+/** The page's policy forbids polling a condition that is given as a string. @param {Page} page @param {string} text */
+export const composerHolds = (page, text) => page.waitForFunction((text) => globalThis.document.getElementById("prompt").value === text, text);
 /** @param {Page} page @param {string} name */
 export const picture = (page, name) => pictures && page.screenshot({ path: `${pictures}/${name}.png` });
 

@@ -64,6 +64,17 @@ for (const language of ["en", "zh"]) {
 
     for (const name of ["diff", "context", "model", "undo", "permissions"]) await checkPanel(page, `/${name}`, `${language}-${name}`);
 
+    const answer = "```python\ndef add(a, b):\n    return a + b  # mended\n```\n\n| Test | Result |\n|---|---|\n| add | passes |";
+    const question = { question: "Shall sub be mended too?", options: [{ label: "Yes", description: "It has the same fault" }, { label: "No" }] };
+    site.play({ text: answer, calls: [["ask_user", question]] }, { fails: 401, text: "The key has expired." });
+    await send(page, "what else?");
+    await page.getByRole("radio").first().waitFor();
+    await check(page, `${language}-question`);
+    await page.locator("#dialog .primary").click();
+    await page.locator(".error").waitFor();
+    await isIdle(page);
+    await check(page, `${language}-error`);
+
     site.play(shell("echo building; sleep 600"));
     await send(page, "build it");
     await page.locator(".pending pre", { hasText: "building" }).waitFor();
@@ -71,6 +82,11 @@ for (const language of ["en", "zh"]) {
     await page.locator("#waiting").waitFor();
     await page.locator("#prompt").fill("/re");
     await check(page, `${language}-working`);
+
+    await page.setViewportSize({ width: 400, height: 760 });
+    await page.locator("#menu").click();
+    await page.locator(".session .icon").last().click();
+    await check(page, `${language}-sidebar`);
   });
 
   scene(`the screens of a first run, in ${language}`, async (site) => {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { button, edit, read, scene, sees, send, shell } from "./scene.js";
 
 /** @param {import("./scene.js").Page} page @param {string} title */
-const hasTitle = (page, title) => page.waitForFunction(`document.title === ${JSON.stringify(title)}`);
+const hasTitle = (page, title) => page.waitForFunction((title) => globalThis.document.title === title, title);
 
 scene("a command shows its last lines and the part that failed, and opens into all of them", async (site) => {
   site.write("test.sh", "seq -f 'line %g' 20; echo '<b>wrong sum'; exit 1\n");

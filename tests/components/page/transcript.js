@@ -1,7 +1,7 @@
 // What the conversation shows, also after a reload and on a narrow screen.
 
 import assert from "node:assert/strict";
-import { button, edit, isIdle, picture, scene, sees, send, shell } from "./scene.js";
+import { button, edit, isIdle, picture, read, scene, sees, send, shell } from "./scene.js";
 
 const NARROW = { width: 400, height: 760 };
 
@@ -101,4 +101,11 @@ scene("at 400 px the menu closes by a tap beside it, by Esc and by any choice", 
     await close();
     await page.locator("nav").waitFor({ state: "hidden" });
   }
+});
+
+scene("the end of the conversation stays in view when the window narrows", async (site) => {
+  const page = await site.tab();
+  await site.turn(page, { text: "Many words. ".repeat(500), ...read("calc.py") });
+  await page.setViewportSize(NARROW);
+  await page.waitForFunction((all) => all.scrollHeight - all.scrollTop - all.clientHeight < 2, await page.locator("#scroller").elementHandle());
 });
