@@ -14,7 +14,6 @@ mod mcp;
 mod memory;
 mod net;
 mod policy;
-mod process;
 mod protocol;
 mod provider;
 mod services;
@@ -35,5 +34,5 @@ use std::process::ExitCode;
 rust_i18n::i18n!("locales", fallback = "en");
 
 fn main() -> ExitCode {
-    process::keeper::run_if_asked().unwrap_or_else(cli::main)
+    sys::process::run_keeper_if_asked().unwrap_or_else(cli::main)
 }

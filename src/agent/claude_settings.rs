@@ -10,6 +10,7 @@ use crate::config::{
 use crate::policy::{Rule, is_reserved_variable};
 use crate::protocol::{Effect, SandboxKind, Word};
 use crate::services::Confiner;
+use crate::sys::Canonical;
 use crate::text::{self, t};
 use crate::tools::claude_rules::{self, Unhonoured};
 
@@ -31,7 +32,7 @@ impl ClaudeSettings {
     pub fn load(settings: &Settings) -> Vec<Self> {
         let mut files: Vec<Self> = Vec::new();
         if let Some(folder) = &settings.imports.claude {
-            let base = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+            let base = folder.canonical().unwrap_or_else(|_| folder.clone());
             let own = Self::read(folder.join("settings.json"), &base, settings);
             files.extend(own.map(|file| Self { is_users_own: true, ..file }));
         }

@@ -14,6 +14,7 @@ use crate::services::Confiner;
 use crate::session::inventory;
 use crate::store::Store;
 use crate::sys::console::print_line;
+use crate::sys::programs::check_shell;
 use crate::text::{self, t};
 
 const MASK: &str = "••••";
@@ -115,6 +116,9 @@ async fn print_warnings(settings: &Settings, store: Option<&Store>) -> Result<()
         for notice in store.take_notices() {
             print_warning(&notice.message)?;
         }
+    }
+    if let Err(error) = check_shell() {
+        print_warning(&error.to_string())?;
     }
     for shortcoming in &shortcomings {
         print_warning(shortcoming)?;

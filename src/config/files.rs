@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 pub use super::encoding::{decode, sniff};
 use crate::protocol::{Failure, FailureKind, Result};
+use crate::sys::Canonical;
+use crate::sys::files::create_private_folder;
 use crate::text::t;
 
 pub const MAX_SETTINGS_BYTES: u64 = 1 << 20;
@@ -38,14 +39,13 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// Creates a folder and its missing parents, for the user alone.
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    created.map_err(|error| cannot_write(path, error))
+    create_private_folder(path).map_err(|error| cannot_write(path, error))
 }
 
 /// Replaces a file in one step, with one that only the user may read.
 /// A link to it stays a link.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = path.canonical().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("."));
     create_private_dir(folder)?;
     replace(&path, folder, content.as_ref()).map_err(|error| cannot_write(&path, error))

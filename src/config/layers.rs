@@ -8,6 +8,8 @@ use super::env_file::{Value, Variables};
 use super::source::{Flags, Ignored, ProjectEnv, Source};
 use super::values::{expand_home, parse_amount, parse_count, parse_switch};
 use crate::protocol::{Failure, Result, Word};
+use crate::sys::Canonical;
+use crate::sys::terminal::system_locale;
 use crate::text::{self, i18n, t};
 
 /// The variables of one source.
@@ -59,9 +61,9 @@ impl Layers {
 
     /// Whether this file is one of the user's own, and so a layer already.
     pub(super) fn is_loaded(&self, path: &Path) -> bool {
-        let real = path.canonicalize().ok();
+        let real = path.canonical().ok();
         self.layers.iter().any(|layer| match &layer.source {
-            Source::File(file) => file.canonicalize().ok() == real,
+            Source::File(file) => file.canonical().ok() == real,
             Source::Flag | Source::Environment | Source::Project(_) => false,
         })
     }
@@ -155,6 +157,7 @@ impl Layers {
     pub fn language(&self) -> String {
         let chosen = self.all("LANG").filter(|(_, source)| **source != Source::Environment);
         let locale = chosen.chain(self.all("LANG")).find_map(|(value, _)| value.as_ref().ok());
+        let locale = locale.cloned().or_else(system_locale);
         let language = locale.and_then(|locale| i18n::language_of(locale.trim()));
         language.unwrap_or_else(|| "en".to_owned())
     }

@@ -8,6 +8,7 @@ use super::layers::{Layer, Layers};
 use super::role::Role;
 use super::source::{Flags, ProjectEnv, Source};
 use crate::protocol::{Failure, Result};
+use crate::sys::Canonical;
 use crate::text::t;
 
 impl Layers {
@@ -98,7 +99,7 @@ fn home_layer(home: &Path) -> Result<Layer> {
 
 fn find_workspace(flags: &Flags) -> Result<PathBuf> {
     let folder = flags.workspace.as_deref().unwrap_or(Path::new("."));
-    match folder.canonicalize() {
+    match folder.canonical() {
         Ok(real) if real.is_dir() => Ok(real),
         _ => Err(Failure::usage(t!("settings.no_workspace", path = folder.display()))),
     }
@@ -110,7 +111,7 @@ fn find_home(layers: &Layers) -> Result<PathBuf> {
         return Err(Failure::settings(t!("settings.no_home")));
     };
     // It need not exist yet.
-    Ok(home.canonicalize().or_else(|_| std::path::absolute(&home)).unwrap_or(home))
+    Ok(home.canonical().or_else(|_| std::path::absolute(&home)).unwrap_or(home))
 }
 
 /// One of the user's own files, where `${NAME}` may refer to another line or the environment.

@@ -6,13 +6,13 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::files;
 use crate::protocol::Result;
+use crate::sys;
 use crate::sys::LogErr;
 
 const KEPT_PROMPTS: usize = 1000;
@@ -93,9 +93,9 @@ impl PromptFile {
     }
 
     fn open_locked(&self) -> io::Result<File> {
-        let mut options = File::options();
-        let file = options.read(true).write(true).create(true).mode(0o600).open(&self.path)?;
-        file.lock()?;
+        let mut options = sys::files::with_mode(0o600);
+        let file = options.read(true).write(true).create(true).open(&self.path)?;
+        sys::files::hold(&file)?;
         Ok(file)
     }
 }
@@ -128,7 +128,7 @@ fn rewrite(file: &mut File, shorten: impl FnOnce(&[u8]) -> Vec<u8>) -> io::Resul
     file.rewind()?;
     file.read_to_end(&mut saved)?;
     let kept = shorten(&saved);
-    file.write_all_at(&kept, 0)?;
+    sys::files::write_at(file, &kept, 0)?;
     file.set_len(kept.len() as u64)
 }
 

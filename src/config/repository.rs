@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::files;
+use crate::sys::Canonical;
 
 /// The root of the checkout that holds this folder, or else the folder.
 pub fn project_root(workspace: &Path) -> PathBuf {
@@ -89,19 +90,19 @@ fn main_checkout(shared: &Path) -> Option<PathBuf> {
     }
     let config = files::read_text(&shared.join("config")).ok()??;
     let named = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
-    let checkout = shared.join(named.trim_matches('"')).canonicalize().ok()?;
+    let checkout = shared.join(named.trim_matches('"')).canonical().ok()?;
     is_owner(&checkout).then_some(checkout)
 }
 
 /// A checkout's `.git` folder, or the folder that its `.git` file names.
 fn git_folder(checkout: &Path) -> Option<PathBuf> {
     let entry = checkout.join(".git");
-    if entry.is_dir() { entry.canonicalize().ok() } else { follow(&entry, "gitdir:") }
+    if entry.is_dir() { entry.canonical().ok() } else { follow(&entry, "gitdir:") }
 }
 
 /// The real path that a file of git's names after `prefix`, which may be relative to that file.
 fn follow(file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = files::read_text(file).ok()??;
     let named = text.strip_prefix(prefix)?.trim();
-    file.parent()?.join(named).canonicalize().ok()
+    file.parent()?.join(named).canonical().ok()
 }

@@ -12,6 +12,7 @@ use super::repository::{project_root, repository_root};
 use super::source::Source;
 use super::values::expand_home;
 use crate::protocol::{Effect, Failure, Result, Word};
+use crate::sys::Canonical;
 use crate::text::t;
 
 /// A rule as it was written. `policy` parses its text.
@@ -160,12 +161,12 @@ impl RulesFile {
     /// Whether a heading names a folder of this repository, under which no rule would ever hold.
     fn has_subfolder(&self, folder: &Path) -> bool {
         folder.is_absolute()
-            && folder.canonicalize().is_ok_and(|real| self.is_named_by(&project_root(&real)))
+            && folder.canonical().is_ok_and(|real| self.is_named_by(&project_root(&real)))
     }
 
     fn is_named_by(&self, project: &Path) -> bool {
         let is_ours = |path: &Path| path == self.repository || path == self.checkout;
-        is_ours(project) || project.canonicalize().is_ok_and(|real| is_ours(&real))
+        is_ours(project) || project.canonical().is_ok_and(|real| is_ours(&real))
     }
 }
 

@@ -14,6 +14,7 @@ use super::secrets::Secrets;
 use super::source::Source;
 use super::values::expand_home;
 use crate::protocol::{Approve, Failure, Mode, Pruning, Result, Runtime, SandboxKind, StorePlace};
+use crate::sys::Canonical;
 use crate::text::t;
 
 const DEFAULT_COMMAND_SECONDS: u64 = 120;
@@ -190,17 +191,24 @@ fn approve(layers: &Layers) -> Result<Approve> {
 
 /// Where a folder that the user named really is.
 pub fn real_folder(path: &Path) -> Result<PathBuf> {
-    let real = path.canonicalize().ok().filter(|real| real.is_dir());
+    let real = path.canonical().ok().filter(|real| real.is_dir());
     real.ok_or_else(|| Failure::usage(t!("folder.not_a_folder", path = path.display())))
 }
 
 fn writable_folders(layers: &Layers) -> Result<Vec<PathBuf>> {
     let list = layers.text("ELPIS_WRITABLE")?.unwrap_or_default();
-    Ok(list.split(':').map(str::trim).filter(|path| !path.is_empty()).map(expand_home).collect())
+    let mut folders = Vec::new();
+    for folder in std::env::split_paths(&list) {
+        let folder = folder.to_string_lossy();
+        if !folder.trim().is_empty() {
+            folders.push(expand_home(folder.trim()));
+        }
+    }
+    Ok(folders)
 }
 
 fn given_files(layers: &Layers) -> Vec<PathBuf> {
-    match layers.flags.env_file.as_ref().map(|path| path.canonicalize()) {
+    match layers.flags.env_file.as_ref().map(|path| path.canonical()) {
         Some(Ok(real)) => vec![real],
         Some(Err(_)) | None => Vec::new(),
     }

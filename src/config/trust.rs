@@ -99,10 +99,11 @@ fn in_main_checkout(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sys::Canonical;
 
     /// The question about `.env` in a checkout of a repository with the worktrees `one` and `two`.
     fn question(scratch: &tempfile::TempDir, checkout: &str, content: &str) -> Trust {
-        let root = scratch.path().canonicalize().unwrap();
+        let root = scratch.path().canonical().unwrap();
         let write = |path: &str, text: &str| files::write_private(&root.join(path), text).unwrap();
         write("main/.git/HEAD", "");
         write("main/.git/objects/pack", "");

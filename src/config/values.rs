@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::sys::files::path_from_shell;
+
 /// No count is this large, so that sums and products of counts cannot overflow.
 const COUNT_LIMIT: u64 = 1 << 40;
 
@@ -9,7 +11,7 @@ const COUNT_LIMIT: u64 = 1 << 40;
 pub fn expand_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
+        _ => path_from_shell(path),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, IsTerminal};
 
-use rustix::termios;
 use tokio::sync::mpsc;
 
 use super::dialog;
@@ -12,6 +11,7 @@ use crate::protocol::{Choice, Command, Event, Needs, Question, Result, is_farewe
 use crate::session::{Handle, Opening};
 use crate::sys::LogErr;
 use crate::sys::console::{Ending, Signals, print, report};
+use crate::sys::terminal::{Unechoed, discard_typed};
 use crate::text::i18n;
 
 const PROMPT: &str = "› ";
@@ -146,7 +146,7 @@ impl Chat {
     fn ask(&mut self, question: Question) -> Result<()> {
         if io::stdin().is_terminal() {
             // What was typed ahead was meant as a prompt, not as an answer.
-            termios::tcflush(io::stdin(), termios::QueueSelector::IFlush).log_err();
+            discard_typed().log_err();
             while let Ok(line) = self.lines.try_recv() {
                 self.session.send(Command::Queue(line.into()));
             }
@@ -161,28 +161,5 @@ impl Chat {
         dialog::print_choices(&question, "")?;
         self.question = Some(question);
         Ok(())
-    }
-}
-
-/// While this lives, the terminal does not show what is typed.
-struct Unechoed {
-    before: termios::Termios,
-}
-
-impl Unechoed {
-    /// `None` if standard input is no terminal.
-    fn start() -> Option<Self> {
-        let before = termios::tcgetattr(io::stdin()).ok()?;
-        let mut quiet = before.clone();
-        quiet.local_modes -= termios::LocalModes::ECHO;
-        quiet.local_modes |= termios::LocalModes::ECHONL;
-        termios::tcsetattr(io::stdin(), termios::OptionalActions::Now, &quiet).log_err()?;
-        Some(Self { before })
-    }
-}
-
-impl Drop for Unechoed {
-    fn drop(&mut self) {
-        termios::tcsetattr(io::stdin(), termios::OptionalActions::Now, &self.before).log_err();
     }
 }

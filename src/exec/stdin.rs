@@ -1,15 +1,15 @@
 //! Piped input: the prompt, or something attached to it.
 
 use std::io::{self, IsTerminal, Read};
-
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::time::Duration;
 
 use crate::config::files::sniff;
 use crate::protocol::{Failure, Input, MAX_INPUT_BYTES, Notice, Result};
+use crate::sys::terminal::stays_silent;
 use crate::text::t;
 
 /// A parent that leaves its pipe open and silent must not hang the run.
-const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// The turn's input, and a notice if a pipe was given up on. With `wait`, none is.
 pub fn gather(prompt: Option<String>, wait: bool) -> Result<(Input, Option<Notice>)> {
@@ -18,7 +18,7 @@ pub fn gather(prompt: Option<String>, wait: bool) -> Result<(Input, Option<Notic
     let mut piped = String::new();
     let mut notice = None;
     if wait || !stdin.is_terminal() {
-        if !wait && prompt.is_some() && stays_silent(&stdin) {
+        if !wait && prompt.is_some() && stays_silent(PATIENCE) {
             notice = Some(Notice::new("stdin_skipped", t!("exec.stdin_skipped")));
         } else {
             piped = read(stdin)?;
@@ -34,10 +34,6 @@ pub fn gather(prompt: Option<String>, wait: bool) -> Result<(Input, Option<Notic
         None => return Err(Failure::usage(t!("exec.no_prompt"))),
     };
     Ok((input, notice))
-}
-
-fn stays_silent(stdin: &io::Stdin) -> bool {
-    poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0)
 }
 
 fn read(source: impl Read) -> Result<String> {

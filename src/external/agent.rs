@@ -11,9 +11,10 @@ use super::adapter::{Adapter, NEEDS_LOGIN, Update, unsupported};
 use super::codex::Codex;
 use super::preset::Preset;
 use crate::config::{Settings, VENDORS};
-use crate::process::{Child, Piped, Program};
 use crate::protocol::{Failure, FailureKind, Result, Runtime, Word};
 use crate::sys::LogErr;
+use crate::sys::process::{Child, Piped, Program};
+use crate::sys::programs::PLAIN_SHELL;
 use crate::text::{self, t};
 use crate::wire::rpc::{self, Link, Request};
 
@@ -95,7 +96,7 @@ fn program(runtime: Runtime, settings: &Settings) -> Result<Program> {
         arguments.extend(preset.arguments);
         env = preset.env;
     } else if let Some(command) = &settings.runtime_command {
-        arguments.extend(["/bin/sh", "-c", command]);
+        arguments.extend([PLAIN_SHELL, "-c", command]);
     } else {
         return Err(Failure::settings(t!("runtime.no_command")));
     }

@@ -1,6 +1,7 @@
 //! The agents that elpis knows by name.
 
 use crate::protocol::Runtime;
+use crate::sys::programs;
 
 /// How to start a known agent, and what to tell a user who cannot.
 pub struct Preset {
@@ -53,7 +54,6 @@ impl Preset {
     }
 
     pub fn is_installed(&self) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        std::env::split_paths(&path).any(|folder| folder.join(self.program).is_file())
+        programs::find(self.program).is_some()
     }
 }

@@ -4,12 +4,11 @@ use std::io;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
 use tokio::time::timeout;
 
 use super::hook::Hook;
 use crate::config::{Settings, project_root};
-use crate::process::{Program, Report};
+use crate::sys::process::{PipeReader, Program, Report, input_pipe, output_pipe};
 use crate::text::{self, t};
 
 /// A hook that prints more than this on either stream is stopped.
@@ -39,7 +38,7 @@ fn program(hook: &Hook, settings: &Settings) -> Program {
     let is_workspaces = hook.file.ancestors().nth(2) == Some(&settings.workspace);
     let project =
         if is_workspaces { settings.workspace.clone() } else { project_root(&settings.workspace) };
-    let project_text = project.display().to_string();
+    let project_text = text::slashed(&project);
     let mut arguments = Vec::new();
     match &hook.arguments {
         Some(given) => {
@@ -60,14 +59,10 @@ fn program(hook: &Hook, settings: &Settings) -> Program {
 
 /// What the program leaves running in the background may go on for `patience`.
 async fn communicate(program: Program, input: &str, patience: Duration) -> io::Result<Exited> {
-    let (their_input, to_input) = io::pipe()?;
-    let (from_output, their_output) = io::pipe()?;
-    let (from_errors, their_errors) = io::pipe()?;
-    let mut child =
-        program.spawn([their_input.into(), their_output.into(), their_errors.into()]).await?;
-    let mut to_input = pipe::Sender::from_owned_fd(to_input.into())?;
-    let from_output = pipe::Receiver::from_owned_fd(from_output.into())?;
-    let from_errors = pipe::Receiver::from_owned_fd(from_errors.into())?;
+    let (mut to_input, their_input) = input_pipe()?;
+    let (from_output, their_output) = output_pipe()?;
+    let (from_errors, their_errors) = output_pipe()?;
+    let mut child = program.spawn([their_input, their_output, their_errors]).await?;
 
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
@@ -103,7 +98,7 @@ async fn communicate(program: Program, input: &str, patience: Duration) -> io::R
     Ok(Exited { status, stdout, stderr })
 }
 
-async fn read(mut pipe: pipe::Receiver, bytes: &mut Vec<u8>) -> io::Result<()> {
+async fn read(mut pipe: PipeReader, bytes: &mut Vec<u8>) -> io::Result<()> {
     while pipe.read_buf(bytes).await? > 0 {
         if bytes.len() > MOST_OUTPUT_BYTES {
             let size = text::size(MOST_OUTPUT_BYTES as u64);

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use globset::Glob;
 use regex::Regex;
 
 use crate::config::expand_home;
 use crate::protocol::{Hash, MAX_INPUT_BYTES};
+use crate::sys::files;
 use crate::text::is_among;
 use crate::workspace::{Workspace, resolve_word};
 
@@ -70,10 +70,8 @@ pub fn named_in(line: &str, workspace: &Workspace) -> Scripts {
 pub fn untouched_since(time: SystemTime, line: &str, workspace: &Workspace) -> Scripts {
     let mut scripts = named_in(line, workspace);
     scripts.retain(|path, _| {
-        let Ok(file) = workspace.project.join(path).symlink_metadata() else { return false };
-        // Unlike the time of modification, this one cannot be set.
-        let changed = Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
-        SystemTime::UNIX_EPOCH + changed <= time
+        let Ok(file) = files::stat(&workspace.project.join(path)) else { return false };
+        file.changed.time() <= time
     });
     scripts
 }
@@ -103,7 +101,7 @@ fn hash_of_script(path: &Path, word_before: &str) -> Option<Hash> {
     let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let program_before = word_before.rsplit('/').next().unwrap_or_default();
-    let is_script = metadata.permissions().mode() & 0o111 != 0
+    let is_script = files::stat_of_target(path).is_ok_and(|file| file.is_executable())
         || is_among(EXTENSIONS, &extension)
         || is_among(INTERPRETERS, program_before);
     if !is_script {
@@ -117,16 +115,17 @@ fn hash_of_script(path: &Path, word_before: &str) -> Option<Hash> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sys::Canonical;
 
     #[test]
     fn a_script_is_found_however_the_line_names_it() {
         let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap();
+        let root = scratch.path().canonical().unwrap();
         fs::create_dir(root.join("ci")).unwrap();
         for name in ["ci/guard.py", "ci/my guard.sh", "ci/plain", "ci/log.txt"] {
             fs::write(root.join(name), "").unwrap();
         }
-        std::os::unix::fs::symlink("/bin/sh", root.join("link")).unwrap();
+        files::symlink(Path::new("/bin/sh"), &root.join("link")).unwrap();
         for (line, expected) in [
             (r#"D="$CLAUDE_PROJECT_DIR/ci"; python3 "$D/guard.py""#, "ci/guard.py"),
             ("for each in ci/*.py; do python3 $each; done", "ci/guard.py"),

@@ -10,6 +10,8 @@ use super::chunk::{self, Chunk, StoredChunk};
 use crate::config::{Settings, files};
 use crate::policy::Policy;
 use crate::sys::LockExt;
+use crate::sys::files::stat;
+use crate::text;
 use crate::workspace::stamp::Stamp;
 use crate::workspace::{self, TextFile};
 
@@ -73,16 +75,18 @@ impl Sources {
         if !entry.file_type()?.is_file() {
             return None;
         }
-        let path = entry.path().strip_prefix(&self.settings.workspace).ok()?.to_str()?;
+        let path = entry.path().strip_prefix(&self.settings.workspace).ok()?;
+        path.to_str()?;
+        let path = text::slashed(path);
         let is_generated = GENERATED_ENDINGS.iter().any(|ending| path.ends_with(ending));
         if is_generated || self.policy.hides(entry.path()) {
             return None;
         }
-        let stat = rustix::fs::lstat(entry.path()).ok()?;
-        if stat.st_size as u64 > LARGEST_FILE {
+        let stat = stat(entry.path()).ok()?;
+        if stat.size > LARGEST_FILE {
             return None;
         }
-        Some(SourceFile { path: path.to_owned(), stamp: Stamp::settled(&stat) })
+        Some(SourceFile { path, stamp: Stamp::settled(&stat) })
     }
 
     pub fn chunks(&self, file: &SourceFile) -> Vec<Chunk> {

@@ -26,8 +26,8 @@ use super::handler::Handler;
 use super::transport::{self, Bounded, Headers, HttpClient, SseTransport};
 use super::{oauth, subscription};
 use crate::config::Settings;
-use crate::process::{Child, Piped, Program};
 use crate::sys::LogErr;
+use crate::sys::process::{Child, Piped, Program};
 
 /// A server could hand out pages of a list for ever.
 const MOST_PAGES: usize = 200;

@@ -14,7 +14,8 @@ use super::config::{OAuth, OAuthClient};
 use super::error::McpError;
 use crate::config::files;
 use crate::protocol::Hash;
-use crate::sys::{LogErr, OwnPort, console, off_thread};
+use crate::sys::sandbox::OwnPort;
+use crate::sys::{LogErr, console, off_thread};
 use crate::text::t;
 
 /// Where rmcp keeps the tokens of one server.

@@ -14,7 +14,8 @@ use tokio::time::{sleep, timeout};
 
 use super::relay::Link;
 use crate::policy::{Endpoint, Host};
-use crate::sys::{LogErr, OwnPort};
+use crate::sys::LogErr;
+use crate::sys::sandbox::OwnPort;
 
 pub const LOOPBACK: [IpAddr; 2] =
     [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];

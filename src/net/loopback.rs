@@ -4,19 +4,18 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::os::fd::OwnedFd;
 use std::rc::{Rc, Weak};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use super::dial::{DialError, Gatekeeper, LOOPBACK, dial};
-use super::listening;
 use super::proxy::Proxy;
 use super::relay::Link;
 use super::task::Task;
 use crate::policy::{Endpoint, Host};
-use crate::process::{SocketKind, Sockets};
-use crate::sys::{LogErr, OwnPort};
+use crate::sys::LogErr;
+use crate::sys::sandbox::OwnPort;
+use crate::sys::sandbox::{Listeners, Sockets};
 
 const BACKLOG: u32 = 1024;
 
@@ -24,8 +23,8 @@ const BACKLOG: u32 = 1024;
 pub struct Loopback {
     sockets: Rc<Sockets>,
     /// For listing the ports inside, and those of the machine. Some kernels cannot.
-    inside: Option<OwnedFd>,
-    outside: Option<OwnedFd>,
+    inside: Option<Listeners>,
+    outside: Option<Listeners>,
     /// The port of each command's proxy and who judges for it, the newest last.
     commands: RefCell<Vec<(u16, Weak<dyn Gatekeeper>)>>,
     /// Listeners inside, for the user's own ports.
@@ -43,8 +42,8 @@ pub enum Forwarding {
 impl Loopback {
     pub fn new(sockets: Rc<Sockets>) -> Rc<Self> {
         Rc::new(Self {
-            inside: sockets.open(SocketKind::Diagnostics).log_err(),
-            outside: SocketKind::Diagnostics.open().log_err(),
+            inside: sockets.listeners().log_err(),
+            outside: Listeners::of_machine().log_err(),
             sockets,
             commands: RefCell::default(),
             stand_ins: RefCell::default(),
@@ -64,15 +63,8 @@ impl Loopback {
         Ok(proxy)
     }
 
-    fn socket(&self, address: IpAddr) -> io::Result<TcpSocket> {
-        let kind = if address.is_ipv4() { SocketKind::Tcp4 } else { SocketKind::Tcp6 };
-        let socket = std::net::TcpStream::from(self.sockets.open(kind)?);
-        socket.set_nonblocking(true)?;
-        Ok(TcpSocket::from_std_stream(socket))
-    }
-
     fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
-        listen(self.socket(address.ip())?, address)
+        listen(self.sockets.tcp(address.ip())?, address)
     }
 
     /// Listens inside on each port that the user's own programs listen on, so that a connection
@@ -164,7 +156,7 @@ impl Loopback {
     }
 
     async fn lead_in(this: Weak<Self>, client: TcpStream, server: SocketAddr) -> io::Result<()> {
-        let Some(socket) = this.upgrade().map(|this| this.socket(server.ip())) else {
+        let Some(socket) = this.upgrade().map(|this| this.sockets.tcp(server.ip())) else {
             return Ok(());
         };
         let server = socket?.connect(server).await?;
@@ -182,6 +174,6 @@ fn listen(socket: TcpSocket, address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-fn ports(diagnostics: Option<&OwnedFd>) -> BTreeMap<u16, IpAddr> {
-    diagnostics.and_then(|socket| listening::ports(socket).log_err()).unwrap_or_default()
+fn ports(listeners: Option<&Listeners>) -> BTreeMap<u16, IpAddr> {
+    listeners.and_then(|listeners| listeners.ports().log_err()).unwrap_or_default()
 }

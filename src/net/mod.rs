@@ -11,7 +11,6 @@
 mod dial;
 mod fetch;
 mod http;
-mod listening;
 mod loopback;
 mod page;
 mod proxy;

@@ -24,7 +24,7 @@ pub const UNREACHED: &str = "is allowed, but could not be reached";
 
 /// A listening proxy. Dropping it ends its connections.
 pub struct Proxy {
-    pub(super) port: u16,
+    pub port: u16,
     _task: Task,
 }
 
@@ -34,6 +34,13 @@ impl Proxy {
         let task =
             Task::serving(listener, move |client| Box::pin(serve(client, gatekeeper.clone())));
         Ok(Self { port, _task: task })
+    }
+
+    /// For a sandbox that has no loopback of its own, and may connect to this port only.
+    pub fn on_machine(gatekeeper: Rc<dyn Gatekeeper>) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        Self::new(TcpListener::from_std(listener)?, gatekeeper)
     }
 
     /// What sends a command's programs here.

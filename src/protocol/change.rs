@@ -214,12 +214,11 @@ impl Restore {
     }
 }
 
-/// A path as text, or as bytes where it is not UTF-8.
+/// A path as text with `/` between its parts, or as bytes where it is not UTF-8.
 mod any_path {
-    use std::ffi::OsString;
-    use std::os::unix::ffi::OsStringExt;
     use std::path::{Path, PathBuf};
 
+    use bstr::ByteVec;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     #[derive(Serialize, Deserialize)]
@@ -231,7 +230,7 @@ mod any_path {
 
     pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match path.to_str() {
-            Some(text) => Stored::Text(text.to_owned()),
+            Some(_) => Stored::Text(crate::text::slashed(path)),
             None => Stored::Bytes(path.as_os_str().as_encoded_bytes().to_vec()),
         };
         stored.serialize(serializer)
@@ -240,7 +239,7 @@ mod any_path {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
         Ok(match Stored::deserialize(deserializer)? {
             Stored::Text(text) => text.into(),
-            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            Stored::Bytes(bytes) => bytes.into_path_buf_lossy(),
         })
     }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
 
 use super::error::{Kind, ProviderError};
 use crate::config::{KeyCommand, Secrets};
-use crate::process::{Program, Report, null};
+use crate::sys::process::{PipeReader, Program, Report, null, output_pipe};
+use crate::sys::programs::PLAIN_SHELL;
 use crate::text::{self, t};
 
 /// The most that is read of each of the command's streams.
@@ -54,14 +54,14 @@ pub async fn key(
 /// It runs in the user's home, so that no file of a project's can take the place of a script.
 async fn run(command: &KeyCommand) -> io::Result<Ran> {
     let program = Program {
-        arguments: ["/bin/sh", "-c", &command.line].map(str::to_owned).into(),
+        arguments: [PLAIN_SHELL, "-c", &command.line].map(str::to_owned).into(),
         folder: std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(|| "/".into()),
         unset: command.unset.clone(),
         ..Program::default()
     };
-    let (output, stdout) = io::pipe()?;
-    let (errors, stderr) = io::pipe()?;
-    let mut child = program.spawn([null()?, stdout.into(), stderr.into()]).await?;
+    let (output, stdout) = output_pipe()?;
+    let (errors, stderr) = output_pipe()?;
+    let mut child = program.spawn([null()?, stdout, stderr]).await?;
     let ending = async {
         let report = child.report().await;
         // What it left running would hold the pipes open.
@@ -72,10 +72,9 @@ async fn run(command: &KeyCommand) -> io::Result<Ran> {
     Ok(Ran { report, output: output?, errors: errors? })
 }
 
-async fn read(reader: io::PipeReader) -> io::Result<String> {
+async fn read(reader: PipeReader) -> io::Result<String> {
     let mut bytes = Vec::new();
-    let receiver = pipe::Receiver::from_owned_fd(reader.into())?;
-    receiver.take(LONGEST_OUTPUT).read_to_end(&mut bytes).await?;
+    reader.take(LONGEST_OUTPUT).read_to_end(&mut bytes).await?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

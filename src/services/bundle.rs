@@ -15,6 +15,7 @@ use crate::memory::Memories;
 use crate::policy::{Confinement, Policy, Rule};
 use crate::protocol::Result;
 use crate::store::{Store, projects};
+use crate::sys::ignores_case;
 use crate::text::t;
 use crate::ui::Ui;
 use crate::undo::Undo;
@@ -122,6 +123,7 @@ pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
     let workspace = Workspace::new(settings.workspace.clone());
     Policy {
         readable: installed(&workspace.project),
+        ignores_case: ignores_case(&workspace.root),
         linked_settings: linked_settings(&workspace),
         workspace: workspace.root,
         project: workspace.project,

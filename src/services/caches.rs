@@ -11,8 +11,10 @@ use sha2::{Digest, Sha256};
 
 use super::places::existing;
 use crate::config::{Settings, files};
-use crate::process::{Layer, Sandbox};
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::files::user_number;
+use crate::sys::sandbox::{Layer, Sandbox};
 
 /// How many sessions of one project can have layers at a time.
 const SLOTS: usize = 16;
@@ -98,7 +100,7 @@ impl Plan {
             if cache.is_needed && !overlaps(&cache.folder) {
                 fs::create_dir_all(&cache.folder).log_err();
             }
-            if let Ok(folder) = cache.folder.canonicalize()
+            if let Ok(folder) = cache.folder.canonical()
                 && !overlaps(&folder)
             {
                 wanted.push((cache.name, folder));
@@ -125,13 +127,13 @@ fn slots(home: &Path, project: &Path) -> Vec<PathBuf> {
 pub fn sources_of(path: &Path, settings: &Settings, project: &Path) -> Vec<PathBuf> {
     let mut sources = Vec::new();
     for cache in caches(&settings.workspace) {
-        let Ok(folder) = cache.folder.canonicalize() else { continue };
+        let Ok(folder) = cache.folder.canonical() else { continue };
         let Ok(inside) = path.strip_prefix(&folder) else { continue };
         for slot in existing(slots(&settings.home, project)) {
             let layer = Layer { over: folder.clone(), store: slot.join(cache.name) };
             let fetched = layer.written().join(inside);
             // A link could lead anywhere, and a device marks what was removed.
-            let is_real = fetched.canonicalize().is_ok_and(|real| real == fetched);
+            let is_real = fetched.canonical().is_ok_and(|real| real == fetched);
             if is_real && (fetched.is_file() || fetched.is_dir()) {
                 sources.push(fetched);
             }
@@ -148,7 +150,7 @@ fn free_slot(home: &Path, project: &Path) -> Option<(PathBuf, File)> {
         files::create_private_dir(&slot).log_err()?;
         let lock = File::create(slot.join("lock")).log_err()?;
         if lock.try_lock().is_ok() {
-            return Some((slot.canonicalize().log_err()?, lock));
+            return Some((slot.canonical().log_err()?, lock));
         }
     }
     None
@@ -156,10 +158,10 @@ fn free_slot(home: &Path, project: &Path) -> Option<(PathBuf, File)> {
 
 /// Moves the caches that a command could not write to.
 pub fn move_closed_caches(sandbox: &mut Sandbox, workspace: &Path) {
-    let user = rustix::process::geteuid().as_raw();
+    let user = user_number();
     let spare = std::env::temp_dir().join(format!("elpis-{user}"));
     for cache in caches(workspace) {
-        let folder = cache.folder.canonicalize().unwrap_or(cache.folder);
+        let folder = cache.folder.canonical().unwrap_or(cache.folder);
         if let Some(name) = cache.variable
             && !sandbox.can_write(&folder)
         {

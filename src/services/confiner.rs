@@ -13,8 +13,8 @@ use super::openings::Openings;
 use super::places::{all_but_workspace, credentials, existing, own_paths};
 use crate::config::Settings;
 use crate::policy::{Confinement, Policy};
-use crate::process::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Namespaces, Sandbox, landlock_version};
 use crate::protocol::SandboxKind;
+use crate::sys::sandbox::{Backend, KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Namespaces, Sandbox, backend};
 use crate::sys::{LockExt, off_thread};
 use crate::text::t;
 use crate::undo::Undo;
@@ -62,12 +62,17 @@ impl Confiner {
     }
 
     pub fn is_available() -> bool {
-        landlock_version() > 0
+        backend().is_available()
     }
 
     pub async fn namespaces(&self) -> Option<&Namespaces> {
         let create = || Namespaces::create(self.caches().layers.clone());
         self.namespaces.get_or_init(create).await.as_ref()
+    }
+
+    /// Whether a path in a writable folder can be closed, and hosts can be let through one by one.
+    pub async fn is_complete(&self) -> bool {
+        backend() == Backend::Seatbelt || self.namespaces().await.is_some()
     }
 
     fn caches(&self) -> &Plan {
@@ -84,7 +89,7 @@ impl Confiner {
             Confinement::Waived
         } else if !Self::is_available() {
             Confinement::Missing
-        } else if self.namespaces().await.is_none() && self.exposes_home() {
+        } else if !self.is_complete().await && self.exposes_home() {
             Confinement::HomeExposed
         } else {
             Confinement::Sandboxed
@@ -108,12 +113,19 @@ impl Confiner {
 
     /// Each promise of the sandbox that does not hold here.
     pub async fn shortcomings(&self) -> Vec<String> {
-        if !Self::is_available() {
-            return vec![t!("shortcoming.missing")];
-        }
-        if self.settings.sandbox == SandboxKind::Off {
-            return vec![t!("shortcoming.off")];
-        }
+        let keys: &[&str] = match backend() {
+            Backend::Missing => &["shortcoming.missing"],
+            Backend::Broken => &["shortcoming.broken"],
+            _ if self.settings.sandbox == SandboxKind::Off => &["shortcoming.off"],
+            Backend::Seatbelt => {
+                &["shortcoming.caches", "shortcoming.ports", "shortcoming.settings"]
+            }
+            Backend::Landlock(version) => return self.shortcomings_of_landlock(version).await,
+        };
+        keys.iter().map(|key| t!(*key)).collect()
+    }
+
+    async fn shortcomings_of_landlock(&self, version: u32) -> Vec<String> {
         let no_mounts = self.namespaces().await.is_none();
         let layers = self.namespaces().await.map_or(0, |made| made.layers().len());
         let all = [
@@ -124,12 +136,12 @@ impl Confiner {
             (no_mounts, "shortcoming.rules"),
             (no_mounts, "shortcoming.remedy"),
             (layers < self.caches().layers.len(), "shortcoming.caches"),
-            (landlock_version() < KNOWS_MOVES, "shortcoming.moves"),
+            (version < KNOWS_MOVES, "shortcoming.moves"),
             (no_mounts, "shortcoming.hosts"),
             (no_mounts && self.exposes_home(), "shortcoming.home"),
-            (no_mounts && landlock_version() < 3, "shortcoming.truncate"),
-            (landlock_version() < 6, "shortcoming.signals"),
-            (landlock_version() < KNOWS_UNIX_SOCKETS, "shortcoming.unix"),
+            (no_mounts && version < 3, "shortcoming.truncate"),
+            (version < 6, "shortcoming.signals"),
+            (version < KNOWS_UNIX_SOCKETS, "shortcoming.unix"),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, key)| t!(key)).collect()
     }
@@ -155,15 +167,12 @@ impl Confiner {
         if is_waived || !Self::is_available() {
             return None;
         }
-        let mut sandbox = Sandbox {
-            namespaces: self.namespaces().await.map(Namespaces::descriptors),
-            ..Sandbox::default()
-        };
+        let mut sandbox = Sandbox { guards_inside: self.is_complete().await, ..Sandbox::default() };
         for path in existing(credentials().into_iter().chain(self.own.clone())) {
             sandbox.hidden.extend(all_but_workspace(path, &self.workspace.root));
         }
         if let Some(namespaces) = self.namespaces().await {
-            namespaces.add_layers(&mut sandbox);
+            namespaces.put_around(&mut sandbox);
         }
         if reach != Reach::ReadOnly {
             sandbox.network = reach == Reach::Network;
@@ -176,8 +185,8 @@ impl Confiner {
     async fn open_for_writing(&self, mut sandbox: Sandbox, policy: &Arc<Policy>) -> Sandbox {
         sandbox.writable = self.writable();
         if self.settings.sandbox == SandboxKind::ReadOnly {
-            // The workspace may lie in a temporary folder, which only a mount can close again.
-            if sandbox.namespaces.is_none() {
+            // The workspace may lie in a temporary folder, which not every sandbox can close again.
+            if !sandbox.guards_inside {
                 sandbox.writable.retain(|folder| !self.workspace.root.starts_with(folder));
             }
             sandbox.frozen.push(self.workspace.project.clone());

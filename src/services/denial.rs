@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::git_guard::REFUSAL;
 use crate::net::UNREACHED;
 use crate::policy::{Policy, Script};
-use crate::process::{KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Sandbox, landlock_version};
+use crate::sys::sandbox::{Backend, KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Sandbox, backend};
 use crate::text::t;
 use crate::workspace::real_path;
 
@@ -129,25 +129,30 @@ impl Attempt<'_> {
         let lower = line.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| states(&lower, phrase));
         if says(&NO_NETWORK) && !self.sandbox.network && !line.contains(UNREACHED) {
-            let has_proxy = self.sandbox.namespaces.is_some();
+            let has_proxy = self.sandbox.namespaces.is_some() || backend() == Backend::Seatbelt;
             return Some(if has_proxy { Denial::Unproxied } else { Denial::Network });
         }
-        if says(&["cross-device link", "exdev"]) && landlock_version() < KNOWS_MOVES {
+        if says(&["cross-device link", "exdev"]) && backend().is_landlock_before(KNOWS_MOVES) {
             return Some(Denial::Move);
         }
         if says(&NOT_PERMITTED) && mentions_sockets {
             let has_ports = self.sandbox.network || self.sandbox.namespaces.is_some();
-            let lacks_unix = landlock_version() < KNOWS_UNIX_SOCKETS;
+            let lacks_unix = backend().is_landlock_before(KNOWS_UNIX_SOCKETS);
             let is_about_unix = has_any(&lower, &["unix", ".sock", ".pipe"]);
             if lacks_unix && (has_ports || is_about_unix) {
                 return Some(Denial::UnixSocket);
+            }
+            if backend() == Backend::Seatbelt && !has_ports {
+                return Some(Denial::Unproxied);
             }
             if !has_ports {
                 return Some(Denial::Port);
             }
         }
         let is_about_writing = says(&NO_WRITING) || lower.contains(NODE_MKDIR);
-        if !is_about_writing && !says(&NO_ACCESS) {
+        // Seatbelt has the same words for all that it refuses.
+        let is_seatbelts = backend() == Backend::Seatbelt && says(&NOT_PERMITTED);
+        if !is_about_writing && !says(&NO_ACCESS) && !is_seatbelts {
             return if says(&NOT_FOUND) { self.hidden_by_rule(line) } else { None };
         }
         let paths = self.paths_in(line);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::places::all_but_workspace;
 use crate::policy::{Closure, Policy};
+use crate::sys::Canonical;
 
 /// How many names are looked at before one command, the shallowest first.
 const MAX_ENTRIES: usize = 50_000;
@@ -23,7 +24,7 @@ impl Denied {
         let mut denied = Self::default();
         let mut waiting: VecDeque<PathBuf> = VecDeque::new();
         for start in policy.denied_starts() {
-            if let Ok(real) = start.canonicalize()
+            if let Ok(real) = start.canonical()
                 && !waiting.contains(&real)
                 && denied.is_open(policy, &real)
             {

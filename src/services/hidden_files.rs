@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::config::RuleLine;
 use crate::policy::Policy;
+use crate::sys::{self, Moment};
 use crate::text;
 
 /// A folder that changed less than this many seconds ago could change again under the same stamp.
@@ -21,8 +21,8 @@ pub struct HiddenFiles {
     folders: HashMap<OsString, Listing>,
 }
 
-/// A folder's inode, and the seconds and nanoseconds of its last change.
-type Stamp = (u64, i64, i64);
+/// A folder's inode, and its last change.
+type Stamp = (u64, Moment);
 
 /// What matters of one folder's entries.
 #[derive(Default)]
@@ -49,11 +49,11 @@ impl HiddenFiles {
         let mut hidden = Vec::new();
         let mut waiting = vec![root.to_owned()];
         while let Some(folder) = waiting.pop() {
-            let Ok(found) = folder.metadata() else { continue };
-            let stamp = Some((found.ino(), found.ctime(), found.ctime_nsec()));
+            let Ok(found) = sys::files::stat_of_target(&folder) else { continue };
+            let stamp = Some((found.inode, found.changed));
             let listing = self.folders.entry(folder.clone().into()).or_default();
             if listing.stamp != stamp {
-                *listing = list(&folder, policy, stamp.filter(|_| found.ctime() < settled));
+                *listing = list(&folder, policy, stamp.filter(|_| found.changed.seconds < settled));
             }
             // A link to a folder stands for nothing but its own name.
             let is_link_to_folder = |path: &Path| path.is_symlink() && path.is_dir();
@@ -100,7 +100,7 @@ mod tests {
 
         files.folders.get_mut(root.as_os_str()).unwrap().hidden.clear();
         assert!(files.walk(root, &policy, i64::MAX).is_empty());
-        files.folders.get_mut(root.as_os_str()).unwrap().stamp = Some((0, 0, 0));
+        files.folders.get_mut(root.as_os_str()).unwrap().stamp = Some(Stamp::default());
         assert_eq!(files.walk(root, &policy, i64::MAX), secret);
     }
 

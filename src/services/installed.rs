@@ -11,7 +11,8 @@ use crate::workspace::real_path;
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 \
     /usr/lib64 /usr/libexec /usr/include /usr/share /usr/local/bin /usr/local/lib \
     /usr/local/include /usr/local/share /usr/local/go /nix/store /snap /etc/os-release \
-    /home/linuxbrew/.linuxbrew/Cellar /opt/homebrew/Cellar /dev/null";
+    /home/linuxbrew/.linuxbrew/Cellar /opt/homebrew/Cellar /opt/homebrew/opt \
+    /usr/local/Cellar /usr/local/opt /dev/null";
 const IN_HOME: &str = ".cargo/registry/src .cargo/git/checkouts .rustup/toolchains go/pkg/mod \
     .pyenv/versions .pyenv/libexec .pyenv/version .local/lib .local/share/uv/python \
     .local/share/virtualenvs .cache/pypoetry/virtualenvs .nvm/versions .volta/tools \

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::scratch::Scratch;
 use crate::config::files;
-use crate::process::{Replacement, Sandbox};
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::sandbox::{Replacement, Sandbox};
 
 /// Under the user's home. npm's is the only one that is hidden when it has no stand-in.
 const NPM: &str = ".npmrc";
@@ -28,7 +29,7 @@ const CREDENTIALS: [&str; 6] = ["token", "password", "secret", "_auth", "authide
 pub fn keep_mirrors(sandbox: &mut Sandbox, scratch: &Scratch) {
     let Some(home) = std::env::home_dir() else { return };
     for (number, name) in [NPM].into_iter().chain(OTHERS).enumerate() {
-        let Ok(path) = home.join(name).canonicalize() else { continue };
+        let Ok(path) = home.join(name).canonical() else { continue };
         // A link must not bring out what is hidden for another reason.
         let is_own_hiding = |hidden: &PathBuf| name == NPM && *hidden == path;
         let mut hidings = sandbox.hidden.iter().filter(|hidden| path.starts_with(hidden));

@@ -1,7 +1,6 @@
 //! Fitting a sandbox that can write to everyday work: git, package managers and the user's rules.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::caches::move_closed_caches;
@@ -13,8 +12,10 @@ use super::mirrors::keep_mirrors;
 use super::places::existing;
 use super::scratch::Scratch;
 use crate::policy::Policy;
-use crate::process::Sandbox;
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::files::needs_root;
+use crate::sys::sandbox::Sandbox;
 use crate::workspace::Workspace;
 
 /// What one workspace's sandboxes keep from command to command. All its methods block.
@@ -57,14 +58,16 @@ impl Openings {
         let Denied { unreadable, unwritable } = Denied::find(policy);
         sandbox.hidden.extend_from_slice(&unreadable);
         sandbox.frozen.extend_from_slice(&unwritable);
-        if sandbox.namespaces.is_none() {
+        if !sandbox.guards_inside {
             return Vec::new();
+        }
+        if sandbox.namespaces.is_none() {
+            return [unreadable, unwritable].concat();
         }
         add_stand_ins(sandbox, &self.workspace.project, &unreadable);
         // Root would read a stand-in, and find a hidden folder empty. In another user's workspace,
         // though, root needs its privilege to work at all.
-        let needs_privilege = rustix::process::geteuid().is_root()
-            && !self.workspace.root.metadata().is_ok_and(|root| root.uid() == 0);
+        let needs_privilege = needs_root(&self.workspace.root);
         let relies_on_permissions =
             !sandbox.stand_ins.is_empty() || unreadable.iter().any(|path| path.is_dir());
         sandbox.binds_root = relies_on_permissions && !needs_privilege;
@@ -90,7 +93,7 @@ impl Openings {
     }
 
     fn guard_settings(&mut self, sandbox: &mut Sandbox, config: &Path) {
-        let Ok(real) = config.canonicalize() else { return };
+        let Ok(real) = config.canonical() else { return };
         // A link could lead to a hidden file, of which a draft would be a copy.
         if real == config
             && real.is_file()

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use crate::config::Settings;
 use crate::policy::AGENT_SETTINGS;
 use crate::store::projects;
+use crate::sys::Canonical;
 use crate::workspace::{Workspace, real_path};
 
 /// Where programs keep their logins, under the user's home.
-const CREDENTIALS: [&str; 24] = [
+const CREDENTIALS: [&str; 27] = [
     ".ssh",
     ".gnupg",
     ".aws",
@@ -28,6 +29,9 @@ const CREDENTIALS: [&str; 24] = [
     ".cargo/credentials",
     ".password-store",
     ".local/share/keyrings",
+    "Library/Keychains",
+    "AppData/Roaming/GitHub CLI",
+    "AppData/Roaming/gcloud",
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
     ".codex",
@@ -45,7 +49,7 @@ pub fn credentials() -> Vec<PathBuf> {
 
 /// elpis's own files: its home first, then a store that lies elsewhere, and the settings files.
 pub fn own_paths(settings: &Settings) -> Vec<PathBuf> {
-    let mut own = vec![settings.home.canonicalize().unwrap_or_else(|_| settings.home.clone())];
+    let mut own = vec![settings.home.canonical().unwrap_or_else(|_| settings.home.clone())];
     let database = projects::database(settings);
     if !database.starts_with(&settings.home) {
         for suffix in ["", "-wal", "-shm"] {
@@ -75,7 +79,7 @@ pub fn linked_settings(workspace: &Workspace) -> Vec<PathBuf> {
 /// Those of the paths that exist, each once and with its links followed.
 pub fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let real: BTreeSet<PathBuf> =
-        paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+        paths.into_iter().filter_map(|path| path.canonical().ok()).collect();
     real.into_iter().collect()
 }
 

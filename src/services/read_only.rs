@@ -3,7 +3,6 @@
 //! `vet_git` runs before a command is judged, and says whether its git commands can be held to
 //! reading. A `ReadOnlyView` is made just before the command runs, and narrows its sandbox.
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -15,8 +14,9 @@ use super::installed::needed_to_start;
 use super::places::existing;
 use crate::config::expand_home;
 use crate::policy::{Access, Policy, Touch};
-use crate::process::Sandbox;
 use crate::sys::LogErr;
+use crate::sys::files::symlink;
+use crate::sys::sandbox::Sandbox;
 use crate::workspace::git::survey;
 
 /// Settings that beat the repository's, so that git starts no program and enters no submodule's
@@ -176,12 +176,12 @@ fn stand_in_for_git(policy: &Policy) -> io::Result<TempDir> {
     for entry in real.read_dir()? {
         let entry = entry?;
         if entry.file_name() != "info" {
-            symlink(entry.path(), stand_in.path().join(entry.file_name()))?;
+            symlink(&entry.path(), &stand_in.path().join(entry.file_name()))?;
         }
     }
     let info = stand_in.path().join("info");
     fs::create_dir(&info)?;
-    symlink(real.join("info/exclude"), info.join("exclude"))?;
+    symlink(&real.join("info/exclude"), &info.join("exclude"))?;
     let theirs = crate::config::files::read_text(&real.join("info/attributes")).log_err().flatten();
     let attributes = format!("{}\n{}", theirs.unwrap_or_default(), policy.git_attributes());
     fs::write(info.join("attributes"), attributes)?;

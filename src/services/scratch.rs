@@ -1,12 +1,12 @@
 //! A temporary folder for the files that elpis hands to sandboxed commands.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode, OFlags, openat, renameat, symlinkat, unlinkat};
 use tempfile::TempDir;
+
+use crate::sys::Canonical;
+use crate::sys::files::{self, Folder};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -15,21 +15,21 @@ const MAX_BYTES: u64 = 4 << 20;
 pub struct Scratch {
     folder: TempDir,
     path: PathBuf,
-    opened: File,
+    opened: Folder,
 }
 
 impl Scratch {
     pub fn create() -> io::Result<Self> {
         // The dot keeps it from `rm -rf /tmp/*`.
         let folder = tempfile::Builder::new().prefix(".elpis-").tempdir()?;
-        let path = folder.path().canonicalize()?;
-        Ok(Self { opened: File::open(&path)?, path, folder })
+        let path = folder.path().canonical()?;
+        Ok(Self { opened: Folder::open(&path)?, path, folder })
     }
 
     /// Whether it is still where it was made.
     pub fn is_in_place(&self) -> bool {
-        match (self.folder.path().symlink_metadata(), self.opened.metadata()) {
-            (Ok(there), Ok(ours)) => there.ino() == ours.ino(),
+        match (files::stat(self.folder.path()), self.opened.stat()) {
+            (Ok(there), Ok(ours)) => there.is_same_file(&ours),
             _ => false,
         }
     }
@@ -39,8 +39,7 @@ impl Scratch {
     }
 
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = File::from(openat(&self.opened, name, flags, Mode::empty()).ok()?);
+        let file = self.opened.open_file(name).ok()?;
         let mut bytes = Vec::new();
         file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
         Some(bytes)
@@ -51,9 +50,8 @@ impl Scratch {
         if self.read(name).as_deref() != Some(bytes) {
             let fresh = format!("{name}.new");
             self.remove(&fresh);
-            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            File::from(openat(&self.opened, &fresh, flags, Mode::RWXU)?).write_all(bytes)?;
-            renameat(&self.opened, &fresh, &self.opened, name)?;
+            self.opened.create_file(&fresh)?.write_all(bytes)?;
+            self.opened.rename(&fresh, name)?;
         }
         Ok(self.path.join(name))
     }
@@ -64,13 +62,13 @@ impl Scratch {
         let target = self.path.join(name);
         if self.path.join(&link).read_link().ok().as_ref() != Some(&target) {
             self.remove(&link);
-            symlinkat(&target, &self.opened, &link)?;
+            self.opened.create_link(&link, &target)?;
         }
         Ok(self.path.join(link))
     }
 
     /// Removes the file, if there is one.
     pub fn remove(&self, name: &str) {
-        _ = unlinkat(&self.opened, name, AtFlags::empty());
+        _ = self.opened.remove(name);
     }
 }

@@ -1,7 +1,6 @@
 //! The open database: reading, writing, and carrying on after damage or another process's repair.
 
 use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -13,6 +12,7 @@ use super::notices::Notices;
 use super::{projects, salvage, schema};
 use crate::config::{Secrets, Settings, files};
 use crate::protocol::{Failure, Notice, Result};
+use crate::sys;
 use crate::sys::{LockExt, LogErr, off_thread};
 use crate::text::t;
 
@@ -231,7 +231,7 @@ impl Store {
     }
 
     fn inode(&self) -> Option<u64> {
-        fs::metadata(&self.path).map(|file| file.ino()).ok()
+        sys::files::stat_of_target(&self.path).map(|file| file.inode).ok()
     }
 
     fn repair(&self) -> Result<()> {
@@ -271,7 +271,7 @@ impl Store {
     pub(super) fn open_lock_file(&self, name: &str) -> Result<File> {
         let folder = self.locks_folder();
         files::create_private_dir(&folder)?;
-        let opened = File::options().append(true).create(true).mode(0o600).open(folder.join(name));
+        let opened = sys::files::with_mode(0o600).write(true).create(true).open(folder.join(name));
         opened.map_err(|error| files::cannot_write(&folder, error))
     }
 

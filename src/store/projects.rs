@@ -5,7 +5,6 @@
 //! main checkout itself.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -13,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Settings, files, linked_worktrees, project_root, repository_root};
 use crate::protocol::{Hash, Result, StorePlace};
+use crate::sys::FileKind;
 use crate::sys::LogErr;
+use crate::sys::files::{stat, stat_of_target};
 
 const DATABASE: &str = "memory.db";
 const MARKER: &str = "project.json";
@@ -43,11 +44,13 @@ struct Marker {
 
 impl Marker {
     fn of(root: &Path) -> Self {
-        let identity = fs::metadata(root).ok().map(|folder| {
-            let born = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            (folder.ino(), born.map_or(0, |age| age.as_nanos()))
-        });
-        Self { root: root.display().to_string(), identity }
+        Self { root: root.display().to_string(), identity: Self::identity(root) }
+    }
+
+    fn identity(root: &Path) -> Option<(u64, u128)> {
+        let created = fs::metadata(root).ok()?.created().ok();
+        let born = created.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Some((stat_of_target(root).ok()?.inode, born.map_or(0, |age| age.as_nanos())))
     }
 
     fn read(folder: &Path) -> Option<Self> {
@@ -118,11 +121,9 @@ pub(super) fn locate(settings: &Settings) -> Result<Location> {
 /// Whether `file` exists in its own right. A merge empties it, so it must not be a link to the
 /// repository's database, or to any other.
 fn is_separate_file(file: &Path, database: &Path) -> bool {
-    let Ok(found) = file.symlink_metadata() else { return false };
-    let is_linked = !found.is_file() || file.parent().is_some_and(Path::is_symlink);
-    let is_same = database
-        .metadata()
-        .is_ok_and(|other| other.dev() == found.dev() && other.ino() == found.ino());
+    let Ok(found) = stat(file) else { return false };
+    let is_linked = found.kind != FileKind::File || file.parent().is_some_and(Path::is_symlink);
+    let is_same = stat_of_target(database).is_ok_and(|other| other.is_same_file(&found));
     !is_linked && !is_same
 }
 

@@ -1,7 +1,5 @@
 //! The tables, and the steps that bring an older database up to date.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +8,8 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use super::error::StoreError;
 use crate::config::files;
 use crate::protocol::{Failure, FailureKind};
+use crate::sys::disk::is_on_network;
+use crate::sys::files::with_mode;
 use crate::text::t;
 
 type Migration = fn(&Connection) -> rusqlite::Result<()>;
@@ -65,7 +65,7 @@ const CONNECTION_SETTINGS: &str = "
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
     if !path.exists() {
         // SQLite gives its side files the mode of this one.
-        let created = File::options().append(true).create(true).mode(0o600).open(path);
+        let created = with_mode(0o600).append(true).create(true).open(path);
         created.map_err(|error| files::cannot_write(path, error))?;
     }
     let db = Connection::open(path)?;
@@ -79,6 +79,7 @@ pub fn open(path: &Path) -> Result<Connection, StoreError> {
     if version == 0 {
         db.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     }
+    // A write-ahead log needs shared memory, which network file systems corrupt.
     let journal_mode = if is_on_network(path) { "TRUNCATE" } else { "WAL" };
     db.pragma_update(None, "journal_mode", journal_mode)?;
     db.execute_batch(CONNECTION_SETTINGS)?;
@@ -166,29 +167,4 @@ fn workspace_in(system_prompt: &str) -> Option<&str> {
     let (before, _) = system_prompt.split_once(" (paths are relative to it)")?;
     let (_, folder) = before.rsplit_once("\nWorkspace: ")?;
     Some(folder)
-}
-
-/// A write-ahead log needs shared memory, which network file systems corrupt.
-fn is_on_network(path: &Path) -> bool {
-    // The field's type differs between platforms, and each fits in an `i128`.
-    rustix::fs::statfs(path).is_ok_and(|found| is_network_type(i128::from(found.f_type) as u32))
-}
-
-fn is_network_type(magic: u32) -> bool {
-    const NFS: u32 = 0x6969;
-    const SMB: [u32; 3] = [0x517B, 0xFF53_4D42, 0xFE53_4D42];
-    const FUSE: u32 = 0x6573_5546;
-    const PLAN9: u32 = 0x0102_1997;
-    /// Ceph, Lustre, AFS and GPFS.
-    const CLUSTERS: [u32; 4] = [0x00C3_6400, 0x0BD0_0BD0, 0x5346_414F, 0x4750_4653];
-    [NFS, FUSE, PLAN9].contains(&magic) || SMB.contains(&magic) || CLUSTERS.contains(&magic)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn nfs_gets_no_write_ahead_log_and_ext4_does() {
-        assert!(super::is_network_type(0x6969));
-        assert!(!super::is_network_type(0xEF53));
-    }
 }

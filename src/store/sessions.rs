@@ -1,12 +1,10 @@
 //! Sessions: creating, naming, listing, locking and deleting them.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteVec;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 
@@ -14,6 +12,7 @@ use super::database::{Store, in_transaction, release_pages};
 use crate::config::{PromptFile, files};
 use crate::protocol::{Entry, EntryId, EntryKind, Failure, FailureKind, Hash, Result};
 use crate::sys::LogErr;
+use crate::sys::files::stat_of_open;
 use crate::text::{self, t};
 
 const LONGEST_NAME: usize = 100;
@@ -54,7 +53,7 @@ impl SessionInfo {
             created: row.get("created")?,
             updated: row.get("updated")?,
             head: row.get("head")?,
-            folder: folder.map(|bytes| OsString::from_vec(bytes).into()),
+            folder: folder.map(ByteVec::into_path_buf_lossy),
         })
     }
 }
@@ -65,7 +64,7 @@ pub struct Lock(File);
 impl Lock {
     /// Whether its file has been removed, so that it keeps nobody out.
     pub fn is_lost(&self) -> bool {
-        self.0.metadata().is_ok_and(|file| file.nlink() == 0)
+        stat_of_open(&self.0).is_ok_and(|file| file.links == 0)
     }
 }
 
@@ -252,7 +251,7 @@ pub(super) fn insert(db: &Connection, session: &SessionInfo) -> rusqlite::Result
 
 /// A folder as its column holds it.
 pub(super) fn folder_bytes(folder: &Path) -> &[u8] {
-    folder.as_os_str().as_bytes()
+    folder.as_os_str().as_encoded_bytes()
 }
 
 fn check_name(name: &str) -> Result<()> {

@@ -4,9 +4,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Stdio};
 
-use tokio::signal::unix::{Signal, SignalKind, signal};
-
 use super::debug_log::LogErr;
+#[cfg(unix)]
+use super::unix::{programs, terminal};
+#[cfg(windows)]
+use super::windows::{programs, terminal};
 use crate::protocol::{Failure, FailureKind, Result};
 use crate::text::{self, t};
 
@@ -52,9 +54,9 @@ pub fn confirm(question: &str) -> Result<bool> {
 
 /// Listens for the signals that end a run.
 pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-    hangup: Signal,
+    interrupt: terminal::Interrupts,
+    terminate: terminal::Terminations,
+    hangup: terminal::HangUps,
 }
 
 /// Why a run is asked to end.
@@ -68,12 +70,11 @@ pub enum Ending {
 
 impl Signals {
     pub fn listen() -> Result<Self> {
-        let listen =
-            |kind| signal(kind).map_err(|error| Failure::new(FailureKind::Io, error.to_string()));
+        let failed = |error: io::Error| Failure::new(FailureKind::Io, error.to_string());
         Ok(Self {
-            interrupt: listen(SignalKind::interrupt())?,
-            terminate: listen(SignalKind::terminate())?,
-            hangup: listen(SignalKind::hangup())?,
+            interrupt: terminal::interrupts().map_err(failed)?,
+            terminate: terminal::terminations().map_err(failed)?,
+            hangup: terminal::hang_ups().map_err(failed)?,
         })
     }
 
@@ -91,10 +92,10 @@ pub fn open_browser(url: &str) {
     if !url.starts_with("http://") && !url.starts_with("https://") {
         return;
     }
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    // The variable is a list of commands, with colons between them.
-    let browsers = std::env::var("BROWSER").unwrap_or(usual.to_owned());
-    let mut words = browsers.split(':').next().unwrap_or(usual).split_whitespace();
+    // The variable is a list of commands, parted as the folders of `PATH` are.
+    let browsers = std::env::var("BROWSER").unwrap_or(programs::BROWSER.to_owned());
+    let first = std::env::split_paths(&browsers).next().unwrap_or_default();
+    let mut words = first.to_str().unwrap_or_default().split_whitespace();
     let Some(program) = words.next() else { return };
     let mut command = Command::new(program);
     command.args(words).arg(url);

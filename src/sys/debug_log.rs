@@ -6,7 +6,6 @@
 
 use std::any::{Any, type_name};
 use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
 use std::panic::Location;
 use std::path::Path;
 use std::{fmt, io};
@@ -27,7 +26,10 @@ pub fn start(home: &Path) -> Result<()> {
     if path.metadata().is_ok_and(|file| file.len() > LARGEST) {
         fs::rename(&path, home.join("debug.old.log")).log_err();
     }
-    let opened = File::options().append(true).create(true).mode(0o600).open(&path);
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let opened = options.append(true).create(true).open(&path);
     let file = opened.map_err(|error| Failure::io(&path, error))?;
     let timer: fn(&mut Writer) -> fmt::Result = write_time_and_process;
     let lines = tracing_subscriber::fmt::layer().with_writer(file).with_timer(timer);

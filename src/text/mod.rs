@@ -11,6 +11,7 @@ pub mod terms;
 pub mod test_report;
 
 use std::borrow::Cow;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -200,6 +201,11 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
     } else {
         Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
     }
+}
+
+/// A path with `/` between its parts on every system, as the model, the rules and the log have it.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 /// A Markdown code block whose fence the text cannot close.

@@ -14,7 +14,8 @@ use super::tool::Tool;
 use crate::config::RuleLine;
 use crate::policy::{Rule, Subject};
 use crate::protocol::{Effect, MCP_PREFIX};
-use crate::text::t;
+use crate::sys::Canonical;
+use crate::text::{self, t};
 
 /// Why a rule is not honoured. It is shown as a clause, in the user's language.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,7 +160,7 @@ fn path_glob(pattern: &str, effect: Effect, base: &Path) -> Option<String> {
     }
     let glob = with_literals_escaped(pattern, effect);
     let under = |folder: &Path, rest: &str| {
-        let folder = globset::escape(folder.to_string_lossy().trim_end_matches('/'));
+        let folder = globset::escape(text::slashed(folder).trim_end_matches('/'));
         let rest = if rest.is_empty() { "**" } else { rest.trim_end_matches('/') };
         format!("{folder}/{rest}")
     };
@@ -171,7 +172,7 @@ fn path_glob(pattern: &str, effect: Effect, base: &Path) -> Option<String> {
     }
     if let Some(rest) = glob.strip_prefix("~/") {
         let home = std::env::home_dir()?;
-        return Some(under(&home.canonicalize().unwrap_or(home), rest));
+        return Some(under(&home.canonical().unwrap_or(home), rest));
     }
     let relative = glob.trim_start_matches("./").trim_end_matches('/');
     if matches!(relative, "" | "." | "**") {

@@ -10,6 +10,7 @@ use crate::index::Index;
 use crate::memory::Memories;
 use crate::protocol::{Call, Failure, MemoryWrite, Result, ToolSpec};
 use crate::store::Memory;
+use crate::text;
 
 const MEMORY_SEARCH: &str = "memory_search";
 
@@ -63,7 +64,7 @@ pub fn call(
             let given: CodebaseSearch = typed(call)?;
             let path = settings.workspace.join(given.path.as_deref().unwrap_or_default());
             let under = path.strip_prefix(&settings.workspace).unwrap_or(&path);
-            Ok(given.search(&index()?, &under.to_string_lossy())?.output)
+            Ok(given.search(&index()?, &text::slashed(under))?.output)
         }
         MEMORY_SEARCH => {
             let query = typed::<FindTools>(call)?.query.unwrap_or_default();

@@ -7,14 +7,9 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use crate::sys::LogErr;
+use crate::sys::programs::CLIPBOARD_READERS;
 use crate::text::t;
 
-/// Each prints the clipboard as a PNG: on Wayland, on X11 and on macOS.
-const READERS: [(&str, &[&str]); 3] = [
-    ("wl-paste", &["--no-newline", "--type", "image/png"]),
-    ("xclip", &["-selection", "clipboard", "-target", "image/png", "-out"]),
-    ("pngpaste", &["-"]),
-];
 /// The clipboard's owner may never answer.
 const PATIENCE: Duration = Duration::from_secs(3);
 /// `xclip` may print text whatever it is asked for.
@@ -23,7 +18,7 @@ const PNG_START: &[u8] = b"\x89PNG";
 /// The picture's bytes, or a message that says why there are none.
 pub async fn picture() -> Result<Vec<u8>, String> {
     let mut problem = t!("clipboard.no_program");
-    for (program, arguments) in READERS {
+    for &(program, arguments) in CLIPBOARD_READERS {
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
         let Ok(ended) = timeout(PATIENCE, command.output()).await else {

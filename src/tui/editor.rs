@@ -1,8 +1,8 @@
 //! Handing text to the user's `$EDITOR`.
 
-use std::process::Command;
 use std::{env, fs, io};
 
+use crate::sys::programs::{USUAL_EDITOR, editing};
 use crate::text::t;
 
 /// The text as it was saved, or a message that says why there is none.
@@ -20,20 +20,18 @@ fn chosen_editor() -> String {
             return editor;
         }
     }
-    "vi".to_owned()
+    USUAL_EDITOR.to_owned()
 }
 
 fn run(editor: &str, text: &str, file_name: &str) -> io::Result<String> {
     let suffix = format!("-{file_name}");
-    let file = tempfile::Builder::new().prefix("elpis-").suffix(&suffix).tempfile()?;
-    fs::write(file.path(), text)?;
-    // The variable may hold arguments. The path stays out of the shell's sight.
-    let status = Command::new("/bin/sh")
-        .args(["-c", &format!("{editor} \"$1\""), "sh"])
-        .arg(file.path())
-        .status()?;
+    // It is closed, since on Windows an editor cannot replace a file that is open.
+    let file =
+        tempfile::Builder::new().prefix("elpis-").suffix(&suffix).tempfile()?.into_temp_path();
+    fs::write(&file, text)?;
+    let status = editing(editor, &file)?.status()?;
     if !status.success() {
         return Err(io::Error::other(status.to_string()));
     }
-    fs::read_to_string(file.path())
+    fs::read_to_string(&file)
 }

@@ -5,17 +5,17 @@ use std::sync::mpsc as blocking;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use crossterm::event::{self, Event};
+use crossterm::event::Event;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use ratatui::buffer::Buffer;
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
-use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
 use super::palette::{ASK_BACKGROUND, Palette};
 use super::screen::{Frame, Screen};
 use crate::sys::LogErr;
+use crate::sys::terminal::{
+    ANSWERS_QUERIES, read_event, report_mouse, suspend, take_escape_codes, wait_for_hang_up,
+};
 use crate::text;
 
 /// The other screen, no wrapping, bracketed paste, and keys such as Shift+Enter told apart.
@@ -27,9 +27,6 @@ const RESTORE_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
 /// tmux only reports Shift+Enter when asked in xterm's way.
 const TMUX_KEYS_ON: &str = "\x1b[>4;1m";
 const TMUX_KEYS_OFF: &str = "\x1b[>4m";
-/// Buttons, the wheel and drags, but not every movement.
-const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
-const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 
 /// The terminal, in raw mode and on its other screen until this is dropped.
 pub struct Terminal {
@@ -46,6 +43,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn enter(mouse: bool) -> io::Result<Self> {
+        take_escape_codes()?;
         restore_on_panic();
         let (sender, events) = mpsc::unbounded_channel();
         let (permits, permitted) = blocking::channel();
@@ -59,22 +57,18 @@ impl Terminal {
             reading: false,
         };
         terminal.claim()?;
-        if terminal.palette.needs_background() {
+        if ANSWERS_QUERIES && terminal.palette.needs_background() {
             send(ASK_BACKGROUND)?;
         }
-        // No signal tells of it if the terminal is not our controlling one, and a read then spins.
         let on_hang_up = sender.clone();
         std::thread::spawn(move || {
-            let mut input = [PollFd::from_borrowed_fd(rustix::stdio::stdin(), PollFlags::empty())];
-            if retry_on_intr(|| poll(&mut input, None)).is_ok()
-                && input[0].revents().contains(PollFlags::HUP)
-            {
+            if wait_for_hang_up() {
                 _ = on_hang_up.send(Err(io::ErrorKind::UnexpectedEof.into()));
             }
         });
         std::thread::spawn(move || {
             for () in permitted {
-                if sender.send(event::read()).is_err() {
+                if sender.send(read_event()).is_err() {
                     return;
                 }
             }
@@ -88,10 +82,11 @@ impl Terminal {
         if in_tmux() {
             codes += TMUX_KEYS_ON;
         }
+        send(codes)?;
         if self.mouse {
-            codes += MOUSE_ON;
+            report_mouse(true)?;
         }
-        send(codes)
+        Ok(())
     }
 
     /// The next key, paste, click or resize. None is lost if the wait is given up.
@@ -139,13 +134,12 @@ impl Terminal {
     }
 
     pub fn suspend(&mut self) -> io::Result<()> {
-        let stopped = self.lend(|| kill_current_process_group(Signal::TSTP))?;
-        Ok(stopped?)
+        self.lend(suspend)?
     }
 
     pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
         self.mouse = on;
-        send(if on { MOUSE_ON } else { MOUSE_OFF })
+        report_mouse(on)
     }
 
     /// Asks the terminal to put this on the clipboard, which also works over SSH.
@@ -186,7 +180,8 @@ fn in_tmux() -> bool {
 
 fn restore() {
     let tmux_keys = if in_tmux() { TMUX_KEYS_OFF } else { "" };
-    send([MOUSE_OFF, tmux_keys, RESTORE_TITLE, LEAVE].concat()).log_err();
+    report_mouse(false).log_err();
+    send([tmux_keys, RESTORE_TITLE, LEAVE].concat()).log_err();
     disable_raw_mode().log_err();
 }
 
@@ -198,13 +193,14 @@ fn send(codes: impl AsRef<[u8]>) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Read;
-
-    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
-
     /// Runs itself on a pseudo-terminal, where it panics.
     #[test]
+    #[cfg(unix)]
     fn a_panic_restores_the_terminal_before_its_message() {
+        use std::io::Read;
+
+        use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
         if std::env::var_os("ELPIS_TEST_PANIC").is_some() {
             let _terminal = super::Terminal::enter(true).unwrap();
             panic!("on purpose");

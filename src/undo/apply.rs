@@ -9,6 +9,7 @@ use super::work::Work;
 use crate::protocol::{
     Blob, Entry, EntryId, GitChange, ITEMS_AN_ENTRY, Move, Restore, Result, State,
 };
+use crate::sys::disk::SYNCS_ALL_AT_ONCE;
 use crate::text::t;
 use crate::workspace::write::Writer;
 use crate::workspace::{git, state};
@@ -44,7 +45,7 @@ pub fn apply(work: &Work, plan: &mut Plan, undone: &[EntryId]) -> Result<Applied
     let total = steps.len();
     let mut writer = work.undo.writer.clone();
     // For many files, one wait for the disk at the end will do: the store has both versions.
-    writer.syncs_each_file = total <= BATCH_STEPS;
+    writer.syncs_each_file = total <= BATCH_STEPS || !SYNCS_ALL_AT_ONCE;
     let mut applier = Applier { work, undone, writer, total, applied: Applied::default() };
 
     let mut restorations = Vec::new();

@@ -176,7 +176,7 @@ impl GitPlan {
                 continue;
             }
             if span.has_moved_since(&present) {
-                staged_since.push(path.display().to_string());
+                staged_since.push(text::slashed(path));
             } else {
                 let after = span.before.clone();
                 self.steps.push(GitChange::Staged { path: path.clone(), before: present, after });
@@ -232,7 +232,7 @@ impl GitPlan {
         let mut more = 0;
         for step in self.steps.iter().filter(|step| !step.changes_nothing()) {
             match step {
-                GitChange::Staged { path, .. } => staged.push(path.display().to_string()),
+                GitChange::Staged { path, .. } => staged.push(text::slashed(path)),
                 _ if lines.len() >= MOST_DESCRIBED => more += 1,
                 GitChange::Head { after, .. } => {
                     lines.push(t!("git.head", name = short_name(after)))

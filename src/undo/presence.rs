@@ -4,7 +4,6 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::files;
 use crate::protocol::Notice;
+use crate::sys;
 use crate::sys::{LockExt, LogErr};
 use crate::text::{self, t};
 use crate::ui::Ui;
@@ -52,7 +52,7 @@ impl Presence {
             none => none.insert(self.create()?),
         };
         let json = serde_json::to_vec(said)?;
-        file.write_all_at(&json, 0)?;
+        sys::files::write_at(file, &json, 0)?;
         file.set_len(json.len() as u64)
     }
 
@@ -61,7 +61,7 @@ impl Presence {
         files::create_private_dir(&self.folder)
             .map_err(|failure| io::Error::other(failure.message))?;
         let file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.as_file().lock()?;
+        sys::files::hold(file.as_file())?;
         Ok(file.persist(&self.own_path)?)
     }
 
@@ -73,7 +73,7 @@ impl Presence {
                 continue;
             }
             let Ok(file) = File::open(&path) else { continue };
-            if file.try_lock_shared().is_ok() {
+            if !sys::files::is_held(&file) {
                 fs::remove_file(&path).log_err();
                 continue;
             }

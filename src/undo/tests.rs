@@ -9,6 +9,7 @@ use crate::config::Secrets;
 use crate::journal::Journal;
 use crate::protocol::{Blob, Change, Changes, Entry, EntryId, Prompt, Record, Restore, State};
 use crate::store::Store;
+use crate::sys::Canonical;
 use crate::ui::Ui;
 use crate::workspace::Workspace;
 
@@ -56,7 +57,7 @@ fn the_log_says_which_turns_stand() {
 /// dash is no file, and each letter is a line.
 async fn undone(before: &'static str, after: &'static str, now: &'static str) -> String {
     let scratch = tempfile::tempdir().unwrap();
-    let root = scratch.path().canonicalize().unwrap();
+    let root = scratch.path().canonical().unwrap();
     let store = Store::open_at(root.join("memory.db"), Secrets::default()).unwrap();
     let ui = Arc::new(Ui::new(tokio::sync::mpsc::unbounded_channel().0, false));
     let journal = Journal::new(Arc::new(store), ui.clone(), |_| {}, "id".to_owned());

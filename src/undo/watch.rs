@@ -133,7 +133,7 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf])
     seen.destroyed.extend(removed_generated);
     let mut files = Vec::new();
     for change in changes.files.iter().filter(|it| !it.ignored && it.is_surely_ours()) {
-        seen.changed.push(change.path.display().to_string());
+        seen.changed.push(text::slashed(&change.path));
         if !change.is_of_folder() {
             files.push(change);
         }

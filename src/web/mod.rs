@@ -28,8 +28,8 @@ use sessions::Sessions;
 
 use crate::protocol::{Failure, FailureKind, MAX_INPUT_BYTES, Result};
 use crate::session::Opening;
-use crate::sys::OwnPort;
 use crate::sys::console::{self, Signals};
+use crate::sys::sandbox::OwnPort;
 use crate::text::t;
 
 /// The largest prompt, and room for the JSON around it.

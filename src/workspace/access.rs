@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use ignore::WalkBuilder;
+
+use crate::sys::files::open_without_waiting;
 
 /// Opens a regular file. A FIFO or a device would block, or never end.
 pub fn open_regular(path: &Path) -> io::Result<File> {
@@ -16,7 +17,7 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     if !kind.is_file() {
         return Err(io::Error::other("it is not a regular file (a FIFO, socket or device)"));
     }
-    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+    open_without_waiting(path)
 }
 
 /// Walks hidden files too, but not `.git` or what ignore files exclude, with or without git.

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use crate::config::{expand_home, project_root};
+use crate::sys::files;
+use crate::text;
 
 const MOST_LINKS: usize = 40;
 
@@ -44,7 +46,7 @@ impl Workspace {
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            inside => inside.unwrap_or(path).display().to_string(),
+            inside => text::slashed(inside.unwrap_or(path)),
         }
     }
 }
@@ -63,13 +65,13 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
         if let Ok(target) = fs::read_link(&real) {
             links += 1;
             if links > MOST_LINKS {
-                return Err(rustix::io::Errno::LOOP.into());
+                return Err(files::too_many_links());
             }
             real.pop();
             pending.extend(reversed_parts(&target));
         }
     }
-    Ok(real)
+    Ok(files::as_spelled_on_disk(real))
 }
 
 /// The parts of a path as a stack, with the first on top.
@@ -84,16 +86,18 @@ pub fn resolve_word(folder: &Path, word: &str) -> PathBuf {
     real_path(&path).unwrap_or(path)
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
+
     use std::os::unix::fs::symlink;
 
     use super::*;
+    use crate::sys::Canonical;
 
     #[test]
     fn paths_resolve_through_links_even_to_what_does_not_exist() {
         let folder = tempfile::tempdir().unwrap();
-        let top = folder.path().canonicalize().unwrap();
+        let top = folder.path().canonical().unwrap();
         let workspace = Workspace::new(top.join("work"));
         fs::create_dir_all(top.join("work/src")).unwrap();
         fs::create_dir_all(top.join("other/deep")).unwrap();

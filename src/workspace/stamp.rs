@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{FileType, Stat};
+use crate::sys::{Stat, files};
 
 /// A digest of the metadata that any change moves.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,16 +17,7 @@ impl Stamp {
 
     pub fn of(stat: &Stat) -> Self {
         let mut hasher = DefaultHasher::new();
-        (
-            stat.st_ino,
-            stat.st_size,
-            stat.st_mode,
-            stat.st_ctime,
-            stat.st_ctime_nsec,
-            stat.st_mtime,
-            stat.st_mtime_nsec,
-        )
-            .hash(&mut hasher);
+        (stat.inode, stat.size, stat.mode, stat.changed, stat.modified).hash(&mut hasher);
         // The low bit keeps it apart from `DOUBTFUL`.
         Self(hasher.finish() | 1)
     }
@@ -40,8 +30,9 @@ impl Stamp {
     /// The stamp to remember, which is `DOUBTFUL` for a file that has only just changed. Clocks
     /// tick coarsely, so it could change again under the same stamp.
     pub fn settled(stat: &Stat) -> Self {
-        let tick = if stat.st_ctime_nsec == 0 { 2_000_000_000 } else { 20_000_000 };
-        let changed = i128::from(stat.st_ctime) * 1_000_000_000 + i128::from(stat.st_ctime_nsec);
+        let tick = if stat.changed.nanoseconds == 0 { 2_000_000_000 } else { 20_000_000 };
+        let changed =
+            i128::from(stat.changed.seconds) * 1_000_000_000 + i128::from(stat.changed.nanoseconds);
         let now =
             SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_nanos() as i128);
         if (now - changed).abs() < tick { Self::DOUBTFUL } else { Self::of(stat) }
@@ -59,10 +50,10 @@ impl Stamp {
             let Ok(entries) = folder.read_dir() else { continue };
             for entry in entries.flatten().take(ENTRIES - sampled) {
                 let path = entry.path();
-                let Ok(stat) = rustix::fs::lstat(&path) else { continue };
+                let Ok(stat) = files::stat(&path) else { continue };
                 sum = sum.wrapping_add(Self::of(&stat).0);
                 sampled += 1;
-                if kind(&stat) == FileType::Directory {
+                if stat.is_folder() {
                     pending.push_back(path);
                 }
             }
@@ -84,14 +75,9 @@ impl Identity {
         let file = path.symlink_metadata().ok()?;
         // Not every file system keeps that time. A rename leaves a file's other time as it is too.
         let fallback = if file.is_dir() { None } else { file.modified().ok() };
-        Some(Self { inode: file.ino(), created: file.created().ok().or(fallback) })
+        Some(Self {
+            inode: files::stat(path).ok()?.inode,
+            created: file.created().ok().or(fallback),
+        })
     }
-}
-
-pub fn kind(stat: &Stat) -> FileType {
-    FileType::from_raw_mode(stat.st_mode)
-}
-
-pub fn permissions(stat: &Stat) -> u32 {
-    (u64::from(stat.st_mode) & 0o7777) as u32
 }

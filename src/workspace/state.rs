@@ -1,8 +1,7 @@
 //! What is at a path, and making it so.
 
-use std::fs::{self, DirEntry, File, Permissions};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -11,6 +10,7 @@ use super::access::open_regular;
 use super::paths::real_path;
 use super::write::Writer;
 use crate::protocol::{Blob, Hash, State};
+use crate::sys::{FileKind, files};
 use crate::text::{self, t};
 
 /// The largest file whose content is read, and so can be kept for a redo.
@@ -19,7 +19,7 @@ pub const LARGEST_KEPT: u64 = 64 << 20;
 /// What is at a path, if anything, and its content if it is a file that can be kept. A link is not
 /// followed.
 pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
-    let metadata = match fs::symlink_metadata(path) {
+    let stat = match files::stat(path) {
         Err(error)
             if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
         {
@@ -27,15 +27,15 @@ pub fn read(path: &Path) -> io::Result<(Option<State>, Option<Blob>)> {
         }
         found => found?,
     };
-    let mode = Some(metadata.mode() & 0o7777);
-    if metadata.is_symlink() {
+    let mode = stat.mode;
+    if stat.kind == FileKind::Link {
         return Ok((Some(State::Link { target: fs::read_link(path)? }), None));
     }
-    if metadata.is_dir() {
+    if stat.is_folder() {
         return Ok((Some(State::Folder { mode }), None));
     }
     let mut file = open_regular(path)?;
-    if metadata.len() > LARGEST_KEPT {
+    if stat.size > LARGEST_KEPT {
         return Ok((Some(State::File { hash: hash_of(file)?, mode }), None));
     }
     let mut bytes = Vec::new();
@@ -84,12 +84,12 @@ pub fn put(writer: &Writer, path: &Path, state: Option<&State>, bytes: &[u8]) ->
             if let Some(folder) = path.parent() {
                 fs::create_dir_all(folder)?;
             }
-            symlink(target, path)?;
+            files::symlink(target, path)?;
         }
         Some(State::Folder { mode }) => {
             fs::create_dir_all(path)?;
             if let Some(mode) = mode {
-                fs::set_permissions(path, Permissions::from_mode(*mode))?;
+                files::set_mode(path, *mode)?;
             }
         }
     }

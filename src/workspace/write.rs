@@ -4,17 +4,13 @@
 //! A file is written beside its place and renamed into it. Where that would break a hard link or
 //! is not allowed, it is overwritten, with a note that holds both versions.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, XattrFlags};
+use bstr::ByteSlice;
 
-use crate::config::files;
-use crate::sys::{LogErr, sync_file_system};
+use crate::sys::{FileKind, LogErr, Stat, disk, files};
 use crate::text;
 
 /// The extension of a note that holds `PATH\0`, for a temporary file.
@@ -45,13 +41,13 @@ impl Writer {
     /// Waits until all that was written to this folder's file system is on disk.
     pub fn sync_all(&self, folder: &Path) {
         if !self.syncs_each_file {
-            sync_file_system(folder).log_err();
+            disk::sync(folder).log_err();
         }
     }
 
     /// Replaces or creates a file. `mode` is given only to change it. A new file follows the umask.
     pub fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-        let old = fs::symlink_metadata(path).ok().filter(Metadata::is_file);
+        let old = files::stat(path).ok().filter(|old| old.kind == FileKind::File);
         let Some(old) = old else {
             if let Some(folder) = path.parent() {
                 fs::create_dir_all(folder)?;
@@ -60,24 +56,19 @@ impl Writer {
         };
         if mode.is_none() {
             // A rename would get past a read-only file's protection.
-            rustix::fs::access(path, Access::WRITE_OK)?;
+            files::check_writable(path)?;
         }
-        if old.nlink() == 1 {
+        if old.links == 1 {
             match self.by_rename(path, bytes, Some(&old), mode) {
-                // A closed folder, a mounted file, or an owner that a new file cannot be given.
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy
-                    ) => {}
+                Err(error) if files::forbids_only_replacing(&error) => {}
                 done => return done,
             }
         }
         self.in_place(path, bytes)?;
         if let Some(mode) = mode
-            && mode != old.mode() & 0o7777
+            && Some(mode) != old.mode
         {
-            fs::set_permissions(path, Permissions::from_mode(mode))?;
+            files::set_mode(path, mode)?;
         }
         Ok(())
     }
@@ -86,25 +77,23 @@ impl Writer {
         &self,
         path: &Path,
         bytes: &[u8],
-        old: Option<&Metadata>,
+        old: Option<&Stat>,
         mode: Option<u32>,
     ) -> io::Result<()> {
         let temporary = path.with_file_name(format!(".elpis-{}.tmp", text::random_id(8)));
         let note = self.note(TEMPORARY, &temporary, &[])?;
-        let mode = mode.or(old.map(|old| old.mode() & 0o7777));
+        let mode = mode.or(old.and_then(|old| old.mode));
         let write = || {
-            let mut file = File::options()
+            let mut file = files::with_mode(if mode.is_some() { 0o600 } else { 0o666 })
                 .write(true)
                 .create_new(true)
-                .mode(if mode.is_some() { 0o600 } else { 0o666 })
                 .open(&temporary)?;
             file.write_all(bytes)?;
-            if let Some(old) = old {
-                fchown(&file, Some(old.uid()), Some(old.gid()))?;
-                copy_attributes(path, &file)?;
+            if old.is_some() {
+                files::copy_attributes(path, &file)?;
             }
             if let Some(mode) = mode {
-                file.set_permissions(Permissions::from_mode(mode))?;
+                files::set_mode_of_open(&file, mode)?;
             }
             if self.syncs_each_file {
                 file.sync_data()?;
@@ -134,11 +123,10 @@ impl Writer {
 
     /// Leaves a note of this kind, which holds the path `about` and then `rest`.
     fn note(&self, kind: &str, about: &Path, rest: &[&[u8]]) -> io::Result<Note> {
-        files::create_private_dir(&self.notes)
-            .map_err(|failure| io::Error::other(failure.message))?;
+        files::create_private_folder(&self.notes)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.notes)?;
-        file.as_file().lock()?;
-        file.write_all(about.as_os_str().as_bytes())?;
+        files::hold(file.as_file())?;
+        file.write_all(about.as_os_str().as_encoded_bytes())?;
         file.write_all(b"\0")?;
         for part in rest {
             file.write_all(part)?;
@@ -171,15 +159,14 @@ impl Note {
         // A file with no extension is a note that is still being written.
         path.extension()?;
         let file = File::open(&path).ok()?;
-        file.try_lock().ok()?;
-        Some(Self { path, _lock: file })
+        files::try_hold(&file).then_some(Self { path, _lock: file })
     }
 
     /// Undoes what is left of the write. A file that is put back is added to `restored`.
     fn roll_back(&self, restored: &mut Vec<PathBuf>) -> io::Result<()> {
         let content = fs::read(&self.path).log_err().unwrap_or_default();
         let Some((path, versions)) = split_field(&content) else { return Ok(()) };
-        let path = Path::new(OsStr::from_bytes(path));
+        let path = &*path.to_path_lossy();
         if self.path.extension() == Some(TEMPORARY.as_ref()) {
             fs::remove_file(path).log_err();
         } else if let Some((old, new)) = split_versions(versions)
@@ -217,22 +204,9 @@ fn is_half_written(now: &[u8], old: &[u8], new: &[u8]) -> bool {
 }
 
 fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all_at(bytes, 0)?;
+    files::write_at(file, bytes, 0)?;
     file.set_len(bytes.len() as u64)?;
     file.sync_data()
-}
-
-/// Copies the extended attributes, which hold access lists and security labels.
-fn copy_attributes(from: &Path, to: &File) -> io::Result<()> {
-    let mut names = vec![0_u8; 1 << 16];
-    let mut value = vec![0_u8; 1 << 16];
-    // Some file systems have none to list.
-    let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        let size = rustix::fs::getxattr(from, name, &mut value[..])?;
-        rustix::fs::fsetxattr(to, name, &value[..size], XattrFlags::empty())?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -247,7 +221,7 @@ mod tests {
         fs::write(&path, found).unwrap();
         let note = writer.note("in-place", &path, &[b"8\0old textNEW"]).unwrap();
         assert!(writer.recover().is_empty(), "a live writer is left alone");
-        note._lock.unlock().unwrap();
+        drop(note);
         writer.recover();
         assert_eq!(fs::read_dir(&writer.notes).unwrap().count(), 0);
         fs::read_to_string(path).unwrap()

@@ -9,7 +9,7 @@ use regex::Regex;
 const FLOORS: [&[&str]; 11] = [
     &["protocol", "config", "text", "sys", "wire"],
     &["context", "policy"],
-    &["workspace", "process"],
+    &["workspace"],
     &["provider", "store", "ui", "net"],
     &["journal", "undo", "hooks", "mcp", "index", "memory"],
     &["services"],
@@ -37,10 +37,11 @@ pub fn sources() -> Vec<(String, String)> {
 
 /// The same without their tests.
 fn code() -> Vec<(String, String)> {
+    let tests = Regex::new(r"(?m)^(#\[cfg\(.*\n)+mod tests \{").unwrap();
     let mut code = sources();
     code.retain(|(file, _)| !file.contains("tests") && !file.ends_with("testing.rs"));
     for (_, text) in &mut code {
-        text.truncate(text.find("#[cfg(test)]\nmod tests {").unwrap_or(text.len()));
+        text.truncate(tests.find(text).map_or(text.len(), |found| found.start()));
     }
     code
 }
@@ -212,9 +213,24 @@ fn context_and_policy_do_no_io() {
         .filter(|(file, _)| file.starts_with("context") || file.starts_with("policy"))
     {
         for forbidden in
-            ["std::fs", "std::io", "std::process", "tokio", ".exists()", "canonicalize", "::now()"]
+            ["std::fs", "std::io", "std::process", "tokio", ".exists()", ".canonical()", "::now()"]
         {
             assert!(!text.contains(forbidden), "{file} uses {forbidden}");
         }
     }
+}
+
+#[test]
+fn only_sys_knows_the_operating_system() {
+    let particular = Regex::new(
+        r"std::os::|rustix|libc::|windows_sys|::unix\b|::windows\b|unsafe \{|canonicalize\(|cfg!?\(.*(unix|windows|target_)",
+    )
+    .unwrap();
+    let mut found = BTreeSet::new();
+    for (file, text) in code() {
+        if particular.is_match(&text) {
+            found.insert(file.split('/').next().unwrap().to_owned());
+        }
+    }
+    assert_eq!(Vec::from_iter(found), ["sys"]);
 }

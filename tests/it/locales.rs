@@ -95,7 +95,7 @@ fn no_english_count_is_followed_by_a_fixed_plural() {
 }
 
 /// Products, keys, formats and units, which have no other name in Chinese.
-const NAMES: &str = "elpis git npm pip uv cargo rustc gcloud readline opencode stdio Go Linux Unix \
+const NAMES: &str = "elpis git npm pip uv cargo rustc gcloud readline opencode stdio Go Linux Unix macOS Windows Git Bash \
     Ubuntu Docker Landlock AppArmor ChatGPT OpenAI Anthropic Claude Code Codex Gemini Ollama Azure \
     Google Cloud Markdown Lines Schema WebP Agent Client Protocol MiB GiB Enter Esc Tab Ctrl \
     Alt Shift Home End PgUp PgDn English";

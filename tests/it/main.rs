@@ -1,4 +1,7 @@
 //! Tests of the real binary, against a scripted model server on loopback.
+//!
+//! They need Linux. Those in `tests/portable` run on every system.
+#![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod acp;

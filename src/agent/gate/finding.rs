@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::policy::{Access, Policy, Touch, Verdict, Why, is_named_like_settings, is_secret};
 use crate::protocol::{Change, Changes, Move};
+use crate::text;
 use crate::tools::hooked::edit_access;
 
 /// What the policy says of a command's changes.
@@ -34,7 +35,7 @@ impl Findings {
         let mut doubtful = Vec::new();
         for change in files(changes).filter(|change| !change.is_surely_ours()) {
             if judge(policy, [change], &[]) != Finding::Fine {
-                doubtful.push(change.path.display().to_string());
+                doubtful.push(text::slashed(&change.path));
             }
         }
         let ours = files(changes).filter(|change| change.is_surely_ours());

@@ -45,7 +45,7 @@ pub async fn review(
     reveal_newly_ignored(&mut changes);
     let changes = Arc::new(changes);
     let secrets = files(&changes).filter(|change| is_secret(&change.path));
-    let secrets = text::listed(secrets.map(|change| change.path.display().to_string()));
+    let secrets = text::listed(secrets.map(|change| text::slashed(&change.path)));
     if !secrets.is_empty() {
         turn.agent.journal.notice("secret_changed", t!("review.secret", paths = secrets)).await?;
     }
@@ -139,7 +139,7 @@ fn warnings(review: &Review<'_>, finding: &Finding) -> Vec<String> {
         }
     }
     let doubtful = files(&review.changes).filter(|change| !change.is_surely_ours());
-    let doubtful = text::listed(doubtful.map(|change| change.path.display().to_string()));
+    let doubtful = text::listed(doubtful.map(|change| text::slashed(&change.path)));
     if !doubtful.is_empty() {
         warnings.push(t!("review.doubtful", paths = doubtful));
     }
@@ -157,7 +157,7 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
         .partition(|change| !change.ignored);
     let Outline { lines, to_diff: shown } = Outline::of(shown);
     let others = shown.iter().skip(MOST_DIFFS).chain(&named);
-    let mut others: Vec<String> = others.map(|change| change.path.display().to_string()).collect();
+    let mut others: Vec<String> = others.map(|change| text::slashed(&change.path)).collect();
     for moved in &changes.moves {
         others.push(format!("{} → {}", moved.from.display(), moved.to.display()));
     }

@@ -32,7 +32,7 @@ pub async fn guard(
     let mut files = files_for_hooks(turn, call, &changes);
     if files.len() > MOST_FILES {
         let unseen = files.split_off(MOST_FILES);
-        let paths = text::listed(unseen.iter().map(|change| change.path.display().to_string()));
+        let paths = text::listed(unseen.iter().map(|change| text::slashed(&change.path)));
         let message = t!("hooks.unseen", count = unseen.len(), paths = paths);
         turn.agent.journal.notice("hook", message).await?;
     }

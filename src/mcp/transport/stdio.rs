@@ -6,21 +6,21 @@ use rmcp::RoleClient;
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use tokio::net::unix::pipe;
 
 use crate::mcp::mend;
 use crate::protocol::MAX_INPUT_BYTES;
+use crate::sys::process::{PipeReader, PipeWriter};
 
 const BUFFER_BYTES: usize = 1 << 16;
 
-pub fn over_pipes(output: pipe::Receiver, input: pipe::Sender) -> impl Transport<RoleClient> {
+pub fn over_pipes(output: PipeReader, input: PipeWriter) -> impl Transport<RoleClient> {
     let (writer, reader) = tokio::io::duplex(BUFFER_BYTES);
     tokio::spawn(mend_lines(output, writer));
     AsyncRwTransport::new_client(reader, input).with_max_line_length(MAX_INPUT_BYTES)
 }
 
 /// A line over the limit is passed on in pieces and as it is, for the reader to refuse.
-async fn mend_lines(output: pipe::Receiver, mut writer: DuplexStream) -> io::Result<()> {
+async fn mend_lines(output: PipeReader, mut writer: DuplexStream) -> io::Result<()> {
     let mut output = BufReader::new(output);
     let mut starts_line = true;
     loop {

@@ -16,7 +16,7 @@ use super::issuer::{self, RESOURCE};
 use super::{identity, tokens};
 use crate::config::Login;
 use crate::protocol::{Failure, FailureKind, Result};
-use crate::sys::OwnPort;
+use crate::sys::sandbox::OwnPort;
 use crate::text::t;
 
 /// Any other port will do if this one is taken.

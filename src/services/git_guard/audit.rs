@@ -4,16 +4,17 @@
 //! does one that the command makes, or any on a system without namespaces.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::drafts::Drafts;
 use super::folders::{follow_git_file, with_submodules, worktrees};
 use super::settings::Sieve;
-use crate::process::Sandbox;
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::sandbox::Sandbox;
+use crate::sys::{FileKind, Moment, files};
 
 const SETTINGS: [&str; 2] = ["config", "config.worktree"];
 /// Added to the name of what is taken back. git passes over it, and the user can still read it.
@@ -33,7 +34,7 @@ pub struct Audit {
 enum Content {
     File { bytes: Vec<u8>, mode: u32 },
     Link(PathBuf),
-    Other { inode: u64, changed: (i64, i64) },
+    Other { inode: u64, changed: Moment },
 }
 
 /// One file that decides which programs git runs.
@@ -85,7 +86,7 @@ impl Audit {
         set_aside(&path)?;
         match before {
             Some(Content::File { bytes, mode }) => create(&path, bytes, *mode)?,
-            Some(Content::Link(target)) => std::os::unix::fs::symlink(target, &path)?,
+            Some(Content::Link(target)) => files::symlink(target, &path)?,
             Some(Content::Other { .. }) | None => {}
         }
         Ok(vec![shown.to_string()])
@@ -96,7 +97,7 @@ impl Audit {
 fn survey(sandbox: &Sandbox, entries: &[PathBuf]) -> Vec<Found> {
     let mut folders = Vec::new();
     for entry in BTreeSet::from_iter(entries) {
-        let git = if entry.is_dir() { entry.canonicalize().ok() } else { follow_git_file(entry) };
+        let git = if entry.is_dir() { entry.canonical().ok() } else { follow_git_file(entry) };
         let Some(git) = git else { continue };
         folders.extend(follow_git_file(&git.join("commondir")));
         folders.push(git);
@@ -117,7 +118,7 @@ fn survey(sandbox: &Sandbox, entries: &[PathBuf]) -> Vec<Found> {
 }
 
 fn survey_folder(sandbox: &Sandbox, git: &Path, found: &mut Vec<Found>) {
-    let Ok(folder) = git.metadata() else { return };
+    let Ok(folder) = files::stat_of_target(git) else { return };
     let mut names = Vec::from(SETTINGS.map(PathBuf::from));
     let is_worktree = git.parent().is_some_and(|parent| parent.ends_with("worktrees"));
     let common = follow_git_file(&git.join("commondir"));
@@ -142,31 +143,32 @@ fn survey_folder(sandbox: &Sandbox, git: &Path, found: &mut Vec<Found>) {
         if sandbox.can_write(&path)
             && let Some(content) = content_of(&path)
         {
-            found.push(Found { git: git.to_owned(), key: (folder.ino(), name), content });
+            found.push(Found { git: git.to_owned(), key: (folder.inode, name), content });
         }
     }
 }
 
 fn content_of(path: &Path) -> Option<Content> {
-    let found = path.symlink_metadata().ok()?;
-    if found.is_symlink() {
+    let found = files::stat(path).ok()?;
+    if found.kind == FileKind::Link {
         return path.read_link().ok().map(Content::Link);
     }
-    if found.is_file()
-        && found.len() <= MAX_BYTES
+    if found.kind == FileKind::File
+        && found.size <= MAX_BYTES
         && let Ok(bytes) = fs::read(path)
     {
-        return Some(Content::File { bytes, mode: found.mode() & 0o777 });
+        return Some(Content::File { bytes, mode: found.mode.unwrap_or(0o644) & 0o777 });
     }
-    Some(Content::Other { inode: found.ino(), changed: (found.ctime(), found.ctime_nsec()) })
+    Some(Content::Other { inode: found.inode, changed: found.changed })
 }
 
 fn set_aside(path: &Path) -> io::Result<()> {
     // The command may have closed the folder behind it, or taken the name.
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    let mode = folder.metadata()?.mode();
-    if mode & 0o200 == 0 {
-        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode | 0o200))?;
+    if let Some(mode) = files::stat_of_target(folder)?.mode
+        && mode & 0o200 == 0
+    {
+        files::set_mode(folder, mode | 0o200)?;
     }
     let mut aside = path.as_os_str().to_owned();
     aside.push(SET_ASIDE);
@@ -177,5 +179,5 @@ fn set_aside(path: &Path) -> io::Result<()> {
 }
 
 fn create(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(bytes)
+    files::with_mode(mode).write(true).create_new(true).open(path)?.write_all(bytes)
 }

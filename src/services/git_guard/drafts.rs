@@ -9,9 +9,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::settings::Sieve;
-use crate::process::Replacement;
 use crate::services::scratch::Scratch;
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::sandbox::Replacement;
 
 /// A session's drafts, by the path of the real file.
 pub struct Drafts {
@@ -73,7 +74,7 @@ impl Drafts {
 
 /// Makes the harmless changes in the real file, under git's own lock. Returns the others.
 fn merge(sieve: &Sieve, config: &Path, base: &[u8], written: &[u8]) -> io::Result<Vec<String>> {
-    if config.canonicalize()? != config {
+    if config.canonical()? != config {
         return Err(io::Error::other("the settings file has become a link"));
     }
     let git = config.parent().ok_or(io::ErrorKind::NotFound)?;

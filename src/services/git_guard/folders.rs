@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::files;
+use crate::sys::Canonical;
 
 /// How many folders deep a submodule is looked for.
 const MAX_DEPTH: usize = 16;
@@ -31,7 +32,7 @@ pub fn git_folders(project: &Path) -> Vec<PathBuf> {
 
 pub fn follow_git_file(file: &Path) -> Option<PathBuf> {
     let text = files::read_text(file).ok()??;
-    file.parent()?.join(text.trim().trim_start_matches("gitdir: ")).canonicalize().ok()
+    file.parent()?.join(text.trim().trim_start_matches("gitdir: ")).canonical().ok()
 }
 
 /// These git folders, and those of their submodules at any depth.

@@ -5,11 +5,12 @@
 //! so records nothing.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::process::{Sandbox, Shape, StandIn};
+use crate::sys::Canonical;
 use crate::sys::LogErr;
+use crate::sys::files;
+use crate::sys::sandbox::{Sandbox, Shape, StandIn};
 use crate::workspace::git::index;
 
 /// A folder with more tracked files than this is hidden without stand-ins.
@@ -67,7 +68,7 @@ fn stand_ins_for(files: &[&PathBuf]) -> io::Result<Vec<StandIn>> {
 fn shape_of(path: &Path) -> io::Result<Shape> {
     // Commands can write the index, so a name in it may lead anywhere.
     let folder = path.parent().unwrap_or(path);
-    if folder.canonicalize()? != folder {
+    if folder.canonical()? != folder {
         return Err(io::ErrorKind::NotFound.into());
     }
     require_text(path)?;
@@ -80,8 +81,12 @@ fn shape_of(path: &Path) -> io::Result<Shape> {
         require_text(&target)?;
         return Ok(Shape::Link { target });
     }
-    let modified = found.modified()?.max(std::time::UNIX_EPOCH);
-    Ok(Shape::File { size: found.len(), modified, is_executable: found.mode() & 0o100 != 0 })
+    let stat = files::stat(path)?;
+    Ok(Shape::File {
+        size: stat.size,
+        modified: stat.modified.time(),
+        is_executable: stat.is_executable(),
+    })
 }
 
 /// A sandbox is handed over as JSON, which cannot hold any other path.

@@ -5,9 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::process::Sandbox;
 use crate::services::scratch::Scratch;
 use crate::sys::LogErr;
+use crate::sys::programs;
+use crate::sys::sandbox::Sandbox;
 
 /// How the script's refusal starts.
 pub const REFUSAL: &str = "git was not run, since it would change files that are closed to it:";
@@ -27,8 +28,7 @@ pub fn wrap_git(sandbox: &mut Sandbox, project: &Path, denied: &[PathBuf], scrat
         return;
     }
     let Ok(search) = std::env::var("PATH") else { return };
-    let mut candidates = std::env::split_paths(&search).map(|folder| folder.join("git"));
-    let Some(git) = candidates.find(|git| git.is_absolute() && git.is_file()) else { return };
+    let Some(git) = programs::find("git") else { return };
     let mut script = format!(
         "#!/bin/sh\ngit={}\ntop={}\nrefusal={}\nclosed() {{\n",
         quoted(&git.to_string_lossy()),

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::guard::{Grants, Guard};
 use crate::net::{Forwarding, Loopback, Proxy};
 use crate::policy::Visitor;
-use crate::process::Namespaces;
+use crate::sys::sandbox::Namespaces;
 use crate::text::t;
 use crate::ui::Ui;
 
@@ -32,7 +32,8 @@ pub struct Network {
 pub struct Pass {
     pub guard: Rc<Guard>,
     pub proxy: Proxy,
-    loopback: Rc<Loopback>,
+    /// `None` where commands share the machine's own.
+    loopback: Option<Rc<Loopback>>,
     ui: Arc<Ui>,
 }
 
@@ -53,11 +54,12 @@ impl Network {
 
     pub fn pass(
         &self,
-        namespaces: &Namespaces,
+        namespaces: Option<&Namespaces>,
         command: &str,
         grants: Rc<dyn Grants>,
     ) -> io::Result<Pass> {
-        let loopback = self.loopback.get_or_init(|| Loopback::new(namespaces.sockets.clone()));
+        let loopback =
+            namespaces.map(|made| self.loopback.get_or_init(|| Loopback::new(made.sockets())));
         let guard = Rc::new(Guard::new(
             Visitor::Command,
             command,
@@ -65,8 +67,11 @@ impl Network {
             self.ui.clone(),
             self.asking.clone(),
         ));
-        let proxy = loopback.open_proxy(guard.clone())?;
-        Ok(Pass { guard, proxy, loopback: loopback.clone(), ui: self.ui.clone() })
+        let proxy = match loopback {
+            Some(loopback) => loopback.open_proxy(guard.clone())?,
+            None => Proxy::on_machine(guard.clone())?,
+        };
+        Ok(Pass { guard, proxy, loopback: loopback.cloned(), ui: self.ui.clone() })
     }
 }
 
@@ -75,7 +80,7 @@ impl Pass {
     pub async fn forward_servers(&self, printed: &Notify) -> ! {
         let started = Instant::now();
         loop {
-            for news in self.loopback.forward_servers() {
+            for news in self.loopback.iter().flat_map(Loopback::forward_servers) {
                 match news {
                     Forwarding::Open(port) => {
                         self.ui.notify("server", t!("network.forwarded", port = port));
@@ -97,6 +102,8 @@ impl Pass {
 impl Drop for Pass {
     fn drop(&mut self) {
         self.guard.ended.cancel();
-        self.loopback.forget_ended_servers();
+        if let Some(loopback) = &self.loopback {
+            loopback.forget_ended_servers();
+        }
     }
 }

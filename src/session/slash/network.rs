@@ -17,7 +17,7 @@ pub async fn switch(session: &Session, wanted: &str) -> Result<()> {
     let mut lines = Vec::new();
     if controls.has_network() {
         lines.push(t!("network.is_open"));
-    } else if session.services.confiner.namespaces().await.is_none() {
+    } else if !session.services.confiner.is_complete().await {
         lines.push(t!("network.no_namespaces"));
     } else {
         lines.push(t!("network.is_by_host"));

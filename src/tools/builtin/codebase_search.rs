@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::index::{self, Index};
 use crate::protocol::{Result, ToolKind, ToolResult};
+use crate::text;
 use crate::tools::context::Context;
 use crate::tools::prepared::{OrError, PreparedCall};
 use crate::tools::tool::Tool;
@@ -31,7 +32,7 @@ impl Tool for CodebaseSearch {
         let Ok(under) = path.strip_prefix(&context.workspace.root) else {
             return Err("Only the workspace is indexed.".to_owned());
         };
-        let under = under.display().to_string();
+        let under = text::slashed(under);
         Ok(PreparedCall::read(path, move |context| {
             // Indexing goes on after an interrupt, so that the next search need not start again.
             let policy = (*context.policy).clone();

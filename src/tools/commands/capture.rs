@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::clean::OutputCleaner;
 use crate::config::Secrets;
 use crate::journal::Journal;
-use crate::process::OutputCleaner;
 use crate::protocol::{Blob, Hash, ToolResult};
 use crate::sys::LogErr;
 use crate::text;

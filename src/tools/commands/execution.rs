@@ -8,8 +8,9 @@ use super::command::Command;
 use super::launch::start;
 use super::pipe::Running;
 use super::typing::type_into;
-use crate::process::{Report, Sandbox};
 use crate::protocol::{Call, Event, FailedPart, NotRun, Ran, ToolResult};
+use crate::sys::process::Report;
+use crate::sys::sandbox::Sandbox;
 use crate::text;
 use crate::tools::context::Runner;
 

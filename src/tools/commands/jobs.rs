@@ -4,14 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures_util::future::join_all;
-use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
 use super::command::Command;
 use super::pipe::{OutputPipe, Running};
-use crate::process::{Child, Report};
 use crate::protocol::{FailedPart, Ran, ToolResult};
 use crate::services::{Guard, Pass, Reach};
+use crate::sys::process::{Child, Keyboard, Report};
 use crate::text;
 
 /// One background command, which may have ended.
@@ -22,7 +21,7 @@ pub struct Job {
     pub output: Rc<OutputPipe>,
     pub(super) reach: Reach,
     /// The way into its terminal, while it has one.
-    pub(super) keyboard: RefCell<Option<Rc<pipe::Sender>>>,
+    pub(super) keyboard: RefCell<Option<Rc<Keyboard>>>,
     guard: Option<Rc<Guard>>,
     failed_parts: RefCell<Vec<FailedPart>>,
     /// What ran, from its end until that has been reported.

@@ -1,21 +1,18 @@
 //! Starting a command: its shell, its variables, its input and its way to the network.
 
 use std::io::{self, Seek, Write};
-use std::os::fd::OwnedFd;
 
 use tempfile::NamedTempFile;
-use tokio::net::unix::pipe;
 
 use super::command::Command;
 use super::ledger::Ledger;
 use super::pipe::Running;
 use super::users_shell::UsersShell;
-use crate::process::{self, Program, Sandbox, Terminal};
 use crate::services::{Pass, Reach};
+use crate::sys::process::{self, Keyboard, Program, Stream, Tap, Terminal};
+use crate::sys::programs::{self, PLAIN_SHELL};
+use crate::sys::sandbox::Sandbox;
 use crate::tools::context::Runner;
-
-/// The shell where there is no bash.
-const PLAIN_SHELL: &str = "/bin/sh";
 
 /// Nothing may wait for a person. Otherwise a command has the user's environment.
 const QUIET: [(&str, &str); 9] = [
@@ -35,8 +32,9 @@ const QUIET: [(&str, &str); 9] = [
 pub async fn start(
     runner: &Runner,
     command: &Command,
-    sandbox: Option<Sandbox>,
+    mut sandbox: Option<Sandbox>,
 ) -> io::Result<(Running, Option<NamedTempFile>)> {
+    programs::check_shell()?;
     let mut env = Vec::new();
     // They come first, so that all of ours beat them. A command that only reads runs unasked, on
     // the strength of its words alone.
@@ -55,11 +53,14 @@ pub async fn start(
         env.extend_from_slice(&sandbox.variables);
     }
     let pass = network_pass(runner, command, sandbox.as_ref()).await?;
-    if let Some(pass) = &pass {
+    if let Some(pass) = &pass
+        && let Some(sandbox) = &mut sandbox
+    {
+        sandbox.proxy_port = Some(pass.proxy.port);
         env.extend(pass.proxy.variables());
     }
     env.extend_from_slice(&command.env);
-    let shell = shell();
+    let shell = programs::bash().map_or(PLAIN_SHELL.to_owned(), |bash| bash.display().to_string());
     let users_shell = if command.is_users_own { UsersShell::find() } else { None };
     let is_bash = users_shell.as_ref().map_or(shell != PLAIN_SHELL, UsersShell::is_bash);
     let is_bash_line = command.script.is_none() && is_bash;
@@ -77,16 +78,11 @@ pub async fn start(
         unset: runner.context.settings.secrets.variables(),
         has_terminal: command.tty,
     };
-    let (reader, streams) = streams_of(command)?;
-    let keyboard = if command.tty {
-        Some(pipe::Sender::from_owned_fd_unchecked(reader.try_clone()?)?)
-    } else {
-        None
-    };
-    let side_file = ledger.as_ref().map(Ledger::descriptor).transpose()?;
+    let Ends { output, keyboard, streams } = ends_of(command)?;
+    let side_file = ledger.as_ref().map(|ledger| &ledger.side_file);
     let child = program.spawn_with(streams, side_file).await?;
     let journal = runner.context.journal.clone();
-    let mut running = Running::new(child, reader, journal, command.masked.clone())?;
+    let mut running = Running::new(child, output, journal, command.masked.clone());
     running.pass = pass;
     running.ledger = ledger;
     running.keyboard = keyboard;
@@ -112,28 +108,25 @@ fn invocation(
     Ok((arguments, Some(copy)))
 }
 
-fn shell() -> String {
-    for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
-        let bash = folder.join("bash");
-        if bash.is_absolute() && bash.is_file() {
-            return bash.display().to_string();
-        }
-    }
-    PLAIN_SHELL.to_owned()
+/// Our ends of a command's output and input, and its own three streams.
+struct Ends {
+    output: Tap,
+    keyboard: Option<Keyboard>,
+    streams: [Stream; 3],
 }
 
-/// Our end of the command's output, which does not block, and its three streams.
-fn streams_of(command: &Command) -> io::Result<(OwnedFd, [OwnedFd; 3])> {
+fn ends_of(command: &Command) -> io::Result<Ends> {
     if command.tty {
-        let Terminal { ours, theirs } = Terminal::open()?;
-        return Ok((ours, [theirs.try_clone()?, theirs.try_clone()?, theirs]));
+        let Terminal { output, keyboard, theirs } = Terminal::open()?;
+        let streams = [theirs.try_clone()?, theirs.try_clone()?, theirs];
+        return Ok(Ends { output, keyboard: Some(keyboard), streams });
     }
-    let (reader, writer) = io::pipe()?;
-    rustix::io::ioctl_fionbio(&reader, true)?;
-    Ok((reader.into(), [stdin_of(command)?, writer.try_clone()?.into(), writer.into()]))
+    let (output, theirs) = Tap::pipe()?;
+    let streams = [stdin_of(command)?, theirs.try_clone()?, theirs];
+    Ok(Ends { output, keyboard: None, streams })
 }
 
-fn stdin_of(command: &Command) -> io::Result<OwnedFd> {
+fn stdin_of(command: &Command) -> io::Result<Stream> {
     let Some(text) = &command.stdin else { return process::null() };
     let mut file = tempfile::tempfile()?;
     file.write_all(text.as_bytes())?;
@@ -150,8 +143,9 @@ async fn network_pass(
     let services = &runner.services;
     if command.reach == Reach::Workspace
         && sandbox.is_some()
-        && let Some(namespaces) = services.confiner.namespaces().await
+        && services.confiner.is_complete().await
     {
+        let namespaces = services.confiner.namespaces().await;
         return services.network.pass(namespaces, &command.line, runner.grants.clone()).map(Some);
     }
     Ok(None)

@@ -4,16 +4,12 @@
 //! they were. Nothing is added that starts a line, sets a variable or takes a trap.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::fs::FileExt;
-
-use rustix::fs::{OFlags, fcntl_setfl};
+use std::io;
 
 use super::parts::{self, Part};
-use crate::process::SIDE_FILE;
 use crate::protocol::{EndedPart, FailedPart};
+use crate::sys::files::read_at;
+use crate::sys::process::{SIDE_FILE, SideFile};
 use crate::text;
 
 /// Linux takes no argument of more than 128 KiB.
@@ -24,10 +20,10 @@ const MOST_FAILURES: usize = 20;
 const MOST_ENDED: usize = 50;
 const PART_BYTES: usize = 1000;
 
-/// A nameless file that bash has open. It holds a line that is too long to be an argument, and
+/// A file that bash has open. It holds a line that is too long to be an argument, and
 /// then a row of `PART STATUS` for each part that has ended.
 pub struct Ledger {
-    file: File,
+    pub side_file: SideFile,
     first_row: u64,
     line: String,
     parts: Vec<Part>,
@@ -43,20 +39,14 @@ impl Ledger {
             return Ok(None);
         }
         let mut argument = watched(line, &parts);
-        let mut file = tempfile::tempfile()?;
-        let mut first_row = 0;
+        let mut long_line = String::new();
         if argument.len() > LONGEST_ARGUMENT {
-            file.write_all(argument.as_bytes())?;
-            file.rewind()?;
-            first_row = argument.len() as u64;
+            long_line = argument;
             argument = format!("eval \"$(command -p cat <&{SIDE_FILE})\"");
         }
-        fcntl_setfl(&file, OFlags::APPEND)?;
-        Ok(Some(Self { file, first_row, line: line.to_owned(), parts, argument }))
-    }
-
-    pub fn descriptor(&self) -> io::Result<OwnedFd> {
-        Ok(self.file.try_clone()?.into())
+        let side_file = SideFile::holding(&long_line)?;
+        let first_row = long_line.len() as u64;
+        Ok(Some(Self { side_file, first_row, line: line.to_owned(), parts, argument }))
     }
 
     /// Each part that has failed so far, once. `output` is what the line printed.
@@ -82,9 +72,9 @@ impl Ledger {
 
     /// In the order of the line. A part that ran several times has its first failure.
     fn outcomes(&self, output: &str) -> io::Result<Vec<(&Part, i32)>> {
-        let length = self.file.metadata()?.len().saturating_sub(self.first_row);
+        let length = self.side_file.file().metadata()?.len().saturating_sub(self.first_row);
         let mut rows = vec![0; length.min(MOST_READ) as usize];
-        self.file.read_exact_at(&mut rows, self.first_row)?;
+        read_at(self.side_file.file(), &mut rows, self.first_row)?;
         let mut statuses = BTreeMap::new();
         for row in String::from_utf8_lossy(&rows).lines() {
             if let Some((index, status)) = self.outcome_in(row, output) {
@@ -149,6 +139,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg_attr(windows, ignore = "it needs bash and its programs on the path")]
     fn watching_changes_nothing_that_a_line_does_or_sees() {
         for line in [
             "ls /none last; echo $? $_; ls -d /; echo $? $_",

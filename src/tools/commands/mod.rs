@@ -3,6 +3,7 @@
 //! which of its parts failed.
 
 pub mod capture;
+mod clean;
 pub mod command;
 mod execution;
 pub mod jobs;

@@ -7,6 +7,8 @@ use tree_sitter::Node;
 use crate::policy::syntax_tree;
 use crate::text::is_among;
 
+/// The same in every bash.
+const ENDED_BY_SIGPIPE: i32 = 141;
 /// Builtins that are tests, steer the shell or hardly fail. Leaving them out keeps loops fast.
 const UNWATCHED: &str = ": . [ alias break builtin command continue coproc echo eval exec exit \
     getopts hash kill let mapfile printf pwd read readarray return set shift shopt source test \
@@ -40,7 +42,7 @@ impl Part {
         }
         // A program that ignores SIGPIPE complains instead, and ends with a status of its own.
         let has_complained = output.contains("Broken pipe") || output.contains("EPIPE");
-        let was_cut_off = status == 128 + libc::SIGPIPE || (self.feeds_head && has_complained);
+        let was_cut_off = status == ENDED_BY_SIGPIPE || (self.feeds_head && has_complained);
         if was_cut_off { None } else { Some(status) }
     }
 }

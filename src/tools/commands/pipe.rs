@@ -1,13 +1,8 @@
 //! Draining a command's output as it comes, so that the command never waits for us.
 
 use std::cell::{Cell, RefCell};
-use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
-use rustix::io::Errno;
-use tokio::net::unix::pipe;
 use tokio::sync::{Mutex, Notify};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -16,10 +11,10 @@ use super::command::Command;
 use super::ledger::{self, Ledger};
 use crate::config::Secrets;
 use crate::journal::Journal;
-use crate::process::Child;
 use crate::protocol::{FailedPart, Ran, ToolResult};
 use crate::services::Pass;
 use crate::sys::LogErr;
+use crate::sys::process::{Child, Keyboard, Tap};
 use crate::text;
 
 /// A command that has started. Its output is drained for as long as this lives.
@@ -30,13 +25,13 @@ pub struct Running {
     pub pass: Option<Pass>,
     pub(super) ledger: Option<Ledger>,
     /// The way into its terminal, if it has one.
-    pub keyboard: Option<pipe::Sender>,
+    pub keyboard: Option<Keyboard>,
     _draining: DropGuard,
 }
 
 /// A command's output pipe, and what has come out of it.
 pub struct OutputPipe {
-    pipe: pipe::Receiver,
+    pipe: Tap,
     has_ended: Cell<bool>,
     capture: RefCell<Capture>,
     /// Held from a read until its piece is archived, so that the pieces stay in order.
@@ -48,14 +43,9 @@ pub struct OutputPipe {
 }
 
 impl Running {
-    pub fn new(
-        child: Child,
-        reader: OwnedFd,
-        journal: Journal,
-        masked: Secrets,
-    ) -> io::Result<Self> {
+    pub fn new(child: Child, pipe: Tap, journal: Journal, masked: Secrets) -> Self {
         let output = Rc::new(OutputPipe {
-            pipe: pipe::Receiver::from_owned_fd_unchecked(reader)?,
+            pipe,
             has_ended: Cell::new(false),
             capture: RefCell::default(),
             reading: Mutex::new(()),
@@ -65,14 +55,14 @@ impl Running {
         });
         let stop = CancellationToken::new();
         tokio::task::spawn_local(output.clone().drain(stop.clone()));
-        Ok(Self {
+        Self {
             child,
             output,
             pass: None,
             ledger: None,
             keyboard: None,
             _draining: stop.drop_guard(),
-        })
+        }
     }
 
     /// What ran, for a command that has ended with this status.
@@ -103,23 +93,16 @@ impl OutputPipe {
             // Taking the lock also yields now and then, so that a command which prints without
             // pause does not starve the rest of the session.
             let _reading = self.reading.lock().await;
-            if self.pipe.try_io(|| self.read_once()).is_ok() {
+            if self.pipe.read_announced(|bytes| self.feed(bytes)).is_ok() {
                 self.archive_full_piece().await;
                 self.grown.notify_one();
             }
         }
     }
 
-    fn read_once(&self) -> io::Result<()> {
-        let mut buffer = [MaybeUninit::uninit(); 1 << 16];
-        let bytes: &[u8] = match rustix::io::read(&self.pipe, &mut buffer) {
-            // This is how a terminal ends.
-            Err(Errno::IO) => &[],
-            read => read?.0,
-        };
+    fn feed(&self, bytes: &[u8]) {
         self.has_ended.set(bytes.is_empty());
         self.capture.borrow_mut().feed(bytes, &self.masked);
-        Ok(())
     }
 
     async fn archive_full_piece(&self) {
@@ -143,7 +126,7 @@ impl OutputPipe {
         let _reading = self.reading.lock().await;
         // What is in the pipe now, without following a writer that never stops.
         for _ in 0..32 {
-            if self.has_ended.get() || self.read_once().is_err() {
+            if self.has_ended.get() || self.pipe.read_now(|bytes| self.feed(bytes)).is_err() {
                 break;
             }
             self.archive_full_piece().await;

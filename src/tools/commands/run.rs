@@ -2,9 +2,9 @@
 
 use super::command::Command;
 use super::execution::execute;
-use crate::process::Sandbox;
 use crate::protocol::{Call, Mode, Result, ToolResult};
 use crate::services::{Attempt, Reach, ReadOnlyView};
+use crate::sys::sandbox::Sandbox;
 use crate::sys::{LockExt, off_thread};
 use crate::text::{self, t};
 use crate::tools::context::Runner;

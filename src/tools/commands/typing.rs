@@ -3,7 +3,6 @@
 use std::io;
 use std::time::Duration;
 
-use tokio::net::unix::pipe;
 use tokio::time::sleep;
 
 use super::command::Command;
@@ -35,7 +34,7 @@ pub async fn type_into(runner: &Runner, id: usize, command: &Command) -> ToolRes
     }
     let mut left = command.line.as_bytes();
     let exchange = async {
-        write(&keyboard, &mut left).await?;
+        keyboard.write(&mut left).await?;
         until_prompt(&job).await;
         io::Result::Ok(())
     };
@@ -52,19 +51,6 @@ pub async fn type_into(runner: &Runner, id: usize, command: &Command) -> ToolRes
         result.remark(&format!("It did not take the last {} bytes of the input", left.len()));
     }
     result
-}
-
-/// `left` shrinks as it is written.
-async fn write(keyboard: &pipe::Sender, left: &mut &[u8]) -> io::Result<()> {
-    while !left.is_empty() {
-        keyboard.writable().await?;
-        match keyboard.try_write(left) {
-            Ok(count) => *left = &left[count..],
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => sleep(SETTLED / 10).await,
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }
 
 async fn until_prompt(job: &Job) {

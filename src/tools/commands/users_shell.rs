@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::sys::programs::{PLAIN_SHELL, users_shell};
 use crate::text;
 
 const BOURNE_SHELLS: &str = "bash zsh ksh mksh dash ash sh";
@@ -20,7 +21,7 @@ pub struct UsersShell {
 impl UsersShell {
     /// `None` if the variable names no program.
     pub fn find() -> Option<Self> {
-        let path = PathBuf::from(std::env::var_os("SHELL")?);
+        let path = PathBuf::from(users_shell()?);
         if !path.is_absolute() || !path.is_file() {
             return None;
         }
@@ -36,7 +37,7 @@ impl UsersShell {
     pub fn invocation(&self, line: &str) -> Vec<String> {
         let prepared = format!("{PREAMBLE}{line}");
         let words: &[&str] = if text::is_among(BOURNE_SHELLS, &self.name) {
-            &["/bin/sh", "-c", QUIET_START, &self.path, &prepared]
+            &[PLAIN_SHELL, "-c", QUIET_START, &self.path, &prepared]
         } else if self.name == "fish" {
             &[&self.path, "-i", "-c", line]
         } else {

@@ -1,11 +1,11 @@
 //! One file's change, before it is written.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::protocol::FileDiff;
+use crate::sys::files::stat_of_target;
 use crate::text::t;
 use crate::workspace::{TextFile, diff, edit};
 
@@ -73,7 +73,7 @@ impl Staged {
 }
 
 pub fn mode_of(path: &Path) -> Option<u32> {
-    Some(fs::metadata(path).ok()?.mode() & 0o7777)
+    stat_of_target(path).ok()?.mode
 }
 
 /// What is at a path now. A link, which only a deletion can mean, reads as its target's name.

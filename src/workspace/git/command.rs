@@ -1,10 +1,12 @@
 //! Running git.
 
-use std::ffi::OsStr;
 use std::io::{self, Seek, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use bstr::ByteSlice;
+
+use crate::sys::programs::NEEDED_VARIABLES;
 
 /// A git command that runs no hook or monitor, takes no optional lock and reaches no network.
 pub fn git(folder: &Path, arguments: &[&str]) -> Command {
@@ -14,7 +16,11 @@ pub fn git(folder: &Path, arguments: &[&str]) -> Command {
     }
     command.args(arguments).current_dir(folder).stdin(Stdio::null());
     command.env_clear();
-    command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
+    for name in NEEDED_VARIABLES {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
     command.envs([
         ("GIT_OPTIONAL_LOCKS", "0"),
         ("GIT_NO_LAZY_FETCH", "1"),
@@ -64,7 +70,7 @@ impl GitFolders {
     pub fn of(checkout: &Path) -> io::Result<Self> {
         let printed = output(checkout, &["rev-parse", "--git-dir", "--git-common-dir"])?;
         let mut lines = printed.split(|byte| *byte == b'\n');
-        let mut folder = || checkout.join(OsStr::from_bytes(lines.next().unwrap_or_default()));
+        let mut folder = || checkout.join(lines.next().unwrap_or_default().to_path_lossy());
         Ok(Self { own: folder(), common: folder() })
     }
 }
@@ -79,7 +85,7 @@ pub struct IndexLine<'a> {
 pub fn index_lines(listing: &[u8]) -> impl Iterator<Item = IndexLine<'_>> {
     listing.split(|byte| *byte == 0).filter_map(|line| {
         let tab = memchr::memchr(b'\t', line)?;
-        let path = Path::new(OsStr::from_bytes(&line[tab + 1..]));
+        let path = line[tab + 1..].to_path().ok()?;
         Some(IndexLine { staged: str::from_utf8(&line[..tab]).ok()?, path })
     })
 }

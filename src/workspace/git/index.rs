@@ -1,10 +1,10 @@
 //! What a checkout's index says of some of its paths.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{io, thread};
+
+use bstr::ByteSlice;
 
 use super::command::{GitFolders, finish, git, output};
 use super::survey::runs_programs;
@@ -48,5 +48,5 @@ fn list(checkout: &Path, arguments: &[&str], paths: &[PathBuf]) -> io::Result<Ve
     command.env("GIT_LITERAL_PATHSPECS", "1").arg("--").args(paths);
     let printed = finish(command)?;
     let names = printed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    Ok(names.map(|name| checkout.join(OsStr::from_bytes(name))).collect())
+    Ok(names.map(|name| checkout.join(name.to_path_lossy())).collect())
 }

@@ -4,6 +4,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::command::{GitFolders, git, index_lines, output};
+use crate::sys::Canonical;
 
 /// How deep submodules are followed.
 const DEEPEST: usize = 8;
@@ -98,5 +99,5 @@ pub fn are_commits(checkout: &Path, names: &[&str]) -> io::Result<bool> {
 
 /// The folder that holds a checkout's objects, refs and settings.
 pub fn common_folder(checkout: &Path) -> io::Result<PathBuf> {
-    GitFolders::of(checkout)?.common.canonicalize()
+    GitFolders::of(checkout)?.common.canonical()
 }

@@ -7,6 +7,7 @@ use super::command::GitFolders;
 use super::snapshot::{OPERATIONS, Snapshot};
 use crate::protocol::GitChange;
 use crate::sys::LogErr;
+use crate::sys::files;
 use crate::workspace::stamp::{Identity, Stamp};
 
 /// Remembers a checkout's repository, if it has one.
@@ -32,12 +33,12 @@ struct Stamps(Vec<(PathBuf, Option<Stamp>)>);
 
 impl Stamps {
     fn of(paths: Vec<PathBuf>) -> Self {
-        let stamp = |path: &Path| rustix::fs::lstat(path).ok().map(|stat| Stamp::settled(&stat));
+        let stamp = |path: &Path| files::stat(path).ok().map(|stat| Stamp::settled(&stat));
         Self(paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect())
     }
 
     fn have_moved(&self) -> bool {
-        let now = |path: &Path| rustix::fs::lstat(path).ok().map(|stat| Stamp::of(&stat));
+        let now = |path: &Path| files::stat(path).ok().map(|stat| Stamp::of(&stat));
         self.0.iter().any(|(path, stamp)| now(path) != *stamp)
     }
 }

@@ -10,6 +10,7 @@ use super::rule::{self, When};
 use super::scope::Scope;
 use crate::config::{Found, FoundKind, Settings, expand_home, files};
 use crate::policy::Policy;
+use crate::sys::Canonical;
 use crate::text::{self, t};
 use crate::workspace::paths::real_path;
 
@@ -211,7 +212,7 @@ impl<'a> Reader<'a> {
     /// Where the path leads and the text there, or else the sentence that says why not.
     fn open(&mut self, path: &Path) -> Result<(PathBuf, String), String> {
         let shown = path.display();
-        let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else {
+        let Some(real) = path.canonical().ok().filter(|real| real.is_file()) else {
             return Err(t!("instructions.missing", path = shown));
         };
         match admit(self.settings, self.policy, self.author, path, &real) {

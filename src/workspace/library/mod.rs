@@ -13,6 +13,7 @@ pub use document::{Document, Kind, Owner};
 use super::instructions::{any_case, read_confined};
 use crate::config::{Settings, files, project_root};
 use crate::protocol::{Notice, Result};
+use crate::sys::Canonical;
 use crate::text::t;
 
 /// In one folder of skills, commands or tools.
@@ -66,7 +67,7 @@ impl Documents {
     }
 
     fn add_file(&mut self, shelf: &Shelf, name: &str, path: PathBuf) {
-        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let real = path.canonical().unwrap_or_else(|_| path.clone());
         // One folder is often a link to another, or has a copy of its skills.
         let is_same = |known: &Document| {
             known.name == name && (known.path == real || shelf.kind == Kind::Skill)

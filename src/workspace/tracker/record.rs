@@ -1,7 +1,6 @@
 //! Turning the differences that a scan found into changes that can be logged and undone.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -9,6 +8,7 @@ use super::contents::Contents;
 use super::tree::{Content, Difference, Entry, Node, Uncovered};
 use crate::protocol::{Blob, Change, Changes, Doubt, Hash, Move, State};
 use crate::sys::LogErr;
+use crate::sys::files;
 use crate::workspace::paths::Workspace;
 use crate::workspace::stamp::Identity;
 use crate::workspace::state::{self, LARGEST_KEPT};
@@ -196,7 +196,8 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
         // Between mounts `mv` copies, and only the time of the last change survives that.
         let time = if self.command.runs_mv { file.modified() } else { file.created() };
         let is_older = time.is_ok_and(|time| time + CLOCK_LAG < self.command.began);
-        is_older && file.is_file() && file.nlink() == 1 && file.len() > 0
+        let has_one_name = files::stat(path).is_ok_and(|stat| stat.links == 1);
+        is_older && file.is_file() && has_one_name && file.len() > 0
     }
 
     /// `None` where an undo could not, or should not, take it away.
@@ -204,7 +205,7 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
         match &new.node {
             // A new file is undone by removing it, so only its hash is needed.
             Node::File { mode, content: Content::Spooled(hash) } if is_new => {
-                Some(State::File { hash: hash.clone(), mode: Some(*mode) })
+                Some(State::File { hash: hash.clone(), mode: *mode })
             }
             Node::Uncovered { why, is_folder, .. } => {
                 let is_users = matches!(why, Uncovered::Beyond | Uncovered::NoRoom);
@@ -222,10 +223,10 @@ impl<'a, 'keep> Recorder<'a, 'keep> {
         match node {
             Node::Uncovered { .. } => None,
             Node::Link(target) => Some(State::Link { target: target.clone() }),
-            Node::Folder { mode } => Some(State::Folder { mode: Some(*mode) }),
+            Node::Folder { mode } => Some(State::Folder { mode: *mode }),
             Node::File { mode, content } => {
                 let blob = self.contents.fetch(content)?;
-                let state = State::File { hash: blob.hash.clone(), mode: Some(*mode) };
+                let state = State::File { hash: blob.hash.clone(), mode: *mode };
                 self.unstored.push(blob);
                 let bytes: usize = self.unstored.iter().map(|blob| blob.bytes.len()).sum();
                 if self.unstored.len() >= BATCH_FILES || bytes >= BATCH_BYTES {

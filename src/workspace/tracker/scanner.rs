@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use rustix::fs::{FileType, Stat};
 use tokio_util::sync::CancellationToken;
 
 use super::contents::Contents;
@@ -16,10 +15,11 @@ use super::tree::{Content, Difference, Entry, Folder, Node, Tree, Uncovered};
 use super::unchanged::{changed_folders, uncovered_stamp};
 use crate::policy::is_secret;
 use crate::sys::LogErr;
+use crate::sys::{FileKind, Stat, files};
 use crate::workspace::access::walk;
 use crate::workspace::git;
 use crate::workspace::paths::Workspace;
-use crate::workspace::stamp::{self, Identity, Stamp, permissions};
+use crate::workspace::stamp::{Identity, Stamp};
 
 /// A larger tree, such as a whole home folder, is not tracked.
 const MOST_ENTRIES: usize = 500_000;
@@ -233,7 +233,7 @@ impl Tracker {
 
     /// Brings one folder up to date, and all of any folder that is new in it.
     fn list(&mut self, folder: &Path, ignored: bool, scan: &mut Scan) {
-        let stamp = rustix::fs::lstat(folder).map_or(Stamp::DOUBTFUL, |stat| Stamp::settled(&stat));
+        let stamp = files::stat(folder).map_or(Stamp::DOUBTFUL, |stat| Stamp::settled(&stat));
         // What cannot be looked at has not gone.
         let Some(names) = names_in(folder).log_err() else { return };
         let previous = self.tree.remove(folder);
@@ -248,7 +248,7 @@ impl Tracker {
             if self.own.contains(&path) {
                 continue;
             }
-            let Ok(stat) = rustix::fs::lstat(&path) else { continue };
+            let Ok(stat) = files::stat(&path) else { continue };
             let old = known.remove(&name);
             if old.is_none() && !knows_visible {
                 scan.visible.extend(visible(folder, 1));
@@ -283,7 +283,7 @@ impl Tracker {
     /// One entry as it is now. If that is not as it was, the scan hears of it.
     fn compare(&mut self, met: &Met, scan: &mut Scan) -> Entry {
         let Met { path, stat, old, ignored, .. } = *met;
-        let is_folder = stamp::kind(stat) == FileType::Directory;
+        let is_folder = stat.is_folder();
         let node = self.read_node(met, scan).unwrap_or_else(|why| Node::Uncovered {
             why,
             identity: Identity::of(path).unwrap_or_default(),
@@ -296,8 +296,8 @@ impl Tracker {
         if old.is_none() && !is_folder && is_secret(path) {
             self.secret_files.insert(path.to_owned());
         }
-        let size = if is_folder { 0 } else { stat.st_size as u64 };
-        let entry = Entry { stamp, node, inode: stat.st_ino, size, ignored };
+        let size = if is_folder { 0 } else { stat.size };
+        let entry = Entry { stamp, node, inode: stat.inode, size, ignored };
         let differs = old.is_none_or(|old| {
             // Only its stamp can tell of a change to what is not covered.
             old.node != entry.node || (old.node.uncovered().is_some() && old.stamp != stamp)
@@ -315,7 +315,7 @@ impl Tracker {
         if let Some(why) = never_covered(path.file_name().unwrap_or_default()) {
             return Err(why);
         }
-        if stamp::kind(stat) == FileType::Directory {
+        if stat.is_folder() {
             return self.read_folder(met, scan);
         }
         if let Some(old) = old
@@ -327,19 +327,19 @@ impl Tracker {
         if met.ignored
             && !was_covered
             && let Some(why) =
-                scan.ignored_usage.refuses_file(path, stat.st_size as u64, !met.in_ignored_folder)
+                scan.ignored_usage.refuses_file(path, stat.size, !met.in_ignored_folder)
         {
             return Err(why);
         }
-        match stamp::kind(stat) {
-            FileType::Symlink => fs::read_link(path).map(Node::Link).map_err(|_| Uncovered::Beyond),
-            FileType::RegularFile => self.read_file(met, scan),
+        match stat.kind {
+            FileKind::Link => fs::read_link(path).map(Node::Link).map_err(|_| Uncovered::Beyond),
+            FileKind::File => self.read_file(met, scan),
             _ => Err(Uncovered::Beyond),
         }
     }
 
     fn read_folder(&self, met: &Met, scan: &mut Scan) -> Result<Node, Uncovered> {
-        let folder = Node::Folder { mode: permissions(met.stat) };
+        let folder = Node::Folder { mode: met.stat.mode };
         match met.old.map(|old| &old.node) {
             Some(Node::Folder { .. }) => return Ok(folder),
             // Or all that has long been in it would look new.
@@ -371,7 +371,7 @@ impl Tracker {
         if content == Err(Uncovered::NoRoom) {
             self.without_room.push(met.path.to_owned());
         }
-        Ok(Node::File { mode: permissions(met.stat), content: content? })
+        Ok(Node::File { mode: met.stat.mode, content: content? })
     }
 
     /// Notes that an entry has gone, with all that was in it.

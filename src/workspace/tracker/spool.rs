@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zstd::bulk::Compressor;
 
 use crate::protocol::Hash;
+use crate::sys::{disk, files};
 
 /// The most that the copies may take.
 const LIMIT: u64 = 1 << 30;
@@ -53,10 +53,10 @@ impl Spool {
         };
         // The log shares this disk, and must have room for what is copied here.
         let length = packed.len() as u64;
-        if self.used + length > LIMIT || self.used + 4 * length >= free_bytes(file) {
+        if self.used + length > LIMIT || self.used + 4 * length >= free_bytes(&self.folder) {
             return Err(io::ErrorKind::StorageFull.into());
         }
-        file.write_all_at(&packed, self.used)?;
+        files::write_at(file, &packed, self.used)?;
         self.places.insert(hash.clone(), Place { offset: self.used, length: packed.len() });
         self.used += length;
         Ok(())
@@ -70,7 +70,7 @@ impl Spool {
     fn read(&self, place: Place) -> io::Result<Vec<u8>> {
         let mut packed = vec![0; place.length];
         let file = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        file.read_exact_at(&mut packed, place.offset)?;
+        files::read_at(file, &mut packed, place.offset)?;
         Ok(packed)
     }
 
@@ -96,7 +96,7 @@ impl Spool {
         let mut places = HashMap::new();
         let mut offset = 0;
         for (hash, place) in &self.places {
-            file.write_all_at(&self.read(*place)?, offset)?;
+            files::write_at(&file, &self.read(*place)?, offset)?;
             places.insert(hash.clone(), Place { offset, length: place.length });
             offset += place.length as u64;
         }
@@ -107,9 +107,9 @@ impl Spool {
     }
 }
 
-/// The room on this file's disk, which is taken to be plenty if the system will not say.
-fn free_bytes(file: &File) -> u64 {
-    rustix::fs::fstatvfs(file).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+/// The room on this folder's disk, which is taken to be plenty if the system will not say.
+fn free_bytes(folder: &Path) -> u64 {
+    disk::free_bytes(folder).unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]

@@ -31,12 +31,12 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
     File {
-        mode: u32,
+        mode: Option<u32>,
         content: Content,
     },
     Link(PathBuf),
     Folder {
-        mode: u32,
+        mode: Option<u32>,
     },
     /// A change to it is noticed, and nothing of it is kept.
     Uncovered {

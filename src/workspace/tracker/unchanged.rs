@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::thread;
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
-
 use super::tree::{Folder, Node, Tree, Uncovered};
 use crate::sys::LogErr;
-use crate::workspace::stamp::{self, Stamp, permissions};
+use crate::sys::{Stat, files};
+use crate::workspace::stamp::Stamp;
 
 const FOLDERS_A_THREAD: usize = 32;
 /// The number of cores, remembered because asking takes as long as scanning a small tree.
@@ -42,9 +41,8 @@ pub fn changed_folders(tree: &Tree, root: &Path) -> Vec<PathBuf> {
 }
 
 fn is_unchanged(path: &Path, folder: &Folder, root: &Path) -> bool {
-    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let Ok(opened) = rustix::fs::open(path, flags, Mode::empty()) else { return false };
-    if !rustix::fs::fstat(&opened).is_ok_and(|stat| Stamp::of(&stat) == folder.stamp) {
+    let Ok(opened) = files::Folder::open(path) else { return false };
+    if !opened.stat().is_ok_and(|stat| Stamp::of(&stat) == folder.stamp) {
         return false;
     }
     folder.entries.iter().all(|(name, entry)| {
@@ -52,14 +50,12 @@ fn is_unchanged(path: &Path, folder: &Folder, root: &Path) -> bool {
         if matches!(entry.node.uncovered(), Some(Uncovered::Cache | Uncovered::Repository)) {
             return true;
         }
-        let Ok(stat) = rustix::fs::statat(&opened, name, AtFlags::SYMLINK_NOFOLLOW) else {
+        let Ok(stat) = opened.stat_of(name) else {
             return false;
         };
         match entry.node {
             // What is inside it is checked in its own turn.
-            Node::Folder { mode } => {
-                stamp::kind(&stat) == FileType::Directory && permissions(&stat) == mode
-            }
+            Node::Folder { mode } => stat.is_folder() && stat.mode == mode,
             Node::Uncovered { why, .. } => {
                 uncovered_stamp(&path.join(name), &stat, why, root) == entry.stamp
             }
@@ -70,9 +66,8 @@ fn is_unchanged(path: &Path, folder: &Folder, root: &Path) -> bool {
 
 /// The stamp of what is not covered. A large folder of the user's at the top is sampled.
 pub fn uncovered_stamp(path: &Path, stat: &Stat, why: Uncovered, root: &Path) -> Stamp {
-    let is_folder = stamp::kind(stat) == FileType::Directory;
     let is_worth_a_look = matches!(why, Uncovered::Beyond | Uncovered::Generated);
-    if is_folder && is_worth_a_look && path.parent() == Some(root) {
+    if stat.is_folder() && is_worth_a_look && path.parent() == Some(root) {
         Stamp::sample(path, stat)
     } else {
         Stamp::of(stat)

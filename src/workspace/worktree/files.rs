@@ -1,13 +1,14 @@
 //! Where worktrees lie, and the files that are carried into one.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use bstr::ByteSlice;
+
 use crate::config::{files, repository_root};
 use crate::protocol::Hash;
+use crate::sys;
+use crate::sys::Canonical;
 use crate::workspace::git;
 
 /// Lists, as a `.gitignore` would, the ignored files that a new worktree gets too.
@@ -17,19 +18,19 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 pub fn folder_for(home: &Path, checkout: &Path) -> io::Result<PathBuf> {
     let repository = repository_root(checkout);
     let name = repository.file_name().unwrap_or_default().to_string_lossy();
-    let hash = Hash::of(repository.as_os_str().as_bytes());
+    let hash = Hash::of(repository.as_os_str().as_encoded_bytes());
     let mut all = home.as_os_str().to_owned();
     all.push("-worktrees");
     let folder = Path::new(&all).join(format!("{name}-{}", &hash.short()[..6]));
     files::create_private_dir(&folder).map_err(|failure| io::Error::other(failure.message))?;
-    folder.canonicalize()
+    folder.canonical()
 }
 
 /// The paths that `git ls-files` gives with these options.
 pub fn listed(checkout: &Path, options: &[&str]) -> io::Result<Vec<PathBuf>> {
     let listing = git::output(checkout, &[&["ls-files", "-z"], options].concat())?;
     let paths = listing.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-    Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+    Ok(paths.map(|path| path.to_path_lossy().into()).collect())
 }
 
 pub fn included(checkout: &Path) -> io::Result<Vec<PathBuf>> {
@@ -57,7 +58,7 @@ impl Stored {
             return Err(io::ErrorKind::NotADirectory.into());
         }
         let Ok(metadata) = whole.symlink_metadata() else { return Ok(None) };
-        let mode = if metadata.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 };
+        let mode = if sys::files::stat(&whole)?.is_executable() { 0o755 } else { 0o644 };
         let bytes = if metadata.is_symlink() {
             fs::read_link(whole)?.into_os_string().into_encoded_bytes()
         } else if metadata.is_file() {
@@ -71,10 +72,10 @@ impl Stored {
     pub(super) fn write(&self, path: &Path) -> io::Result<()> {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         if self.is_link {
-            return symlink(OsStr::from_bytes(&self.bytes), path);
+            return sys::files::symlink(&self.bytes.to_path_lossy(), path);
         }
         fs::write(path, &self.bytes)?;
-        fs::set_permissions(path, fs::Permissions::from_mode(self.mode))
+        sys::files::set_mode(path, self.mode)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Starting a keeper, and passing it the open files of its next program.
 
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -16,6 +16,9 @@ use rustix::net::{
 pub const KEEPER_ARGUMENT: &str = "__keep";
 /// Room for a socket, a side file, three streams and three namespaces.
 const SPACE: usize = rustix::cmsg_space!(ScmRights(8));
+/// macOS may close a socket that is on its way if the sender closes its own copy. There, the keeper
+/// answers with a byte when the files have arrived.
+pub const CONFIRMS_ARRIVAL: bool = cfg!(target_os = "macos");
 
 /// Our end of the socket that is a keeper's standard input. Once this closes, the keeper leaves
 /// after its program.
@@ -44,7 +47,11 @@ impl Keeper {
 
     /// Sends the files for the next order: first its socket, then those that its program needs.
     pub fn pass(&self, files: &[BorrowedFd]) -> io::Result<()> {
-        send(&self.0, files)
+        send(&self.0, files)?;
+        if CONFIRMS_ARRIVAL {
+            (&self.0).read_exact(&mut [0])?;
+        }
+        Ok(())
     }
 }
 

@@ -1,16 +1,16 @@
 //! The namespaces that a session's sandboxed commands run in.
 
 use std::fs::{self, File};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
-use super::child::Child;
-use super::messages::Report;
-use super::sandbox::{Layer, Sandbox};
 use super::sockets::Sockets;
-use crate::sys::LogErr;
+use crate::sys::debug_log::LogErr;
+use crate::sys::process::program::Report;
+use crate::sys::process::unix::child::Child;
+use crate::sys::sandbox::rules::{Layer, Sandbox};
 
 /// Namespaces that last for a session, so that its commands share one private loopback.
 pub struct Namespaces {
@@ -19,7 +19,7 @@ pub struct Namespaces {
     mounts: File,
     /// Those that could be mounted.
     layers: Vec<Layer>,
-    pub sockets: Rc<Sockets>,
+    sockets: Rc<Sockets>,
 }
 
 impl Namespaces {
@@ -46,8 +46,10 @@ impl Namespaces {
         &self.layers
     }
 
-    /// Gives the sandbox the layers whose folders are still there.
-    pub fn add_layers(&self, sandbox: &mut Sandbox) {
+    /// Has the sandbox use them, with the layers whose folders are still there. It can then be used
+    /// for as long as `self` lives.
+    pub fn put_around(&self, sandbox: &mut Sandbox) {
+        sandbox.namespaces = Some([self.user.as_raw_fd(), self.network.as_raw_fd()]);
         for layer in &self.layers {
             if layer.over.is_dir() && layer.view().is_dir() {
                 sandbox.layers.push(layer.clone());
@@ -56,9 +58,8 @@ impl Namespaces {
         }
     }
 
-    /// The value for `Sandbox::namespaces`, which is valid for as long as `self` lives.
-    pub fn descriptors(&self) -> [RawFd; 2] {
-        [self.user.as_raw_fd(), self.network.as_raw_fd()]
+    pub fn sockets(&self) -> Rc<Sockets> {
+        self.sockets.clone()
     }
 }
 

@@ -1,18 +1,18 @@
 //! Our side of a running program: handing it to a keeper, hearing how it ended, and stopping it.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::handover::Keeper;
-use super::messages::{Order, Program, Report};
-use super::sandbox::Layer;
-use crate::sys::LogErr;
+use super::messages::Order;
+use super::streams::{SideFile, Stream};
+use crate::sys::debug_log::LogErr;
+use crate::sys::process::program::{Program, Report};
 
 /// What a keeper that went without a word is taken to have said: the status of a `SIGKILL`.
 const KILLED: Report = Report::Exited { status: 137, leftover: false };
@@ -33,19 +33,19 @@ pub struct Child {
 
 impl Program {
     /// Starts the program. `streams` are its standard input, output and error.
-    pub async fn spawn(&self, streams: [OwnedFd; 3]) -> io::Result<Child> {
+    pub async fn spawn(&self, streams: [Stream; 3]) -> io::Result<Child> {
         self.spawn_with(streams, None).await
     }
 
     /// Like `spawn`, and the program also has `side_file` open, as `SIDE_FILE`.
     pub async fn spawn_with(
         &self,
-        streams: [OwnedFd; 3],
-        side_file: Option<OwnedFd>,
+        streams: [Stream; 3],
+        side_file: Option<&SideFile>,
     ) -> io::Result<Child> {
         let (ours, theirs) = UnixStream::pair()?;
         let mut files = vec![theirs.as_fd()];
-        files.extend(side_file.as_ref().map(AsFd::as_fd));
+        files.extend(side_file.map(|side| side.file().as_fd()));
         files.extend(streams.iter().map(AsFd::as_fd));
         if let Some(sandbox) = &self.sandbox
             && let Some(namespaces) = sandbox.namespaces
@@ -77,7 +77,11 @@ impl Program {
 
 impl Child {
     /// Starts a keeper that makes namespaces and holds them, and supplies sockets on `line`.
-    pub(super) async fn hold_namespaces(layers: Vec<Layer>, line: UnixStream) -> io::Result<Self> {
+    #[cfg(target_os = "linux")]
+    pub(in crate::sys) async fn hold_namespaces(
+        layers: Vec<crate::sys::sandbox::rules::Layer>,
+        line: UnixStream,
+    ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // An idle keeper will not do: only a process that has never had a second thread is sure
         // to be given namespaces.
@@ -130,10 +134,4 @@ impl Child {
         self.lifeline = None;
         self.wait_all().await;
     }
-}
-
-/// `/dev/null`, for a stream that a program has no use for.
-pub fn null() -> io::Result<OwnedFd> {
-    let file = File::options().read(true).write(true).open("/dev/null")?;
-    Ok(file.into())
 }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use rustix::fs::CWD;
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount, open_tree};
 
-use crate::process::sandbox::rules::Layer;
+use crate::sys::sandbox::rules::Layer;
 
 pub fn mount_layer(layer: &Layer) -> io::Result<()> {
     let upper = layer.written();
@@ -49,4 +49,11 @@ pub fn detached(path: &Path) -> io::Result<OwnedFd> {
 
 pub fn attach(mount: OwnedFd, path: &Path) -> io::Result<()> {
     Ok(move_mount(mount, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+}
+
+impl Layer {
+    /// Where the folder is mounted with its layer.
+    pub(super) fn view(&self) -> std::path::PathBuf {
+        self.store.join("view")
+    }
 }

@@ -19,7 +19,7 @@ use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
 use super::layers::{attach, detached, mount_layer};
 use super::stand_ins::mount_of;
-use crate::process::sandbox::rules::{Layer, Sandbox, Shape};
+use crate::sys::sandbox::rules::{Layer, Sandbox, Shape};
 
 fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: none of the flags used here unshares the descriptor table.

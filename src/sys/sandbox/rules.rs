@@ -1,6 +1,5 @@
 //! The rules of a sandbox, in terms that hold on any system.
 
-use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -22,12 +21,16 @@ pub struct Sandbox {
     pub unreadable: Vec<PathBuf>,
     /// Whether the real network can be reached.
     pub network: bool,
-    /// The session's user and network namespaces.
-    pub namespaces: Option<[RawFd; 2]>,
+    /// Where its proxy listens, if it has one.
+    pub proxy_port: Option<u16>,
+    /// Whether the back end can close a path that lies in a writable folder.
+    pub guards_inside: bool,
+    /// The descriptors of the session's user and network namespaces.
+    pub namespaces: Option<[i32; 2]>,
     pub replaced: Vec<Replacement>,
     pub layers: Vec<Layer>,
-    /// The session's mount namespace, in which the layers are mounted.
-    pub layer_mounts: Option<RawFd>,
+    /// The descriptor of the session's mount namespace, in which the layers are mounted.
+    pub layer_mounts: Option<i32>,
     /// Whether root, too, is held to the permissions of files.
     pub binds_root: bool,
     /// Variables that let everyday programs work under these rules.
@@ -69,11 +72,6 @@ impl Layer {
     pub fn written(&self) -> PathBuf {
         self.store.join("upper")
     }
-
-    /// Where the folder is mounted with its layer.
-    pub fn view(&self) -> PathBuf {
-        self.store.join("view")
-    }
 }
 
 impl Sandbox {
@@ -82,12 +80,12 @@ impl Sandbox {
         let layered = self.writable_layers();
         let is_open = self.writable.iter().chain(layered).any(|open| path.starts_with(open));
         let is_guarded = self.guarded().any(|guarded| path.starts_with(guarded));
-        is_open && !(is_guarded && self.namespaces.is_some())
+        is_open && !(is_guarded && self.guards_inside)
     }
 
     /// The paths at and beneath which a command surely changed nothing.
     pub fn held_closed(&self) -> Vec<PathBuf> {
-        if self.namespaces.is_some() { self.guarded().cloned().collect() } else { Vec::new() }
+        if self.guards_inside { self.guarded().cloned().collect() } else { Vec::new() }
     }
 
     /// The folders whose layers take writes. A command that can write nowhere else only sees them.
@@ -95,7 +93,7 @@ impl Sandbox {
         self.layers.iter().map(|layer| &layer.over).filter(|_| !self.writable.is_empty())
     }
 
-    /// The paths that mounts keep from being changed.
+    /// The paths that are kept from being changed.
     pub(super) fn guarded(&self) -> impl Iterator<Item = &PathBuf> {
         let replaced = self.replaced.iter().map(|replacement| &replacement.path);
         self.hidden.iter().chain(&self.frozen).chain(replaced)

@@ -1,9 +1,10 @@
 //! Marking the ports that elpis listens on, so that no elpis lets a sandboxed command reach them.
 
 use std::io;
+use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 
-use super::debug_log::LogErr;
+use crate::sys::debug_log::LogErr;
 
 /// The mark on one port. It is a socket with no file, so other processes see it and it goes when
 /// this one does.
@@ -26,13 +27,6 @@ impl OwnPort {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn address(port: u16) -> io::Result<SocketAddr> {
-    use std::os::linux::net::SocketAddrExt;
     SocketAddr::from_abstract_name(format!("elpis-port-{port}"))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn address(_: u16) -> io::Result<SocketAddr> {
-    Err(io::ErrorKind::Unsupported.into())
 }

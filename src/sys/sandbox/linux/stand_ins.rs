@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::mount::{MountFlags, UnmountFlags, mount, unmount};
 
 use super::layers::detached;
-use crate::process::sandbox::rules::{Shape, StandIn};
+use crate::sys::sandbox::rules::{Shape, StandIn};
 
 /// Covered for a moment while they are made. Any folder that surely exists would do.
 const WORKSHOP: &str = "/dev/pts";

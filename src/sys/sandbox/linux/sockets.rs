@@ -2,21 +2,23 @@
 //! so the keeper that is in there makes them and passes them out.
 
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
+use std::net::{IpAddr, Shutdown};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use rustix::net::{AddressFamily, SocketType};
+use tokio::net::TcpSocket;
 
-use super::handover;
+use super::listening::Listeners;
+use crate::sys::process::unix::handover;
 
 /// The keeper answers within microseconds, unless something has stopped it.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a socket is for.
 #[derive(Clone, Copy)]
-pub enum SocketKind {
+enum SocketKind {
     Tcp4,
     Tcp6,
     /// Asking the kernel which ports are listened on.
@@ -27,19 +29,11 @@ impl SocketKind {
     const ALL: [Self; 3] = [Self::Tcp4, Self::Tcp6, Self::Diagnostics];
 
     /// Makes one in this process's own namespace.
-    pub fn open(self) -> io::Result<OwnedFd> {
+    fn open(self) -> io::Result<OwnedFd> {
         let socket = match self {
             Self::Tcp4 => rustix::net::socket(AddressFamily::INET, SocketType::STREAM, None)?,
             Self::Tcp6 => rustix::net::socket(AddressFamily::INET6, SocketType::STREAM, None)?,
-            #[cfg(target_os = "linux")]
-            Self::Diagnostics => rustix::net::socket_with(
-                AddressFamily::NETLINK,
-                SocketType::DGRAM,
-                rustix::net::SocketFlags::CLOEXEC,
-                Some(rustix::net::netlink::SOCK_DIAG),
-            )?,
-            #[cfg(not(target_os = "linux"))]
-            Self::Diagnostics => return Err(io::ErrorKind::Unsupported.into()),
+            Self::Diagnostics => Listeners::of_machine()?.0,
         };
         Ok(socket)
     }
@@ -54,7 +48,19 @@ impl Sockets {
         Ok(Self(line))
     }
 
-    pub fn open(&self, kind: SocketKind) -> io::Result<OwnedFd> {
+    /// One of this address's family.
+    pub fn tcp(&self, address: IpAddr) -> io::Result<TcpSocket> {
+        let kind = if address.is_ipv4() { SocketKind::Tcp4 } else { SocketKind::Tcp6 };
+        let socket = std::net::TcpStream::from(self.open(kind)?);
+        socket.set_nonblocking(true)?;
+        Ok(TcpSocket::from_std_stream(socket))
+    }
+
+    pub fn listeners(&self) -> io::Result<Listeners> {
+        self.open(SocketKind::Diagnostics).map(Listeners)
+    }
+
+    fn open(&self, kind: SocketKind) -> io::Result<OwnedFd> {
         (&self.0).write_all(&[kind as u8])?;
         match handover::receive(self.0.as_fd()) {
             Ok(mut passed) => passed.pop().ok_or(io::ErrorKind::Unsupported.into()),
@@ -68,7 +74,7 @@ impl Sockets {
 }
 
 /// In the keeper: answers each request, with no socket if it cannot make one.
-pub(super) fn supply(mut line: UnixStream) -> io::Result<()> {
+pub fn supply_sockets(mut line: UnixStream) -> io::Result<()> {
     let mut request = [0];
     while line.read_exact(&mut request).is_ok() {
         match SocketKind::ALL.get(usize::from(request[0])).map(|kind| kind.open()) {

@@ -6,7 +6,8 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::fd::OwnedFd;
 
-use rustix::net::{RecvFlags, SendFlags};
+use rustix::net::netlink::SOCK_DIAG;
+use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, socket_with};
 
 // The layout is in sock_diag(7).
 const HEADER: usize = 16;
@@ -17,15 +18,25 @@ const LISTEN: u32 = 1 << 10;
 const INET: u8 = libc::AF_INET as u8;
 const INET6: u8 = libc::AF_INET6 as u8;
 
-/// Each TCP port that can be reached over loopback, and the address to reach it at. The namespace
-/// is that of `diagnostics`.
-pub fn ports(diagnostics: &OwnedFd) -> io::Result<BTreeMap<u16, IpAddr>> {
-    let mut ports = BTreeMap::new();
-    for family in [INET6, INET] {
-        rustix::net::send(diagnostics, &request(family), SendFlags::empty())?;
-        while read_some(diagnostics, &mut ports)? {}
+/// The way to ask who listens in one network namespace, which is that of the socket.
+pub struct Listeners(pub(super) OwnedFd);
+
+impl Listeners {
+    /// In this process's own namespace.
+    pub fn of_machine() -> io::Result<Self> {
+        let flags = SocketFlags::CLOEXEC;
+        Ok(Self(socket_with(AddressFamily::NETLINK, SocketType::DGRAM, flags, Some(SOCK_DIAG))?))
     }
-    Ok(ports)
+
+    /// Each TCP port that can be reached over loopback, and the address to reach it at.
+    pub fn ports(&self) -> io::Result<BTreeMap<u16, IpAddr>> {
+        let mut ports = BTreeMap::new();
+        for family in [INET6, INET] {
+            rustix::net::send(&self.0, &request(family), SendFlags::empty())?;
+            while read_some(&self.0, &mut ports)? {}
+        }
+        Ok(ports)
+    }
 }
 
 fn request(family: u8) -> [u8; REQUEST] {

@@ -2,25 +2,51 @@
 
 use std::ffi::CStr;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Mutex;
+use std::time::Duration;
 
-use rustix::fs::{Mode, OFlags, fcntl_setfl, open};
+use rustix::fs::{Mode, OFlags, open};
 use rustix::termios::{Winsize, tcsetwinsize};
+use tokio::net::unix::pipe;
 
-use crate::sys::LockExt;
+use super::streams::{Stream, Tap};
+use crate::sys::threads::LockExt;
 
 const SIZE: Winsize = Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 };
 /// `ptsname` answers in a buffer that all threads share.
 static NAMING: Mutex<()> = Mutex::new(());
 
-/// The two ends of a pseudo-terminal.
+/// A full terminal may still say that it can be written to.
+const PAUSE_WHEN_FULL: Duration = Duration::from_millis(15);
+
+/// The ends of a pseudo-terminal.
 pub struct Terminal {
-    /// It does not block.
-    pub ours: OwnedFd,
-    pub theirs: OwnedFd,
+    pub output: Tap,
+    pub keyboard: Keyboard,
+    pub theirs: Stream,
+}
+
+/// The way into a program's terminal.
+pub struct Keyboard(pipe::Sender);
+
+impl Keyboard {
+    /// `left` shrinks as it is written.
+    pub async fn write(&self, left: &mut &[u8]) -> io::Result<()> {
+        while !left.is_empty() {
+            self.0.writable().await?;
+            match self.0.try_write(left) {
+                Ok(count) => *left = &left[count..],
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    tokio::time::sleep(PAUSE_WHEN_FULL).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Terminal {
@@ -42,8 +68,8 @@ impl Terminal {
         };
         let theirs = open(&name, flags, Mode::empty())?;
         tcsetwinsize(&theirs, SIZE)?;
-        fcntl_setfl(&ours, OFlags::NONBLOCK)?;
-        Ok(Self { ours, theirs })
+        let keyboard = Keyboard(pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?);
+        Ok(Self { output: Tap::new(ours)?, keyboard, theirs })
     }
 }
 

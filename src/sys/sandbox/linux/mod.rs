@@ -4,9 +4,15 @@
 
 mod files;
 mod layers;
+mod listening;
 mod mounts;
+mod namespaces;
+mod own_port;
+mod sockets;
+mod splice;
 mod stand_ins;
 mod syscalls;
+mod version;
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -14,10 +20,21 @@ use std::process::Command;
 
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
+pub use listening::Listeners;
 pub use mounts::create_namespaces;
+pub use namespaces::Namespaces;
+pub use own_port::OwnPort;
+pub use sockets::{Sockets, supply_sockets};
+pub use splice::copy_all;
+pub use version::backend;
+use version::landlock_version;
 
 use super::rules::Sandbox;
-use super::version::landlock_version;
+
+/// The words that go before a command's own. `confine` needs none.
+pub fn wrapper(_: &Sandbox) -> Vec<String> {
+    Vec::new()
+}
 
 /// Has the command enter the sandbox as it starts.
 ///

@@ -7,8 +7,8 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
-use crate::process::sandbox::rules::Sandbox;
-use crate::process::sandbox::version::KNOWS_UNIX_SOCKETS;
+use crate::sys::sandbox::backend::KNOWS_UNIX_SOCKETS;
+use crate::sys::sandbox::rules::Sandbox;
 
 /// On x86-64, each call has a second number with this bit set.
 const X32: i64 = 0x4000_0000;

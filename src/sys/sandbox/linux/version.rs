@@ -1,9 +1,13 @@
-//! Which Landlock the kernel has, and what each version can do.
+//! Which Landlock the kernel has.
 
-/// The first Landlock that can let a file move to another folder.
-pub const KNOWS_MOVES: u32 = 2;
-/// The first Landlock that can refuse a connection to a Unix socket by its path.
-pub const KNOWS_UNIX_SOCKETS: u32 = 9;
+use crate::sys::sandbox::backend::Backend;
+
+pub fn backend() -> Backend {
+    match landlock_version() {
+        0 => Backend::Missing,
+        version => Backend::Landlock(version),
+    }
+}
 
 /// The version of Landlock in use, or zero if there is none. In a debug build, a test can lower it.
 pub fn landlock_version() -> u32 {
@@ -16,12 +20,6 @@ pub fn landlock_version() -> u32 {
     offered()
 }
 
-#[cfg(not(target_os = "linux"))]
-fn offered() -> u32 {
-    0
-}
-
-#[cfg(target_os = "linux")]
 fn offered() -> u32 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the call takes no ruleset, and only returns a number.

@@ -1,11 +1,10 @@
-//! What elpis and a keeper say to each other: one line of JSON each way.
+//! What to run, and how it ended.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::sandbox::{Layer, Sandbox};
+use crate::sys::sandbox::rules::Sandbox;
 
 /// The descriptor under which a program finds its side file. Scripts use far lower ones.
 pub const SIDE_FILE: i32 = 213;
@@ -16,7 +15,7 @@ pub struct Program {
     /// The program's name or path, and then its arguments.
     pub arguments: Vec<String>,
     pub sandbox: Option<Sandbox>,
-    /// The working folder. `Order::Run` carries it apart, since it need not be UTF-8.
+    /// The working folder. A keeper is given it apart, since it need not be UTF-8.
     #[serde(skip)]
     pub folder: PathBuf,
     /// Variables for the program only. The keeper must not obey one such as `LD_PRELOAD`.
@@ -27,25 +26,13 @@ pub struct Program {
     pub has_terminal: bool,
 }
 
-/// What a keeper is asked to do.
-#[derive(Serialize, Deserialize)]
-pub enum Order {
-    Run {
-        program: Box<Program>,
-        folder: OsString,
-        has_side_file: bool,
-    },
-    /// Make namespaces with these layers, and stay in them to supply sockets until that line closes.
-    HoldNamespaces(Vec<Layer>),
-}
-
-/// What a keeper answers to an `Order`.
+/// What became of a child.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Report {
     /// The program has ended. With `leftover`, some of its children are still running.
     Exited { status: i32, leftover: bool },
-    /// The order could not be carried out, for this reason.
+    /// It could not be started, for this reason.
     NotStarted(String),
-    /// The process with this id is in new namespaces.
+    /// The keeper with this id is in new namespaces.
     Holding(u32),
 }

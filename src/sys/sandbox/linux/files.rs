@@ -7,8 +7,8 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope,
 };
 
-use crate::process::sandbox::rules::Sandbox;
-use crate::process::sandbox::version::landlock_version;
+use super::version::landlock_version;
+use crate::sys::sandbox::rules::Sandbox;
 
 /// The rights of a later Landlock are left alone.
 const NEWEST: ABI = ABI::V9;

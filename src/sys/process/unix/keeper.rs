@@ -1,7 +1,8 @@
 //! The keeper: a second elpis process that stands between elpis and one program at a time.
 //!
-//! It adopts the program's orphans, so even one that calls `setsid` is found. Each program comes
-//! with a socket, and when the other end closes, because elpis asked or died, it ends them all.
+//! Each program comes with a socket. When the other end closes, because elpis asked or died, the
+//! keeper ends the program and all that it started. On Linux it adopts orphans, so even one that
+//! calls `setsid` is found. On macOS such an orphan is lost.
 //! It has no debug log: an error that matters goes back over that socket as a `Report`.
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -17,15 +18,18 @@ use std::{fs, thread};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::handover::{self, KEEPER_ARGUMENT};
-use super::messages::{Order, Program, Report, SIDE_FILE};
-use super::{sandbox, sockets, terminal};
+use super::descendants::descendants;
+use super::handover::{self, CONFIRMS_ARRIVAL, KEEPER_ARGUMENT};
+use super::messages::Order;
+use super::terminal;
+use crate::sys::process::program::{Program, Report, SIDE_FILE};
+use crate::sys::sandbox;
 
 /// Between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(300);
 
 /// Runs the keeper, if that is what this process was started as.
-pub fn run_if_asked() -> Option<ExitCode> {
+pub fn run_keeper_if_asked() -> Option<ExitCode> {
     if std::env::args_os().nth(1)? != KEEPER_ARGUMENT {
         return None;
     }
@@ -34,6 +38,9 @@ pub fn run_if_asked() -> Option<ExitCode> {
         let Some(socket) = passed.next().map(UnixStream::from) else {
             return Some(ExitCode::SUCCESS);
         };
+        if CONFIRMS_ARRIVAL && rustix::io::write(io::stdin(), b" ").is_err() {
+            return Some(ExitCode::SUCCESS);
+        }
         if let Err(error) = obey(&socket, passed) {
             send(&socket, &Report::NotStarted(error.to_string()));
         }
@@ -50,12 +57,13 @@ fn obey(socket: &UnixStream, mut passed: impl Iterator<Item = OwnedFd>) -> io::R
             let first = start(Program { folder: folder.into(), ..*program }, side_file, passed)?;
             keep(first, socket)
         }
+        #[cfg(target_os = "linux")]
         Order::HoldNamespaces(layers) => {
             // Ctrl+C in the terminal must not end it.
             rustix::process::setsid()?;
             sandbox::create_namespaces(&layers)?;
             send(socket, &Report::Holding(std::process::id()));
-            sockets::supply(passed.next().ok_or(io::ErrorKind::InvalidInput)?.into())
+            sandbox::supply_sockets(passed.next().ok_or(io::ErrorKind::InvalidInput)?.into())
         }
     }
 }
@@ -94,7 +102,9 @@ fn start(
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
     let mut stream = || passed.next().ok_or(io::ErrorKind::InvalidInput);
-    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut words = program.sandbox.as_ref().map(sandbox::wrapper).unwrap_or_default();
+    words.extend(program.arguments);
+    let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(name);
     command.args(arguments).current_dir(program.folder);
     if program.has_terminal {
@@ -183,45 +193,13 @@ fn end_all(group: Pid, gone: &Receiver<()>) {
     }
 }
 
-/// Signals every descendant, or the group where they cannot be listed. Any may have just ended.
+/// Signals every descendant, and the group where they cannot all be listed. Any may have just ended.
 fn signal_all(group: Pid, signal: Signal) {
     let found = descendants();
-    if found.is_empty() {
+    if found.is_empty() || !cfg!(target_os = "linux") {
         _ = kill_process_group(group, signal);
     }
     for pid in found {
         _ = kill_process(pid, signal);
     }
-}
-
-/// A process in `/proc`.
-struct Process {
-    pid: i32,
-    parent: i32,
-}
-
-impl Process {
-    fn read(entry: fs::DirEntry) -> Option<Self> {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The line is `PID (NAME) STATE PARENT ...`, and the name can hold anything.
-        let (_, after_name) = stat.rsplit_once(')')?;
-        let parent = after_name.split_whitespace().nth(1)?.parse().ok()?;
-        Some(Self { pid, parent })
-    }
-}
-
-/// All processes below this one, parents first.
-fn descendants() -> Vec<Pid> {
-    let Ok(entries) = fs::read_dir("/proc") else { return Vec::new() };
-    let all: Vec<Process> = entries.flatten().filter_map(Process::read).collect();
-    let mut family = vec![std::process::id().cast_signed()];
-    // The listing is not atomic, so reused ids could form a circle. The bound ends that.
-    for next in 0..=all.len() {
-        let Some(&member) = family.get(next) else { break };
-        let children = all.iter().filter(|process| process.parent == member);
-        family.extend(children.map(|child| child.pid));
-    }
-    family.into_iter().skip(1).filter_map(Pid::from_raw).collect()
 }
