@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use super::permissions::Policy;
+use crate::text;
 
 /// Files and folders, as they lie in a project or in the user's home.
 pub const AGENT_SETTINGS: [&str; 33] = [
@@ -46,7 +47,7 @@ pub const AGENT_SETTINGS: [&str; 33] = [
 
 /// Whether it has such a name, at whatever depth.
 pub fn is_named_like_settings(path: &Path) -> bool {
-    let path = path.to_string_lossy().to_ascii_lowercase();
+    let path = text::slashed(path).to_ascii_lowercase();
     let mut tails = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
     tails.any(|tail| AGENT_SETTINGS.iter().any(|name| is_within(tail, name)))
 }
@@ -57,7 +58,7 @@ impl Policy {
     pub fn bears_on_settings(&self, path: &Path) -> bool {
         for base in [&self.project, &self.workspace] {
             let Ok(inside) = path.strip_prefix(base) else { continue };
-            let inside = inside.to_string_lossy().to_ascii_lowercase();
+            let inside = text::slashed(inside).to_ascii_lowercase();
             let is_on_the_way = |name: &&str| is_within(&inside, name) || is_within(name, &inside);
             if AGENT_SETTINGS.iter().any(is_on_the_way) {
                 return true;
@@ -68,7 +69,7 @@ impl Policy {
 
     pub(super) fn is_agent_settings(&self, path: &Path) -> bool {
         is_named_like_settings(path)
-            || self.linked_settings.iter().any(|real| path.starts_with(real))
+            || self.linked_settings.iter().any(|real| self.lies_in(path, real))
     }
 }
 

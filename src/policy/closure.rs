@@ -33,15 +33,17 @@ impl Policy {
     }
 
     pub fn closure(&self, path: &Path) -> Option<Closure> {
-        let covers = |rule: &Rule| rule.covers_path(path, &self.workspace, &self.project);
-        self.closing_rules().filter(|(rule, _)| covers(rule)).map(|(_, closure)| closure).max()
+        self.closing_rules()
+            .filter(|(rule, _)| self.covers(rule, path))
+            .map(|(_, closure)| closure)
+            .max()
     }
 
     /// The first deny rule that closes this real path to reading, as it is written.
     pub fn rule_against_reading(&self, path: &Path) -> Option<&str> {
-        let (rule, _) = self.closing_rules().find(|(rule, closure)| {
-            *closure == Closure::Reading && rule.covers_path(path, &self.workspace, &self.project)
-        })?;
+        let (rule, _) = self
+            .closing_rules()
+            .find(|(rule, closure)| *closure == Closure::Reading && self.covers(rule, path))?;
         Some(&rule.written.text)
     }
 

@@ -16,6 +16,7 @@ mod irreversible;
 mod judge;
 mod line;
 mod network;
+mod path_pattern;
 mod paths;
 mod permissions;
 mod rule;

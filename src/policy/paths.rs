@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::access::{Access, Touch};
+use super::path_pattern::folded;
 use super::permissions::Policy;
-use super::rule::{Fit, Rule};
+use super::rule::{Fit, Rule, Starts};
 use super::secret::is_secret;
 use super::shell::{ReadOnly, SimpleCommand, Word};
 use super::verdict::Why;
@@ -135,25 +136,43 @@ impl Policy {
     }
 
     pub(super) fn covers(&self, rule: &Rule, path: &Path) -> bool {
-        rule.covers_path(path, &self.workspace, &self.project)
+        let as_it_is =
+            Starts { workspace: &self.workspace, project: &self.project, is_folded: false };
+        if rule.covers_path(path, as_it_is) {
+            return true;
+        }
+        if !self.ignores_case || rule.path_pattern().is_none() {
+            return false;
+        }
+        let workspace = &folded(&self.workspace);
+        let project = &folded(&self.project);
+        rule.covers_path(&folded(path), Starts { workspace, project, is_folded: true })
+    }
+
+    /// Whether the path is `outer` or lies beneath it, in any spelling that the file system takes.
+    pub(super) fn lies_in(&self, path: &Path, outer: &Path) -> bool {
+        path.starts_with(outer) || (self.ignores_case && folded(path).starts_with(folded(outer)))
     }
 
     /// Whether it is one of elpis's own files. A workspace inside elpis's home is not.
     fn is_own(&self, path: &Path) -> bool {
-        self.own.iter().any(|own| path.starts_with(own) && !self.workspace.starts_with(own))
+        self.own.iter().any(|own| self.lies_in(path, own) && !self.workspace.starts_with(own))
     }
 
     /// Whether even reading it asks.
     fn is_private(&self, path: &Path) -> bool {
-        is_secret(self.relative(path)) || self.is_own(path)
+        let inside = self.relative(path);
+        is_secret(inside) || (self.ignores_case && is_secret(&folded(inside))) || self.is_own(path)
     }
 
     /// Whether changing it asks, whatever has been allowed.
     fn is_protected(&self, path: &Path) -> bool {
         let is_listed = |part: &OsStr| PROTECTED.iter().any(|name| part.eq_ignore_ascii_case(name));
+        let is_named =
+            |path: &Path| self.relative(path).iter().any(is_listed) || self.is_agent_settings(path);
         self.is_own(path)
-            || self.relative(path).iter().any(is_listed)
-            || self.is_agent_settings(path)
+            || is_named(path)
+            || (self.ignores_case && is_named(&self.workspace.join(folded(self.relative(path)))))
     }
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
@@ -179,5 +198,7 @@ fn moves_files(access: &Access) -> bool {
 
 /// Whether it is where git keeps the content of files, the secret ones among them.
 fn is_git_object(path: &Path) -> bool {
-    path.iter().skip_while(|part| *part != ".git").any(|part| part == "objects")
+    path.iter()
+        .skip_while(|part| !part.eq_ignore_ascii_case(".git"))
+        .any(|part| part.eq_ignore_ascii_case("objects"))
 }

@@ -25,6 +25,8 @@ pub enum Confinement {
 pub struct Policy {
     pub workspace: PathBuf,
     pub project: PathBuf,
+    /// The workspace's file system takes names that differ in letter case or Unicode form for one.
+    pub ignores_case: bool,
     /// elpis's home, its store and its settings files, and the user's credential stores.
     pub own: Vec<PathBuf>,
     /// Where other agents' settings really are, if links lead there.

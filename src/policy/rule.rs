@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 /// Programs whose first operand says what they do.
 const WITH_SUBCOMMANDS: [&str; 8] = ["cargo", "docker", "gh", "git", "go", "kubectl", "npm", "pip"];
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use super::hosts::{HostPattern, NETWORK};
 use super::line::LinePattern;
+use super::path_pattern::PathPattern;
 use super::secret::is_secret;
 use super::shell::{Script, SimpleCommand, Word};
 use super::wildcard::{Wildcard, split_words};
@@ -29,8 +28,7 @@ pub struct Rule {
 
 #[derive(Clone, Debug)]
 enum Pattern {
-    /// For a path relative to the workspace, or for an absolute one.
-    Path(GlobMatcher),
+    Path(PathPattern),
     Command(Vec<Wildcard>),
     Line(LinePattern),
     Host(HostPattern),
@@ -44,6 +42,15 @@ pub enum Subject {
     /// A command, in which a `*` may span words.
     Line(String),
     Host(String),
+}
+
+/// The folders from which relative patterns start.
+#[derive(Clone, Copy)]
+pub struct Starts<'a> {
+    pub workspace: &'a Path,
+    pub project: &'a Path,
+    /// They and the path in question have been `folded`.
+    pub is_folded: bool,
 }
 
 /// How surely a restricting rule is about a command.
@@ -87,7 +94,9 @@ impl Rule {
             Some(pattern) if tools.contains(&(&tool, ToolKind::Run)) => {
                 Some(Pattern::Command(split_words(pattern).ok_or_else(bad)?))
             }
-            Some(pattern) => Some(Pattern::Path(path_glob(pattern, user_home).ok_or_else(bad)?)),
+            Some(pattern) => {
+                Some(Pattern::Path(PathPattern::parse(pattern, user_home).ok_or_else(bad)?))
+            }
         };
         Ok(Self::new(written, &[&tool], pattern, tools))
     }
@@ -102,11 +111,7 @@ impl Rule {
         let restricts = written.effect != Effect::Allow;
         let pattern = match subject {
             Subject::Anything => None,
-            Subject::Path(glob) => {
-                let mut builder = GlobBuilder::new(&glob);
-                let glob = builder.literal_separator(true).case_insensitive(restricts).build();
-                Some(Pattern::Path(glob.ok()?.compile_matcher()))
-            }
+            Subject::Path(glob) => Some(Pattern::Path(PathPattern::of_glob(&glob, restricts)?)),
             Subject::Line(line) if restricts => Some(Pattern::Line(LinePattern::generous(&line))),
             Subject::Line(line) => Some(Pattern::Line(LinePattern::strict(&line)?)),
             Subject::Host(host) => Some(Pattern::Host(HostPattern::parse(&host)?)),
@@ -142,7 +147,7 @@ impl Rule {
 
     pub(super) fn path_pattern(&self) -> Option<&str> {
         let Some(Pattern::Path(glob)) = &self.pattern else { return None };
-        Some(glob.glob().glob())
+        Some(glob.text())
     }
 
     pub fn names(&self, tool: &str) -> bool {
@@ -181,16 +186,14 @@ impl Rule {
     /// workspace. One that restricts holds from both, and one that allows, even `**`, never
     /// reaches outside the workspace. A leading `/` is the file system's root, and in a rule that
     /// restricts also either of those two, as it would be in `.gitignore`.
-    pub fn covers_path(&self, path: &Path, workspace: &Path, project: &Path) -> bool {
+    pub fn covers_path(&self, path: &Path, starts: Starts) -> bool {
         let Some(Pattern::Path(glob)) = &self.pattern else { return false };
-        let fits = |path: &Path| {
-            path.ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
-                || (glob.glob().glob().ends_with("/**") && glob.is_match(path.join("x")))
-        };
+        let Starts { workspace, project, is_folded } = starts;
+        let fits = |path: &Path| glob.covers(path, is_folded);
         let fits_from = |base| path.strip_prefix(base).is_ok_and(fits);
         let fits_rooted =
             |base| path.strip_prefix(base).is_ok_and(|inside| fits(&Path::new("/").join(inside)));
-        let is_absolute = glob.glob().glob().starts_with('/');
+        let is_absolute = glob.is_absolute();
         match self.written {
             RuleLine { effect: Effect::Allow, .. } if is_absolute => fits(path),
             _ if is_absolute => fits(path) || fits_rooted(workspace) || fits_rooted(project),
@@ -205,9 +208,7 @@ impl Rule {
     /// The part of its path pattern that comes before any wildcard.
     pub(super) fn literal_start(&self) -> Option<PathBuf> {
         let Some(Pattern::Path(glob)) = &self.pattern else { return None };
-        let parts = Path::new(glob.glob().glob()).iter();
-        let is_literal = |part: &str| !part.contains(['*', '?', '[', '{', '\\']);
-        Some(parts.take_while(|part| is_literal(&part.to_string_lossy())).collect())
+        Some(glob.literal_start())
     }
 
     /// The words of its pattern, if it is about commands.
@@ -307,11 +308,12 @@ impl Rule {
 
     /// The rule that allows this path and no other.
     pub fn text_for_path(tool: &str, path: &Path) -> Option<String> {
-        let path = path.to_str()?;
+        path.to_str()?;
+        let path = text::slashed(path);
         if path.contains(|c: char| c.is_control() || c == '\\') {
             return None;
         }
-        Some(format!("{tool}({})", globset::escape(path)))
+        Some(format!("{tool}({})", globset::escape(&path)))
     }
 }
 
@@ -381,15 +383,4 @@ fn matches(pattern: &[Wildcard], words: &[&Word]) -> bool {
             .collect();
     }
     reachable[words.len()]
-}
-
-/// As in `.gitignore`, a pattern without a slash matches at any depth.
-fn path_glob(pattern: &str, user_home: &Path) -> Option<GlobMatcher> {
-    let pattern = pattern.strip_suffix('/').filter(|folder| !folder.is_empty()).unwrap_or(pattern);
-    let anchored = match pattern.strip_prefix("~/") {
-        Some(rest) => format!("{}/{rest}", globset::escape(&user_home.to_string_lossy())),
-        None if pattern.contains('/') => pattern.trim_start_matches("./").to_owned(),
-        None => format!("**/{pattern}"),
-    };
-    Some(GlobBuilder::new(&anchored).literal_separator(true).build().ok()?.compile_matcher())
 }

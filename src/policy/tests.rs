@@ -28,6 +28,7 @@ impl Policy {
         Self {
             workspace: "/w".into(),
             project: "/w".into(),
+            ignores_case: false,
             own: vec!["/h/.elpis".into()],
             linked_settings: Vec::new(),
             readable: Vec::new(),
@@ -63,6 +64,7 @@ pub(super) fn policy(setup: &str) -> Policy {
                 policy.confinement = Confinement::Missing;
                 policy.has_read_only_sandbox = false;
             }
+            None if item == "caseless" => policy.ignores_case = true,
             None if item == "exposed" => policy.confinement = Confinement::HomeExposed,
             None => policy.approve = Approve::from_word(item).unwrap(),
         }
@@ -495,4 +497,21 @@ fn survives_fuzzing() {
         );
         _ = (policy.judge(&access), policy.rules_for(&access));
     });
+}
+
+#[test]
+fn a_path_is_hidden_in_every_spelling_that_the_file_system_takes() {
+    for (rule, path) in [
+        ("customers/**", "/w/Customers/x"),
+        ("Customers/**", "/W/customers/x"),
+        ("r\u{e9}sum\u{e9}s/**", "/w/RE\u{301}SUME\u{301}S/x"),
+        ("re\u{301}sume\u{301}s", "/w/a/r\u{e9}sum\u{e9}s"),
+        ("none", "/w/.SSH/config"),
+        ("none", "/w/\u{17f}ecrets.json"),
+        ("none", "/h/.Elpis/rules"),
+    ] {
+        let denying = format!("deny read_file({rule})");
+        assert!(policy(&format!("caseless; {denying}")).hides(Path::new(path)), "{path}");
+        assert!(!policy(&denying).hides(Path::new(path)), "{path}");
+    }
 }

@@ -2,7 +2,9 @@
 //! which no file permission guards, but it prints nothing of a file that it takes to be binary.
 
 use super::permissions::Policy;
+use super::rule::Starts;
 use super::secret::secret_patterns;
+use crate::text;
 
 /// What stands in for a pattern that git cannot express.
 const EVERYTHING: &str = "*";
@@ -29,13 +31,16 @@ impl Policy {
     /// The patterns of the rules against reading, and of elpis's own files. Each holds at any
     /// depth, which withholds no less than it does from either of a rule's starting points.
     fn denied_patterns(&self) -> Vec<String> {
-        let project = globset::escape(&self.project.to_string_lossy());
+        let project = globset::escape(&text::slashed(&self.project));
         let mut patterns = Vec::new();
         for rule in self.restrictions().filter(|rule| rule.is_about_reading()) {
             let Some(glob) = rule.path_pattern() else { continue };
             let inside = glob.strip_prefix(&format!("{project}/")).unwrap_or(glob);
             let is_from_above = inside.starts_with('/')
-                && rule.covers_path(&self.project, &self.project, &self.project);
+                && rule.covers_path(
+                    &self.project,
+                    Starts { workspace: &self.project, project: &self.project, is_folded: false },
+                );
             if is_from_above || glob.contains(['{', '\\']) {
                 patterns.push(EVERYTHING.to_owned());
             } else {
