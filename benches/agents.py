@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from mock import MODEL, Call, Json, Reply
 
@@ -25,7 +27,7 @@ class Config:
 @dataclass(frozen=True)
 class Agent:
     name: str
-    package: str  # On npm, with its version. Empty for elpis.
+    package: str  # With its version after an `@`. Empty for elpis.
     program: str  # A glob inside its folder, or else the variable that names its binary.
     configure: Callable[[str, Path], Config]  # From the base URL and the workspace.
     headless: tuple[str, ...]  # With every tool call approved.
@@ -33,6 +35,7 @@ class Agent:
     shell_tool: str
     shell_argument: str = "command"
     interactive: tuple[str, ...] = ()
+    registry: Literal["npm", "cargo"] = "npm"
 
     @property
     def folder(self) -> Path:
@@ -45,10 +48,13 @@ class Agent:
         if self.package:
             return next(self.folder.glob(self.program), None)
         path = Path(os.environ.get(self.program, ""))
-        return path.resolve() if path.is_file() else None
+        return private_copy(path, self.program) if path.is_file() else None
 
     def install(self) -> None:
-        if self.package:
+        if self.registry == "cargo":
+            options = ["--locked", "--root", str(self.folder)]
+            subprocess.run(["cargo", "install", *options, self.package], check=True)
+        elif self.package:
             options = ["--no-audit", "--no-fund", "--prefix", str(self.folder)]
             subprocess.run(
                 ["npm", "install", *options, self.package],
@@ -57,10 +63,15 @@ class Agent:
             )
 
     def version(self) -> str:
-        if not self.package:
-            return "local"
-        manifest = self.folder / "node_modules" / self.package.rpartition("@")[0] / "package.json"
-        return str(json.loads(manifest.read_text())["version"])
+        return self.package.rpartition("@")[2] or "local"
+
+
+@cache
+def private_copy(binary: Path, name: str) -> Path:
+    """Processes share a binary's pages, so any other that ran the original would lower our PSS."""
+    folder = cache_dir() / "binaries" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(binary, folder / "elpis"))
 
 
 def cache_dir() -> Path:
@@ -110,6 +121,40 @@ def _pi(url: str, _workspace: Path) -> Config:
     )
 
 
+def _claude(url: str, workspace: Path) -> Config:
+    env = {
+        "ANTHROPIC_BASE_URL": url.removesuffix("/v1"),
+        "ANTHROPIC_API_KEY": KEY,
+        "ANTHROPIC_MODEL": MODEL,
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(WINDOW),
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_NO_FLICKER": "1",  # Its default renderer, which it drops after being killed.
+    }
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [KEY]},
+        "projects": {str(workspace): {"hasTrustDialogAccepted": True}},
+    }
+    return Config(env, {".claude.json": answers})
+
+
+def _zerostack(url: str, workspace: Path) -> Config:
+    toml = f"""\
+provider = "race"
+model = "{MODEL}"
+context_window = {WINDOW}
+enable-exa-mcp = false  # By default it connects to this web search service.
+
+[custom_providers.race]
+provider_type = "openai"
+base_url = "{url}"
+api_key_env = "RACE_KEY"
+"""
+    asked = ".local/share/zerostack/dirs_asked_architecture.txt"  # Else it offers to write one.
+    return Config({"RACE_KEY": KEY}, {".config/zerostack/config.toml": toml, asked: f"{workspace}"})
+
+
 def _elpis(url: str, _workspace: Path) -> Config:
     values = {"BASE_URL": url, "API_KEY": KEY, "MODEL": MODEL, "MODEL_PROVIDER": "openai"}
     values["CONTEXT_WINDOW"] = str(WINDOW)
@@ -125,6 +170,9 @@ ELPIS = Agent(
     resume=("exec", "--approve", "all", "--continue", PROMPT),
     shell_tool="run_terminal_cmd",
 )
+UNPRUNED = replace(  # No peer prunes, so only this is like for like in `loop`.
+    ELPIS, name="elpis-unpruned", headless=("--prune", "off", *ELPIS.headless)
+)
 RELEASED = replace(ELPIS, name="released", program="ELPIS_RELEASED_BIN")
 CODEX = Agent(  # Codex at its leanest: no Node launcher, no background server, no sandbox.
     name="codex-bare",
@@ -139,12 +187,32 @@ CODEX = Agent(  # Codex at its leanest: no Node launcher, no background server, 
 )
 PI = Agent(
     name="pi",
-    package="@mariozechner/pi-coding-agent@0.73.1",
+    package="@earendil-works/pi-coding-agent@1.11.0",
     program="node_modules/.bin/pi",
     configure=_pi,
     headless=("--print", PROMPT),
     resume=("--continue", "--print", PROMPT),
     shell_tool="bash",
 )
-DEFAULT_AGENTS = [agent.name for agent in (ELPIS, CODEX, PI)]
-AGENTS = {agent.name: agent for agent in (ELPIS, RELEASED, CODEX, PI)}
+CLAUDE = Agent(
+    name="claude",
+    package="@anthropic-ai/claude-code@2.1.358",
+    program="node_modules/.bin/claude",
+    configure=_claude,
+    headless=("--allowedTools=Bash,Read", "--print", PROMPT),
+    resume=("--allowedTools=Bash,Read", "--continue", "--print", PROMPT),
+    shell_tool="Bash",
+)
+ZEROSTACK = Agent(  # With its default features and its own release profile.
+    name="zerostack",
+    registry="cargo",
+    package="zerostack@1.8.5",
+    program="bin/zerostack",
+    configure=_zerostack,
+    headless=("--yolo", "--print", PROMPT),
+    resume=("--yolo", "--continue", "--print", PROMPT),
+    shell_tool="bash",
+)
+PEERS = (ZEROSTACK, CLAUDE, CODEX, PI)
+DEFAULT_AGENTS = [agent.name for agent in (ELPIS, *PEERS)]
+AGENTS = {agent.name: agent for agent in (ELPIS, UNPRUNED, RELEASED, *PEERS)}

@@ -1,4 +1,4 @@
-"""A scripted model server: OpenAI Chat Completions and Responses, on loopback, stdlib only."""
+"""A scripted model server: Chat Completions, Responses and Messages, on loopback, stdlib only."""
 
 from __future__ import annotations
 
@@ -169,10 +169,13 @@ def chat_events(serial: int, reply: Reply, text: Iterator[str]) -> Iterator[str]
     yield "data: [DONE]\n\n"
 
 
+def _event(name: str, **fields: Any) -> str:
+    return f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n"
+
+
 def responses_events(serial: int, reply: Reply, text: Iterator[str]) -> Iterator[str]:
     def event(kind: str, **fields: Any) -> str:
-        name = f"response.{kind}"
-        return f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n"
+        return _event(f"response.{kind}", **fields)
 
     head = {"id": f"resp_{serial}", "object": "response", "created_at": 1, "model": MODEL}
     output: list[Json] = []
@@ -203,6 +206,35 @@ def responses_events(serial: int, reply: Reply, text: Iterator[str]) -> Iterator
     )
 
 
+def messages_events(serial: int, reply: Reply, text: Iterator[str]) -> Iterator[str]:
+    blocks: list[tuple[Json, Iterable[Json]]] = []  # Each with its deltas.
+    if reply.text:
+        words = ({"type": "text_delta", "text": piece} for piece in text)
+        blocks.append(({"type": "text", "text": ""}, words))
+    for index, call in enumerate(reply.calls):
+        use = {"type": "tool_use", "id": f"call_{serial}_{index}", "name": call.name, "input": {}}
+        blocks.append((use, [{"type": "input_json_delta", "partial_json": call.arguments}]))
+    usage = {"input_tokens": reply.input_tokens, "output_tokens": 1}
+    head = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": MODEL}
+    stop = {"stop_reason": None, "stop_sequence": None}
+    yield _event("message_start", message=head | stop | {"content": [], "usage": usage})
+    for index, (block, deltas) in enumerate(blocks):
+        yield _event("content_block_start", index=index, content_block=block)
+        for delta in deltas:
+            yield _event("content_block_delta", index=index, delta=delta)
+        yield _event("content_block_stop", index=index)
+    reason = "tool_use" if reply.calls else "end_turn"
+    yield _event("message_delta", delta=stop | {"stop_reason": reason}, usage=usage)
+    yield _event("message_stop")
+
+
+PROTOCOLS = {
+    "/chat/completions": chat_events,
+    "/responses": responses_events,
+    "/messages": messages_events,
+}
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -227,8 +259,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         raw = self._body()
-        responses = self.path.endswith("/responses")
-        if not (responses or self.path.endswith("/chat/completions")):
+        path = self.path.partition("?")[0]
+        if path.endswith("/messages/count_tokens"):
+            return self._json(200, {"input_tokens": Reply().input_tokens})
+        events = next((events for end, events in PROTOCOLS.items() if path.endswith(end)), None)
+        if events is None:
             return self._error(404, "no such path")
         try:
             body = json.loads(raw)
@@ -237,10 +272,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.path, raw, body, self.arrived)
         serial, reply = self.mock.accept(request)
         if body.get("stream"):
-            events = responses_events if responses else chat_events
             self._stream(events(serial, reply, self.mock.paced(reply)))
-        elif responses:
-            self._error(400, "this server only streams the Responses API")
+        elif events is not chat_events:
+            self._error(400, "this server only streams this API")
         else:
             self._json(200, chat_whole(serial, reply))
         request.answered = time.monotonic()

@@ -3,7 +3,7 @@
 Timings are medians of --runs, after one discarded run in the same HOME. CPU and memory cover the
 whole process tree, tool commands included. The terminal is 120x40. Every agent is told of a
 1M-token window and sees a tiny usage, so none has to compact. The model's name is unknown to
-them, so they use their fallback prompts. The ratio is elpis's figure over the better peer's.
+them, so they use their fallback prompts. The ratio is elpis's figure over the best peer's.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from agents import AGENTS, DEFAULT_AGENTS, ELPIS, Agent
+from agents import AGENTS, DEFAULT_AGENTS, ELPIS, UNPRUNED, Agent
 from mock import Json, Reply, Request, in_order
 from rig import (
     END,
@@ -109,9 +109,18 @@ def hello(site: Site) -> Result:
     }
 
 
+def unmarked(value: Json) -> Json:
+    """Undo a cache mark, which moves with each request and is no part of what is cached."""
+    value.pop("cache_control", None)
+    match value.get("content"):
+        case [{"type": "text", "text": text}]:  # A string becomes a block to carry the mark.
+            value["content"] = text
+    return value
+
+
 def model_view(body: Json) -> str:
     """A request in the order a prompt cache sees it: tools, instructions, then each message."""
-    parts = [body.get("tools"), body.get("instructions")]
+    parts = [body.get("tools"), body.get("instructions") or body.get("system")]
     parts += body.get("messages") or body["input"]
     return "\n".join(json.dumps(p, ensure_ascii=False, separators=(",", ":")) for p in parts if p)
 
@@ -211,7 +220,7 @@ def loop(site: Site) -> Result:
     if len(requests) <= LOOP_STEPS or not arrived:
         raise Failed(f"{len(requests)} requests, {arrived} outputs: {site.output()[-400:]}")
     gaps = [b.arrived - (a.answered or a.arrived) for a, b in itertools.pairwise(requests)]
-    views = [model_view(request.body) for request in requests]
+    views = [model_view(json.loads(request.raw, object_hook=unmarked)) for request in requests]
     kept = [shared_prefix(a, b) / len(a) for a, b in itertools.pairwise(views)]
     return {
         "step_ms": statistics.median(gaps) * 1e3,
@@ -288,6 +297,7 @@ def ratio(cells: Result) -> float | str:
     """elpis's figure over the lowest of its peers'."""
     numbers = {agent: value for agent, value in cells.items() if not isinstance(value, str)}
     ours = numbers.pop(ELPIS.name, None)
+    numbers.pop(UNPRUNED.name, None)
     best = min(numbers.values(), default=0)
     return ours / best if ours is not None and best > 0 else "-"
 
