@@ -41,12 +41,10 @@ fn literals(command: &SimpleCommand) -> impl Iterator<Item = &str> {
     command.words.iter().skip(1).filter_map(Word::literal)
 }
 
-fn name_of(command: &SimpleCommand) -> &str {
-    command.program().and_then(|program| program.rsplit('/').next()).unwrap_or_default()
-}
-
 fn is_one_way(command: &SimpleCommand) -> bool {
-    let Some((_, subcommands)) = ONE_WAY.iter().find(|(name, _)| *name == name_of(command)) else {
+    let Some((_, subcommands)) =
+        ONE_WAY.iter().find(|(name, _)| *name == command.plain_name().as_str())
+    else {
         return false;
     };
     // A later word is a message or a name, as in `git commit -m push` and `git stash push`.
@@ -60,14 +58,14 @@ fn changes_remote(command: &SimpleCommand) -> bool {
     let is_change = |pair: &[&str]| {
         pair[0] == "remote" && ["add", "set-url", "rename", "remove", "rm"].contains(&pair[1])
     };
-    name_of(command) == "git" && words.windows(2).any(is_change)
+    command.plain_name().as_str() == "git" && words.windows(2).any(is_change)
 }
 
 fn overwrites(command: &SimpleCommand) -> bool {
-    let name = name_of(command);
+    let name = command.plain_name();
     let Some((_, letter, long)) = WRITERS_BY_OPTION.iter().find(|(known, ..)| *known == name)
     else {
-        return WRITERS.contains(&name);
+        return WRITERS.contains(&name.as_str());
     };
     let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
     literals(command)
@@ -87,19 +85,22 @@ fn reaches(path: &Path, place: &Path) -> bool {
 }
 
 fn cleans(command: &SimpleCommand) -> bool {
-    name_of(command) == "git" && literals(command).any(|word| word == "clean")
+    command.plain_name().as_str() == "git" && literals(command).any(|word| word == "clean")
 }
 
 fn removes(command: &SimpleCommand) -> bool {
-    let deletes = name_of(command) == "find" && literals(command).any(|word| word == "-delete");
-    REMOVERS.contains(&name_of(command)) || deletes || cleans(command)
+    let deletes =
+        command.plain_name().as_str() == "find" && literals(command).any(|word| word == "-delete");
+    REMOVERS.contains(&command.plain_name().as_str()) || deletes || cleans(command)
 }
 
 impl Access {
     /// Whether it is meant to go on after the call: by request, or by a `&` that nothing ends.
     fn starts_job(&self) -> bool {
         let forks = self.script.as_ref().is_some_and(|script| script.forks);
-        let ends_it = |command| matches!(name_of(command), "wait" | "kill" | "pkill");
+        let ends_it = |command: &SimpleCommand| {
+            matches!(command.plain_name().as_str(), "wait" | "kill" | "pkill")
+        };
         self.background || (forks && !self.commands().iter().any(ends_it))
     }
 

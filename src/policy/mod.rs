@@ -38,6 +38,7 @@ pub use agent_settings::{AGENT_SETTINGS, is_named_like_settings};
 pub use closure::Closure;
 pub use hosts::{Endpoint, Host};
 pub use network::Visitor;
+pub use path_pattern::folded;
 pub use permissions::{Confinement, Policy};
 pub use rule::{Rule, Subject};
 pub use secret::is_secret;

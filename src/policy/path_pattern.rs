@@ -14,6 +14,8 @@ pub struct PathPattern {
     glob: GlobMatcher,
     /// The same for `folded` paths, made when it is first needed.
     folded: OnceLock<Option<GlobMatcher>>,
+    /// The same from where its start really is, as `/private/etc` is for `/etc` on macOS.
+    real: Option<Box<PathPattern>>,
 }
 
 impl PathPattern {
@@ -31,7 +33,22 @@ impl PathPattern {
     }
 
     pub fn of_glob(glob: &str, ignores_case: bool) -> Option<Self> {
-        Some(Self { glob: compile(glob, ignores_case)?, folded: OnceLock::new() })
+        Some(Self { glob: compile(glob, ignores_case)?, folded: OnceLock::new(), real: None })
+    }
+
+    pub fn follow_links(&mut self, real: impl Fn(&str) -> PathBuf) {
+        if !self.is_absolute() {
+            return;
+        }
+        let start = text::slashed(&self.literal_start());
+        let found = text::slashed(&real(&start));
+        if start != "/"
+            && found != start
+            && let Some(rest) = self.text().strip_prefix(&start)
+        {
+            let glob = globset::escape(found.trim_end_matches('/')) + rest;
+            self.real = Self::of_glob(&glob, false).map(Box::new);
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -44,6 +61,9 @@ impl PathPattern {
 
     /// Whether it matches the path or a folder above it. `is_folded` says that the path is.
     pub fn covers(&self, path: &Path, is_folded: bool) -> bool {
+        if self.real.as_ref().is_some_and(|real| real.covers(path, is_folded)) {
+            return true;
+        }
         let mut glob = &self.glob;
         if is_folded {
             glob = self

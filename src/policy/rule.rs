@@ -135,6 +135,15 @@ impl Rule {
         rule
     }
 
+    /// Has a rule that restricts an absolute path also hold where that path really is.
+    pub fn follow_links(&mut self, real: impl Fn(&str) -> PathBuf) {
+        if let Some(Pattern::Path(pattern)) = &mut self.pattern
+            && self.written.effect != Effect::Allow
+        {
+            pattern.follow_links(real);
+        }
+    }
+
     /// Whether it names a built-in tool of this kind.
     pub fn names_kind(&self, kind: ToolKind) -> bool {
         self.kinds.contains(&kind)
@@ -263,8 +272,9 @@ impl Rule {
         let Some((wanted, rest)) = pattern.split_first() else { return Fit::No };
         let Some(program) = command.program() else { return Fit::No };
         let open = |pattern: &[Wildcard]| [pattern, &[Wildcard::any()]].concat();
-        let name = program.rsplit('/').next().unwrap_or_default();
-        if !wanted.matches(program) && !wanted.matches(name) {
+        let file = program.rsplit('/').next().unwrap_or_default();
+        let name = &*command.plain_name();
+        if !wanted.matches(program) && !wanted.matches(file) && !wanted.matches(name) {
             // The rule may start with a variable.
             let words: Vec<&Word> = command.env.iter().chain(&command.words).collect();
             return if matches(&open(pattern), &words) { Fit::Yes } else { Fit::No };

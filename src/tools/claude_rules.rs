@@ -10,6 +10,7 @@ use globset::Glob;
 
 use super::builtin::*;
 use super::registry::names_and_kinds;
+use super::registry::really_at;
 use super::tool::Tool;
 use crate::config::RuleLine;
 use crate::policy::{Rule, Subject};
@@ -96,7 +97,10 @@ pub fn parse(written: RuleLine, base: &Path) -> Result<Rule, Unhonoured> {
             ours.push(CreateFile::NAME);
         }
     }
-    Rule::imported(written, &ours, subject, &names_and_kinds()).ok_or(Unhonoured::BadPattern)
+    let mut rule = Rule::imported(written, &ours, subject, &names_and_kinds())
+        .ok_or(Unhonoured::BadPattern)?;
+    rule.follow_links(really_at);
+    Ok(rule)
 }
 
 /// A rule's tool and pattern. `Tool()` and `Tool(*)` have none.

@@ -1,5 +1,6 @@
 //! The list of built-in tools.
 
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -13,6 +14,7 @@ use crate::config::RuleLine;
 use crate::policy::Rule;
 use crate::protocol::{Call, Failure, MCP_PREFIX, Mode, Result, ToolKind, ToolSpec};
 use crate::text::{self, t};
+use crate::workspace::resolve_word;
 
 /// In the order in which the model is told of them.
 static BUILTINS: &[Builtin] = &[
@@ -121,9 +123,16 @@ pub fn names_and_kinds() -> Vec<(&'static str, ToolKind)> {
     BUILTINS.iter().map(|tool| (tool.name, tool.kind)).collect()
 }
 
+/// Where the start of a rule's absolute pattern leads.
+pub fn really_at(start: &str) -> PathBuf {
+    resolve_word(Path::new(""), start)
+}
+
 /// A deny rule for a misspelt tool would guard nothing, so one that names no tool is an error.
 pub fn parse_rule(line: RuleLine) -> Result<Rule> {
-    let rule = Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &names_and_kinds())?;
+    let mut rule =
+        Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &names_and_kinds())?;
+    rule.follow_links(really_at);
     let RuleLine { text, source, .. } = &rule.written;
     let is_mcp = text.to_ascii_lowercase().starts_with(MCP_PREFIX);
     if is_mcp && !rule.is_bare() {

@@ -90,3 +90,11 @@ fn without_git_bash_a_command_says_how_to_get_it_and_all_else_works() {
     has(&results[1], "readable");
     has_all(site.ok(&["doctor"]), &["winget install Git.Git", "no sandbox here"]);
 }
+
+#[test]
+fn a_rule_about_a_program_holds_for_its_other_spellings() {
+    let lines = ["Git push", "git.exe push", "BASH.exe -c 'git push'"];
+    for result in Site::new().turn(&["--deny", "run_terminal_cmd(git push *)"], lines.map(shell)) {
+        has(result, "git push *");
+    }
+}

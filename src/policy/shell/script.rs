@@ -67,6 +67,17 @@ impl SimpleCommand {
         self.words.first()?.literal()
     }
 
+    /// The program as checks that restrict know it: with no folder, in lower case, and without
+    /// `.exe` and the like, since macOS and Windows start it under any of those spellings.
+    pub fn plain_name(&self) -> String {
+        let file = self.program().and_then(|program| program.rsplit(['/', '\\']).next());
+        let name = file.unwrap_or_default().to_lowercase();
+        match name.rsplit_once('.') {
+            Some((stem, "exe" | "cmd" | "bat")) => stem.to_owned(),
+            _ => name,
+        }
+    }
+
     pub fn is_cd(&self) -> bool {
         self.program() == Some("cd")
     }

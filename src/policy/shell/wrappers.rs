@@ -109,7 +109,7 @@ pub fn inspect(command: &SimpleCommand) -> Wrapping {
     let Some(program) = command.program() else {
         return Wrapping { unclear: true, ..Wrapping::default() };
     };
-    let name = program.rsplit('/').next().unwrap_or_default();
+    let name = &*command.plain_name();
     let mut wrapping = if SHELLS.contains(&name) {
         inspect_shell(command)
     } else if name == "command" && command.words.get(1).and_then(Word::literal) == Some("-v") {
