@@ -1,6 +1,6 @@
 //! Working out how to take changes back without taking the user's later work with them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,9 @@ use super::revert::{Reverted, Reverter};
 use super::step::{Caution, Step};
 use super::work::Work;
 use super::{caution, databases};
+use crate::policy::folded;
 use crate::protocol::{Blob, Change, Changes, Doubt, Hash, Move, Result, State};
+use crate::sys::files;
 use crate::workspace::stamp::Identity;
 use crate::workspace::state;
 
@@ -54,12 +56,17 @@ impl Plan {
         let mut plan = Self { git: git_plan(work, batches), ..Self::default() };
         plan.add_uncovered(work, batches);
         let total = by_path.len();
+        let twins = twins(work, by_path.keys().copied());
         for (done, (logged, history)) in by_path.iter().enumerate() {
             if work.is_interrupted() {
                 return Ok(plan);
             }
             work.show_progress("undo.comparing", done, total);
-            plan.add_path(work, logged, history)?;
+            if twins.contains(logged) {
+                plan.add_conflict(work.show(logged), history);
+            } else {
+                plan.add_path(work, logged, history)?;
+            }
         }
         plan.add_moves(work, batches);
 
@@ -270,6 +277,23 @@ fn masked(work: &Work, state: &mut Option<State>) -> Result<Option<Vec<u8>>> {
     work.log.keep(&masked)?;
     *hash = masked.hash;
     Ok(Some(masked.bytes))
+}
+
+/// The paths that are two spellings of one file, as a rename of only its letter case leaves them on
+/// macOS and Windows. Removing the new name would remove the old one too.
+fn twins<'a>(work: &Work, paths: impl Iterator<Item = &'a Path>) -> HashSet<&'a Path> {
+    let mut first_spellings: HashMap<PathBuf, &Path> = HashMap::new();
+    let mut twins = HashSet::new();
+    for path in paths {
+        let first = *first_spellings.entry(folded(path)).or_insert(path);
+        if first != path
+            && let Ok(one) = files::stat(&work.whole(first))
+            && files::stat(&work.whole(path)).is_ok_and(|other| other.is_same_file(&one))
+        {
+            twins.extend([first, path]);
+        }
+    }
+    twins
 }
 
 fn git_plan(work: &Work, batches: &[&Changes]) -> GitPlan {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::site::Site;
-use crate::support::checks::{has, has_all, has_each, lacks};
+use crate::support::checks::{eventually, has, has_all, has_each, lacks};
 use crate::support::step::{Ending, call, create, edit, read, say, shell};
 
 const WRONG: &str = "def add(a, b):\r\n    return a - b\r\n";
@@ -110,4 +110,56 @@ fn a_session_that_another_elpis_holds_is_refused() {
     first.kill().unwrap();
     first.wait().unwrap();
     has(String::from_utf8_lossy(&second.stderr), "another elpis");
+}
+
+#[test]
+fn undoing_a_rename_of_only_the_letter_case_loses_nothing() {
+    let site = Site::new();
+    site.write("button.tsx", "precious");
+    site.server.play([shell("echo >started; until [ -e go ]; do :; done")]);
+    let mut elpis = site.command(&["exec", "--approve", "all", "go"]).spawn().unwrap();
+    // The test renames it while the command runs, since `mv` is no builtin.
+    assert!(eventually(|| site.work.join("started").exists()));
+    std::fs::rename(site.work.join("button.tsx"), site.work.join("Button.tsx")).unwrap();
+    site.write("go", "");
+    elpis.wait().unwrap();
+    has(site.ok(&["undo", "--yes"]), "Button.tsx");
+    assert_eq!(site.read("button.tsx"), "precious");
+}
+
+#[test]
+fn undo_leaves_a_database_that_a_program_has_open() {
+    let site = Site::new();
+    site.write("app.db", "SQLite format 3\0before");
+    site.turn(&[], [shell(r"printf 'SQLite format 3\0after' > app.db")]);
+    let open = std::fs::File::open(site.work.join("app.db")).unwrap();
+    site.command(&["undo", "--yes"]).output().unwrap();
+    has(site.read("app.db"), "after");
+    drop(open);
+    site.ok(&["undo", "--yes"]);
+    has(site.read("app.db"), "before");
+}
+
+#[test]
+fn a_rule_holds_in_a_path_of_over_260_characters() {
+    let site = Site::new();
+    let deep = format!("customers/{}list.txt", "a-long-name-of-a-folder/".repeat(12));
+    site.write(&deep, "private-list");
+    has(&site.turn(&["--deny", "read_file(customers/**)"], [read(&deep)])[0], "customers/**");
+}
+
+#[test]
+fn a_rule_on_an_absolute_path_holds_where_that_path_leads() {
+    let site = Site::new();
+    site.write("customers/list.txt", "private-list");
+    // On Windows, as Git Bash writes it. Elsewhere, through a link.
+    #[cfg(windows)]
+    let way = format!("/{}", site.work.display()).replace(':', "");
+    #[cfg(unix)]
+    let way = {
+        std::os::unix::fs::symlink(&site.work, site.home.join("link")).unwrap();
+        site.home.join("link").display().to_string()
+    };
+    let rule = format!("read_file({way}/customers/**)");
+    has(&site.turn(&["--deny", &rule], [read("customers/list.txt")])[0], &rule);
 }
