@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::tool::ToolKind;
 use super::tool_result::{ToolResult, verb};
 use crate::text::{self, t, test_report};
 
@@ -32,7 +33,7 @@ impl ToolResult {
 
     /// Whether the command went on in the background after this result.
     pub fn leaves_job_running(&self) -> bool {
-        if self.kind.only_reads() {
+        if !matches!(self.kind, ToolKind::Run | ToolKind::Job) {
             return false;
         }
         let status = self.output[self.printed().len()..].lines().next().unwrap_or_default();
@@ -52,14 +53,15 @@ impl ToolResult {
         let first = if all.len() > most + 1 { all.len() - most } else { 0 };
         let end = &all[first..];
 
+        let clipped = |line: &str| text::clip(line, 400).into_owned();
         let mut lines = Vec::new();
         if !self.went_well() && test_report::failures(&end.join("\n")).next().is_none() {
-            lines.extend(test_report::failures(printed).take(EARLIER_FAILURES).map(str::to_owned));
+            lines.extend(test_report::failures(printed).take(EARLIER_FAILURES).map(clipped));
         }
         if first > 0 {
             lines.push(format!("⋮ {}", t!("result.earlier_lines")));
         }
-        lines.extend(end.iter().map(|line| text::clip(line, 400).into_owned()));
+        lines.extend(end.iter().map(|line| clipped(line)));
         lines
     }
 
@@ -101,7 +103,7 @@ pub fn group_reads<'a>(results: impl IntoIterator<Item = &'a ToolResult>) -> Vec
         let verb = verb(&result.tool);
         let mut target = if result.target.is_empty() { "." } else { &result.target }.to_owned();
         if let Some(count) = result.count
-            && result.kind != super::tool::ToolKind::Read
+            && result.kind != ToolKind::Read
         {
             target = t!("result.target_found", target = target, count = count);
         }

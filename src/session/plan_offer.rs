@@ -32,6 +32,7 @@ pub async fn offer(session: &Session) {
             None => (Decision::GoOnPlanning, String::new()),
         };
         match decision {
+            Decision::Edit if text.trim().is_empty() => return,
             Decision::Edit => edited = Some(text),
             Decision::GoOnPlanning => {
                 if let Some(plan) = edited {
