@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use crate::protocol::Mode;
+use crate::sys::programs::SYSTEM;
 use crate::text;
+use crate::text::slashed;
 
 const OURS: &str = "\
 You are elpis, a coding agent working in the user's repository from their terminal.
@@ -32,8 +34,8 @@ pub fn prompt<'a>(
     let mut prompt = format!(
         "{}\n\nOS: {}\nWorkspace: {} (paths are relative to it)",
         custom.unwrap_or(OURS),
-        std::env::consts::OS,
-        workspace.display()
+        SYSTEM,
+        slashed(workspace)
     );
     if in_mode != Mode::Auto {
         prompt.extend(["\n", mode(in_mode)]);

@@ -12,7 +12,8 @@ use crate::sys::sandbox::{Backend, KNOWS_MOVES, KNOWS_UNIX_SOCKETS, Sandbox, bac
 use crate::text::t;
 use crate::workspace::real_path;
 
-const NO_NETWORK: [&str; 9] = [
+const NO_NETWORK: [&str; 10] = [
+    "nodename nor servname",
     "unknownhostexception",
     "network is unreachable",
     "could not resolve host",
@@ -80,7 +81,9 @@ impl Attempt<'_> {
 
     /// Whether the output shows that it could not open a file.
     pub fn was_refused_a_file(&self, output: &str) -> bool {
-        let refusal = |line: &str| line.contains(": Permission denied").then_some(());
+        let is_seatbelt = backend() == Backend::Seatbelt;
+        let words = if is_seatbelt { ": Operation not permitted" } else { ": Permission denied" };
+        let refusal = |line: &str| line.contains(words).then_some(());
         self.first_complaint(output, refusal).is_some()
     }
 

@@ -10,7 +10,6 @@ mod open_files;
 mod paths;
 pub mod process;
 pub mod sandbox;
-#[cfg(any(windows, target_os = "macos"))]
 mod spelling;
 mod stat;
 mod threads;

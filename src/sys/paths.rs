@@ -8,14 +8,14 @@ use super::unix::files;
 #[cfg(windows)]
 use super::windows::files;
 
-/// `canonicalize` without the `\\?\` that Windows adds, which neither people nor git can use.
+/// In place of `canonicalize`, whose result on Windows neither people nor git can use.
 pub trait Canonical {
     fn canonical(&self) -> io::Result<PathBuf>;
 }
 
 impl Canonical for Path {
     fn canonical(&self) -> io::Result<PathBuf> {
-        dunce::canonicalize(self)
+        super::spelling::canonical(self)
     }
 }
 

@@ -37,7 +37,10 @@ impl Workspace {
     pub fn resolve_entry(&self, path: &str) -> io::Result<PathBuf> {
         let joined = self.root.join(expand_home(path));
         match (joined.parent(), joined.file_name()) {
-            (Some(folder), Some(name)) => Ok(real_path(folder)?.join(name)),
+            (Some(folder), Some(name)) => {
+                let entry = real_path(folder)?.join(name);
+                Ok(if entry.is_symlink() { entry } else { files::as_spelled_on_disk(entry) })
+            }
             _ => real_path(&joined),
         }
     }

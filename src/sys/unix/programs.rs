@@ -7,6 +7,9 @@ use std::process::Command;
 
 /// Runs a line in the language that all shells share.
 pub const PLAIN_SHELL: &str = "/bin/sh";
+/// The system, as the model is told of it.
+pub const SYSTEM: &str =
+    if cfg!(target_os = "macos") { "macos (BSD tools; bash may be 3.2)" } else { "linux" };
 /// Opens a web address, which is its last argument.
 pub const BROWSER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 /// Each prints the clipboard as a PNG: on Wayland, on X11 and on macOS.

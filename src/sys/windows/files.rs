@@ -172,8 +172,11 @@ pub fn too_many_links() -> io::Error {
     io::Error::from_raw_os_error(ERROR_CANT_RESOLVE_FILENAME.cast_signed())
 }
 
-/// A path as Git Bash takes it, where `/c/Users` is `C:\Users`.
+/// A path as Git Bash takes it, where `/c/Users` is `C:\Users` and `/tmp` is the user's own.
 pub fn path_from_shell(text: &str) -> PathBuf {
+    if let Ok(rest) = Path::new(text).strip_prefix("/tmp") {
+        return std::env::temp_dir().join(rest);
+    }
     match text.as_bytes() {
         [b'/', drive] | [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
             let rest = text.get(3..).unwrap_or_default().replace('/', MAIN_SEPARATOR_STR);

@@ -9,6 +9,8 @@ use crate::text::t;
 
 /// Runs a line in the language that all shells share.
 pub const PLAIN_SHELL: &str = "bash";
+/// The system, as the model is told of it.
+pub const SYSTEM: &str = "windows (commands run in Git Bash)";
 /// Opens a web address, which is its last argument. Unlike `start`, no shell reads that.
 pub const BROWSER: &str = "rundll32 url.dll,FileProtocolHandler";
 /// Prints the clipboard as a PNG.

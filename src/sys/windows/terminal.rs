@@ -84,10 +84,15 @@ fn as_on_unix(mut burst: Vec<Event>) -> Vec<Event> {
             key.modifiers -= ALT_GR;
         }
     }
-    match burst.iter().map(character).collect::<Option<String>>() {
-        Some(text) if burst.len() > 2 => vec![Event::Paste(text)],
-        _ => burst,
+    let keys: Vec<&Event> = burst.iter().filter(|event| event.is_key()).collect();
+    let is_burst = keys.len() > 2;
+    if let Some(text) = keys.into_iter().map(character).collect::<Option<String>>()
+        && is_burst
+    {
+        burst.retain(|event| !event.is_key());
+        burst.push(Event::Paste(text));
     }
+    burst
 }
 
 fn character(event: &Event) -> Option<char> {

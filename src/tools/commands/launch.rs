@@ -102,8 +102,10 @@ fn invocation(
     let mut copy = NamedTempFile::new()?;
     copy.write_all(source.as_bytes())?;
     let first_line = source.lines().next().unwrap_or_default();
-    let interpreter = first_line.strip_prefix("#!").unwrap_or(&shell);
-    let mut arguments: Vec<String> = interpreter.split_whitespace().map(str::to_owned).collect();
+    let mut arguments = match first_line.strip_prefix("#!") {
+        Some(interpreter) => interpreter.split_whitespace().map(str::to_owned).collect(),
+        None => vec![shell],
+    };
     arguments.push(copy.path().display().to_string());
     Ok((arguments, Some(copy)))
 }

@@ -6,10 +6,18 @@ use std::path::Path;
 use crate::sys::sandbox::rules::Sandbox;
 
 /// What any program needs. The services that are left out include those that would start a program
-/// outside the sandbox, and the keychain's.
+/// outside the sandbox, and the keychain's. Of other processes it tells nothing, since our own
+/// environment can hold a key.
 const BASE: &str = r#"(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read pseudo-tty file-read-metadata)
+(allow process-exec process-fork pseudo-tty file-read-metadata)
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.")
+  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "sysctl.")
+  (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.")
+  (sysctl-name-prefix "net.routetable.") (sysctl-name "kern.argmax") (sysctl-name "kern.boottime")
+  (sysctl-name "kern.hostname") (sysctl-name "kern.ngroups") (sysctl-name "kern.secure_kernel")
+  (sysctl-name "kern.usrstack64") (sysctl-name "kern.version") (sysctl-name "vm.loadavg"))
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
 (allow ipc-posix-sem ipc-posix-shm)
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
@@ -29,6 +37,7 @@ const BASE: &str = r#"(version 1)
   (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow file-read* file-write* file-ioctl
   (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow file-ioctl (regex #"^/dev/ttys[0-9]+$"))
 "#;
 /// Addresses, and looking names up. Other Unix sockets, such as Docker's, stay closed.
 const WHOLE_NETWORK: &str = r#"(allow network-bind network-inbound (local ip "*:*"))

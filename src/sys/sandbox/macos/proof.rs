@@ -3,6 +3,7 @@
 use std::{fs, io};
 
 use crate::sys::sandbox::rules::Sandbox;
+use crate::sys::spelling::canonical;
 
 /// The first step must work, and the three others must fail.
 const SCRIPT: &str = r#"cd "$1" && echo ordinary >open/file && /bin/cat open/file
@@ -12,7 +13,7 @@ echo written >outside; echo written >open/frozen/file; /bin/cat open/hidden"#;
 /// of a hidden file all fail. `run` runs a command in a sandbox, and returns what it printed.
 pub fn holds(run: impl Fn(&Sandbox, Vec<String>) -> io::Result<Vec<u8>>) -> io::Result<bool> {
     let folder = tempfile::tempdir()?;
-    let top = dunce::canonicalize(folder.path())?;
+    let top = canonical(folder.path())?;
     fs::create_dir_all(top.join("open/frozen"))?;
     fs::write(top.join("open/hidden"), "secret")?;
     let sandbox = Sandbox {
@@ -23,6 +24,15 @@ pub fn holds(run: impl Fn(&Sandbox, Vec<String>) -> io::Result<Vec<u8>>) -> io::
         proxy_port: Some(1),
         ..Sandbox::default()
     };
+    // The other kinds of profile have to let a program start too.
+    let with_network = Sandbox { network: true, ..sandbox.clone() };
+    let only_reading = Sandbox { readable: Some(vec!["/bin".into()]), ..Sandbox::default() };
+    for other in [with_network, only_reading] {
+        if run(&other, ["/bin/sh", "-c", "echo started"].map(str::to_owned).into())? != b"started\n"
+        {
+            return Ok(false);
+        }
+    }
     let command = ["/bin/sh", "-c", SCRIPT, "sh", &top.to_string_lossy()].map(str::to_owned);
     let printed = run(&sandbox, command.into())?;
     let has_written = top.join("outside").exists() || top.join("open/frozen/file").exists();
