@@ -120,7 +120,9 @@ fn undoing_a_rename_of_only_the_letter_case_loses_nothing() {
     let mut elpis = site.command(&["exec", "--approve", "all", "go"]).spawn().unwrap();
     // The test renames it while the command runs, since `mv` is no builtin.
     assert!(eventually(|| site.work.join("started").exists()));
-    std::fs::rename(site.work.join("button.tsx"), site.work.join("Button.tsx")).unwrap();
+    // Wine ignores a rename of only the case, so it takes two.
+    std::fs::rename(site.work.join("button.tsx"), site.work.join("between")).unwrap();
+    std::fs::rename(site.work.join("between"), site.work.join("Button.tsx")).unwrap();
     site.write("go", "");
     elpis.wait().unwrap();
     has(site.ok(&["undo", "--yes"]), "Button.tsx");
