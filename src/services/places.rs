@@ -66,14 +66,22 @@ pub fn own_paths(settings: &Settings) -> Vec<PathBuf> {
 pub fn linked_settings(workspace: &Workspace) -> Vec<PathBuf> {
     let mut linked = Vec::new();
     for base in BTreeSet::from([&workspace.project, &workspace.root]) {
-        for name in AGENT_SETTINGS {
-            let path = base.join(name);
-            if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
-                linked.extend(real_path(&path));
+        for group in AGENT_SETTINGS.chunk_by(|one, other| top_of(one) == top_of(other)) {
+            let Ok(top) = base.join(top_of(group[0])).symlink_metadata() else { continue };
+            for name in group {
+                let path = base.join(name);
+                if top.is_symlink() || path.is_symlink() {
+                    linked.extend(real_path(&path));
+                }
             }
         }
     }
     linked
+}
+
+/// The file or folder at the top of a path.
+fn top_of(name: &str) -> &str {
+    name.split('/').next().unwrap_or(name)
 }
 
 /// Those of the paths that exist, each once and with its links followed.

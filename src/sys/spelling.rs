@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 /// `canonicalize` without the `\\?\` that Windows adds, which neither people nor git can use. The
 /// standard library puts it back where a path is too long to do without.
 pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    // Most paths that are asked about do not exist, which one call tells instead of one for each part.
+    path.metadata()?;
     let real = path.canonicalize()?;
     let Some(rest) = real.to_str().and_then(|text| text.strip_prefix(r"\\?\")) else {
         return Ok(real);

@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::fs::Access;
+
 /// Runs a line in the language that all shells share.
 pub const PLAIN_SHELL: &str = "/bin/sh";
 /// The system, as the model is told of it.
@@ -25,7 +27,9 @@ pub const NEEDED_VARIABLES: &[&str] = &["PATH", "HOME"];
 pub fn find(name: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut places = std::env::split_paths(&folders).map(|folder| folder.join(name));
-    places.find(|place| place.is_absolute() && place.is_file())
+    places.find(|place| {
+        place.is_absolute() && place.is_file() && rustix::fs::access(place, Access::EXEC_OK).is_ok()
+    })
 }
 
 /// The shell of the model's commands. `None` where there is only `PLAIN_SHELL`.

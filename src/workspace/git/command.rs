@@ -6,11 +6,12 @@ use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 
-use crate::sys::programs::NEEDED_VARIABLES;
+use crate::sys::programs::{self, NEEDED_VARIABLES};
 
 /// A git command that runs no hook or monitor, takes no optional lock and reaches no network.
 pub fn git(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new("git");
+    // With its full path, it can be started without copying our memory first.
+    let mut command = Command::new(programs::find("git").unwrap_or_else(|| "git".into()));
     for setting in ["core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never"] {
         command.args(["-c", setting]);
     }
