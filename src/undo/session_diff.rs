@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::history::History;
+use super::renames::{self, Rename};
 use super::work::Work;
 use crate::protocol::{Change, EntryId, FileDiff, Hash, Result};
 use crate::workspace::{diff, state};
@@ -17,6 +18,8 @@ pub struct SessionDiff {
     pub diffs: Vec<FileDiff>,
     /// The net change that each of the diffs shows.
     pub compared: Vec<Change>,
+    /// Among those changes.
+    pub renames: Vec<Rename>,
     /// The changed files whose diffs are not shown.
     pub others: Vec<String>,
     /// Ignored files, whose contents never are.
@@ -25,7 +28,7 @@ pub struct SessionDiff {
     pub moved: Vec<String>,
     /// The same whenever the changed files are.
     pub state: Hash,
-    /// Lines, in all files but the ignored.
+    /// Lines, in all files but the ignored. A renamed file counts only for what changed in it.
     pub added: usize,
     pub removed: usize,
     bytes: usize,
@@ -51,6 +54,10 @@ impl SessionDiff {
             work.show_progress("undo.comparing", done, first_changes.len());
             session.add(work, first)?;
         }
+        session.renames = renames::find(&Vec::from_iter(&session.compared), &session.diffs);
+        let (added, removed) = renames::count_lines(&session.diffs, &session.renames);
+        session.added += added;
+        session.removed += removed;
         Ok(session)
     }
 
@@ -77,13 +84,13 @@ impl SessionDiff {
             let old = work.content(net.before.as_ref())?;
             diff::for_reading(shown, old.as_deref(), blob.map(|blob| blob.bytes).as_deref())
         };
-        self.added += diff.added;
-        self.removed += diff.removed;
         if self.diffs.len() < MOST_DIFFS && self.bytes < MOST_BYTES {
             self.bytes += diff.hunks.len();
             self.diffs.push(diff);
             self.compared.push(net);
         } else {
+            self.added += diff.added;
+            self.removed += diff.removed;
             self.others.push(diff.path);
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::authorship::{Others, runs};
 use super::command::diffs_of;
+use super::renames;
 use super::service::Undo;
 use super::work::Work;
 use crate::config::project_root;
@@ -157,9 +158,7 @@ fn count_lines(work: &Work, files: &[&Change]) -> Option<(usize, usize)> {
         return None;
     }
     let diffs = diffs_of(work, files.iter().copied()).log_err()?;
-    let added = diffs.iter().map(|diff| diff.added).sum();
-    let removed = diffs.iter().map(|diff| diff.removed).sum();
-    Some((added, removed))
+    Some(renames::count_lines(&diffs, &renames::find(files, &diffs)))
 }
 
 fn compare(undo: &Undo, log: &Log, command: &str) -> Recorded {

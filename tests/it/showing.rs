@@ -46,6 +46,14 @@ fn a_command_that_rewrites_files_shows_their_diffstat() {
 }
 
 #[test]
+fn a_renamed_file_counts_only_for_what_changed_in_it() {
+    let site = Site::new();
+    site.sh("seq 1000 1100 > old.txt");
+    let screen = after(&site, [shell("mv old.txt new.txt; echo more >> new.txt")]).screen();
+    has_all(screen, &["± 2 files changed +1 −0", "? 2 files changed +1 −0"]);
+}
+
+#[test]
 fn a_refused_call_says_why() {
     for (flags, reason) in [
         (["--mode", "verify"], "verify mode edits no files"),

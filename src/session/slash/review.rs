@@ -70,15 +70,8 @@ fn read(work: &Work, span: Span) -> Result<(EntryId, SessionDiff, Vec<File>)> {
 }
 
 fn dialog(span: Span, changes: &SessionDiff, files: &[File], can_revert: bool) -> Dialog<Action> {
-    // A renamed file counts only for what changed in it, unlike its two diffs.
-    let mut added = changes.added;
-    let mut removed = changes.removed;
-    for diff in &changes.diffs {
-        added -= diff.added;
-        removed -= diff.removed;
-    }
     let mut question = Question::expected(String::new());
-    let SessionDiff { others, ignored, .. } = changes;
+    let SessionDiff { others, ignored, added, removed, .. } = changes;
     if !others.is_empty() {
         let line = t!("diff.others", count = others.len(), paths = text::some_of(others));
         question.details.push(Detail::Text(line));
@@ -91,8 +84,6 @@ fn dialog(span: Span, changes: &SessionDiff, files: &[File], can_revert: bool) -
     }
     for file in files {
         let diff = &file.diff;
-        added += diff.added;
-        removed += diff.removed;
         question.rows.push(Row::new(&diff.path, file.hint()));
         question.details.push(Detail::Diff(diff.clone()));
     }
