@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::receipt;
+use super::topic::Topic;
 use crate::protocol::{
     Call, EntryId, Form, Hash, Message, Opaque, Replacement, ToolKind, ToolResult,
 };
@@ -25,6 +26,7 @@ pub struct Item {
     pub pinned: bool,
     /// In a line: the prompt, or the call and how it ended.
     pub label: String,
+    pub topic: Topic,
     pub is_checkpoint: bool,
     /// The number of replies up to and including this item.
     pub(super) step: u64,
@@ -69,6 +71,7 @@ impl Item {
             form: Form::Whole,
             pinned: false,
             label: text::one_line(label, LONGEST_LABEL),
+            topic: Topic::AsLabelled,
             is_checkpoint: false,
             step,
             turn,

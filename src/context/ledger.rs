@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::item::Item;
 use super::receipt;
+use super::topic::Topic;
 use crate::protocol::{
     Change, Checkpoint, Entry, EntryId, Instructions, NotRun, PruneReason, Record, TaskPlan,
     ToolResult,
@@ -23,8 +24,8 @@ pub struct Ledger {
     pub commands: VecDeque<(EntryId, String)>,
     /// Calls that the user turned down, with their reasons.
     pub rejections: Vec<(EntryId, String)>,
-    /// The label and text of each pinned item that has gone behind a checkpoint.
-    pub pins: BTreeMap<EntryId, (String, String)>,
+    /// The label, text and topic of each pinned item that has gone behind a checkpoint.
+    pub pins: BTreeMap<EntryId, (String, String, Topic)>,
     /// What a model wrote for the last checkpoint.
     pub narrative: String,
     /// Those that the model has been given.
@@ -74,7 +75,8 @@ impl Ledger {
     /// For an item that goes behind a checkpoint.
     pub(super) fn keep_if_pinned(&mut self, item: &Item) {
         if item.pinned {
-            self.pins.insert(item.id, (item.label.clone(), item.text().to_owned()));
+            self.pins
+                .insert(item.id, (item.label.clone(), item.text().to_owned(), item.topic.clone()));
         }
     }
 

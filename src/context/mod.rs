@@ -21,6 +21,7 @@ mod squeeze;
 pub mod system;
 #[cfg(test)]
 mod testing;
+mod topic;
 mod wording;
 mod working_set;
 

@@ -103,6 +103,7 @@ impl Log {
             id: format!("call-{}", self.last_id),
             name: name.into(),
             arguments: arguments.to_string(),
+            typed: None,
             summary: CallSummary {
                 kind,
                 target: target.into(),

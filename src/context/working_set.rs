@@ -8,6 +8,7 @@ use super::item::{Evidence, FileText, IMAGE_TOKENS, Item, total_tokens};
 use super::ledger::Ledger;
 use super::meter::Meter;
 use super::seen::SeenFiles;
+use super::topic::Topic;
 use super::{receipt, system, wording};
 use crate::protocol::{
     Call, Cause, Change, Checkpoint, ChildEntry, ChildStart, Control, Entry, EntryId, Form, Hash,
@@ -48,6 +49,8 @@ pub struct WorkingSet {
     pub situation: String,
     seen: SeenFiles,
     last_prompt: EntryId,
+    /// What the user typed, if the latest prompt stands for a slash command.
+    pub last_command: Option<String>,
     /// The size of the system prompt and the tools, by the estimate.
     pub(super) setup_tokens: u64,
     /// The number of replies so far.
@@ -76,7 +79,7 @@ impl WorkingSet {
             Entry::Child(ChildEntry::Spent { bill }) => self.meter.spend(bill),
             Entry::Child(ChildEntry::Ran { result }) => self.tally.add_run(id, "", result),
             Entry::Note { text } => self.add_note(id, text),
-            Entry::Recalled { memories } => self.add_note(id, &wording::recalled(memories)),
+            Entry::Recalled { memories } => self.add_memories(id, &wording::recalled(memories)),
             Entry::Instructions(file) => self.add_note(id, &wording::scoped(file)),
             Entry::Mode { mode } => self.tell_mode(id, *mode),
             Entry::Control(control) => self.set_control(control),
@@ -108,6 +111,11 @@ impl WorkingSet {
     pub fn last_prompt(&self) -> &str {
         let item = self.items.iter().rfind(|item| item.id == self.last_prompt);
         item.map_or("", |item| wording::without_situation(item.text()))
+    }
+
+    /// The slash command that made this open call, if one did.
+    pub fn typed_for(&self, call: &str) -> Option<&str> {
+        self.open_calls.iter().find(|open| open.id == call)?.typed.as_deref()
     }
 
     /// The text of the model's latest reply.
@@ -236,7 +244,12 @@ impl WorkingSet {
         }
         self.turn += u64::from(!prompt.steering);
         self.last_prompt = id;
-        self.push(id, Message::User { text: wording::prompt_text(prompt), images }, &prompt.text);
+        self.last_command.clone_from(&prompt.command);
+        let message = Message::User { text: wording::prompt_text(prompt), images };
+        let item = self.push(id, message, &prompt.text);
+        if let Some(command) = &prompt.command {
+            item.topic = Topic::Command(command.clone());
+        }
     }
 
     fn add_reply(&mut self, record: &Record, reply: &Reply) {
@@ -255,6 +268,9 @@ impl WorkingSet {
         self.close_open_calls();
         let item =
             self.push(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
+        if is_silent {
+            item.topic = Topic::Calls(reply.calls.iter().map(|call| call.name.clone()).collect());
+        }
         item.cached_at = Some(record.time);
         if reply.opaque.is_some() {
             // The text may be only a summary of the reasoning.
@@ -286,7 +302,9 @@ impl WorkingSet {
             images: result.images.clone(),
         };
         evidence::take_up(&mut self.items, &call, result, self.step);
-        self.push(id, message, &receipt::facts(result)).evidence = Evidence::of(&call, result);
+        let item = self.push(id, message, &receipt::facts(result));
+        item.evidence = Evidence::of(&call, result);
+        item.topic = Topic::of(result);
 
         // A read's text is in its result, and a write's is in the reply that made it.
         let holder = if call.summary.kind == ToolKind::Read {
@@ -313,6 +331,13 @@ impl WorkingSet {
     fn add_note(&mut self, id: EntryId, note: &str) {
         self.close_open_calls();
         self.push(id, Message::user(wording::note_text(note)), note);
+    }
+
+    fn add_memories(&mut self, id: EntryId, note: &str) {
+        self.add_note(id, note);
+        if let Some(item) = self.items.last_mut() {
+            item.topic = Topic::Memories;
+        }
     }
 
     fn tell_mode(&mut self, id: EntryId, mode: Mode) {

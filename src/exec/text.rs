@@ -106,8 +106,10 @@ impl TextPrinter {
     fn result(&self, result: &ToolResult) {
         report(&result.line());
         let is_in_summary = !result.ok && result.exit.is_none() && !result.output.contains('\n');
-        if result.is_users_command() || (self.verbose && !is_in_summary) {
+        if self.verbose && (result.is_users_command() || !is_in_summary) {
             report(result.output.trim_end());
+        } else if result.is_users_command() && !result.printed().is_empty() {
+            report(result.printed().trim_end());
         }
     }
 }

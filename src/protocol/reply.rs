@@ -94,6 +94,9 @@ pub struct Call {
     pub name: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
+    /// What the user typed, where a slash command made the call in the model's place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
     #[serde(skip)]
     pub summary: CallSummary,
 }
@@ -101,7 +104,7 @@ pub struct Call {
 impl Call {
     /// A call whose summary has yet to be worked out.
     pub fn new(id: String, name: String, arguments: String) -> Self {
-        Self { id, name, arguments, summary: CallSummary::default() }
+        Self { id, name, arguments, typed: None, summary: CallSummary::default() }
     }
 
     /// The arguments as an object; an empty one if they are anything else.

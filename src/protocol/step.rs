@@ -31,6 +31,13 @@ impl ToolResult {
         &self.output
     }
 
+    /// What an opened step shows. Its row already says how a command ended.
+    pub fn output_for_user(&self) -> &str {
+        let is_command =
+            self.ran.is_some() || self.kind == ToolKind::Job || self.is_users_command();
+        if is_command { self.printed() } else { &self.output }
+    }
+
     /// Whether the command went on in the background after this result.
     pub fn leaves_job_running(&self) -> bool {
         if !matches!(self.kind, ToolKind::Run | ToolKind::Job) {
@@ -38,6 +45,11 @@ impl ToolResult {
         }
         let status = self.output[self.printed().len()..].lines().next().unwrap_or_default();
         status.contains("still running in the background") || status.contains(" is running")
+    }
+
+    /// Whether elpis stopped the command because its time was up.
+    pub(super) fn timed_out(&self) -> bool {
+        self.exit.is_some() && self.output[self.printed().len()..].starts_with("[timed out ")
     }
 
     /// The end of a command's output. A line that starts with `⋮` stands for what is left out.
@@ -128,6 +140,18 @@ mod tests {
     #[test]
     fn remarks_are_left_out_and_output_that_looks_like_one_is_not() {
         assert_eq!(command(0, "[1, 2]\n[exit 3]\n").last_lines(), ["[1, 2]", "[exit 3]"]);
+    }
+
+    #[test]
+    fn a_file_that_was_read_keeps_what_looks_like_a_remark() {
+        let read = ToolResult { call: "1".to_owned(), ..ToolResult::ok("one\n[exit 0]\ntwo") };
+        assert_eq!(read.output_for_user(), read.output);
+    }
+
+    #[test]
+    fn a_command_that_timed_out_says_so() {
+        let result = ToolResult { exit: Some(124), ..ToolResult::error("[timed out after 1 s]") };
+        assert_eq!(result.summary(), "timed out");
     }
 
     #[test]

@@ -314,6 +314,9 @@ impl ToolResult {
                 NotRun::Deferred => t!("result.deferred"),
             });
         }
+        if self.timed_out() {
+            return Some(t!("result.timed_out"));
+        }
         if let Some(part) = self.failed_parts.last()
             && self.exit.is_none_or(|status| status == 0 || status == part.status)
         {

@@ -41,8 +41,8 @@ pub fn list_call(path: &str) -> Call {
 }
 
 /// A call that a command of the user's makes in the model's place.
-pub fn delegate_call(id: String, task: &str, agent: &str) -> Call {
-    Call { id, ..call_of::<Delegate>(&json!({"task": task, "agent": agent})) }
+pub fn delegate_call(id: String, task: &str, agent: &str, typed: Option<String>) -> Call {
+    summarized(Call { id, typed, ..call_of::<Delegate>(&json!({"task": task, "agent": agent})) })
 }
 
 /// A file as a subagent has left it in its copy, merged with what the workspace has now.

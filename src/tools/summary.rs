@@ -64,6 +64,7 @@ fn summary(call: &Call) -> CallSummary {
         serde_json::from_str(fields.get(name)?.get()).unwrap_or_default()
     };
     let target = TARGETS.into_iter().find_map(argument).map(|value| text::of_json(&value));
+    let target = call.typed.clone().or(target);
     let kind = kind_of(&call.name);
     CallSummary {
         kind,

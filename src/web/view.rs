@@ -150,8 +150,11 @@ fn answer(reply: &Reply) -> Item {
 }
 
 fn result(result: &ToolResult, run: Option<ReadRun>) -> Item {
-    let output =
-        if result.is_users_command() { result.printed().to_owned() } else { result.unfolded() };
+    let output = if result.child.is_some() {
+        result.unfolded()
+    } else {
+        result.output_for_user().to_owned()
+    };
     Item::Result {
         label: CallLabel {
             call: result.call.clone(),

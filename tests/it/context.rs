@@ -234,10 +234,10 @@ fn a_result_pinned_in_the_context_view_outlasts_a_checkpoint() {
     reading(&site, 2, 100);
     let mut pty = site.ui(&[]);
     pty.ask("read", "Done.");
-    has(pty.line("/context").dialog("read_file 0.txt"), "tool results");
+    has(pty.line("/context").dialog("✓ read 0.txt"), "tool results");
     pty.keys("0.txt\x04").dialog("  receipt");
     pty.keys("\x0e").dialog("\"model\": \"scripted\"");
-    pty.keys(ESC).dialog("read_file 0.txt");
+    pty.keys(ESC).dialog("✓ read 0.txt");
     pty.keys("0.txt\x12").dialog("  pinned");
     pty.keys(ESC).settle("Done.");
     pty.ask("/compact the parser", "Checkpoint");

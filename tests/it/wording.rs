@@ -83,10 +83,34 @@ fn a_prompt_command_is_shown_as_typed_now_and_after_a_resume() {
     for screen in [live, site.ui(&["-c"]).wait("Weighed.")] {
         has(&screen, "› /review main");
         assert_eq!(screen.matches("› /size now").count(), 1, "{screen}");
-        lacks(&screen, "› Review a change");
+        has(row(&screen, "✓ agent"), "/review main");
+        lacks(&screen, "Review a change");
         lacks(&screen, "Weigh this");
     }
     has_all(site.server.last().text(), &["if any: main", "Weigh this"]);
+}
+
+#[test]
+fn the_context_view_names_steps_as_the_transcript_does() {
+    let site = Site::new();
+    site.server.play([read("calc.py"), say("Seen.")]);
+    let mut pty = site.ui(&["--lang", "zh"]);
+    pty.ask("look", "Seen.");
+    let screen = pty.line("/context").dialog("^P");
+    has(dialog_of(&screen), "calc.py");
+    lacks(&screen, "read_file");
+    lacks(&screen, "lines");
+}
+
+#[test]
+fn an_opened_step_has_no_remark_for_the_model() {
+    let site = Site::new();
+    site.server.play([shell("seq 101 110; touch made"), say("Counted.")]);
+    let mut pty = site.ui(&["--approve", "all", "--sandbox", "off"]);
+    pty.ask("count", "Counted.");
+    let screen = pty.keys("\x0f").settle("│ 101");
+    lacks(&screen, "[exit");
+    lacks(&screen, "[changed");
 }
 
 #[test]

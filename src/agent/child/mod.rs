@@ -63,7 +63,9 @@ async fn start(parent: &Turn<'_>, call: &str, delegation: Delegation) -> Result<
     };
     let only_reads = parent.read_only || definition.only_reads || tools.only_reads();
     let is_isolated = definition.is_isolated && !only_reads && parent.mode().writes();
-    let label = format!("{}: {}", definition.name, text::one_line(&task, 30));
+    let typed = parent.agent.journal.working_set().typed_for(call).map(str::to_owned);
+    let asked = text::one_line(typed.as_deref().unwrap_or(&task), 30);
+    let label = format!("{}: {asked}", definition.name);
     let child = Child { parent, call, task, label, only_reads };
     let role = Role { definition, tools, models, is_isolated };
     if is_isolated {

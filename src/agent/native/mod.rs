@@ -32,7 +32,8 @@ pub async fn run_fork(turn: &Turn<'_>, agent: &str) -> Result<Outcome> {
     let journal = &turn.agent.journal;
     let task = journal.working_set().last_prompt().to_owned();
     let free = Reply { cost: Some(0.0), ..Reply::default() };
-    let call = tools::delegate_call(new_call_id(), &task, agent);
+    let typed = journal.working_set().last_command.clone();
+    let call = tools::delegate_call(new_call_id(), &task, agent, typed);
     let reply = Reply { calls: vec![call], ..free.clone() };
     journal.append(Entry::Assistant(reply.clone())).await?;
     run_calls(turn, &reply).await?;

@@ -76,7 +76,7 @@ impl<'a> Page<'a> {
 
     /// The pins behind earlier checkpoints, and those among the items that go now.
     pub fn add_pins(&mut self, going: &[Item]) {
-        for (id, (label, text)) in &self.ledger.pins {
+        for (id, (label, text, _)) in &self.ledger.pins {
             self.add_pin(*id, label, text);
         }
         for item in going.iter().filter(|item| item.pinned) {

@@ -96,11 +96,12 @@ fn list(set: &WorkingSet) -> Vec<Listed> {
             Form::Excerpt => t!("form.excerpt"),
             Form::Receipt => t!("form.receipt"),
         };
-        let label = if item.is_checkpoint { t!("kind.checkpoint") } else { item.label.clone() };
+        let label =
+            if item.is_checkpoint { t!("kind.checkpoint") } else { item.topic.line(&item.label) };
         add(item.id, &label, item.tokens, state);
     }
-    for (id, (label, text)) in &set.ledger.pins {
-        add(*id, label, text::tokens(text), t!("form.pinned"));
+    for (id, (label, text, topic)) in &set.ledger.pins {
+        add(*id, &topic.line(label), text::tokens(text), t!("form.pinned"));
     }
     listed
 }

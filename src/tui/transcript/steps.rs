@@ -89,7 +89,7 @@ fn whole_output(result: &ToolResult, width: usize) -> Vec<Row> {
         return rows;
     }
     let bar = Line::of(ACCENT, "  │ ");
-    for line in result.output.lines() {
+    for line in result.output_for_user().lines() {
         for row in wrap(bar.clone(), &Line::of(PLAIN, line), width) {
             rows.push(Row { gutter: bar.clone(), ..row });
         }
