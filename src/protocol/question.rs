@@ -231,6 +231,9 @@ impl Question {
         for row in &mut self.rows {
             texts.extend([&mut row.label, &mut row.hint, &mut row.preview]);
         }
+        for choice in &mut self.choices {
+            texts.push(&mut choice.label);
+        }
         texts
     }
 }

@@ -107,6 +107,8 @@ fn always_saves_the_exact_rules_that_it_showed() {
     site.server
         .play(["mkdir -p d && rm -f scratch1", "rm -f scratch1", "rm -f scratch2"].map(shell));
     let mut pty = site.ui(&["tidy up"]);
+    pty.dialog("? more");
+    pty.keys("?");
     has(pty.dialog("run_terminal_cmd(mkdir -p d)"), "run_terminal_cmd(rm -f scratch1)");
     pty.keys("p").dialog("rm -f scratch2");
     pty.line("n").settle("Done.");

@@ -159,6 +159,18 @@ fn the_other_choices_take_the_place_of_the_first() {
 }
 
 #[test]
+fn always_is_described_only_where_its_key_shows() {
+    if !has_sandbox() {
+        return;
+    }
+    let site = Site::new();
+    site.server.play([shell("make test")]);
+    let mut pty = site.ui(&["go on"]);
+    lacks(pty.dialog("commands unasked").to_lowercase(), "always");
+    pty.keys("?").dialog("p always, this project: run_terminal_cmd(make test");
+}
+
+#[test]
 fn plain_lists_the_other_choices_on_request() {
     if !has_sandbox() {
         return;

@@ -13,6 +13,8 @@ use crate::tools::{Action, Command, Edit, Pending};
 use crate::ui::Dialog;
 use crate::workspace::Workspace;
 
+const LONGEST_RULES_IN_LABEL: usize = 120;
+
 /// What the user can decide about a call.
 #[derive(Debug)]
 pub enum Decision {
@@ -82,11 +84,7 @@ pub fn approval(calls: &[Pending], situation: &Situation) -> Dialog<Decision> {
         && !matches!(only.why, Why::Edit | Why::Hook(_))
         && let Some(rules) = situation.policy.rules_for(only.access())
     {
-        if situation.offers_commands {
-            // Or the rule would seem to be all that the offer allows.
-            dialog.question.details.push(Detail::Text(t!("gate.or_narrower")));
-        }
-        offer_always(&mut dialog, rules);
+        offer_always(&mut dialog, rules, situation.offers_commands);
     }
     let reject = Choice::new('n', Role::Reject, t!("choice.reject"));
     dialog.offer(Decision::Reject, reject.with_line(t!("gate.reason")));
@@ -139,13 +137,22 @@ fn approvable(question: Question) -> Dialog<Decision> {
     dialog
 }
 
-fn offer_always(dialog: &mut Dialog<Decision>, rules: Vec<Rule>) {
+/// Choices that are folded away name their rules themselves, unless those are too long for a label.
+fn offer_always(dialog: &mut Dialog<Decision>, rules: Vec<Rule>, is_folded: bool) {
     let texts: Vec<&str> = rules.iter().map(|rule| rule.written.text.as_str()).collect();
-    let saves = t!("gate.always_saves", rules = texts.join("\n  "));
-    dialog.question.details.push(Detail::Text(saves));
-    let for_session = Choice::new('a', Role::AcceptAlways, t!("choice.always_session"));
+    let listed = texts.join(&text::separator());
+    let mut for_session = t!("choice.always_session");
+    let mut for_project = t!("choice.always_project");
+    if is_folded && listed.len() <= LONGEST_RULES_IN_LABEL {
+        for_session = t!("choice.saving", choice = for_session, rules = listed);
+        for_project = t!("choice.saving", choice = for_project, rules = listed);
+    } else {
+        let key = if is_folded { "gate.folded_always_saves" } else { "gate.always_saves" };
+        dialog.question.details.push(Detail::Text(t!(key, rules = texts.join("\n  "))));
+    }
+    let for_session = Choice::new('a', Role::AcceptAlways, for_session);
     dialog.offer(Decision::Always(Scope::Session, rules.clone()), for_session);
-    let for_project = Choice::new('p', Role::AcceptAlways, t!("choice.always_project"));
+    let for_project = Choice::new('p', Role::AcceptAlways, for_project);
     dialog.offer(Decision::Always(Scope::Project, rules), for_project);
 }
 
