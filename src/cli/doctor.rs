@@ -21,8 +21,15 @@ const MASK: &str = "••••";
 const LONGEST_VALUE: usize = 80;
 const EMBEDDING_LIMIT: Duration = Duration::from_secs(60);
 
-/// A sentence that says what works, or else the failure.
-type Check = Result<String>;
+/// What was found, or else the failure.
+type Check = Result<Finding>;
+
+/// With the sentences that say so.
+enum Finding {
+    Works(String),
+    /// It is marked as a warning, and leaves the exit status alone.
+    Doubtful(String),
+}
 
 /// Returns the exit status. A weaker sandbox is reported, but is no failure.
 pub async fn run(layers: &Layers) -> Result<u8> {
@@ -38,7 +45,8 @@ pub async fn run(layers: &Layers) -> Result<u8> {
     checks.extend(check_models(&settings).await);
     for check in &checks {
         let line = match check {
-            Ok(sentence) => format!("  ✓ {sentence}"),
+            Ok(Finding::Works(sentence)) => format!("  ✓ {sentence}"),
+            Ok(Finding::Doubtful(sentence)) => format!("  ! {sentence}"),
             Err(failure) => format!("  ✗ {failure}"),
         };
         print_line(&secrets.hide(&line))?;
@@ -133,12 +141,12 @@ fn print_warning(warning: &str) -> Result<()> {
 fn check_store(opened: &Result<Store>) -> Check {
     let store = opened.as_ref().map_err(Clone::clone)?;
     store.check()?;
-    Ok(t!("doctor.store", path = store.path().display()))
+    Ok(Finding::Works(t!("doctor.store", path = store.path().display())))
 }
 
 fn check_rules(settings: &Settings) -> Check {
     let rules = Rules::load(settings)?.all();
-    Ok(t!("doctor.rules", count = rules.len()))
+    Ok(Finding::Works(t!("doctor.rules", count = rules.len())))
 }
 
 /// Sends each model one short request. An external agent needs no chat model.
@@ -184,18 +192,22 @@ async fn check_model(model: &Model, settings: &Settings) -> Check {
         }
         None => t!("doctor.no_price", prefix = model.prefix),
     };
-    let tools = match probed {
-        Probed::CalledTool => t!("probe.called"),
-        Probed::OnlyAnswered => t!("probe.not_called"),
-    };
-    Ok(format!("{answers}\n    {tools}\n    {price}"))
+    let report = |tools: String| format!("{answers}\n    {tools}\n    {price}");
+    Ok(match probed {
+        Probed::CalledTool => Finding::Works(report(t!("probe.called"))),
+        Probed::OnlyAnswered => Finding::Doubtful(report(t!("probe.not_called"))),
+    })
 }
 
 async fn check_embedding(model: &Model) -> Check {
     let texts = ["elpis".to_owned()];
     let vectors = Embedder::new(model).embed(&texts, EMBEDDING_LIMIT).await;
     vectors.map_err(|error| error.explain(model))?;
-    Ok(t!("doctor.embedding", model = model.name, address = model.endpoint.address()))
+    Ok(Finding::Works(t!(
+        "doctor.embedding",
+        model = model.name,
+        address = model.endpoint.address()
+    )))
 }
 
 #[cfg(test)]

@@ -131,9 +131,9 @@ fn the_doctor_makes_a_real_tool_call_over_every_protocol() {
         let mut site = Site::new();
         site.set("CHAT_MODEL_PROVIDER", name);
         site.server.play([call("get_time", json!({"city": "Paris"})).thinking("Hm")]);
-        has(site.ok(&["doctor"]).out, "It called a tool");
+        has_all(site.ok(&["doctor"]).out, &["✓ scripted answers", "It called a tool"]);
         has(site.server.last().text(), "noon");
-        has(site.ok(&["doctor"]).out, "did not call the tool");
+        has_all(site.ok(&["doctor"]).out, &["! scripted answers", "did not call the tool"]);
     }
 }
 
