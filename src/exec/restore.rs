@@ -3,7 +3,7 @@
 use super::dialog::print_question;
 use super::printer::Printer;
 use super::text::TextPrinter;
-use crate::protocol::{Answer, Command, Event, Question, Result, Role};
+use crate::protocol::{Answer, Command, Event, Notice, Question, Result, Role};
 use crate::session::{Handle, Opening};
 use crate::sys::console::{confirm, show_progress};
 use crate::text::t;
@@ -31,6 +31,8 @@ async fn converse(session: &mut Handle, yes: bool) -> Result<u8> {
             Event::Closed(failure) => return failure.map_or(Ok(1), Err),
             Event::Activity(progress) => show_progress(&progress),
             Event::Returned(_) => {}
+            // That line is for the first screen of a conversation.
+            Event::Notice(notice) if notice.code == Notice::LOADED => {}
             event => printer.event(&event)?,
         }
     }

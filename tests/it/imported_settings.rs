@@ -238,3 +238,11 @@ fn the_first_screen_says_what_was_loaded() {
     site.write(".claude/settings.local.json", json!({"model": "opus"}).to_string());
     has(site.ui(&[]).wait("Loaded permissions: 1."), "elpis doctor");
 }
+
+#[test]
+fn an_undo_does_not_say_what_was_loaded() {
+    let site = site_with_denied_folder();
+    site.act([create("new.txt", "new")]);
+    let ran = site.ok(&["undo", "--yes"]);
+    lacks(ran.out + &ran.err, "Loaded");
+}
