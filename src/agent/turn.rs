@@ -1,6 +1,7 @@
 //! The state of one turn.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -132,12 +133,18 @@ impl<'a> Turn<'a> {
         let confinement = self.agent.services.confiner.confinement().await;
         let mut policy = Policy { confinement, ..self.policy() };
         if policy.approve.reviews_commands() {
-            let undo = &self.agent.services.undo;
-            if access.may_destroy() || (!access.is_all_reading() && undo.covers_nothing().await) {
-                policy.uncovered = undo.uncovered().await;
-            }
+            policy.uncovered = self.uncovered_for(access).await;
         }
         policy
+    }
+
+    /// What undo could not bring back. It is looked up only for a command that could harm it.
+    pub(super) async fn uncovered_for(&self, access: &Access) -> Vec<PathBuf> {
+        let undo = &self.agent.services.undo;
+        if access.may_destroy() || (!access.is_all_reading() && undo.covers_nothing().await) {
+            return undo.uncovered().await;
+        }
+        Vec::new()
     }
 
     /// What the tools work with at this moment.

@@ -91,6 +91,11 @@ impl Pending {
         &self.prepared.action
     }
 
+    /// Whether it would still have to wait under another policy.
+    pub fn would_ask(&self, policy: &Policy) -> bool {
+        would_ask(&self.prepared, policy)
+    }
+
     /// The user said yes.
     pub fn approve(self) -> Approved {
         Approved { call: self.call, prepared: self.prepared }

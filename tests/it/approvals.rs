@@ -83,7 +83,24 @@ fn rules_from_every_source_apply_together() {
         "run_terminal_cmd(touch d)",
     ]);
     assert_eq!(site.sh("ls"), "a\ncalc.py\n");
-    has(ran.err, "This would allow it: --approve all");
+    has(ran.err, "This would allow it: --approve");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn a_refusal_advises_the_narrowest_level() {
+    for (flags, step, level) in [
+        (["--approve", "ask"], shell("make test"), "commands"),
+        (["--approve", "edits"], shell("make test"), "edits,commands"),
+        (["--approve", "commands"], create("new.txt", ""), "edits,commands"),
+        (["--approve", "ask"], shell("git push"), "all"),
+        (["--sandbox", "off"], shell("make test"), "all"),
+    ] {
+        let site = Site::new();
+        site.server.play([step]);
+        let ran = site.ok(&["exec", "go", flags[0], flags[1]]);
+        has(ran.err, &format!("This would allow it: --approve {level}\n"));
+    }
 }
 
 #[test]

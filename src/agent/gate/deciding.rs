@@ -4,7 +4,7 @@ use super::dialog::{self, Decision, Scope, Situation};
 use super::unattended;
 use crate::agent::hooks;
 use crate::agent::turn::Turn;
-use crate::policy::Rule;
+use crate::policy::{Rule, Why};
 use crate::protocol::{Approve, Call, Result, ToolResult, verb};
 use crate::services::Grants;
 use crate::text::{self, t};
@@ -61,8 +61,12 @@ async fn settle(turn: &Turn<'_>, judged: Judged) -> Vec<Decided> {
 
 /// Puts the calls to the user in one dialog. There is at least one, and only edits come in numbers.
 async fn ask(turn: &Turn<'_>, mut calls: Vec<Pending>) -> Vec<Decided> {
-    let policy = turn.policy_for(calls[0].access()).await;
+    let mut policy = turn.policy_for(calls[0].access()).await;
     if !turn.ui().attended {
+        if calls[0].why == Why::Command {
+            // This decides whether `--approve commands` would be enough.
+            policy.uncovered = turn.uncovered_for(calls[0].access()).await;
+        }
         let refuse = |call| Decided::Refused(unattended::refuse(turn.ui(), &policy, call));
         return calls.iter().map(refuse).collect();
     }

@@ -2,10 +2,12 @@
 
 use super::dialog::warning;
 use crate::policy::{Policy, Why};
-use crate::protocol::{NotRun, ToolResult};
+use crate::protocol::{Approve, NotRun, ToolResult, Word};
 use crate::text::{self, t};
-use crate::tools::{Action, Pending};
+use crate::tools::Pending;
 use crate::ui::Ui;
+
+const UNCONFINED: &str = "--approve all --sandbox off";
 
 /// Tells the user what would have let the call run, and returns its result for the model.
 pub fn refuse(ui: &Ui, policy: &Policy, pending: &Pending) -> ToolResult {
@@ -24,13 +26,11 @@ pub fn refuse(ui: &Ui, policy: &Policy, pending: &Pending) -> ToolResult {
 }
 
 fn flags_that_allow(policy: &Policy, pending: &Pending) -> Option<String> {
-    const UNCONFINED: &str = "--approve all --sandbox off";
-    let flags = match pending.why {
-        Why::Edit => "--approve edits",
-        Why::Command if matches!(pending.action(), Action::Permit(_)) => UNCONFINED,
-        Why::Command | Why::Irreversible | Why::External => "--approve all",
-        Why::Unconfined | Why::Escalation => UNCONFINED,
-        Why::Hook(_) => return None,
+    match pending.why {
+        Why::Edit => Some(flag_for(policy.approve.with(Approve::Edits))),
+        Why::Command | Why::Irreversible | Why::External => Some(narrowest_level(policy, pending)),
+        Why::Unconfined | Why::Escalation => Some(UNCONFINED.to_owned()),
+        Why::Hook(_) => None,
         Why::Opaque
         | Why::Hosted(_)
         | Why::Lasting
@@ -43,8 +43,21 @@ fn flags_that_allow(policy: &Policy, pending: &Pending) -> Option<String> {
             for rule in policy.rules_for(pending.access())? {
                 flags.push(format!("--allow {}", text::shell_word(&rule.written.text)));
             }
-            return Some(flags.join(" "));
+            Some(flags.join(" "))
         }
-    };
-    Some(flags.to_owned())
+    }
+}
+
+/// The flags for the lowest level that allows the call, and all that the present one does.
+fn narrowest_level(policy: &Policy, pending: &Pending) -> String {
+    for approve in [policy.approve.with(Approve::Commands), Approve::All] {
+        if !pending.would_ask(&Policy { approve, ..policy.clone() }) {
+            return flag_for(approve);
+        }
+    }
+    UNCONFINED.to_owned()
+}
+
+fn flag_for(level: Approve) -> String {
+    format!("--approve {}", level.word())
 }
