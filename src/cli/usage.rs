@@ -26,7 +26,9 @@ pub fn explain(error: &Error) -> String {
     }
     let similar =
         detail(error, ContextKind::SuggestedArg) + &detail(error, ContextKind::SuggestedSubcommand);
-    if !similar.is_empty() {
+    if ["-p", "--print"].contains(&detail(error, ContextKind::InvalidArg).as_str()) {
+        sentences.push(t!("usage.print"));
+    } else if !similar.is_empty() {
         sentences.push(t!("usage.similar", word = similar));
     }
     sentences.push(t!("usage.see_help"));

@@ -103,6 +103,13 @@ pub fn parse(written: RuleLine, base: &Path) -> Result<Rule, Unhonoured> {
     Ok(rule)
 }
 
+/// The tool of Claude Code's that a rule names, and our tools for it.
+pub(super) fn counterparts(rule: &str) -> Option<(&'static str, &'static [&'static str])> {
+    let (tool, _) = split(rule)?;
+    let (theirs, _, ours) = TOOLS.iter().find(|(theirs, ..)| theirs.eq_ignore_ascii_case(tool))?;
+    Some((*theirs, *ours))
+}
+
 /// A rule's tool and pattern. `Tool()` and `Tool(*)` have none.
 fn split(text: &str) -> Option<(&str, Option<String>)> {
     let (tool, pattern) = match text.trim().split_once('(') {

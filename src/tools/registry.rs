@@ -10,10 +10,7 @@ use super::builtin::*;
 use super::context::Context;
 use super::prepared::{OrError, PreparedCall};
 use super::tool::{Priority, Tool};
-use crate::config::RuleLine;
-use crate::policy::Rule;
-use crate::protocol::{Call, Failure, MCP_PREFIX, Mode, Result, ToolKind, ToolSpec};
-use crate::text::{self, t};
+use crate::protocol::{Call, Mode, ToolKind, ToolSpec};
 use crate::workspace::resolve_word;
 
 /// In the order in which the model is told of them.
@@ -126,24 +123,6 @@ pub fn names_and_kinds() -> Vec<(&'static str, ToolKind)> {
 /// Where the start of a rule's absolute pattern leads.
 pub fn really_at(start: &str) -> PathBuf {
     resolve_word(Path::new(""), start)
-}
-
-/// A deny rule for a misspelt tool would guard nothing, so one that names no tool is an error.
-pub fn parse_rule(line: RuleLine) -> Result<Rule> {
-    let mut rule =
-        Rule::parse(line, &std::env::home_dir().unwrap_or_default(), &names_and_kinds())?;
-    rule.follow_links(really_at);
-    let RuleLine { text, source, .. } = &rule.written;
-    let is_mcp = text.to_ascii_lowercase().starts_with(MCP_PREFIX);
-    if is_mcp && !rule.is_bare() {
-        return Err(Failure::settings(t!("rules.mcp_pattern", rule = text, source = source)));
-    }
-    let is_no_tool = rule.is_about_network() || rule.written.approves_commands();
-    if is_mcp || is_no_tool || BUILTINS.iter().any(|tool| rule.names(tool.name)) {
-        return Ok(rule);
-    }
-    let tools = builtin_names().join(&text::separator());
-    Err(Failure::settings(t!("rules.unknown_tool", rule = text, source = source, tools = tools)))
 }
 
 #[cfg(test)]

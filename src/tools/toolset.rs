@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::builtin::*;
 use super::tool::Tool;
-use super::{claude_rules, registry};
+use super::{claude_rules, own_rules, registry};
 use crate::config::RuleLine;
 use crate::policy::{Access, Policy, Rule};
 use crate::protocol::{Effect, MCP_PREFIX, ToolKind};
@@ -42,7 +42,7 @@ impl Toolset {
                 let respelt = || {
                     claude_rules::parse(RuleLine { text: capital, ..line.clone() }, project).ok()
                 };
-                match theirs.or_else(respelt).or_else(|| registry::parse_rule(line).ok()) {
+                match theirs.or_else(respelt).or_else(|| own_rules::parse_rule(line).ok()) {
                     Some(rule) => rules.push(rule),
                     None => unknown.push(text.clone()),
                 }

@@ -231,3 +231,15 @@ fn a_chinese_list_has_chinese_commas() {
     has(row(&screen, "已加载"), "、");
     lacks(row(&screen, "已加载"), ",");
 }
+
+#[test]
+fn claude_codes_words_lead_to_ours() {
+    let site = Site::new();
+    for (arguments, ours) in [
+        (&["exec", "go", "--allow", "Bash(make *)"][..], "For Bash, elpis has run_terminal_cmd."),
+        (&["exec", "/cost"], "/status"),
+        (&["-p", "say hello"], "elpis exec"),
+    ] {
+        has(site.run(arguments).ended(2).err, ours);
+    }
+}

@@ -31,6 +31,9 @@ pub async fn run(session: &Session, typed: &Input, name: &str, argument: &str) -
     if !argument.is_empty() {
         session.ui.send(Event::Returned(typed.text.clone()));
     }
+    if name == "cost" {
+        return Err(Failure::usage(t!("slash.no_cost")));
+    }
     Err(Failure::usage(t!("slash.unknown", name = format!("/{name}"))))
 }
 
