@@ -55,5 +55,6 @@ find("current_mode_update", (update) => update.currentModeId === "plan");
 assert.equal((await agent.request("session/list", { cwd })).sessions[0].sessionId, sessionId);
 await agent.request("session/load", { sessionId, cwd, mcpServers: [] });
 assert.equal(said("user_message_chunk"), "fix the add testgo on");
+await agent.request("session/set_mode", { sessionId, modeId: "auto" });
 child.stdin.end();
 assert.deepEqual(await once(child, "exit"), [0, null]);

@@ -41,8 +41,7 @@ await assert.rejects(agent.request("session/set_config_option", { sessionId, con
 const go = { sessionId, prompt: [{ type: "text", text: "go" }] };
 assert.equal((await agent.request("session/prompt", go)).stopReason, "end_turn");
 const usage = updates.findLast((update) => update.sessionUpdate === "usage_update");
-assert.ok(usage.used > 0 && usage.size > usage.used && usage.cost.amount > 0, JSON.stringify(usage));
-assert.equal(usage.cost.currency, "USD");
+assert.ok(usage.used > 0 && usage.size > usage.used, JSON.stringify(usage));
 
 await assert.rejects(agent.request("session/prompt", go), { code: RequestError.authRequired().code });
 await agent.request("authenticate", { methodId: authMethods[0].id });
@@ -53,5 +52,11 @@ await assert.rejects(agent.request("session/prompt", go), { code: -32602 });
 const resumed = await agent.request("session/resume", { sessionId, cwd });
 assert.equal(chosen(resumed.configOptions).model, "other");
 assert.ok(updates.every((update) => update.sessionUpdate !== "user_message_chunk"));
+
+// Only the model that the settings name has a price.
+const priced = await agent.request("session/new", { cwd, mcpServers: [] });
+await agent.request("session/prompt", { ...go, sessionId: priced.sessionId });
+const { cost } = updates.findLast((update) => update.sessionUpdate === "usage_update");
+assert.ok(cost.amount > 0 && cost.currency === "USD", JSON.stringify(cost));
 child.stdin.end();
 assert.deepEqual(await once(child, "exit"), [0, null]);
