@@ -292,7 +292,7 @@ impl Client {
         stream: &mut Stream,
         on_delta: &mut impl FnMut(Delta),
     ) -> Result<(), ProviderError> {
-        let mut pacer = Pacer::default();
+        let mut pacer = Pacer::new();
         loop {
             let asked = Instant::now();
             let chunk = match timeout(self.silence_limit(stream), response.chunk()).await {
