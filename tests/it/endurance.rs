@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::hooks::hooked;
 use crate::subagents::{delegate, is_childs};
 use crate::support::*;
 
@@ -29,20 +30,27 @@ fn entries(site: &Site) -> Vec<Value> {
         .collect()
 }
 
-/// A small window, so that prunes and checkpoints come every few steps. Each command leaves its
-/// number in `ran`.
+/// A small window, so that prunes and checkpoints come every few steps. Hooks run around the calls,
+/// and each command leaves its number in `ran` and commits it.
 fn busy_site() -> Site {
-    let mut site = Site::new();
+    let mut site = hooked(&[
+        ("PreToolUse", "", "cat >/dev/null"),
+        ("PostToolUse", "Edit", "echo >> formatted"),
+    ]);
     let mut serial = 0;
     site.set("CHAT_CONTEXT_WINDOW", "7000");
     site.write("state", format!("0 0\n{}end\n", "filler\n".repeat(40_000)));
+    site.sh("git init -q; git add state; git commit -qm start");
     site.server.answer_with(move |request| {
         serial += 1;
         match serial % 3 {
             _ if request.body["tools"].is_null() => {
                 say("A summary of the work so far, with nothing blocking it.")
             }
-            0 => shell(&format!("echo {serial} >> ran; seq {serial} {}", serial + 1200)),
+            0 => {
+                let commit = "git add ran; git commit -qm more";
+                shell(&format!("echo {serial} >> ran; {commit}; seq {serial} {}", serial + 1200))
+            }
             1 => edit("state", " 0\n", &format!("{serial} 0\n"))
                 .with(create(&format!("made/{serial}"), &("line\n".repeat(300) + "end\n"))),
             _ => say(&format!("Thinking aloud {serial}. ").repeat(25)).with(read("state")),
@@ -117,6 +125,8 @@ fn a_kill_at_a_random_moment_loses_nothing() {
             "a call ran twice"
         );
         assert!(!site.tree().keys().any(|path| is_temporary(path)), "a temporary file stayed");
+        assert!(site.exists("formatted"), "no hook ran");
+        has(site.sh("git fsck --no-dangling && git log --oneline"), "more");
     }
     assert!(results > 0, "every kill came before the first result");
     for kind in ["prune", "checkpoint", "changes"] {
