@@ -269,4 +269,14 @@ mod tests {
             assert!(faults[0].contains(named), "{faults:?}");
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let sample = r#"{"decision": "block", "continue": false, "hookSpecificOutput": {"permissionDecision": "ask", "updatedInput": {}, "additionalContext": "a"}}"#;
+        crate::text::fuzz::run(&[sample], |text| {
+            for event in [HookEvent::PreToolUse, HookEvent::PostToolUse, HookEvent::Stop] {
+                read(event, 0, text);
+            }
+        });
+    }
 }

@@ -2,10 +2,7 @@
 
 use std::io;
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
-use tokio::net::tcp::OwnedWriteHalf;
-
-use super::relay::Reader;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 const LONGEST_HEAD: usize = 64 << 10;
 /// Headers that are about one connection, and are not passed on to the next.
@@ -27,7 +24,7 @@ impl Head {
         Self { first_line, headers: Vec::new() }
     }
 
-    pub async fn read(from: &mut Reader) -> io::Result<Self> {
+    pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Self> {
         let first_line = read_line(from, LONGEST_HEAD).await?;
         let mut head = Self::new(String::from_utf8_lossy(&first_line).into_owned());
         let mut room = LONGEST_HEAD;
@@ -86,7 +83,7 @@ impl Head {
         Ok(Body::Sized(length))
     }
 
-    pub async fn write(&self, to: &mut OwnedWriteHalf) -> io::Result<()> {
+    pub async fn write(&self, to: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
         let mut bytes = format!("{}\r\n", self.first_line).into_bytes();
         for (name, value) in &self.headers {
             bytes.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
@@ -104,7 +101,11 @@ pub enum Body {
 
 impl Body {
     /// Passes on the body, and nothing that follows it.
-    pub async fn pass_on(self, from: &mut Reader, to: &mut OwnedWriteHalf) -> io::Result<()> {
+    pub async fn pass_on(
+        self,
+        from: &mut (impl AsyncBufRead + Unpin),
+        to: &mut (impl AsyncWrite + Unpin),
+    ) -> io::Result<()> {
         if let Self::Sized(length) = self {
             tokio::io::copy_buf(&mut from.take(length), to).await?;
             return Ok(());
@@ -126,7 +127,7 @@ impl Body {
 }
 
 /// One line of at most `limit` bytes, without its end.
-async fn read_line(from: &mut Reader, limit: usize) -> io::Result<Vec<u8>> {
+async fn read_line(from: &mut (impl AsyncBufRead + Unpin), limit: usize) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
     from.take(limit as u64).read_until(b'\n', &mut line).await?;
     let line = line.strip_suffix(b"\n").ok_or_else(malformed)?;

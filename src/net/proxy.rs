@@ -161,3 +161,35 @@ async fn forward(mut client: Link, server: Dialed, mut request: Head, url: &Url)
         never = sending => never,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_request_survives_fuzzing() {
+        let samples = [
+            "CONNECT [::1]:443 HTTP/1.1\r\nHost: a\r\n\r\n",
+            "POST http://u@a.example:80/b?c HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi",
+            "PUT http://0x7f.1/ HTTP/1.1\nTransfer-Encoding: chunked\n\n2;x\r\nhi\r\n0\r\n\r\n",
+        ];
+        crate::text::fuzz::run(&samples, |text| {
+            let mut from = text.as_bytes();
+            let mut passed = Vec::new();
+            let passing = async {
+                let mut request = Head::read(&mut from).await?;
+                target(&request, request.word(0) == "CONNECT");
+                let body = request.settle_body()?;
+                request.write(&mut passed).await?;
+                // What is passed on is one head, however the original was spelt.
+                let mut again = &passed[..];
+                assert_eq!(Head::read(&mut again).await.unwrap().first_line, request.first_line);
+                assert!(again.is_empty());
+                body.pass_on(&mut from, &mut passed).await
+            };
+            assert!(passing.now_or_never().is_some());
+        });
+    }
+}

@@ -1,4 +1,9 @@
 //! A small seeded fuzzer for the parsers' tests. `ELPIS_FUZZ_SECONDS` makes each run that long.
+//! `scripts/fuzz` has libFuzzer choose the inputs instead.
+
+#[cfg(fuzzing)]
+#[path = "../../tests/fuzz/guided.rs"]
+mod guided;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
@@ -28,15 +33,20 @@ const AWKWARD: [&str; 20] = [
     "*",
 ];
 
+fn seconds() -> u64 {
+    std::env::var("ELPIS_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap())
+}
+
 /// The seeds of the rounds to run.
 pub fn rounds() -> impl Iterator<Item = u64> {
-    let seconds = std::env::var("ELPIS_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let end = Instant::now() + Duration::from_secs(seconds);
+    let end = Instant::now() + Duration::from_secs(seconds());
     (0..).take_while(move |round| *round < QUICK_ROUNDS || Instant::now() < end)
 }
 
 /// Gives `check` changed copies of the samples, and names the one on which it panics.
 pub fn run(samples: &[&str], check: impl Fn(&str)) {
+    #[cfg(fuzzing)]
+    guided::run(samples, seconds(), &check);
     for mut random in rounds().map(fastrand::Rng::with_seed) {
         let mut text = (*random.choice(samples).unwrap()).to_owned();
         for _ in 0..random.usize(1..8) {

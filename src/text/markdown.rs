@@ -114,4 +114,12 @@ mod tests {
             assert_eq!(shown, expected);
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        crate::text::fuzz::run(
+            &["| a | b |\n|-|-|\n| `c|é` | ``d\\|`` |\n\n```\n|`|`|\n```"],
+            |text| parse(text, |_| {}),
+        );
+    }
 }

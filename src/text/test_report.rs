@@ -135,4 +135,15 @@ mod tests {
             assert_eq!(has_failures(output), fails, "{output}");
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let sample = "FAILED a.py::b\nnot ok 1 - c\n--- FAIL: d\n= 1 failed, 2 passed in 0.1s =\ntest result: ok. 3 passed; 0 failed\n";
+        crate::text::fuzz::run(&[sample], |text| {
+            Report::of(text);
+            assert!(
+                summary(text).into_iter().chain(failures(text)).all(|line| text.contains(line))
+            );
+        });
+    }
 }

@@ -326,4 +326,29 @@ mod tests {
             assert!(rule(Effect::Deny, text).is_err(), "{text}");
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let samples = [
+            "Bash(git push:*)",
+            "Read(//a/[b]/**)",
+            "Edit(./é/*.{c,d})",
+            "WebFetch(domain:*.a.b)",
+            "mcp__a__*",
+        ];
+        crate::text::fuzz::run(&samples, |text| {
+            for effect in [Effect::Allow, Effect::Deny] {
+                let policy = Policy {
+                    rules: rule(effect, text).into_iter().collect(),
+                    ignores_case: true,
+                    ..Policy::for_tests()
+                };
+                _ = (
+                    policy.judge(&access("git push a")),
+                    policy.judge(&access("read a/b")),
+                    policy.git_attributes(),
+                );
+            }
+        });
+    }
 }

@@ -52,3 +52,16 @@ fn a_stream_survives_fuzzing_and_what_it_gives_can_be_sent_back() {
         assert!(serde_json::from_str::<Value>(&body_for(model, &[message])).is_ok());
     }
 }
+
+#[test]
+fn a_streams_text_survives_fuzzing() {
+    let bodies: Vec<String> =
+        samples().iter().map(|sample| String::from_utf8(sse(&sample.2)).unwrap()).collect();
+    crate::text::fuzz::run(&Vec::from_iter(bodies.iter().map(String::as_str)), |text| {
+        for (wire, _) in Wire::ALL {
+            let mut stream = Stream::new(dialect_for(*wire), None);
+            _ = feed_in_pieces(&mut stream, text.as_bytes(), 61);
+            _ = stream.finish(&mut |_| {});
+        }
+    });
+}

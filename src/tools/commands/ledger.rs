@@ -158,4 +158,12 @@ mod tests {
             assert_eq!(bash(&watched(line, &parts)), bash(line), "{line}");
         }
     }
+
+    #[test]
+    fn survives_fuzzing() {
+        let sample = "f() { a; }; cat <<A | b 2>&1 && (c; d &)\né\nA\nfor i in $(e); do f; done";
+        crate::text::fuzz::run(&[sample], |line| {
+            assert!(watched(line, &parts::find(line)).len() > line.len())
+        });
+    }
 }
