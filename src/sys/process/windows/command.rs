@@ -12,7 +12,7 @@ use crate::text;
 
 /// Git's bash cuts a long argument short and reads its backslashes in a way of its own, so the
 /// line goes in this variable.
-const LINE: &str = "ELPIS_LINE";
+const LINE: &str = "LINE_FOR_BASH";
 
 pub fn command_for(program: &Program, side_file: Option<&SideFile>) -> io::Result<Command> {
     let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
