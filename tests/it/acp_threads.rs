@@ -57,7 +57,7 @@ fn a_thread_that_was_let_go_keeps_a_lowered_level_and_takes_a_new_mode() {
     stop_reason(&mut editor, &session, "go");
     has(editor.leave(), "session/request_permission");
     assert!(!site.exists("new"));
-    has(&site.server.last().results()[0], "build mode");
+    has(&site.server.last().results()[0], "Mode: build");
 }
 
 #[test]
