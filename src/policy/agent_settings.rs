@@ -66,11 +66,6 @@ impl Policy {
         }
         self.linked_settings.iter().any(|real| path.starts_with(real) || real.starts_with(path))
     }
-
-    pub(super) fn is_agent_settings(&self, path: &Path) -> bool {
-        is_named_like_settings(path)
-            || self.linked_settings.iter().any(|real| self.lies_in(path, real))
-    }
 }
 
 fn is_within(path: &str, outer: &str) -> bool {

@@ -32,18 +32,19 @@ impl Policy {
         starts
     }
 
+    /// The strictest closure that any deny rule puts on this real path.
     pub fn closure(&self, path: &Path) -> Option<Closure> {
-        self.closing_rules()
-            .filter(|(rule, _)| self.covers(rule, path))
-            .map(|(_, closure)| closure)
-            .max()
+        let file = self.spellings(path);
+        let covering = self.closing_rules().filter(|(rule, _)| file.is_covered_by(rule));
+        covering.map(|(_, closure)| closure).max()
     }
 
     /// The first deny rule that closes this real path to reading, as it is written.
     pub fn rule_against_reading(&self, path: &Path) -> Option<&str> {
+        let file = self.spellings(path);
         let (rule, _) = self
             .closing_rules()
-            .find(|(rule, closure)| *closure == Closure::Reading && self.covers(rule, path))?;
+            .find(|(rule, closure)| *closure == Closure::Reading && file.is_covered_by(rule))?;
         Some(&rule.written.text)
     }
 

@@ -1,15 +1,17 @@
 //! From an `Access` to a `Verdict`: a deny rule refuses, and else the weightiest reason asks.
 
-use super::access::Access;
+use super::access::{Access, Touch};
 use super::permissions::{Confinement, Policy};
 use super::rule::{Fit, Rule};
+use super::spellings::Spellings;
 use super::verdict::{Verdict, Why};
 use crate::protocol::{Approve, Effect};
 
 impl Policy {
     pub fn judge(&self, access: &Access) -> Verdict {
+        let touched = self.touched(access);
         for rule in self.rules_that(Effect::Deny) {
-            if self.fit(rule, access) == Fit::Yes {
+            if self.fit(rule, access, &touched) == Fit::Yes {
                 return Verdict::Deny(rule.written.text.clone());
             }
         }
@@ -34,7 +36,7 @@ impl Policy {
 
     /// Whether a rule is about this access, or may be.
     pub fn concerns(&self, rule: &Rule, access: &Access) -> bool {
-        self.fit(rule, access) != Fit::No
+        self.fit(rule, access, &self.touched(access)) != Fit::No
     }
 
     /// Whether these rules, which have patterns, together take in all that the access does.
@@ -45,20 +47,22 @@ impl Policy {
                 && script.writes.is_empty()
                 && script.effective_commands().all(is_taken);
         }
-        let is_covered = |path| rules.iter().any(|rule| self.covers(rule, path));
-        !access.paths.is_empty() && access.paths.iter().all(|(_, path)| is_covered(path))
+        let is_covered = |file: &Spellings| rules.iter().any(|rule| file.is_covered_by(rule));
+        !access.paths.is_empty() && self.touched(access).iter().all(|(_, file)| is_covered(file))
     }
 
     /// The reasons that any access can have: a rule, its paths, and the tool's own.
     pub fn reasons_to_ask(&self, access: &Access) -> Vec<Why> {
+        let touched = self.touched(access);
         let mut reasons = Vec::new();
         // A deny rule that only may fit asks, as an ask rule does.
-        if let Some(rule) = self.restrictions().find(|rule| self.fit(rule, access) != Fit::No) {
+        let may_fit = |rule: &&Rule| self.fit(rule, access, &touched) != Fit::No;
+        if let Some(rule) = self.restrictions().find(may_fit) {
             reasons.push(Why::Rule(rule.written.text.clone()));
         }
         reasons.extend(access.hook_asks.clone().map(Why::Hook));
-        for (touch, path) in &access.paths {
-            if let Some(why) = self.reason_for_path(access, *touch, path) {
+        for (touch, file) in &touched {
+            if let Some(why) = self.reason_for_path(access, *touch, file) {
                 reasons.push(why);
             }
         }
@@ -78,7 +82,7 @@ impl Policy {
     }
 
     /// How surely an ask or deny rule is about this access: its tool, a path or a command.
-    fn fit(&self, rule: &Rule, access: &Access) -> Fit {
+    fn fit(&self, rule: &Rule, access: &Access, touched: &[(Touch, Spellings)]) -> Fit {
         if rule.is_bare() && rule.names(&access.tool) {
             return Fit::Yes;
         }
@@ -86,8 +90,8 @@ impl Policy {
             return Fit::Yes;
         }
         let mut fit = Fit::No;
-        for (touch, path) in &access.paths {
-            fit = fit.max(self.fit_to_path(rule, access, *touch, path));
+        for (touch, file) in touched {
+            fit = fit.max(self.fit_to_path(rule, access, *touch, file));
         }
         for command in access.commands() {
             fit = fit.max(rule.restricts(command));

@@ -25,6 +25,7 @@ mod script_tests;
 mod scripts;
 mod secret;
 mod shell;
+mod spellings;
 mod suggest;
 #[cfg(test)]
 mod tests;

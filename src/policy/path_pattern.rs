@@ -101,5 +101,8 @@ pub fn folded(path: &Path) -> PathBuf {
 
 /// Going through capitals brings together such letters as `s` and `ſ`.
 fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     text.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
 }

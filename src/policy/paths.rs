@@ -4,11 +4,13 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::access::{Access, Touch};
+use super::agent_settings::is_named_like_settings;
 use super::path_pattern::folded;
 use super::permissions::Policy;
-use super::rule::{Fit, Rule, Starts};
+use super::rule::{Fit, Rule};
 use super::secret::is_secret;
 use super::shell::{ReadOnly, SimpleCommand, Word};
+use super::spellings::Spellings;
 use super::verdict::Why;
 use crate::protocol::{Effect, ToolKind};
 
@@ -18,8 +20,9 @@ const PROTECTED: [&str; 4] = [".git", ".elpis", "mcp.json", ".mcp.json"];
 impl Policy {
     /// Whether searches pass over this file.
     pub fn hides(&self, path: &Path) -> bool {
-        self.is_private(path)
-            || self.restrictions().any(|rule| rule.is_about_reading() && self.covers(rule, path))
+        let file = self.spellings(path);
+        self.is_private(&file)
+            || self.restrictions().any(|rule| rule.is_about_reading() && file.is_covered_by(rule))
     }
 
     /// A command counts as read-only only where there is a sandbox to hold it to that, and where
@@ -51,7 +54,7 @@ impl Policy {
         rule: &Rule,
         access: &Access,
         touch: Touch,
-        path: &Path,
+        file: &Spellings,
     ) -> Fit {
         let kinds = tools_that(touch);
         if rule.is_bare() {
@@ -59,7 +62,7 @@ impl Policy {
             let is_patched = access.kind == ToolKind::Patch && touch != Touch::Read;
             return if is_patched && rule.names_kind(kinds[0]) { Fit::Yes } else { Fit::No };
         }
-        if !self.covers(rule, path) {
+        if !file.is_covered_by(rule) {
             return Fit::No;
         }
         if rule.names(&access.tool) || kinds.iter().any(|kind| rule.names_kind(*kind)) {
@@ -79,14 +82,15 @@ impl Policy {
         &self,
         access: &Access,
         touch: Touch,
-        path: &Path,
+        file: &Spellings,
     ) -> Option<Why> {
-        if touch.writes() && self.is_protected(path) {
+        let path = file.path;
+        if touch.writes() && self.is_protected(file) {
             return Some(Why::Protected);
         }
-        let allowing = self.rule_allowing(access, touch, path);
+        let allowing = self.rule_allowing(access, touch, file);
         // `**` is not consent to read a secret. A rule that names one is.
-        if self.is_private(path) && !allowing.is_some_and(Rule::names_secret) {
+        if self.is_private(file) && !allowing.is_some_and(Rule::names_secret) {
             return Some(Why::Secret);
         }
         let is_inside = self.is_inside(path);
@@ -96,7 +100,7 @@ impl Policy {
             Touch::Mention => {
                 // `.git` by itself is mostly named to be left out of a search.
                 let may_change = !path.ends_with(".git") || moves_files(access);
-                (self.is_protected(path) && may_change).then_some(Why::Protected)
+                (self.is_protected(file) && may_change).then_some(Why::Protected)
             }
             Touch::Read => {
                 if allowing.is_some() || self.is_readable(path) {
@@ -126,53 +130,36 @@ impl Policy {
     }
 
     /// The first allow rule for this path. One for writing files also allows a redirection.
-    fn rule_allowing(&self, access: &Access, touch: Touch, path: &Path) -> Option<&Rule> {
+    fn rule_allowing(&self, access: &Access, touch: Touch, file: &Spellings) -> Option<&Rule> {
         self.rules_that(Effect::Allow).find(|rule| {
             let is_for_writing =
                 rule.names_kind(ToolKind::Create) || rule.names_kind(ToolKind::Edit);
             let applies = rule.names(&access.tool) || (touch == Touch::Redirect && is_for_writing);
-            applies && self.covers(rule, path)
+            applies && file.is_covered_by(rule)
         })
     }
 
-    pub(super) fn covers(&self, rule: &Rule, path: &Path) -> bool {
-        let as_it_is =
-            Starts { workspace: &self.workspace, project: &self.project, is_folded: false };
-        if rule.covers_path(path, as_it_is) {
-            return true;
-        }
-        if !self.ignores_case || rule.path_pattern().is_none() {
-            return false;
-        }
-        let workspace = &folded(&self.workspace);
-        let project = &folded(&self.project);
-        rule.covers_path(&folded(path), Starts { workspace, project, is_folded: true })
-    }
-
-    /// Whether the path is `outer` or lies beneath it, in any spelling that the file system takes.
-    pub(super) fn lies_in(&self, path: &Path, outer: &Path) -> bool {
-        path.starts_with(outer) || (self.ignores_case && folded(path).starts_with(folded(outer)))
-    }
-
     /// Whether it is one of elpis's own files. A workspace inside elpis's home is not.
-    fn is_own(&self, path: &Path) -> bool {
-        self.own.iter().any(|own| self.lies_in(path, own) && !self.workspace.starts_with(own))
+    fn is_own(&self, file: &Spellings) -> bool {
+        self.own.iter().any(|own| file.lies_in(own) && !self.workspace.starts_with(own))
     }
 
     /// Whether even reading it asks.
-    fn is_private(&self, path: &Path) -> bool {
-        let inside = self.relative(path);
-        is_secret(inside) || (self.ignores_case && is_secret(&folded(inside))) || self.is_own(path)
+    fn is_private(&self, file: &Spellings) -> bool {
+        let inside = self.relative(file.path);
+        is_secret(inside) || (self.ignores_case && is_secret(&folded(inside))) || self.is_own(file)
     }
 
     /// Whether changing it asks, whatever has been allowed.
-    fn is_protected(&self, path: &Path) -> bool {
+    fn is_protected(&self, file: &Spellings) -> bool {
+        if self.is_own(file) || self.linked_settings.iter().any(|real| file.lies_in(real)) {
+            return true;
+        }
         let is_listed = |part: &OsStr| PROTECTED.iter().any(|name| part.eq_ignore_ascii_case(name));
         let is_named =
-            |path: &Path| self.relative(path).iter().any(is_listed) || self.is_agent_settings(path);
-        self.is_own(path)
-            || is_named(path)
-            || (self.ignores_case && is_named(&self.workspace.join(folded(self.relative(path)))))
+            |path: &Path| self.relative(path).iter().any(is_listed) || is_named_like_settings(path);
+        let inside = self.relative(file.path);
+        is_named(file.path) || (self.ignores_case && is_named(&self.workspace.join(folded(inside))))
     }
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
