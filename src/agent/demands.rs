@@ -5,10 +5,8 @@ use std::collections::HashSet;
 use super::turn::Turn;
 use super::{calls, verdict};
 use crate::config::CheckCommand;
-use crate::context::prompt_text;
-use crate::protocol::{
-    Attachment, Checked, Entry, Failure, FailureKind, Hash, Prompt, Result, ToolResult,
-};
+use crate::context::attached;
+use crate::protocol::{Checked, Entry, Failure, FailureKind, Hash, Result, ToolResult};
 use crate::text::{self, t};
 
 /// How often an answer that does not fit goes back.
@@ -126,10 +124,8 @@ async fn run(turn: &Turn<'_>, check: &CheckCommand) -> Result<ToolResult> {
 
 /// The output comes as an attachment, so that it does not speak for elpis.
 async fn send_back(turn: &Turn<'_>, command: &str, result: ToolResult) -> Result<Met> {
-    let text = text::ends(&result.output, OUTPUT_BYTES).into_owned();
-    let output = Attachment { name: "output".to_owned(), text, ..Attachment::default() };
-    let text = format!("`{command}` does not pass. Mend the cause, and do not weaken the check.");
-    let note = prompt_text(&Prompt { text, attachments: vec![output], ..Prompt::default() });
-    turn.agent.journal.note(note).await?;
+    let output = attached("output", text::ends(&result.output, OUTPUT_BYTES).trim_end());
+    let demand = "Mend the cause, and do not weaken the check.";
+    turn.agent.journal.note(format!("`{command}` does not pass. {demand}{output}")).await?;
     Ok(Met::NotYet)
 }

@@ -3,8 +3,8 @@
 
 use super::prompt::open_log;
 use super::turn::Turn;
-use crate::context::prompt_text;
-use crate::protocol::{Attachment, Entry, Outcome, Prompt, Result, ToolResult};
+use crate::context::attached;
+use crate::protocol::{Entry, Outcome, Prompt, Result, ToolResult};
 use crate::tools;
 
 pub async fn run_users_command(turn: &Turn<'_>, line: &str) -> Result<Outcome> {
@@ -22,11 +22,6 @@ pub async fn run_users_command(turn: &Turn<'_>, line: &str) -> Result<Outcome> {
 
 /// The output comes as an attachment, so that it can be pruned.
 fn note_about(result: &ToolResult) -> String {
-    let output = Attachment {
-        name: "output".to_owned(),
-        text: result.output.clone(),
-        ..Attachment::default()
-    };
-    let text = format!("The user ran `{}`, and expects no answer.", result.target);
-    prompt_text(&Prompt { text, attachments: vec![output], ..Prompt::default() })
+    let output = attached("output", result.output.trim_end());
+    format!("The user ran `{}`, and expects no answer.{output}", result.target)
 }

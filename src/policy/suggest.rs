@@ -9,7 +9,7 @@ use super::shell::{ReadOnly, SimpleCommand, Word};
 use super::verdict::Verdict;
 use crate::config::RuleLine;
 use crate::protocol::Effect;
-use crate::text::t;
+use crate::text::{is_among, t};
 
 /// Programs that are run again and again with other arguments, and are no way to run any command.
 const TOOLS: &str = "black eslint flake8 gofmt golangci-lint isort jest mocha mypy phpunit \
@@ -107,8 +107,4 @@ fn prefix_length(words: &[&str]) -> Option<usize> {
         }
         [] => None,
     }
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }

@@ -26,6 +26,7 @@ pub fn start(home: &Path) -> Result<()> {
     if path.metadata().is_ok_and(|file| file.len() > LARGEST) {
         fs::rename(&path, home.join("debug.old.log")).log_err();
     }
+    // `files::with_mode` is out of reach, since the modules around it use this one.
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

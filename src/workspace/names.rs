@@ -12,6 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::access::walk;
 use super::paths::Workspace;
+use crate::policy::folded;
 
 /// The files that are not ignored, by their relative paths.
 pub fn visible_files(
@@ -35,16 +36,21 @@ pub fn best_matches<T: AsRef<str>>(query: &str, paths: impl IntoIterator<Item = 
 
 /// For a path that does not exist, one that differs only in case or in Unicode form.
 pub fn look_alike(path: &Path) -> Option<PathBuf> {
-    let folded = |name: &OsStr| name.to_string_lossy().nfkc().collect::<String>().to_lowercase();
     let mut found = PathBuf::new();
     for part in path {
         if found.join(part).symlink_metadata().is_ok() {
             found.push(part);
             continue;
         }
-        let wanted = folded(part);
+        let wanted = loosely_spelled(part);
         let names = fs::read_dir(&found).ok()?.flatten().map(|entry| entry.file_name());
-        found.push(names.filter(|name| folded(name) == wanted).min()?);
+        found.push(names.filter(|name| loosely_spelled(name) == wanted).min()?);
     }
     (found != path).then_some(found)
+}
+
+/// Looser than any file system: a full-width letter or a narrow space counts as the plain one.
+fn loosely_spelled(name: &OsStr) -> PathBuf {
+    let plain: String = name.to_string_lossy().nfkc().collect();
+    folded(Path::new(&plain))
 }

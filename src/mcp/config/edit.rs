@@ -8,7 +8,7 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
 
 use super::file::{SECTIONS, is_section};
-use crate::config::files;
+use crate::config::{at_line, files};
 use crate::protocol::{Failure, Result};
 use crate::text::{self, t};
 
@@ -46,7 +46,7 @@ pub fn edit(path: &Path, name: &str, server: Option<&Value>) -> Result<bool> {
 }
 
 fn problem(path: &Path, line: usize, cause: impl Display) -> Failure {
-    Failure::settings(format!("{}:{line}: {cause}", path.display()))
+    Failure::settings(at_line(path, line, cause))
 }
 
 /// An entry is made of strings, so every plain value is written as one.

@@ -2,6 +2,7 @@
 //! that git has been told to withhold, as `--text`, `--binary` and `log -L` do.
 
 use super::script::{ReadOnly, SimpleCommand, Word};
+use crate::text::is_among;
 
 /// Each subcommand, and the letters of the short options that it may have.
 const SUBCOMMANDS: [(&str, &str); 16] = [
@@ -87,7 +88,7 @@ impl<'a> GitCall<'a> {
             Some("") => true,
             Some(long) => {
                 let name = long.split('=').next().unwrap_or_default();
-                LONG_OPTIONS.split(' ').any(|known| known == name)
+                is_among(LONG_OPTIONS, name)
             }
             None => option[1..].chars().all(|c| c.is_ascii_digit() || letters.contains(c)),
         })
@@ -161,7 +162,7 @@ pub fn read_only(words: &[&str]) -> Option<ReadOnly> {
 fn takes_value(option: &str) -> bool {
     let valued = "--after --author --before --date --diff-filter --grep --max-count --since --skip \
         --until -n";
-    valued.split(' ').any(|name| name == option)
+    is_among(valued, option)
 }
 
 fn shows_patch(option: &str) -> bool {

@@ -8,7 +8,7 @@ use super::markdown::{self, Import, MOST_IMPORTS};
 use super::places::{self, MOST_ENTRIES, Place, Role};
 use super::rule::{self, When};
 use super::scope::Scope;
-use crate::config::{Found, FoundKind, Settings, expand_home, files};
+use crate::config::{Found, FoundKind, Settings, at_line, expand_home, files};
 use crate::policy::Policy;
 use crate::sys::Canonical;
 use crate::text::{self, t};
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
                     Ok(imported) => queue.extend(imported),
                     Err(cause) => {
                         let line = file.lines_before + import.line;
-                        let problem = format!("{}:{line}: {cause}", file.found.path.display());
+                        let problem = at_line(&file.found.path, line, cause);
                         file.found.problems.push(problem);
                     }
                 }

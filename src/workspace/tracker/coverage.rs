@@ -49,7 +49,11 @@ pub fn is_disposable(path: &Path) -> bool {
     is_among(CACHE_NAMES, &name)
         || is_among("node_modules __pycache__ .tox .nyc_output coverage", &name)
         || is_among(CACHE_EXTENSIONS, &extension)
-        || GENERATED_MARKS.iter().any(|mark| path.join(mark).exists())
+        || has_generated_mark(path)
+}
+
+fn has_generated_mark(folder: &Path) -> bool {
+    GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// All that is not covered and that no tool could make again.
@@ -70,17 +74,15 @@ pub fn irreplaceable(tree: &Tree) -> Vec<PathBuf> {
 
 /// What a tool made and can make again, among the ignored.
 fn generated(path: &Path, is_folder: bool) -> Option<Uncovered> {
-    let is_among = |word: Option<&OsStr>, list: &str| {
-        word.is_some_and(|word| list.split(' ').any(|listed| word == listed))
-    };
-    if is_among(path.file_name(), CACHE_NAMES) || is_among(path.extension(), CACHE_EXTENSIONS) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    if is_among(CACHE_NAMES, &name) || is_among(CACHE_EXTENSIONS, &extension) {
         return Some(Uncovered::Cache);
     }
     let is_generated = if is_folder {
-        is_among(path.file_name(), GENERATED_FOLDERS)
-            || GENERATED_MARKS.iter().any(|mark| path.join(mark).exists())
+        is_among(GENERATED_FOLDERS, &name) || has_generated_mark(path)
     } else {
-        is_among(path.extension(), "log")
+        extension == "log"
     };
     is_generated.then_some(Uncovered::Generated)
 }

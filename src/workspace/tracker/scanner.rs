@@ -148,9 +148,7 @@ impl Tracker {
 
     /// Makes the first scan, if there has been none.
     pub fn is_too_large(&mut self, stop: &CancellationToken) -> bool {
-        if self.tree.is_empty() {
-            self.settle(stop);
-        }
+        self.warm_up(stop);
         self.too_large
     }
 
