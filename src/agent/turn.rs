@@ -18,6 +18,7 @@ use crate::services::Confiner;
 use crate::text::t;
 use crate::tools::{self, Context, Delegation, Output, Runner};
 use crate::ui::{Chosen, Dialog, Ui};
+use crate::undo::Work;
 
 /// Whoever started a turn, and follows it.
 pub trait Supervisor {
@@ -145,6 +146,23 @@ impl<'a> Turn<'a> {
             return undo.uncovered().await;
         }
         Vec::new()
+    }
+
+    /// Takes back changes of a command with `revert`, and returns whether all of them went. If a
+    /// file cannot be written, the user is told and the turn goes on.
+    pub(super) async fn take_back(
+        &self,
+        revert: impl FnOnce(&Work) -> Result<bool> + Send + 'static,
+    ) -> Result<bool> {
+        let undo = self.agent.services.undo.clone();
+        let journal = self.agent.journal.of_changes();
+        match journal.write(move |log| revert(&Work::to_the_end(&undo, log))).await {
+            Err(failure) if failure.kind == FailureKind::Restore => {
+                self.ui().show_failure(Err(failure));
+                Ok(false)
+            }
+            outcome => outcome,
+        }
     }
 
     /// What the tools work with at this moment.

@@ -8,8 +8,8 @@ use super::outline::Outline;
 use crate::agent::turn::Turn;
 use crate::policy::{Why, is_secret};
 use crate::protocol::{
-    Approve, Change, Changes, Choice, Detail, Doubt, FailureKind, FileDiff, Question, QuestionKind,
-    Result, Role, ToolResult,
+    Approve, Change, Changes, Choice, Detail, Doubt, FileDiff, Question, QuestionKind, Result,
+    Role, ToolResult,
 };
 use crate::sys::off_thread;
 use crate::text::{self, t};
@@ -19,6 +19,13 @@ use crate::undo::{self, Work};
 /// Files whose diffs are shown. The others are named.
 const MOST_DIFFS: usize = 40;
 
+/// What has become of a command's changes.
+enum Fate {
+    Kept,
+    Reverted,
+}
+
+/// What the user can decide about them.
 enum Decision {
     Keep,
     KeepAllEdits,
@@ -32,7 +39,6 @@ struct Review<'a> {
     /// The settings of git that it changed, which a revert leaves.
     git_settings: &'a [String],
     result: &'a mut ToolResult,
-    stays: &'a mut bool,
 }
 
 /// Returns the changes if they stay, and otherwise tells the model in the `result`.
@@ -58,18 +64,20 @@ pub async fn review(
         // The user let it out of the sandbox, or it may not be the one that broke the rule.
         Finding::Deny { .. } => result.unsandboxed || !findings.doubtful.is_empty(),
     };
-    let mut stays = true;
-    let review = Review { turn, changes: changes.clone(), git_settings, result, stays: &mut stays };
-    if needs_user && turn.ui().attended && !turn.cancel.is_cancelled() {
-        ask(review, &findings).await?;
+    let review = Review { turn, changes: changes.clone(), git_settings, result };
+    let fate = if needs_user && turn.ui().attended && !turn.cancel.is_cancelled() {
+        ask(review, &findings).await?
     } else {
-        settle_unasked(review, findings).await?;
-    }
-    Ok(stays.then(|| Arc::unwrap_or_clone(changes)))
+        settle_unasked(review, findings).await?
+    };
+    Ok(match fate {
+        Fate::Kept => Some(Arc::unwrap_or_clone(changes)),
+        Fate::Reverted => None,
+    })
 }
 
 /// What another session may have changed is only named.
-async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
+async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<Fate> {
     let journal = &review.turn.agent.journal;
     if !findings.doubtful.is_empty() {
         let paths = text::some_of(&findings.doubtful);
@@ -81,7 +89,7 @@ async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
         journal.notice("not_reviewed", t!("review.doubtful_left", paths = paths)).await?;
     }
     match findings.own {
-        Finding::Fine => Ok(()),
+        Finding::Fine => Ok(Fate::Kept),
         Finding::Deny { rule, path } => {
             let path = path.display();
             journal.notice("reverted", t!("review.denied", path = path, rule = rule)).await?;
@@ -90,7 +98,8 @@ async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
         }
         Finding::Ask(..) if review.turn.cancel.is_cancelled() => {
             let paths = text::listed(&review.result.changed);
-            journal.notice("not_reviewed", t!("review.skipped", paths = paths)).await
+            journal.notice("not_reviewed", t!("review.skipped", paths = paths)).await?;
+            Ok(Fate::Kept)
         }
         Finding::Ask(why, path) => {
             let message = match why {
@@ -103,18 +112,18 @@ async fn settle_unasked(review: Review<'_>, findings: Findings) -> Result<()> {
     }
 }
 
-async fn ask(mut review: Review<'_>, findings: &Findings) -> Result<()> {
+async fn ask(mut review: Review<'_>, findings: &Findings) -> Result<Fate> {
     let turn = review.turn;
     let Some(chosen) = turn.ask(dialog(&review, &findings.all).await?).await else {
-        revert(review, "the user interrupted").await?;
+        let fate = revert(review, "the user interrupted").await?;
         turn.cancel.cancel();
-        return Ok(());
+        return Ok(fate);
     };
     match chosen.choice {
-        Decision::Keep => Ok(()),
+        Decision::Keep => Ok(Fate::Kept),
         Decision::KeepAllEdits => {
             turn.agent.controls.approve_too(Approve::Edits);
-            Ok(())
+            Ok(Fate::Kept)
         }
         Decision::Revert => {
             // The user has been told whose they may be.
@@ -194,23 +203,9 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
 }
 
 /// `reason` is for the model.
-async fn revert(review: Review<'_>, reason: &str) -> Result<()> {
-    let Review { turn, changes, git_settings, result, stays } = review;
-    *stays = false;
-    let undo = turn.agent.services.undo.clone();
-    let reverting = turn
-        .agent
-        .journal
-        .of_changes()
-        .write(move |log| undo::revert_command(&Work::to_the_end(&undo, log), &changes));
-    let is_whole = match reverting.await {
-        Ok(is_whole) => is_whole,
-        Err(failure) if failure.kind == FailureKind::Restore => {
-            turn.ui().show_failure(Err(failure));
-            false
-        }
-        Err(failure) => return Err(failure),
-    };
+async fn revert(review: Review<'_>, reason: &str) -> Result<Fate> {
+    let Review { turn, changes, git_settings, result } = review;
+    let is_whole = turn.take_back(move |work| undo::revert_command(work, &changes)).await?;
     let how = if is_whole && git_settings.is_empty() {
         "were reverted"
     } else {
@@ -226,5 +221,5 @@ async fn revert(review: Review<'_>, reason: &str) -> Result<()> {
         result.changed.clear();
         result.stat = None;
     }
-    Ok(())
+    Ok(Fate::Reverted)
 }

@@ -8,8 +8,7 @@ use crate::agent::turn::Turn;
 use crate::hooks::{Occasion, Permission};
 use crate::policy::{Script, Touch};
 use crate::protocol::{
-    Call, Change, Changes, Detail, FailureKind, FileDiff, GitChange, Question, Result, State,
-    ToolResult,
+    Call, Change, Changes, Detail, FileDiff, GitChange, Question, Result, State, ToolResult,
 };
 use crate::text::{self, t};
 use crate::tools::hooked::Deed;
@@ -175,19 +174,7 @@ async fn revert(
     result.stat = None;
     result.reverted = true;
     result.ok = false;
-    let undo = turn.agent.services.undo.clone();
-    let reverting = turn
-        .agent
-        .journal
-        .of_changes()
-        .write(move |log| undo::revert_files(&Work::to_the_end(&undo, log), &changes, &paths));
-    let is_whole = match reverting.await {
-        Err(failure) if failure.kind == FailureKind::Restore => {
-            turn.ui().show_failure(Err(failure));
-            false
-        }
-        outcome => outcome?,
-    };
+    let is_whole = turn.take_back(move |work| undo::revert_files(work, &changes, &paths)).await?;
     let how = if is_whole { "was reverted" } else { "was reverted as far as possible" };
     result.remark(&format!("What it refuses {how}. Do not try another way"));
     Ok(())
