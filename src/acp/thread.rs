@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use super::lease::Lease;
 use super::{auth, markdown, options, permission, prompt, updates};
 use crate::protocol::{
-    Answer, Command, Entry, Event, Failure, Outcome, Page, Question, Status, Word,
+    Answer, Command, Entry, Event, Failure, Notice, Outcome, Page, Question, Status, Word,
 };
 use crate::text::{i18n, t};
 use crate::wire::acp::{
@@ -423,8 +423,8 @@ impl Order {
 fn stopped_short(entry: &Entry) -> Option<StopReason> {
     let Entry::Notice(notice) = entry else { return None };
     match notice.code.as_str() {
-        "output_cap" => Some(StopReason::MaxTokens),
-        "model_refused" => Some(StopReason::Refusal),
+        Notice::OUTPUT_CAP => Some(StopReason::MaxTokens),
+        Notice::MODEL_REFUSED => Some(StopReason::Refusal),
         _ => None,
     }
 }

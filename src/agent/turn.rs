@@ -13,7 +13,7 @@ use super::budget::{Allowance, Budget};
 use super::conversation::Agent;
 use super::scoped::Scoped;
 use crate::policy::{Access, Policy};
-use crate::protocol::{Failure, FailureKind, Input, Mode, Question, Result, Usage};
+use crate::protocol::{Failure, FailureKind, Input, Mode, Notice, Question, Result, Usage};
 use crate::services::Confiner;
 use crate::text::t;
 use crate::tools::{self, Context, Delegation, Output, Runner};
@@ -188,7 +188,7 @@ impl<'a> Turn<'a> {
     pub(super) async fn is_capped(&self) -> Result<bool> {
         for turn in self.parent.into_iter().chain([self]) {
             if let Some(reason) = turn.cap_reached().await {
-                self.agent.journal.notice("capped", reason).await?;
+                self.agent.journal.notice(Notice::CAPPED, reason).await?;
                 return Ok(true);
             }
         }

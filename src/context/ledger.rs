@@ -24,14 +24,21 @@ pub struct Ledger {
     pub commands: VecDeque<(EntryId, String)>,
     /// Calls that the user turned down, with their reasons.
     pub rejections: Vec<(EntryId, String)>,
-    /// The label, text and topic of each pinned item that has gone behind a checkpoint.
-    pub pins: BTreeMap<EntryId, (String, String, Topic)>,
+    pub pins: BTreeMap<EntryId, Pinned>,
     /// What a model wrote for the last checkpoint.
     pub narrative: String,
     /// Those that the model has been given.
     pub memories: Vec<String>,
     /// Those that the model has in view, as a message or within a checkpoint.
     pub instructions: BTreeMap<EntryId, Instructions>,
+}
+
+/// What is kept of a pinned item that has gone behind a checkpoint.
+#[derive(Clone)]
+pub struct Pinned {
+    pub label: String,
+    pub text: String,
+    pub topic: Topic,
 }
 
 impl Ledger {
@@ -75,8 +82,9 @@ impl Ledger {
     /// For an item that goes behind a checkpoint.
     pub(super) fn keep_if_pinned(&mut self, item: &Item) {
         if item.pinned {
-            self.pins
-                .insert(item.id, (item.label.clone(), item.text().to_owned(), item.topic.clone()));
+            let label = item.label.clone();
+            let text = item.text().to_owned();
+            self.pins.insert(item.id, Pinned { label, text, topic: item.topic.clone() });
         }
     }
 

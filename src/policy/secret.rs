@@ -25,17 +25,20 @@ const FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".aws"];
 /// Parts of a name that mark a file as a model to copy, as in `.env.example`.
 const TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 
-/// The secret files as patterns for `.gitattributes`, and then the patterns of the exceptions.
-pub(super) fn secret_patterns() -> [Vec<String>; 2] {
+/// The secret files, as patterns for `.gitattributes`.
+pub(super) fn secret_patterns() -> Vec<String> {
     let mut secrets = Vec::from(NAMES.map(str::to_owned));
-    secrets.extend([".env.*", "*.env"].map(str::to_owned));
-    secrets.push("*.env~".to_owned());
+    secrets.extend([".env.*", "*.env", "*.env~"].map(str::to_owned));
     secrets.extend(EXTENSIONS.map(|extension| format!("*.{extension}")));
     secrets.extend(EXTENSIONS.map(|extension| format!("*.{extension}~")));
     secrets.extend(KEY_NAMES.map(|key| format!("{key}*")));
     secrets.extend(FOLDERS.map(|folder| format!("**/{folder}/**")));
-    let exceptions = Vec::from(TEMPLATES.map(|template| format!("*.{template}")));
-    [secrets, exceptions]
+    secrets
+}
+
+/// The exceptions to those.
+pub(super) fn template_patterns() -> Vec<String> {
+    Vec::from(TEMPLATES.map(|template| format!("*.{template}")))
 }
 
 /// Whether a file at this path usually holds credentials. Templates and public keys do not.

@@ -3,7 +3,7 @@
 
 use super::permissions::Policy;
 use super::rule::Starts;
-use super::secret::secret_patterns;
+use super::secret::{secret_patterns, template_patterns};
 use crate::text;
 
 /// What stands in for a pattern that git cannot express.
@@ -14,11 +14,10 @@ impl Policy {
     /// drivers, which are programs, from all others.
     pub fn git_attributes(&self) -> String {
         let mut lines = String::from("* !diff\n");
-        let [secret, ordinary] = secret_patterns();
-        for pattern in secret {
+        for pattern in secret_patterns() {
             lines += &format!("{} -diff\n", in_either_case(&pattern));
         }
-        for pattern in ordinary {
+        for pattern in template_patterns() {
             lines += &format!("{pattern} !diff\n");
         }
         for pattern in self.denied_patterns() {

@@ -17,6 +17,12 @@ pub struct Notice {
 impl Notice {
     /// The code of the line that says which files shape the session. It is no warning.
     pub const LOADED: &str = "loaded";
+    /// The turn has stopped at a cap on its steps, tokens or cost.
+    pub const CAPPED: &str = "capped";
+    /// The answer was cut at the model's output limit.
+    pub const OUTPUT_CAP: &str = "output_cap";
+    /// The model would not answer.
+    pub const MODEL_REFUSED: &str = "model_refused";
 
     /// The codes of what went as the user asked, or merely answers them.
     const NEWS: &str = "loaded added_folders deleted effort exported forked imported indexed \

@@ -6,7 +6,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::turn::Turn;
-use crate::protocol::{ChildEntry, ChildWork, Entry, Event, Reply, Result};
+use crate::protocol::{ChildEntry, ChildWork, Entry, Event, Notice, Reply, Result};
 use crate::text;
 
 /// How much of the end of its transcript the row keeps. An export has all of it.
@@ -71,7 +71,7 @@ impl<'a> Follower<'a> {
             }
             Entry::ToolResult(result) => self.add_line(&result.line()),
             Entry::Notice(notice) => {
-                if notice.code == "capped" {
+                if notice.code == Notice::CAPPED {
                     self.cap.clone_from(&notice.message);
                 }
                 self.add_line(&format!("! {}", notice.message));

@@ -84,15 +84,15 @@ async fn conclude(journal: &Journal, name: &str, ending: Ending) -> Result<Outco
     match ending {
         Ending::Finished => Ok(Outcome::Finished),
         Ending::OutputCap => {
-            journal.notice("output_cap", t!("runtime.output_cap", name = name)).await?;
+            journal.notice(Notice::OUTPUT_CAP, t!("runtime.output_cap", name = name)).await?;
             Ok(Outcome::Capped)
         }
         Ending::RequestCap => {
-            journal.notice("capped", t!("runtime.request_cap", name = name)).await?;
+            journal.notice(Notice::CAPPED, t!("runtime.request_cap", name = name)).await?;
             Ok(Outcome::Capped)
         }
         Ending::Refused => {
-            journal.notice("model_refused", t!("reply.refused")).await?;
+            journal.notice(Notice::MODEL_REFUSED, t!("reply.refused")).await?;
             Err(Failure::new(FailureKind::Runtime, t!("runtime.refused", name = name)))
         }
     }

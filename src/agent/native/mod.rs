@@ -17,8 +17,8 @@ use super::prompt::log_steering;
 use super::turn::Turn;
 use super::{calls, hooked, instructions};
 use crate::protocol::{
-    Call, ChildEntry, Entry, Event, Failure, FailureKind, Message, Outcome, Refusal, Reply, Result,
-    Stop, ToolKind, ToolResult,
+    Call, ChildEntry, Entry, Event, Failure, FailureKind, Message, Notice, Outcome, Refusal, Reply,
+    Result, Stop, ToolKind, ToolResult,
 };
 use crate::provider::new_call_id;
 use crate::text::{self, t};
@@ -150,8 +150,8 @@ async fn log_result(turn: &Turn<'_>, call: &Call, output: Output) -> Result<()> 
 async fn explain_ending(turn: &Turn<'_>, reply: &Reply) -> Result<()> {
     let journal = &turn.agent.journal;
     match reply.stop {
-        Stop::Length => journal.notice("output_cap", t!("reply.cut")).await,
-        Stop::Refusal => journal.notice("model_refused", t!("reply.refused")).await,
+        Stop::Length => journal.notice(Notice::OUTPUT_CAP, t!("reply.cut")).await,
+        Stop::Refusal => journal.notice(Notice::MODEL_REFUSED, t!("reply.refused")).await,
         Stop::End | Stop::Interrupted if reply.text.trim().is_empty() => {
             journal.notice("empty_answer", t!("reply.empty")).await
         }

@@ -76,8 +76,8 @@ impl<'a> Page<'a> {
 
     /// The pins behind earlier checkpoints, and those among the items that go now.
     pub fn add_pins(&mut self, going: &[Item]) {
-        for (id, (label, text, _)) in &self.ledger.pins {
-            self.add_pin(*id, label, text);
+        for (id, pinned) in &self.ledger.pins {
+            self.add_pin(*id, &pinned.label, &pinned.text);
         }
         for item in going.iter().filter(|item| item.pinned) {
             self.add_pin(item.id, &item.label, item.text());

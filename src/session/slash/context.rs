@@ -100,8 +100,8 @@ fn list(set: &WorkingSet) -> Vec<Listed> {
             if item.is_checkpoint { t!("kind.checkpoint") } else { item.topic.line(&item.label) };
         add(item.id, &label, item.tokens, state);
     }
-    for (id, (label, text, topic)) in &set.ledger.pins {
-        add(*id, &topic.line(label), text::tokens(text), t!("form.pinned"));
+    for (id, pinned) in &set.ledger.pins {
+        add(*id, &pinned.topic.line(&pinned.label), text::tokens(&pinned.text), t!("form.pinned"));
     }
     listed
 }
