@@ -38,16 +38,25 @@ struct Field {
 
 #[derive(Clone, Debug)]
 enum Value {
-    Text(String),
+    /// `is_bare` says that it has no quotes, so that it may be a number or a switch.
+    Text {
+        text: String,
+        is_bare: bool,
+    },
     List(Vec<String>),
     /// A map, or a list that holds more than text.
     Nested(Json),
 }
 
 impl Value {
+    fn number_or_switch(&self) -> Option<Json> {
+        let Self::Text { text, is_bare: true } = self else { return None };
+        text.parse().ok().filter(|json: &Json| json.is_number() || json.is_boolean())
+    }
+
     fn into_json(self) -> Json {
         match self {
-            Self::Text(text) => text.into(),
+            Self::Text { text, .. } => text.into(),
             Self::List(items) => items.into(),
             Self::Nested(json) => json,
         }
@@ -76,7 +85,7 @@ impl FrontMatter {
     pub fn text(&self, name: &str) -> Option<&str> {
         let field = self.field(name)?;
         let text = match &field.value {
-            Value::Text(text) => text.trim(),
+            Value::Text { text, .. } => text.trim(),
             Value::List(_) | Value::Nested(_) => &field.written,
         };
         if text.is_empty() { None } else { Some(text) }
@@ -126,7 +135,7 @@ impl FrontMatter {
     fn items(&self, name: &str, separates: fn(char) -> bool) -> Vec<String> {
         match self.field(name).map(|field| &field.value) {
             Some(Value::List(items)) => items.clone(),
-            Some(Value::Text(_) | Value::Nested(_)) | None => {
+            Some(Value::Text { .. } | Value::Nested(_)) | None => {
                 split_items(self.text(name).unwrap_or_default(), separates)
             }
         }
@@ -227,7 +236,7 @@ fn as_written(lines: &[&str], written: &str) -> Value {
         }
     }
     let (uncommented, _) = written.split_once(" # ").unwrap_or((written, ""));
-    Value::Text(unquoted(uncommented).to_owned())
+    Value::Text { text: unquoted(uncommented).to_owned(), is_bare: false }
 }
 
 /// The items of a list with a dash on each line.
@@ -294,7 +303,7 @@ impl Yaml {
                 }
                 Event::MappingEnd if open.len() == 1 => {
                     let mut values = open.remove(0).1.into_iter();
-                    while let (Some(Value::Text(name)), Some(value)) =
+                    while let (Some(Value::Text { text: name, .. }), Some(value)) =
                         (values.next(), values.next())
                     {
                         map.entry(name).or_insert(value);
@@ -314,8 +323,10 @@ impl Yaml {
                     if let Some(tag) = tag.filter(|tag| tag.is_custom()) {
                         return Err(tag.original());
                     }
-                    let is_null = style == ScalarStyle::Plain && ["~", "null"].contains(&&*text);
-                    (anchor, Value::Text(if is_null { String::new() } else { text.into_owned() }))
+                    let is_bare = style == ScalarStyle::Plain;
+                    let is_null = is_bare && ["~", "null"].contains(&&*text);
+                    let text = if is_null { String::new() } else { text.into_owned() };
+                    (anchor, Value::Text { text, is_bare })
                 }
                 Event::Alias(anchor) => (0, self.repeat(anchor)?),
                 _ => continue,
@@ -333,7 +344,7 @@ impl Yaml {
     fn repeat(&mut self, anchor: usize) -> Result<Value, String> {
         let value = self.anchors.get(&anchor).unwrap_or(&Value::Nested(Json::Null));
         self.repeated_bytes += match value {
-            Value::Text(text) => text.len(),
+            Value::Text { text, .. } => text.len(),
             Value::List(items) => items.iter().map(|item| size_of::<String>() + item.len()).sum(),
             // Its depth adds to that of its new place, so a level counts for much.
             Value::Nested(json) => 10 * json.to_string().len(),
@@ -349,8 +360,8 @@ fn list_of(values: Vec<Value>) -> Value {
     let mut items = Vec::new();
     for value in &values {
         match value {
-            Value::Text(text) if text.is_empty() => {}
-            Value::Text(text) => items.push(text.clone()),
+            Value::Text { text, .. } if text.is_empty() => {}
+            Value::Text { text, .. } => items.push(text.clone()),
             Value::List(_) | Value::Nested(_) => {
                 return Value::Nested(values.into_iter().map(Value::into_json).collect());
             }
@@ -359,14 +370,12 @@ fn list_of(values: Vec<Value>) -> Value {
     Value::List(items)
 }
 
-/// `values` are the names and the values by turns. A value that is a number or a switch becomes one.
+/// `values` are the names and the values by turns.
 fn map_of(values: Vec<Value>) -> Value {
     let mut map = serde_json::Map::new();
     let mut values = values.into_iter();
-    while let (Some(Value::Text(name)), Some(value)) = (values.next(), values.next()) {
-        let value = value.into_json();
-        let typed = value.as_str().and_then(|text| text.parse::<Json>().ok());
-        map.insert(name, typed.filter(|it| it.is_number() || it.is_boolean()).unwrap_or(value));
+    while let (Some(Value::Text { text: name, .. }), Some(value)) = (values.next(), values.next()) {
+        map.insert(name, value.number_or_switch().unwrap_or_else(|| value.into_json()));
     }
     Value::Nested(map.into())
 }
@@ -432,6 +441,15 @@ mod tests {
         ] {
             assert_eq!(read(fields).switch("read-only"), switch, "{fields}");
         }
+    }
+
+    #[test]
+    fn a_quoted_number_in_a_map_stays_text() {
+        let front =
+            read("env:\n  VERSION: \"1.10\"\n  command: 'true'\n  timeout: 5\n  async: true");
+        let expected =
+            serde_json::json!({"VERSION": "1.10", "command": "true", "timeout": 5, "async": true});
+        assert_eq!(front.json("env"), expected);
     }
 
     #[test]
