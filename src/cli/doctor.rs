@@ -109,7 +109,8 @@ fn mask(name: &str, value: &str) -> String {
     if let Ok(url) = Url::parse(value)
         && let Some(password) = url.password()
     {
-        return value.replace(password, MASK);
+        // The password is given with escapes that the value may lack, and that the address has.
+        return url.as_str().replacen(&format!(":{password}@"), &format!(":{MASK}@"), 1);
     }
     value.to_owned()
 }

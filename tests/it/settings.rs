@@ -90,6 +90,14 @@ fn the_doctor_names_a_misspelt_setting() {
 }
 
 #[test]
+fn the_doctor_hides_a_password_that_has_special_characters() {
+    let mut site = Site::new();
+    site.set("TOOL_BASE_URL", "http://me:p@ss^word@127.0.0.1/v1");
+    let report = site.run(&["doctor"]).out;
+    has(&report, "TOOL_BASE_URL=http://me:••••@127.0.0.1/v1");
+}
+
+#[test]
 fn the_doctor_tries_the_embedding_model() {
     let mut site = Site::new();
     site.set("EMBEDDING_MODEL", "absent");
