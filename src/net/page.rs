@@ -29,13 +29,15 @@ impl Page {
     /// HTML as Markdown, and any other text as it is. The error is in English.
     pub fn text(&self) -> Result<String, String> {
         let start = String::from_utf8_lossy(&self.body[..self.body.len().min(1024)]).to_lowercase();
-        let encoding = charset(&self.content_type).or_else(|| charset(&start)).unwrap_or(UTF_8);
+        let is_html = self.content_type.contains("html")
+            || (self.content_type.is_empty() && start.contains("<html"));
+        // A page whose own tags can be read as ASCII is not in UTF-16, whatever they say.
+        let in_page = if is_html { charset(&start).map(Encoding::output_encoding) } else { None };
+        let encoding = charset(&self.content_type).or(in_page).unwrap_or(UTF_8);
         let (text, ..) = encoding.decode(&self.body);
         if text.contains('\0') || self.content_type.contains("pdf") {
             return Err(format!("The page is not text, but {}.", self.content_type));
         }
-        let is_html = self.content_type.contains("html")
-            || (self.content_type.is_empty() && start.contains("<html"));
         if is_html { markdown(&text) } else { Ok(text.into_owned()) }
     }
 }
@@ -92,6 +94,13 @@ mod tests {
     fn a_page_is_read_in_the_encoding_that_it_names() {
         assert_eq!(text("text/plain; charset=gbk", b"\xd6\xd0").unwrap(), "中");
         assert_eq!(text("text/html", b"<meta charset='gbk'><p>\xd6\xd0").unwrap(), "中");
+    }
+
+    #[test]
+    fn a_text_that_only_mentions_an_encoding_is_not_read_in_it() {
+        let page = "中文: send charset=utf-16 with it";
+        assert_eq!(text("text/markdown", page.as_bytes()).unwrap(), page);
+        assert_eq!(text("text/html", b"<meta charset=utf-16><p>plain").unwrap(), "plain");
     }
 
     #[test]
