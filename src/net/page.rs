@@ -1,9 +1,10 @@
 //! A page that has been fetched, and its text.
 
-use std::thread;
+use std::{io, thread};
 
 use encoding_rs::{Encoding, UTF_8};
 use htmd::HtmlToMarkdown;
+use htmd::node::Tree;
 use reqwest::Url;
 
 /// What a reader of the page does not see, or has no use for.
@@ -11,6 +12,9 @@ const SKIPPED: [&str; 8] =
     ["script", "style", "noscript", "svg", "template", "nav", "iframe", "head"];
 /// The converter recurses, so it gets a stack of its own and no page that is nested more deeply.
 const DEEPEST: usize = 2000;
+/// The parser puts a page into `html` and `body`, and its text is one level further down.
+const ADDED_LEVELS: usize = 3;
+const TOO_DEEP: &str = "The page is nested too deeply to be read.";
 const STACK_BYTES: usize = 64 << 20;
 /// Elements that have no end tag, or are often left without one.
 const UNCLOSED: &str =
@@ -50,19 +54,42 @@ fn charset(text: &str) -> Option<&'static Encoding> {
 }
 
 fn markdown(html: &str) -> Result<String, String> {
-    if depth(html) > DEEPEST {
-        return Err("The page is nested too deeply to be read.".to_owned());
+    // Parsing takes time by the square of the depth, so a guess comes first.
+    if guessed_depth(html) > DEEPEST {
+        return Err(TOO_DEEP.to_owned());
     }
-    let convert = || HtmlToMarkdown::builder().skip_tags(SKIPPED.to_vec()).build().convert(html);
     let converted = thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, convert)?;
-        worker.join().unwrap_or_else(|_| Err(std::io::Error::other("the converter failed")))
+        let worker = thread::Builder::new().stack_size(STACK_BYTES);
+        let converting = worker.spawn_scoped(scope, || convert(html))?;
+        converting.join().unwrap_or_else(|_| Err(io::Error::other("the converter failed")))
     });
-    converted.map_err(|error| format!("The page cannot be read: {error}."))
+    let converted = converted.map_err(|error| format!("The page cannot be read: {error}."))?;
+    converted.ok_or_else(|| TOO_DEEP.to_owned())
+}
+
+/// `None` if the page is nested too deeply.
+fn convert(html: &str) -> io::Result<Option<String>> {
+    let converter = HtmlToMarkdown::builder().skip_tags(SKIPPED.to_vec()).build();
+    let tree = converter.html_to_tree(html)?;
+    if depth(&tree) > DEEPEST + ADDED_LEVELS {
+        return Ok(None);
+    }
+    converter.convert(&tree).map(Some)
+}
+
+fn depth(tree: &Tree) -> usize {
+    let mut deepest = 0;
+    let mut pending = vec![(tree.root(), 0)];
+    while let Some((node, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        pending.extend(node.next_sibling().map(|sibling| (sibling, depth)));
+        pending.extend(node.first_child().map(|child| (child, depth + 1)));
+    }
+    deepest
 }
 
 /// About how deeply the elements nest. An end tag counts only if it closes the latest start tag.
-fn depth(html: &str) -> usize {
+fn guessed_depth(html: &str) -> usize {
     let mut open: Vec<&str> = Vec::new();
     let mut deepest = 0;
     for tag in html.split('<').skip(1) {
@@ -101,6 +128,12 @@ mod tests {
         let page = "中文: send charset=utf-16 with it";
         assert_eq!(text("text/markdown", page.as_bytes()).unwrap(), page);
         assert_eq!(text("text/html", b"<meta charset=utf-16><p>plain").unwrap(), "plain");
+    }
+
+    #[test]
+    fn an_end_tag_in_a_comment_does_not_hide_the_depth() {
+        let page = "<span><!-- </span> -->".repeat(100_000);
+        assert_eq!(text("text/html", page.as_bytes()).unwrap_err(), TOO_DEEP);
     }
 
     #[test]
