@@ -38,15 +38,6 @@ impl ToolResult {
         if is_command { self.printed() } else { &self.output }
     }
 
-    /// Whether the command went on in the background after this result.
-    pub fn leaves_job_running(&self) -> bool {
-        if !matches!(self.kind, ToolKind::Run | ToolKind::Job) {
-            return false;
-        }
-        let status = self.output[self.printed().len()..].lines().next().unwrap_or_default();
-        status.contains("still running in the background") || status.contains(" is running")
-    }
-
     /// Whether elpis stopped the command because its time was up.
     pub(super) fn timed_out(&self) -> bool {
         self.exit.is_some() && self.output[self.printed().len()..].starts_with("[timed out ")

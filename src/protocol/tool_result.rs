@@ -42,6 +42,9 @@ pub struct ToolResult {
     /// The user let it run outside the sandbox.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unsandboxed: bool,
+    /// The command went on in the background after this result.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_job: bool,
     /// Lines read, or entries found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
@@ -277,7 +280,7 @@ impl ToolResult {
         if !self.diffs.is_empty() {
             parts.push(FileDiff::stat(&self.diffs));
         }
-        if self.leaves_job_running() {
+        if self.leaves_job {
             parts.push(t!("result.job_running"));
         }
         if self.reverted {

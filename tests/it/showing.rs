@@ -108,6 +108,13 @@ fn a_command_that_became_a_job_says_so() {
 }
 
 #[test]
+fn a_failed_part_that_speaks_of_running_is_no_job() {
+    let screen = after(&Site::new(), [shell("false it is running | cat")]).screen();
+    has(&screen, "exited 1");
+    lacks(&screen, "goes on as a job");
+}
+
+#[test]
 fn a_list_that_is_cut_says_how_long_it_is() {
     Site::new().ui(&[]).line("/help").dialog("╰ ↑↓ 1/");
 }

@@ -98,6 +98,7 @@ pub async fn execute(
         Some(status) => running.ran(command, status, &result.output),
         None => Ran::default(),
     });
+    result.leaves_job = lives_on;
     if lives_on {
         let id = runner.jobs.adopt(command, running, result.exit);
         remarks.push(format!("still running in the background as job {id}"));

@@ -51,9 +51,11 @@ impl Job {
     pub async fn report(&self, limit: usize) -> ToolResult {
         // Looked at first, so that one which is said to have ended has no output left.
         let condition = self.condition();
-        self.is_told.set(!self.is_running());
+        let is_running = self.is_running();
+        self.is_told.set(!is_running);
         let ran = self.ran.take();
         let mut result = self.output.take(limit).await;
+        result.leaves_job = is_running;
         if ran.is_some() {
             result.exit = self.exit.get();
             result.ran = ran;
