@@ -59,6 +59,8 @@ pub enum PageMessage {
     },
     Busy {
         value: bool,
+        /// The work is on a prompt, so it goes on behind any panel.
+        is_turn: bool,
     },
     Strings {
         value: Strings,

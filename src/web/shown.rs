@@ -37,6 +37,8 @@ pub struct Shown {
     commands: Vec<SlashCommand>,
     question: Option<Question>,
     pub is_busy: bool,
+    /// The present work has logged a prompt. A slash command that only opens a panel logs none.
+    is_in_turn: bool,
     is_closed: bool,
     why_closed: Option<String>,
     pub tabs: Tabs,
@@ -88,7 +90,7 @@ impl Shown {
             Some(status) => i18n::in_language(&status.language, || view::status(status)),
             None => PageMessage::Waiting { value: self.early.clone() },
         });
-        messages.push(PageMessage::Busy { value: self.is_busy });
+        messages.push(self.busy());
         messages.push(PageMessage::Activity { value: self.activity.clone() });
         messages.push(PageMessage::Question { value: self.question.clone() });
         messages.push(self.history());
@@ -246,6 +248,10 @@ impl Shown {
     fn log(&mut self, entry: &Entry) -> Vec<PageMessage> {
         let mut messages = Vec::new();
         match entry {
+            Entry::User(_) if self.is_busy && !self.is_in_turn => {
+                self.is_in_turn = true;
+                messages.push(self.busy());
+            }
             Entry::Assistant(_) => {
                 self.running.clear();
                 messages = self.set_activity(String::new());
@@ -276,11 +282,16 @@ impl Shown {
         messages
     }
 
+    fn busy(&self) -> PageMessage {
+        PageMessage::Busy { value: self.is_busy, is_turn: self.is_in_turn }
+    }
+
     fn set_busy(&mut self, is_busy: bool) -> Vec<PageMessage> {
         self.is_busy = is_busy;
+        self.is_in_turn = false;
         self.running.clear();
         let mut messages = self.set_activity(String::new());
-        messages.extend([self.clear_draft(), PageMessage::Busy { value: is_busy }]);
+        messages.extend([self.clear_draft(), self.busy()]);
         messages
     }
 

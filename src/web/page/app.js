@@ -30,6 +30,8 @@ let lastOrder = Promise.resolve();
 /** @type {Status | undefined} */
 let status;
 let isBusy = false;
+/** The work is on a prompt, so it goes on behind any panel. */
+let isTurn = false;
 let activity = "";
 
 /** @param {object} order @returns {Promise<Response>} */
@@ -52,8 +54,9 @@ async function submit(text) {
 function showActivity() {
   const state = dialog.isUnasked() ? strings.waiting : activity || (isBusy && !dialog.isOpen() ? strings.working : "");
   byId("activity").textContent = state;
-  byId("stop").hidden = !isBusy || dialog.isPanel();
-  undo.disabled = isBusy && !dialog.isPanel();
+  const isAtWork = isBusy && (isTurn || !dialog.isPanel());
+  byId("stop").hidden = !isAtWork;
+  undo.disabled = isAtWork;
   undo.title = undo.disabled ? strings.undo_later : "";
   showTitle();
 }
@@ -161,9 +164,10 @@ const handlers = {
     else history.replaceState(null, "", wanted);
     connect();
   },
-  busy({ value }) {
+  busy({ value, is_turn }) {
     if (isBusy && !value) void sidebar.changed();
     isBusy = value;
+    isTurn = is_turn;
   },
   closed({ reason }) {
     if (!reason) return reconnect();

@@ -88,6 +88,18 @@ scene("a panel opens over an approval, which then comes back", async (site) => {
   await sees(page, "Done.");
 });
 
+scene("Stop ends a turn that goes on behind a panel", async (site) => {
+  site.play({ text: "Half an answer", hangs: true });
+  const page = await site.tab();
+  await send(page, "go");
+  await sees(page, "Half an answer");
+  await button(page, "Context").click();
+  await page.getByRole("dialog").waitFor();
+  await button(page, "Stop").click();
+  await isIdle(page);
+  await page.getByRole("dialog").waitFor({ state: "hidden" });
+});
+
 scene("the chart marks a prune and a checkpoint", async (site) => {
   site.write("long.txt", "a line of some length\n".repeat(400));
   site.play({ calls: [["read_file", { path: "long.txt" }]] });
