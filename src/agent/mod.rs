@@ -7,6 +7,9 @@
 //! `take_turn` logs the prompt, and hands the turn to our own loop (`native`) or to another
 //! vendor's agent (`hosted`). Every call of either goes through the `gate`. When the model stops,
 //! the turn's `demands` may send it back to work, and at the end its `verdict` is logged.
+//!
+//! `hooks` and `hooked` run the user's hooks around turns and around calls. `child` runs a
+//! subagent, which is another `Agent` with one `Turn`.
 
 mod attach;
 mod budget;

@@ -1,8 +1,9 @@
 //! Hooks: the user's and the project's programs, run at set points of a session.
 //!
 //! They have the format that Claude Code and Codex share. `file` reads each `Hook`, and `standing`
-//! says whether it is trusted. At an `Occasion`, `Hooks::fire` runs those that match (`process`),
-//! and gathers what they say into one `Answer`. The occasions themselves are in `agent/hooks/`.
+//! says whether it is trusted with the `scripts` that it names. At an `Occasion`, `Hooks::matching`
+//! picks the hooks, and `Hooks::run` runs them (`process`) and gathers what they say into one
+//! `Answer`. The occasions themselves are in `agent/hooks/` and `agent/hooked/`.
 
 mod answer;
 mod file;

@@ -157,6 +157,9 @@ impl Hooks {
     }
 
     /// Marks the scripts that have changed, so that no later session takes them for the project's.
+    ///
+    /// It is called after each step that may write. The end of the turn would be too late, since
+    /// elpis may be killed before then, and `--trust` would cover the change at the next start.
     pub async fn notice_changes(&self) {
         for loaded in &self.all {
             self.examine(loaded).await;

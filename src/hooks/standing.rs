@@ -49,22 +49,15 @@ impl Examined {
         let scripts = scripts::named_in(&hook.line(), &Workspace::new(settings.workspace.clone()));
         let content = format!("{scripts:?}");
         let subject = format!("{} {}", hook.when(), hook.line());
-        let trust = Trust::new(
-            &settings.home,
-            &format!("hook {subject}"),
-            &place(hook, settings),
-            &content,
-        );
-
+        let place = place(hook, settings);
+        let trust = Trust::new(&settings.home, &format!("hook {subject}"), &place, &content);
         // The mark outlasts the session, or `--trust` would cover the change at the next start.
         let kind = format!("changed hook {subject}");
-        let mark = Trust::new(&settings.home, &kind, &place(hook, settings), &content);
+        let mark_for = |content: &str| Trust::new(&settings.home, &kind, &place, content);
+        let mark = mark_for(&content);
         let mut is_changed = mark.is_outdated();
         if !is_changed && *at_start != scripts {
-            let before = format!("{at_start:?}");
-            Trust::new(&settings.home, &kind, &place(hook, settings), &before)
-                .remember(true)
-                .log_err();
+            mark_for(&format!("{at_start:?}")).remember(true).log_err();
             is_changed = true;
         }
         let answer = trust.answer();

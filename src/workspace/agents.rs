@@ -89,6 +89,9 @@ pub struct Agents {
 
 impl Agents {
     /// Of two with one name the first stands: ours, then the project's, then the user's.
+    ///
+    /// Nothing is cached. The files are few and small, and a limit that the user has just added to
+    /// one should hold for the next subagent.
     pub fn load(settings: &Settings) -> Self {
         let mut agents = Self { definitions: built_in(), found: Vec::new() };
         let project = project_root(&settings.workspace);

@@ -4,8 +4,10 @@
 //! `patch` work out its new text, `diff` shows the change, and `write::Writer` stores it. The
 //! `tracker` finds what a command changed in the files, `git` what it changed in the repository,
 //! and `state` reads and restores a path for an undo.
-//! `lines`, `syntax`, `outline`, `notebook` and `picture` serve reading. `instructions` and `library` load the
-//! Markdown files that steer the agent.
+//!
+//! `lines`, `syntax`, `outline`, `notebook` and `picture` serve reading. `instructions`, `library`
+//! and `agents` load the files that steer the model, and `front_matter` reads their fields.
+//! `worktree` makes the checkouts of subagents and of `elpis -w`.
 
 mod access;
 pub mod agents;
