@@ -36,6 +36,7 @@ mod interrupting;
 mod isolation;
 mod jobs;
 mod keyboards;
+mod kills;
 mod limits;
 mod locales;
 mod login;

@@ -12,13 +12,13 @@ use serde_json::json;
 use crate::support::*;
 
 /// Reserved for documentation, so it is judged as a public address.
-const PUBLIC: &str = "192.0.2.1";
+pub const PUBLIC: &str = "192.0.2.1";
 const HOSTS: &str = "127.0.0.1 localhost inward.test\n\
      192.0.2.1 a.test b.test pypi.org files.pythonhosted.org registry.npmjs.org\n";
 const FETCH: &str = "curl -sS http://a.test/x";
 
 /// A web server that answers each request with the same body, and keeps the requests.
-struct Origin(Arc<Mutex<Vec<String>>>);
+pub struct Origin(Arc<Mutex<Vec<String>>>);
 
 impl Origin {
     fn start(address: &str, body: &str) -> Self {
@@ -44,12 +44,17 @@ impl Origin {
         Self(requests)
     }
 
-    fn public() -> Self {
+    pub fn public() -> Self {
         Self::start(&format!("{PUBLIC}:80"), "served")
     }
 
     fn requests(&self) -> Vec<String> {
         self.0.lock().unwrap().clone()
+    }
+
+    /// The requests since the last time.
+    pub fn take_requests(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap())
     }
 }
 

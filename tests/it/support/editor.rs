@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::site::{ELPIS, Site};
+use super::site::{Site, binary};
 
 /// An editor that dismisses every question, once it has no `clicks` left.
 pub struct Editor {
@@ -20,8 +20,11 @@ pub struct Editor {
 
 impl Editor {
     pub fn start(site: &Site, flags: &[&str]) -> Self {
-        let mut child =
-            site.program(ELPIS, &[&["acp"], flags].concat()).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = site
+            .program(&binary(), &[&["acp"], flags].concat())
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         Self {
             lines: BufReader::new(child.stdout.take().unwrap()).lines(),
             child,

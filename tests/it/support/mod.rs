@@ -18,7 +18,7 @@ mod site;
 mod step;
 mod wire;
 
-pub use checks::{eventually, has, has_all, has_each, lacks};
+pub use checks::{PATIENCE, eventually, has, has_all, has_each, lacks};
 pub use issuer::{Account, CLIENT_ID, Issuer};
 pub use peer::{Line, Peer};
 pub use picture::{PNG_BASE64, png};

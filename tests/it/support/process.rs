@@ -24,6 +24,27 @@ pub fn processes(marker: &str) -> Vec<String> {
         .collect()
 }
 
+/// The ids of the processes that work in this folder, or below it.
+pub fn processes_in(folder: &std::path::Path) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir("/proc").unwrap().flatten() {
+        if entry.path().join("cwd").read_link().is_ok_and(|place| place.starts_with(folder)) {
+            found.push(entry.file_name().into_string().unwrap());
+        }
+    }
+    found
+}
+
+/// The ids of the processes that this one has started.
+pub fn children(pid: u32) -> Vec<String> {
+    let mut found = Vec::new();
+    for thread in std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten() {
+        let listed = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        found.extend(listed.split_whitespace().map(str::to_owned));
+    }
+    found
+}
+
 /// A field of `/proc/PID/status`, in KiB.
 pub fn memory(pid: u32, field: &str) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
@@ -54,5 +75,6 @@ pub fn in_own_network() -> bool {
     let report = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
     assert!(ran.status.success(), "{report}");
     assert!(report.contains("1 passed"), "{report}");
+    print!("{report}");
     false
 }

@@ -7,7 +7,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 
 use super::checks::eventually;
 use super::process::signal;
-use super::site::{ELPIS, Site};
+use super::site::{Site, binary};
 
 pub const ESC: &str = "\x1b[27u";
 pub const PAGE_UP: &str = "\x1b[5~";
@@ -58,7 +58,7 @@ fn size(columns: u16, rows: u16) -> PtySize {
 
 impl Site {
     pub fn pty(&self, arguments: &[&str]) -> Pty {
-        self.pty_of(ELPIS, arguments)
+        self.pty_of(&binary(), arguments)
     }
 
     pub fn pty_of(&self, program: &str, arguments: &[&str]) -> Pty {

@@ -15,12 +15,18 @@ use super::step::Step;
 pub const KEY: &str = "sk-dummy-0123456789";
 pub const ELPIS: &str = env!("CARGO_BIN_EXE_elpis");
 
+/// The elpis that a site starts: the one in `ELPIS_TEST_BINARY`, or else the one that was built.
+pub fn binary() -> String {
+    let named = std::env::var_os("ELPIS_TEST_BINARY").unwrap_or(ELPIS.into());
+    std::path::absolute(named).unwrap().display().to_string()
+}
+
 /// Whether this machine gives the whole sandbox. Where it does not, the tests that can do without
 /// one run with it off, and the first of them says so.
 pub fn has_sandbox() -> bool {
     static WHOLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         let home = tempfile::tempdir().unwrap();
-        let report = Command::new(ELPIS)
+        let report = Command::new(binary())
             .arg("doctor")
             .env_clear()
             .env("HOME", home.path())
@@ -174,7 +180,7 @@ impl Site {
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Child {
-        self.program(ELPIS, arguments).spawn().unwrap()
+        self.program(&binary(), arguments).spawn().unwrap()
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
@@ -189,7 +195,7 @@ impl Site {
 
     /// Runs elpis with this on its standard input.
     pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
-        let mut child = self.program(ELPIS, arguments).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = self.program(&binary(), arguments).stdin(Stdio::piped()).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input.as_ref());
         Ran::of(child)
     }
