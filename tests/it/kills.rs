@@ -166,7 +166,9 @@ fn a_kill_among_edits_hooks_and_git_commands_loses_nothing() {
     let mut reported = 0;
     each_session("edits, hooks and git commands", |mut random| {
         let site = busy_site();
-        let span = time_turn(&site, "8");
+        time_turn(&site, "4");
+        // One step of each kind, once the store exists.
+        let span = time_turn(&site, "3");
         for _ in 0..KILLS_A_SESSION {
             reported += kill_turn_after(&site, span.mul_f64(random.f64()));
             assert_files_are_whole(&site);
@@ -207,7 +209,8 @@ fn a_kill_among_parallel_subagents_loses_nothing() {
     let mut was_interrupted = false;
     each_session("subagents", |mut random| {
         let site = delegating_site();
-        let span = time_turn(&site, "14");
+        time_turn(&site, "1");
+        let span = time_turn(&site, "8");
         for _ in 0..KILLS_A_SESSION {
             kill_turn_after(&site, span.mul_f64(random.f64()));
         }
