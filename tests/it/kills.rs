@@ -25,6 +25,7 @@ pub fn number_in(variable: &str, usual: u64) -> u64 {
 }
 
 /// Runs as many sessions as the kills take, each with the next seed, and prints the count so far.
+#[expect(clippy::print_stdout, reason = "the count is for whoever makes a long run")]
 fn each_session(among: &str, mut session: impl FnMut(Rng)) {
     let first_seed = number_in("ELPIS_TEST_SEED", 0);
     let sessions = number_in("ELPIS_TEST_ROUNDS", KILLS_A_SESSION).div_ceil(KILLS_A_SESSION);

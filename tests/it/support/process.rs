@@ -56,6 +56,7 @@ pub fn memory(pid: u32, field: &str) -> u64 {
 
 /// Runs the calling test again in a network namespace that has only loopback, and with mounts of
 /// its own. True in that run.
+#[expect(clippy::print_stdout, reason = "it passes on what that run printed")]
 pub fn in_own_network() -> bool {
     if std::env::var_os("ELPIS_TEST_ISOLATED").is_some() {
         return true;
