@@ -113,7 +113,7 @@ impl ClaudeSettings {
         let tree = match tree {
             Ok(tree) => tree,
             Err(failure) => {
-                file.found.problems.push(t!("imported.unreadable", cause = failure));
+                file.found.problems.push(t!("imported.unreadable", cause = failure.clause()));
                 return Some(file);
             }
         };

@@ -28,8 +28,9 @@ impl AnswerSchema {
         let Some(written) = files::read_text(path)? else {
             return Err(Failure::usage(t!("settings.no_file", path = path.display())));
         };
-        let value: Value =
-            serde_json::from_str(&written).map_err(|error| bad(error.to_string()))?;
+        // Like every JSON file that people edit, it may have comments and trailing commas.
+        let value: Value = jsonc_parser::parse_to_serde_value(&written, &Default::default())
+            .map_err(|error| bad(error.to_string()))?;
         compile(&value).map_err(bad)?;
         Ok(Self { text: value.to_string(), value })
     }

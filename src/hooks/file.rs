@@ -20,6 +20,8 @@ use crate::workspace::agents::Definition;
 /// Hooks past this number in one file are not loaded.
 const MOST_HOOKS: usize = 200;
 const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
+/// The types of hook that other agents have, and elpis does not.
+const OTHER_TYPES: [&str; 4] = ["prompt", "agent", "http", "mcp_tool"];
 
 /// What one file defines. A faulty hook is a problem, and does not hold back the others.
 pub struct HooksFile {
@@ -129,7 +131,7 @@ impl HooksFile {
         let tree = match tree {
             Ok(tree) => tree,
             Err(failure) => {
-                file.found.problems.push(t!("hooks.unreadable", cause = failure));
+                file.found.problems.push(t!("hooks.unreadable", cause = failure.clause()));
                 return Some(file);
             }
         };
@@ -197,7 +199,11 @@ impl HooksFile {
         }
         for handler in group.hooks {
             if let Some(kind) = handler["type"].as_str().filter(|kind| *kind != "command") {
-                self.ignore(format!("hooks.{name}.type={kind}"));
+                if OTHER_TYPES.contains(&kind) {
+                    self.ignore(format!("hooks.{name}.type={kind}"));
+                } else {
+                    self.add_problem(tree, kind, t!("hooks.bad_type", kind = kind));
+                }
                 continue;
             }
             let near = handler["command"].as_str().unwrap_or(&name);
@@ -232,7 +238,11 @@ impl HooksFile {
         }
     }
 
+    /// A file gets no more of these than it can have hooks.
     fn add_problem(&mut self, tree: &Tree, near: &str, cause: impl ToString) {
+        if self.found.problems.len() >= MOST_HOOKS {
+            return;
+        }
         let cause = cause.to_string();
         // The error of a regular expression draws it first.
         let cause = text::one_line(cause.lines().last().unwrap_or_default(), 200);

@@ -2,7 +2,7 @@
 
 use crate::text::terms::{are_related, keywords, parts};
 
-const MOST_WORDS: usize = 64;
+pub(super) const MOST_WORDS: usize = 64;
 
 /// A query, taken apart.
 pub struct Query {
@@ -12,6 +12,8 @@ pub struct Query {
     pub symbols: Vec<String>,
     /// Whether it has no spaces, in which case it is taken for a name whatever its case.
     pub is_symbol: bool,
+    /// It has more words than are used.
+    pub is_cut: bool,
 }
 
 impl Query {
@@ -29,8 +31,10 @@ impl Query {
                 symbols.push(word.to_owned());
             }
         }
-        let words = keywords(text).into_iter().take(MOST_WORDS).collect();
-        Self { words, symbols, is_symbol }
+        let mut words = keywords(text);
+        let is_cut = words.len() > MOST_WORDS;
+        words.truncate(MOST_WORDS);
+        Self { words, symbols, is_symbol, is_cut }
     }
 
     /// Whether it has this lowercase word in some form.

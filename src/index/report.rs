@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::query::MOST_WORDS;
 use crate::protocol::Failure;
 use crate::text::t;
 
@@ -31,6 +32,8 @@ pub struct Updated {
 pub enum Warning {
     /// The index is still being built.
     Unfinished,
+    /// The query has more words than are searched for.
+    LongQuery,
     /// The embedding model failed, and search goes on by words. `failure` tells the user what to
     /// do, and `cause` is only what the server or the system said.
     NoVectors { failure: Failure, cause: String },
@@ -41,6 +44,7 @@ impl Warning {
     pub fn for_user(&self) -> String {
         match self {
             Self::Unfinished => t!("index.unfinished"),
+            Self::LongQuery => t!("index.long_query", most = MOST_WORDS),
             Self::NoVectors { failure, .. } => t!("index.no_vectors", cause = failure),
         }
     }
@@ -50,6 +54,9 @@ impl Warning {
         match self {
             Self::Unfinished => {
                 "The index is still being built, so this may be incomplete".to_owned()
+            }
+            Self::LongQuery => {
+                format!("Only the query's first {MOST_WORDS} words were searched for")
             }
             Self::NoVectors { cause, .. } => {
                 format!("Searching by words only. The embedding model failed: {cause}")

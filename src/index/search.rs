@@ -85,7 +85,7 @@ impl Index {
         let most = limit.clamp(FEWEST_CANDIDATES, MOST_CANDIDATES);
         self.with_database(|db| {
             let mut matches = words::search(db, &query, under, most)?;
-            let mut warning = None;
+            let mut warning = query.is_cut.then_some(Warning::LongQuery);
             if let Some(model) = self.embedding_model() {
                 match vectors::nearest(db, &self.sources, model, text, most) {
                     Ok(nearest) => matches = rank::fuse(&matches, &nearest),

@@ -61,7 +61,10 @@ impl Proxy {
 
 async fn serve(client: TcpStream, gatekeeper: Rc<dyn Gatekeeper>) -> io::Result<()> {
     let mut client = Link::new(client)?;
-    let request = Head::read(&mut client.reader).await?;
+    let Ok(request) = Head::read(&mut client.reader).await else {
+        let why = "the request is malformed, or its headers are over 64 KiB";
+        return turn_down(client, "400 Bad Request", why).await;
+    };
     let is_tunnel = request.word(0) == "CONNECT";
     let Some((url, endpoint)) = target(&request, is_tunnel) else {
         return turn_down(client, "400 Bad Request", "this is a proxy for HTTP and CONNECT").await;

@@ -107,6 +107,11 @@ words! {
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
+    /// The message without its full stop, for a sentence that brings its own.
+    pub fn clause(&self) -> &str {
+        self.message.trim_end_matches(['.', '。'])
+    }
+
     pub fn new(kind: FailureKind, message: String) -> Self {
         Self { kind, message }
     }

@@ -12,7 +12,7 @@ use crate::sys::process::{PipeReader, Program, Report, null, output_pipe};
 use crate::sys::programs::PLAIN_SHELL;
 use crate::text::{self, t};
 
-/// The most that is read of each of the command's streams.
+/// Reading stops once one of the command's streams is longer than this.
 const LONGEST_OUTPUT: u64 = 1 << 15;
 
 /// What each command printed last. It is locked while one runs, so that requests share a run.
@@ -74,7 +74,7 @@ async fn run(command: &KeyCommand) -> io::Result<Ran> {
 
 async fn read(reader: PipeReader) -> io::Result<String> {
     let mut bytes = Vec::new();
-    reader.take(LONGEST_OUTPUT).read_to_end(&mut bytes).await?;
+    reader.take(LONGEST_OUTPUT + 1).read_to_end(&mut bytes).await?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -83,6 +83,9 @@ fn key_in(ran: Ran) -> Result<String, String> {
     let key = ran.output.trim();
     match ran.report {
         Report::NotStarted(cause) => Err(cause),
+        _ if ran.output.len() as u64 > LONGEST_OUTPUT => {
+            Err(t!("key_command.flood", size = text::size(LONGEST_OUTPUT)))
+        }
         Report::Exited { status, .. } if status != 0 => {
             let said = text::one_line(text::tail(ran.errors.trim(), 300), 300);
             Err(t!("key_command.exited", status = status, said = said).trim_end().to_owned())

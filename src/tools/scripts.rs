@@ -56,12 +56,8 @@ impl ScriptTool {
 pub fn all(context: &Context) -> Scripts {
     let project = context.workspace.project.as_path();
     let mut scripts = Scripts::default();
-    for path in library::entries(&context.settings.home.join("tools")) {
-        scripts.add(context, path, None);
-    }
-    for path in library::entries(&project.join(FOLDER)) {
-        scripts.add(context, path, Some(project));
-    }
+    scripts.add_folder(context, &context.settings.home.join("tools"), None);
+    scripts.add_folder(context, &project.join(FOLDER), Some(project));
     scripts
 }
 
@@ -70,6 +66,16 @@ pub(super) fn find(context: &Context, name: &str) -> Option<ScriptTool> {
 }
 
 impl Scripts {
+    fn add_folder(&mut self, context: &Context, folder: &Path, project: Option<&Path>) {
+        let (paths, problem) = library::entries(folder);
+        if let Some(problem) = problem {
+            self.notices.push(Notice::new("script_unused", problem));
+        }
+        for path in paths {
+            self.add(context, path, project);
+        }
+    }
+
     /// `project` is the root that a project's script may not lead out of.
     fn add(&mut self, context: &Context, path: PathBuf, project: Option<&Path>) {
         if path.is_dir() {

@@ -122,10 +122,22 @@ impl Agents {
         })
     }
 
+    fn entries(&mut self, folder: PathBuf) -> Vec<PathBuf> {
+        let (paths, problem) = entries(&folder);
+        if let Some(problem) = problem {
+            let mut found = Found::new(FoundKind::Agents, folder);
+            found.problems.push(problem);
+            self.found.push(found);
+        }
+        paths
+    }
+
     fn add_folder(&mut self, folder: &Path, root: Option<&Path>) {
-        let mut paths = entries(&folder.join("agents"));
+        let mut paths = self.entries(folder.join("agents"));
         // People sort them into folders, one deep.
-        paths.extend(paths.clone().iter().flat_map(|group| entries(group)));
+        for group in paths.clone() {
+            paths.extend(self.entries(group));
+        }
         for path in paths {
             let mut found = Found::new(FoundKind::Agents, path.clone());
             let parsed = match path.extension().and_then(|extension| extension.to_str()) {

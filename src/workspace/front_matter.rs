@@ -149,9 +149,12 @@ impl FrontMatter {
         // Aliases need the whole block. If that is not YAML, each field is read alone.
         let mut yaml = Yaml::default();
         let mut values = yaml.read_map(block).unwrap_or_default();
-        for (index, name, source) in field_sources(block) {
+        if yaml.repeated_bytes > MOST_REPEATED_BYTES {
+            self.complain(path, first_line, t!("front_matter.aliases"));
+        }
+        for (count, (index, name, source)) in field_sources(block).into_iter().enumerate() {
             let line = first_line + index;
-            if self.fields.len() == MOST_FIELDS {
+            if count == MOST_FIELDS {
                 return self.complain(path, line, t!("front_matter.too_many", most = MOST_FIELDS));
             }
             if self.field(name).is_some() {

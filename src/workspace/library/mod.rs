@@ -54,15 +54,40 @@ impl Documents {
         let mut named = Vec::new();
         match shelf.kind {
             Kind::Skill => skill_files(&shelf.folder, &mut named),
-            Kind::ElpisCommand => command_files(&shelf.folder, "", 1, &mut named),
-            Kind::ClaudeCommand => command_files(&shelf.folder, "", DEEPEST_GROUP, &mut named),
+            Kind::ElpisCommand => self.command_files(&shelf.folder, "", 1, &mut named),
+            Kind::ClaudeCommand => self.command_files(&shelf.folder, "", DEEPEST_GROUP, &mut named),
         }
         if named.len() > MOST_FILES {
-            let cause = t!("library.too_many", path = shelf.folder.display(), most = MOST_FILES);
-            self.skipped.push((shelf.folder.clone(), cause));
+            self.skipped.push((shelf.folder.clone(), too_many(&shelf.folder)));
         }
         for (name, path) in named.into_iter().take(MOST_FILES) {
             self.add_file(shelf, &name, path);
+        }
+    }
+
+    /// Adds each Markdown file under its name, or as `GROUP:NAME` up to `depth` folders down.
+    fn command_files(
+        &mut self,
+        folder: &Path,
+        prefix: &str,
+        depth: usize,
+        named: &mut Vec<(String, PathBuf)>,
+    ) {
+        let (groups, files): (Vec<_>, Vec<_>) =
+            all_entries(folder).into_iter().partition(|path| path.is_dir());
+        for path in files.into_iter().filter(|path| is_markdown(path)) {
+            named.push((format!("{prefix}{}", hyphenated(path.file_stem())), path));
+        }
+        for group in groups {
+            if depth > 0 {
+                // Links between folders can form a cycle, so a link's folder is not searched deeper.
+                let below = if group.is_symlink() { 0 } else { depth - 1 };
+                let prefix = format!("{prefix}{}:", hyphenated(group.file_name()));
+                self.command_files(&group, &prefix, below, named);
+            } else if all_entries(&group).iter().any(|path| is_markdown(path)) {
+                let cause = t!("library.too_deep", path = group.display());
+                self.skipped.push((group, cause));
+            }
         }
     }
 
@@ -95,23 +120,12 @@ fn skill_files(folder: &Path, named: &mut Vec<(String, PathBuf)>) {
     }
 }
 
-/// Adds each Markdown file under its name, and those up to `depth` folders down as `GROUP:NAME`.
-fn command_files(folder: &Path, prefix: &str, depth: usize, named: &mut Vec<(String, PathBuf)>) {
-    let (groups, files): (Vec<_>, Vec<_>) =
-        all_entries(folder).into_iter().partition(|path| path.is_dir());
-    for path in files {
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
-            named.push((format!("{prefix}{}", hyphenated(path.file_stem())), path));
-        }
-    }
-    if depth == 0 {
-        return;
-    }
-    for group in groups {
-        // Links between folders can form a cycle, so what a link leads to is not searched deeper.
-        let below = if group.is_symlink() { 0 } else { depth - 1 };
-        command_files(&group, &format!("{prefix}{}:", hyphenated(group.file_name())), below, named);
-    }
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}
+
+fn too_many(folder: &Path) -> String {
+    t!("library.too_many", path = folder.display(), most = MOST_FILES)
 }
 
 /// A file's name, with hyphens for spaces.
@@ -129,10 +143,12 @@ pub fn read(path: &Path, root: Option<&Path>) -> Result<Option<String>> {
 }
 
 /// A folder's first entries but for hidden ones, in a steady order so that the prompt stays the same.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
+/// If there are more, a sentence for the user comes with them.
+pub fn entries(folder: &Path) -> (Vec<PathBuf>, Option<String>) {
     let mut paths = all_entries(folder);
+    let problem = (paths.len() > MOST_FILES).then(|| too_many(folder));
     paths.truncate(MOST_FILES);
-    paths
+    (paths, problem)
 }
 
 fn all_entries(folder: &Path) -> Vec<PathBuf> {
