@@ -65,7 +65,7 @@ fn read_until(reader: &mut impl BufRead, end: &str) -> String {
 }
 
 /// `None` outside the test's own network.
-fn site() -> Option<Site> {
+pub fn site() -> Option<Site> {
     if !in_own_network() {
         return None;
     }

@@ -8,13 +8,13 @@ use serde_json::json;
 
 use crate::support::*;
 
-struct Ui {
+pub struct Ui {
     child: Child,
     address: String,
 }
 
 impl Ui {
-    fn start(site: &Site, flags: &[&str]) -> Self {
+    pub fn start(site: &Site, flags: &[&str]) -> Self {
         let mut child = site.spawn(&[&["ui"], flags].concat());
         let address = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, address }
@@ -25,7 +25,7 @@ impl Ui {
     }
 
     /// `PAGE/` in the request line stands for the path of the page.
-    fn connect(&self, request: &str, headers: &str, body: &str) -> TcpStream {
+    pub fn connect(&self, request: &str, headers: &str, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(self.host()).unwrap();
         let page = self.address.split_once(self.host()).unwrap().1;
         let host = if headers.contains("Host:") {
@@ -41,7 +41,7 @@ impl Ui {
         stream
     }
 
-    fn send(&self, request: &str, headers: &str, body: &str) -> String {
+    pub fn send(&self, request: &str, headers: &str, body: &str) -> String {
         let mut response = String::new();
         _ = self.connect(request, headers, body).read_to_string(&mut response);
         response

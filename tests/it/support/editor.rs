@@ -20,11 +20,12 @@ pub struct Editor {
 
 impl Editor {
     pub fn start(site: &Site, flags: &[&str]) -> Self {
-        let mut child = site
-            .program(&binary(), &[&["acp"], flags].concat())
-            .stdin(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::start_as(site, &[&["acp"], flags].concat())
+    }
+
+    /// The client of any command that speaks JSON-RPC.
+    pub fn start_as(site: &Site, arguments: &[&str]) -> Self {
+        let mut child = site.program(&binary(), arguments).stdin(Stdio::piped()).spawn().unwrap();
         Self {
             lines: BufReader::new(child.stdout.take().unwrap()).lines(),
             child,
