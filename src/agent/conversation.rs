@@ -12,7 +12,7 @@ use crate::hooks::StartSource;
 use crate::journal::Journal;
 use crate::policy::Policy;
 use crate::protocol::{Approve, EntryId, Reply, Request, Result, Runtime};
-use crate::services::{Services, base_policy};
+use crate::services::Services;
 use crate::sys::LogErr;
 use crate::text::{self, t};
 use crate::tools::{Jobs, Toolset};
@@ -68,7 +68,7 @@ impl Agent {
 
     /// What the user allows at this moment.
     pub fn policy(&self) -> Policy {
-        let mut policy = base_policy(&self.services.settings, self.controls.rules.all());
+        let mut policy = self.services.policy(self.controls.rules.all());
         policy.mode = self.controls.mode();
         policy.approve = self.controls.approve();
         policy.added_folders = self.controls.added_folders();

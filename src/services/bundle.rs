@@ -1,5 +1,6 @@
 //! The services of one workspace.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ pub struct Services {
     pub network: Network,
     pub memories: Memories,
     pub undo: Arc<Undo>,
+    lasting_policy: OnceCell<Policy>,
 }
 
 impl Services {
@@ -65,7 +67,14 @@ impl Services {
             ui,
             hub: Rc::new(hub),
             hooks: Rc::new(hooks),
+            lasting_policy: OnceCell::new(),
         }))
+    }
+
+    /// What `base_policy` gives, without looking up again what cannot have changed.
+    pub fn policy(&self, rules: Arc<[Rule]>) -> Policy {
+        let lasting = self.lasting_policy.get_or_init(|| lasting_policy(&self.settings));
+        completed(lasting.clone(), rules)
     }
 
     /// The same services for a subagent, which has a line of its own.
@@ -80,6 +89,7 @@ impl Services {
             network: self.network.through(ui.clone()),
             memories: self.memories.clone(),
             undo: self.undo.clone(),
+            lasting_policy: self.lasting_policy.clone(),
             ui,
         }
     }
@@ -109,6 +119,7 @@ impl Services {
             undo: Arc::new(undo),
             settings,
             workspace,
+            lasting_policy: OnceCell::new(),
             ..self
         }
     }
@@ -120,19 +131,32 @@ fn entries_of(folder: &Path) -> Vec<PathBuf> {
 
 /// The policy that the settings give by themselves. Every other policy starts from it.
 pub fn base_policy(settings: &Settings, rules: Arc<[Rule]>) -> Policy {
-    let workspace = Workspace::new(settings.workspace.clone());
+    completed(lasting_policy(settings), rules)
+}
+
+/// Adds the rules, and the places that a command or the user can make at any moment.
+fn completed(mut policy: Policy, rules: Arc<[Rule]>) -> Policy {
+    let workspace = Workspace::new(policy.workspace.clone());
+    policy.readable = installed(&workspace.project);
+    policy.linked_settings = linked_settings(&workspace);
+    policy.own.extend(existing(credentials()));
+    Policy { project: workspace.project, rules, ..policy }
+}
+
+/// The part of a policy that holds for as long as the workspace is open.
+fn lasting_policy(settings: &Settings) -> Policy {
     Policy {
-        readable: installed(&workspace.project),
-        ignores_case: ignores_case(&workspace.root),
-        linked_settings: linked_settings(&workspace),
-        workspace: workspace.root,
-        project: workspace.project,
-        own: [own_paths(settings), existing(credentials())].concat(),
+        readable: Vec::new(),
+        ignores_case: ignores_case(&settings.workspace),
+        linked_settings: Vec::new(),
+        workspace: settings.workspace.clone(),
+        project: PathBuf::new(),
+        own: own_paths(settings),
         added_folders: settings.added_folders.clone(),
         uncovered: Vec::new(),
         mode: settings.mode.unwrap_or_default(),
         approve: settings.approve,
-        rules,
+        rules: Arc::default(),
         confinement: Confinement::Sandboxed,
         has_read_only_sandbox: Confiner::is_available(),
         read_only: false,

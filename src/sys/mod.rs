@@ -21,6 +21,7 @@ mod windows;
 pub use debug_log::LogErr;
 pub use open_files::open_among;
 pub use paths::{Canonical, ignores_case};
+pub use spelling::is_direct;
 pub use stat::{FileKind, Moment, Stat};
 pub use threads::{LockExt, off_thread};
 #[cfg(unix)]

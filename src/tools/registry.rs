@@ -1,7 +1,7 @@
 //! The list of built-in tools.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use crate::protocol::{Call, Mode, ToolKind, ToolSpec};
 use crate::workspace::resolve_word;
 
 /// In the order in which the model is told of them.
-static BUILTINS: &[Builtin] = &[
+static BUILTINS: [Builtin; 20] = [
     Builtin::of::<ReadFile>(),
     Builtin::of::<ListDir>(),
     Builtin::of::<FileSearch>(),
@@ -46,7 +46,8 @@ pub struct Builtin {
     description: &'static str,
     pub kind: ToolKind,
     priority: Priority,
-    schema: fn() -> Value,
+    derive_schema: fn() -> Value,
+    schema: OnceLock<Value>,
     prepare: fn(&mut Context, &Call, &Value) -> OrError<PreparedCall>,
 }
 
@@ -57,20 +58,25 @@ impl Builtin {
             description: T::DESCRIPTION,
             kind: T::KIND,
             priority: T::PRIORITY,
-            schema: arguments::schema::<T>,
+            derive_schema: arguments::schema::<T>,
+            schema: OnceLock::new(),
             prepare: arguments::prepare::<T>,
         }
     }
 
     pub fn prepare(&self, context: &mut Context, call: &Call) -> OrError<PreparedCall> {
-        (self.prepare)(context, call, &(self.schema)())
+        (self.prepare)(context, call, self.schema())
+    }
+
+    fn schema(&self) -> &Value {
+        self.schema.get_or_init(self.derive_schema)
     }
 
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: self.name.to_owned(),
             description: self.description.to_owned(),
-            parameters: (self.schema)(),
+            parameters: self.schema().clone(),
         }
     }
 }
@@ -94,7 +100,7 @@ pub fn name_of(kind: ToolKind) -> &'static str {
 /// servers.
 pub fn offered(mode: Mode, window: u64, has_others: bool, attended: bool) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
-    for tool in BUILTINS {
+    for tool in &BUILTINS {
         let is_worth_its_room = match tool.priority {
             Priority::Essential => true,
             Priority::Gateway => has_others || window > SMALL_WINDOW,

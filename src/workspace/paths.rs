@@ -56,6 +56,9 @@ impl Workspace {
 
 /// The path with every link followed. Unlike with `canonicalize`, it need not exist.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    if crate::sys::is_direct(path) {
+        return Ok(path.components().collect());
+    }
     let mut real = PathBuf::new();
     let mut pending = reversed_parts(path);
     let mut links = 0;

@@ -1,6 +1,10 @@
 //! Which Landlock the kernel has.
 
+use std::sync::LazyLock;
+
 use crate::sys::sandbox::backend::Backend;
+
+static OFFERED: LazyLock<u32> = LazyLock::new(offered);
 
 pub fn backend() -> Backend {
     match landlock_version() {
@@ -15,9 +19,9 @@ pub fn landlock_version() -> u32 {
         && let Ok(lowered) = std::env::var("ELPIS_TEST_LANDLOCK")
         && let Ok(lowered) = lowered.parse()
     {
-        return offered().min(lowered);
+        return (*OFFERED).min(lowered);
     }
-    offered()
+    *OFFERED
 }
 
 fn offered() -> u32 {
