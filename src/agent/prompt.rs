@@ -10,17 +10,23 @@ use crate::protocol::{Entry, Event, FailureKind, Input, Notice, Prompt, Result};
 use crate::sys::off_thread;
 use crate::workspace::library::template::Piece;
 
+/// What is ready once the hooks have let a prompt in.
+struct Admission<'a> {
+    admitted: Admitted<'a>,
+    situation: String,
+}
+
 /// Logs the prompt that starts a turn: the one in `pieces`, if there are any, or else what was typed.
 pub async fn log_prompt(turn: &Turn<'_>, mut input: Input, pieces: &[Piece]) -> Result<()> {
-    let admitted = admit(turn, &input.text).await?;
+    let admission = admit(turn, &input.text).await?;
     if pieces.iter().any(|piece| !matches!(piece, Piece::Text(_))) {
-        return log_with_commands(turn, admitted, input, pieces).await;
+        return log_with_commands(turn, admission, input, pieces).await;
     }
     let mut prompt = Prompt::default();
     if !pieces.is_empty() {
         prompt.command = Some(std::mem::replace(&mut input.text, inline::written_text(pieces)));
     }
-    log_input(turn, admitted, input, prompt).await
+    log_input(turn, admission, input, prompt).await
 }
 
 /// Logs prompts that came in the middle of the turn.
@@ -32,9 +38,9 @@ pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
                 turn.ui().send(Event::Returned(input.text));
                 turn.ui().notify("hook", failure.message);
             }
-            admitted => {
+            admission => {
                 let steering = Prompt { steering: true, ..Prompt::default() };
-                log_input(turn, admitted?, input, steering).await?;
+                log_input(turn, admission?, input, steering).await?;
             }
         }
     }
@@ -42,25 +48,26 @@ pub async fn log_steering(turn: &Turn<'_>, inputs: Vec<Input>) -> Result<()> {
 }
 
 /// Lets the hooks see what the user typed, and makes the log ready for it.
-async fn admit<'a>(turn: &Turn<'a>, typed: &str) -> Result<Admitted<'a>> {
+async fn admit<'a>(turn: &Turn<'a>, typed: &str) -> Result<Admission<'a>> {
     turn.agent.controls.rules.reload()?;
     let admitted = hooks::session::admit(turn, typed).await?;
-    open_log(turn.agent, typed).await?;
+    // One waits for the disk, and the other for git.
+    let (opened, situation) = tokio::join!(open_log(turn.agent, typed), situation(turn.agent));
+    opened?;
     turn.status_changed();
-    Ok(admitted)
+    Ok(Admission { admitted, situation })
 }
 
 /// Fills in `prompt` from the input, and logs it.
 async fn log_input(
     turn: &Turn<'_>,
-    admitted: Admitted<'_>,
+    Admission { admitted, situation }: Admission<'_>,
     input: Input,
     prompt: Prompt,
 ) -> Result<()> {
     let agent = turn.agent;
     let text = input.text.clone();
     let attached = attach::gather(turn, input).await?;
-    let situation = situation(agent).await;
     let prompt =
         Prompt { text: text.clone(), attachments: attached.attachments, situation, ..prompt };
     agent.journal.append_with(Entry::User(prompt), attached.blobs).await?;
@@ -73,12 +80,11 @@ async fn log_input(
 /// turn. The prompt itself follows them.
 async fn log_with_commands(
     turn: &Turn<'_>,
-    admitted: Admitted<'_>,
+    Admission { admitted, situation }: Admission<'_>,
     input: Input,
     pieces: &[Piece],
 ) -> Result<()> {
     let journal = &turn.agent.journal;
-    let situation = situation(turn.agent).await;
     let typed = Prompt { text: input.text.clone(), situation, ..Prompt::default() };
     journal.append(Entry::User(typed)).await?;
     admitted.log().await?;
