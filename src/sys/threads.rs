@@ -1,6 +1,8 @@
 //! Moving slow work to another thread, and sharing state with it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::task::JoinHandle;
 
 /// Runs `work` on a worker thread, so that the calling thread goes on listening meanwhile.
 ///
@@ -11,14 +13,33 @@ where
     T: Send + 'static,
     F: FnOnce() -> T + Send + 'static,
 {
-    let worker = tokio::task::spawn_blocking(work);
-    async {
-        match worker.await {
-            Ok(done) => done,
-            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+    let slot = Arc::new(Mutex::new(None));
+    let workers_slot = slot.clone();
+    let worker = start(Box::new(move || {
+        let done = work();
+        *workers_slot.locked() = Some(done);
+    }));
+    async move {
+        join(worker).await;
+        let done = slot.locked().take();
+        match done {
+            Some(done) => done,
             // The runtime is shutting down, and is about to drop this future too.
-            Err(_) => std::future::pending().await,
+            None => std::future::pending().await,
         }
+    }
+}
+
+/// The work is boxed so that tokio's machinery is compiled once, and not for each caller.
+fn start(work: Box<dyn FnOnce() + Send>) -> JoinHandle<()> {
+    tokio::task::spawn_blocking(work)
+}
+
+async fn join(worker: JoinHandle<()>) {
+    if let Err(error) = worker.await
+        && error.is_panic()
+    {
+        std::panic::resume_unwind(error.into_panic());
     }
 }
 

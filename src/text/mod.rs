@@ -2,6 +2,7 @@
 //! and search terms, each in a file of its own. This file has the small things, such as clipping
 //! and showing a size.
 
+mod differences;
 #[cfg(test)]
 pub mod fuzz;
 pub mod highlight;
@@ -16,6 +17,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+pub use differences::differences;
 pub(crate) use i18n::t;
 
 /// A string without its quotes, and anything else as JSON.

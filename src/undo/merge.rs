@@ -1,9 +1,11 @@
 //! A three-way merge of lines, in bounded time.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::DiffTag;
+
+use crate::text::differences;
 
 /// After this long a diff settles for a coarser answer, which can only turn a merge into a conflict.
 const DIFF_LIMIT: Duration = Duration::from_millis(500);
@@ -54,9 +56,8 @@ fn lines(bytes: &[u8]) -> Vec<&[u8]> {
 }
 
 fn hunks_of<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Hunk<'a>> {
-    let deadline = Some(Instant::now() + DIFF_LIMIT);
     let mut hunks = Vec::new();
-    for op in capture_diff_slices_deadline(Algorithm::Myers, base, side, deadline) {
+    for op in differences(base, side, DIFF_LIMIT) {
         if op.tag() != DiffTag::Equal {
             hunks.push(Hunk { base: op.old_range(), lines: &side[op.new_range()] });
         }

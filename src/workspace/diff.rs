@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use similar::{ChangeTag, TextDiff};
+use similar::udiff::UnifiedHunkHeader;
+use similar::{ChangeTag, group_diff_ops};
 
-use super::spans::{DIFF_TIMEOUT, split_lines};
+use super::spans::{line_ops, split_lines};
 use super::text_file::TextFile;
 use crate::protocol::{FileDiff, MAX_INPUT_BYTES};
 use crate::text::{self, t};
 
 const READABLE_BYTES: usize = 100_000;
+const CONTEXT_LINES: usize = 3;
 
 /// A unified diff, or for a binary file its two sizes. `None` stands for no file.
 pub fn between(path: String, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
@@ -75,11 +77,10 @@ pub fn too_large(path: String) -> FileDiff {
 fn unified(path: String, old: &str, new: &str) -> FileDiff {
     let old = split_lines(old);
     let new = split_lines(new);
-    let lines = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     let mut diff = FileDiff { path, ..FileDiff::default() };
-    for hunk in lines.unified_diff().iter_hunks() {
-        diff.hunks += &format!("{}\n", hunk.header());
-        for change in hunk.iter_changes() {
+    for hunk in group_diff_ops(line_ops(&old, &new), CONTEXT_LINES) {
+        diff.hunks += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
+        for change in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
             diff.added += usize::from(change.tag() == ChangeTag::Insert);
             diff.removed += usize::from(change.tag() == ChangeTag::Delete);
             diff.hunks += &format!("{}{}", change.tag(), change.value());

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use similar::{DiffOp, DiffTag, TextDiff};
+use similar::{DiffOp, DiffTag};
+
+use crate::text::differences;
 
 /// After this long, a coarser diff will do.
-pub const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A span of the old text, and the span of the new text that replaces it.
 pub struct ChangedSpan {
@@ -21,7 +23,7 @@ pub fn split_lines(text: &str) -> Vec<&str> {
 
 /// The steps that turn the old lines into the new ones.
 pub fn line_ops(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(old, new).ops().to_vec()
+    differences(old, new, DIFF_TIMEOUT)
 }
 
 /// The smallest spans to replace so that `old` becomes `new`.

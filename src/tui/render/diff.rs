@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use similar::{ChangeTag, TextDiff};
+use similar::{ChangeTag, diff_ratio};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::line::Line;
 use super::row::{Row, wrap};
 use super::style::{BAD, BOLD, DIM, GOOD, PLAIN, Tint};
 use crate::protocol::FileDiff;
+use crate::text::differences;
 use crate::text::highlight::Highlighter;
 
 /// Lines after these are plain, so that a huge diff opens at once.
@@ -150,13 +151,12 @@ fn mark_changed_words(own: &str, partner: Option<&str>, tint: Tint) -> Line {
     };
     let own_words: Vec<&str> = own.split_word_bounds().collect();
     let partner_words: Vec<&str> = partner.split_word_bounds().collect();
-    let diff =
-        TextDiff::configure().timeout(WORD_DIFF_TIMEOUT).diff_slices(&own_words, &partner_words);
-    if diff.ratio() < 0.5 {
+    let ops = differences(&own_words, &partner_words, WORD_DIFF_TIMEOUT);
+    if diff_ratio(&ops, own_words.len(), partner_words.len()) < 0.5 {
         return Line::of(PLAIN, own);
     }
     let mut line = Line::default();
-    for change in diff.iter_all_changes() {
+    for change in ops.iter().flat_map(|op| op.iter_changes(&own_words, &partner_words)) {
         match change.tag() {
             ChangeTag::Equal => line.push(PLAIN, change.value()),
             ChangeTag::Delete => line.push(tint.style(), change.value()),
