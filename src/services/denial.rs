@@ -277,6 +277,10 @@ fn has_any(text: &str, parts: &[&str]) -> bool {
 
 /// Whether the line has the phrase as words of their own, and not as the start of a quotation.
 fn states(line: &str, phrase: &str) -> bool {
+    // Nearly no line has it, and this is much quicker to set up than a search for its places.
+    if !line.contains(phrase) {
+        return false;
+    }
     line.match_indices(phrase).any(|(at, _)| {
         let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
         let before = &line[..at];

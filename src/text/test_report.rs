@@ -46,7 +46,7 @@ impl Report {
         let mut is_missing = false;
         for line in lines(output).rev().take(LAST_LINES) {
             let lower = line.to_lowercase();
-            let is_none = NOTHING_RAN.iter().any(|words| {
+            let is_none = NOTHING_RAN.iter().filter(|words| lower.contains(*words)).any(|words| {
                 format!(" {lower}").contains(&format!(" {words}"))
                     || lower.contains(&format!("[{words}"))
             });
@@ -108,6 +108,9 @@ fn counts_failures(line: &str) -> bool {
 
 /// The number that goes with one of these words.
 fn count(line: &str, counted: &[&str]) -> Option<u64> {
+    if !counted.iter().any(|word| line.contains(word)) {
+        return None;
+    }
     let words: Vec<&str> = line.split([' ', ',', ';', '.']).filter(|it| !it.is_empty()).collect();
     // TAP and Node's runner put the number last.
     if let ["#" | "ℹ", word, number] = words[..] {
