@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{FromArgMatches, Parser};
 
 use super::arguments::Arguments;
+use super::subcommand::Subcommand;
 use super::{help, usage};
 use crate::config::{Flags, Layers};
 use crate::protocol::{Failure, Result};
@@ -48,16 +49,22 @@ fn parse_with_help(words: &[OsString]) -> Result<Option<Arguments>> {
 /// What the words before the subcommand say. Of a flag on both sides, clap keeps only the later
 /// values, and a rule must not be lost that way.
 fn before_subcommand(words: &[OsString]) -> Option<Arguments> {
-    let command = Arguments::command();
+    if words.get(1).is_some_and(is_subcommand) {
+        return None;
+    }
     for (position, word) in words.iter().enumerate().skip(1) {
         // If they do not parse, the word was a flag's value that only looks like a subcommand.
-        if command.find_subcommand(word).is_some()
+        if is_subcommand(word)
             && let Ok(arguments) = Arguments::try_parse_from(&words[..position])
         {
             return Some(arguments);
         }
     }
     None
+}
+
+fn is_subcommand(word: &OsString) -> bool {
+    word.to_str().is_some_and(<Subcommand as clap::Subcommand>::has_subcommand)
 }
 
 /// The user's language, going by the two flags that bear on it.
