@@ -12,6 +12,7 @@ use super::discovery;
 use super::error::{Kind, ProviderError};
 use super::error_body;
 use super::http::Http;
+use super::inflow::Inflow;
 use super::pace::Pacer;
 use super::patience::{self, Patience};
 use super::profile::{Facts, Profile};
@@ -288,14 +289,15 @@ impl Client {
     /// Feeds the whole response to `stream`.
     async fn receive(
         &self,
-        mut response: Response,
+        response: Response,
         stream: &mut Stream,
         on_delta: &mut impl FnMut(Delta),
     ) -> Result<(), ProviderError> {
+        let mut inflow = Inflow::of(response);
         let mut pacer = Pacer::new();
         loop {
             let asked = Instant::now();
-            let chunk = match timeout(self.silence_limit(stream), response.chunk()).await {
+            let chunk = match timeout(self.silence_limit(stream), inflow.next()).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => return Ok(()),
                 _ if stream.is_closed() => return Ok(()),

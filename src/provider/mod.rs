@@ -25,6 +25,7 @@ mod gemini;
 mod history;
 mod http;
 mod image_limits;
+mod inflow;
 mod json;
 mod key_command;
 mod markers;

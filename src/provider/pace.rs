@@ -12,7 +12,7 @@ const BRIEF: Range<Duration> = Duration::from_micros(100)..Duration::from_millis
 /// A short reply is never held up.
 const BRIEF_WAITS_BEFORE_PAUSING: u32 = 100;
 /// Well within one frame of the screen.
-const PAUSE: Duration = Duration::from_millis(8);
+const PAUSE: Duration = Duration::from_millis(16);
 
 thread_local! {
     /// Each pacer of this thread holds a clone, so that they can be counted.

@@ -14,7 +14,7 @@ use crate::sys::console::{self, Signals};
 use crate::text::t;
 
 /// Events are drawn together at most this often. A key never waits for it.
-const FRAME: Duration = Duration::from_millis(33);
+const FRAME: Duration = Duration::from_millis(50);
 /// Keys that come faster than this are drawn together too.
 const KEY_FRAME: Duration = Duration::from_millis(2);
 const ENDED_BY_SIGNAL: u8 = 130;

@@ -28,6 +28,8 @@ pub struct Screen {
     shown: Buffer,
     /// The frame before, whose memory the next one uses.
     spare: Buffer,
+    /// One for each row of `shown`.
+    fingerprints: Vec<u64>,
     cursor: Position,
 }
 
@@ -46,40 +48,42 @@ impl Screen {
         next.reset();
         let frame = paint(&mut next);
         palette.apply(&mut next);
+        let changes = self.changes(&next, &frame)?;
         let mut bytes = Vec::new();
-        if next != self.shown || frame.cursor != self.cursor {
-            self.write_changes(&next, &frame, &mut bytes)?;
+        if !changes.is_empty() || frame.cursor != self.cursor {
+            bytes.extend(BEGIN_UPDATE.bytes().chain(changes));
+            write!(bytes, "\x1b[{};{}H{END_UPDATE}", frame.cursor.y + 1, frame.cursor.x + 1)?;
         }
         self.spare = std::mem::replace(&mut self.shown, next);
         self.cursor = frame.cursor;
         Ok(bytes)
     }
 
-    fn write_changes(
-        &mut self,
-        next: &Buffer,
-        frame: &Frame,
-        bytes: &mut Vec<u8>,
-    ) -> io::Result<()> {
-        write!(bytes, "{BEGIN_UPDATE}")?;
+    fn changes(&mut self, next: &Buffer, frame: &Frame) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
         if self.shown.area != next.area {
             self.shown = Buffer::empty(next.area);
+            self.fingerprints = fingerprints(&self.shown);
             write!(bytes, "{CLEAR}")?;
         }
-        self.scroll(next, usize::from(frame.scrolling_rows.min(next.area.height)), bytes)?;
-        CrosstermBackend::new(&mut *bytes).draw(self.shown.diff(next).into_iter())?;
-        write!(bytes, "\x1b[{};{}H{END_UPDATE}", frame.cursor.y + 1, frame.cursor.x + 1)
+        let before = std::mem::replace(&mut self.fingerprints, fingerprints(next));
+        let rows = usize::from(frame.scrolling_rows).min(before.len());
+        self.scroll(rows, best_shift(&before[..rows], &self.fingerprints[..rows]), &mut bytes)?;
+        let cells = self.shown.diff(next);
+        if !cells.is_empty() {
+            CrosstermBackend::new(&mut bytes).draw(cells.into_iter())?;
+        }
+        Ok(bytes)
     }
 
-    /// Lets the terminal move the top rows up itself, where that saves writing them again.
-    fn scroll(&mut self, next: &Buffer, rows: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let by = best_shift(&fingerprints(&self.shown, rows), &fingerprints(next, rows));
+    /// Lets the terminal move the top rows up itself, which saves writing them again.
+    fn scroll(&mut self, rows: usize, by: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
         if by == 0 {
             return Ok(());
         }
         // This limits scrolling to those rows, feeds lines at their bottom, and lifts the limit.
         write!(bytes, "\x1b[1;{rows}r\x1b[{rows};1H{}\x1b[r", "\n".repeat(by))?;
-        let width = usize::from(next.area.width);
+        let width = usize::from(self.shown.area.width);
         let region = &mut self.shown.content[..rows * width];
         region.rotate_left(by * width);
         region[(rows - by) * width..].fill(Cell::EMPTY);
@@ -95,9 +99,9 @@ fn best_shift(old: &[u64], new: &[u64]) -> usize {
     (0..old.len()).rev().max_by_key(rows_kept).unwrap_or(0)
 }
 
-fn fingerprints(buffer: &Buffer, rows: usize) -> Vec<u64> {
+fn fingerprints(buffer: &Buffer) -> Vec<u64> {
     let width = usize::from(buffer.area.width).max(1);
-    buffer.content.chunks(width).take(rows).map(fingerprint).collect()
+    buffer.content.chunks(width).map(fingerprint).collect()
 }
 
 fn fingerprint(row: &[Cell]) -> u64 {

@@ -111,6 +111,14 @@ impl Line {
         }
         for Span { style, text } in &self.spans {
             let room = usize::from(area.right() - x);
+            if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                // Each byte is a column, which spares finding and measuring graphemes.
+                for at in 0..text.len().min(room) {
+                    buffer[(x, area.y)].set_symbol(&text[at..=at]).set_style(*style);
+                    x += 1;
+                }
+                continue;
+            }
             (x, _) = if text.contains('\t') {
                 buffer.set_stringn(x, area.y, text.replace('\t', TAB), room, *style)
             } else {
