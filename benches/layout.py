@@ -14,7 +14,6 @@ import os
 import re
 import shlex
 import struct
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -53,11 +52,6 @@ WORK = (
 )
 
 
-def keeper(site: Site) -> None:
-    """Start a keeper that gets no order."""
-    subprocess.run(site.command(["__keep"]), stdin=subprocess.DEVNULL, check=True)
-
-
 def start(site: Site) -> None:
     """Open the terminal front end, type, and wait. The second time, the home has been used."""
     for _ in range(2):
@@ -88,8 +82,8 @@ def turn(site: Site) -> None:
         terminal.run_for(2)
 
 
-# Each makes a group of what the earlier ones did not run.
-USES: tuple[Callable[[Site], None], ...] = (keeper, start, question, commands, turn)
+# What keepers run is the first group. Each of these makes one of what the earlier did not run.
+USES: tuple[Callable[[Site], None], ...] = (start, question, commands, turn)
 
 
 def functions(linker_map: Path) -> dict[int, str]:
@@ -126,6 +120,17 @@ def pattern(section: str) -> str:
     return name
 
 
+def write_order(groups: list[set[str]]) -> None:
+    """Each name goes in the first group that has it."""
+    paragraphs = []
+    listed: set[str] = set()
+    for group in groups:
+        paragraphs.append("\n".join(sorted(group - listed)))
+        listed |= group
+    ORDER.write_text("\n\n".join(paragraphs) + "\n")
+    print(f"{len(listed)} names are in {ORDER}")
+
+
 def main(binary: str, linker_map: str) -> None:
     isolate()
     sections = functions(Path(linker_map))
@@ -140,16 +145,17 @@ def main(binary: str, linker_map: str) -> None:
         starter.chmod(0o700)
         os.environ[ELPIS.program] = str(starter)
 
-        groups = []
-        listed: set[str] = set()
+        by_keepers: set[str] = set()
+        groups = [by_keepers]
         with new_site(ELPIS) as site:
             for use in USES:
                 use(site)
-                run = {sections[int(address)] for address in entered.read_text().split()}
-                groups.append("\n".join(sorted(run - listed)))
-                listed |= run
-    ORDER.write_text("\n\n".join(groups) + "\n")
-    print(f"{len(listed)} names are in {ORDER}")
+                groups.append(set())
+                for line in entered.read_text().splitlines():
+                    address, _, argument = line.partition(" ")
+                    group = by_keepers if argument == "__keep" else groups[-1]
+                    group.add(sections[int(address)])
+    write_order(groups)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python tracer.py TRAPS ENTERED PROGRAM [ARGUMENT...]
 
 The first byte of each function in PROGRAM is a breakpoint. TRAPS is JSON that gives, for each such
-address, the byte that belongs there. Each address that is reached is appended to ENTERED.
+address, the byte that belongs there. Each address that is reached is appended to ENTERED, with the
+first argument of the process that reached it.
 """
 
 from __future__ import annotations
@@ -60,9 +61,12 @@ def main(traps_file: str, entered_file: str, *command: str) -> int:
             cause = os.WSTOPSIG(status)
             is_event = status >> 16 != 0
             if cause == signal.SIGTRAP and not is_event:
-                with suppress(OSError, ValueError):  # The thread may just have been killed.
+                with suppress(
+                    OSError, LookupError, ValueError
+                ):  # The thread may just have been killed.
                     if address := step_back(thread, traps):
-                        print(address, file=entered)
+                        words = Path(f"/proc/{thread}/cmdline").read_text().split("\0")
+                        print(address, words[1], file=entered)
             passed_on = 0 if cause in (signal.SIGTRAP, signal.SIGSTOP) else cause
             ptrace(CONTINUE, thread, None, passed_on)
 
