@@ -101,6 +101,18 @@ fn a_new_folder_that_ignores_itself_is_reviewed() {
 
 #[test]
 #[ignore = "needs the kernel's sandbox"]
+fn a_tools_folder_that_ignores_itself_is_no_change() {
+    for folder in [".pytest_cache", ".ruff_cache", ".venv"] {
+        let site = Site::new();
+        site.sh("git init -q");
+        let command = format!("mkdir {folder}; cd {folder}; echo '*' > .gitignore; echo 1 > made");
+        lacks(&site.turn(&COMMANDS, [shell(&command)])[0], "changed");
+        assert!(site.exists(format!("{folder}/made")));
+    }
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
 fn an_ignored_folder_may_bring_its_own_ignore_file() {
     let site = Site::new();
     site.sh("git init -q; echo report > .gitignore");

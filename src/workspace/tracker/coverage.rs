@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::tree::{Tree, Uncovered};
 use crate::text::is_among;
+use crate::workspace::text_file::TextFile;
 
 /// An ignored folder is covered whole or not at all, up to these sizes.
 const FOLDER_LIMIT: Usage = Usage { entries: 1000, bytes: 32 << 20 };
@@ -23,6 +24,8 @@ const CACHE_NAMES: &str = ".cache .pytest_cache .mypy_cache .ruff_cache .hypothe
 const CACHE_EXTENSIONS: &str = "pyc pyo o obj a so dylib class gcda gcno tsbuildinfo egg-info swp";
 /// A folder that holds one of these says of itself that a tool made it.
 const GENERATED_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+/// Folders beside the caches whose tools put a `.gitignore` in them. No build reads one unasked.
+const SELF_IGNORING: &str = ".venv venv .tox .nox htmlcov";
 
 /// How much of the budget for ignored files is taken.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +57,23 @@ pub fn is_disposable(path: &Path) -> bool {
 
 fn has_generated_mark(folder: &Path) -> bool {
     GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+}
+
+/// Whether this is a tool's own folder, such as `.pytest_cache`, with a `.gitignore` that hides all
+/// of it. Only known names count, or a command could hide any new folder from its review.
+pub fn ignores_itself(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // mypy writes its `.gitignore` only when it ends.
+    if name == ".mypy_cache" {
+        return true;
+    }
+    if !is_among(CACHE_NAMES, &name) && !is_among(SELF_IGNORING, &name) {
+        return false;
+    }
+    let Ok(Some(bytes)) = TextFile::read(&path.join(".gitignore")) else { return false };
+    let text = String::from_utf8_lossy(&bytes);
+    let patterns = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    patterns.eq(["*"])
 }
 
 /// All that is not covered and that no tool could make again.

@@ -9,7 +9,7 @@ use std::{fs, io};
 use tokio_util::sync::CancellationToken;
 
 use super::contents::Contents;
-use super::coverage::{Usage, irreplaceable, never_covered};
+use super::coverage::{Usage, ignores_itself, irreplaceable, never_covered};
 use super::record::{Keep, Recorded, Recorder, Watched};
 use super::tree::{Content, Difference, Entry, Folder, Node, Tree, Uncovered};
 use super::unchanged::{changed_folders, uncovered_stamp};
@@ -404,5 +404,11 @@ fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
 fn visible(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
     // `.ignore` files are about searching.
     let entries = walk(folder).ignore(false).max_depth(Some(depth)).build().flatten();
-    entries.take(MOST_ENTRIES).map(ignore::DirEntry::into_path)
+    let is_hidden = |entry: &ignore::DirEntry| {
+        entry.file_type().is_some_and(|kind| kind.is_dir()) && ignores_itself(entry.path())
+    };
+    entries
+        .filter(move |entry| !is_hidden(entry))
+        .take(MOST_ENTRIES)
+        .map(ignore::DirEntry::into_path)
 }
