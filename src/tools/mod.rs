@@ -43,7 +43,7 @@ pub use commands::command::Command;
 pub use commands::jobs::Jobs;
 pub use commands::scope;
 pub use context::{Context, Runner};
-pub use edits::edit::Edit;
+pub use edits::edit::{Edit, Moving};
 pub use on_demand::{note_instructions, on_demand_note};
 pub use output::{Delegation, Output};
 pub use own_rules::parse_rule;

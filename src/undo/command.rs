@@ -5,9 +5,32 @@ use std::path::PathBuf;
 use super::history::History;
 use super::plan::Plan;
 use super::proposal::Proposal;
+use super::renames;
 use super::work::Work;
 use crate::protocol::{Change, Changes, EntryId, FileDiff, Result};
 use crate::workspace::{diff, state};
+
+/// A command's changes as the user reviews them.
+pub struct CommandDiff {
+    /// A renamed file has one, of what changed in it.
+    pub diffs: Vec<FileDiff>,
+    /// Their diffs look like those of files that were emptied.
+    pub deleted: Vec<String>,
+}
+
+impl CommandDiff {
+    pub fn of(work: &Work, changes: &[&Change]) -> Result<Self> {
+        let diffs = diffs_of(work, changes.iter().copied())?;
+        let renames = renames::find(changes, &diffs);
+        let mut deleted = Vec::new();
+        for (at, change) in changes.iter().enumerate() {
+            if change.after.is_none() && renames.iter().all(|rename| rename.from != at) {
+                deleted.push(diffs[at].path.clone());
+            }
+        }
+        Ok(Self { diffs: renames::folded(diffs, renames), deleted })
+    }
+}
 
 /// From what each file was before the command to what it is now.
 pub fn diffs_of<'a>(

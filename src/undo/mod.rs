@@ -31,7 +31,7 @@ mod tests;
 mod watch;
 mod work;
 
-pub use command::{diffs_of, propose_files, revert_command, revert_files};
+pub use command::{CommandDiff, diffs_of, propose_files, revert_command, revert_files};
 pub use history::{History, TurnChanges};
 pub use merge::merge;
 pub use plan::Plan;

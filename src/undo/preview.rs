@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::databases::database_of;
 use super::plan::Plan;
+use super::renames::{self, Rename};
 use super::step::{Caution, Step, names};
 use super::work::Work;
-use crate::protocol::{Detail, FileDiff, Question, Result, Row};
+use crate::protocol::{Change, Detail, FileDiff, Question, Result, Row};
 use crate::text::{self, t};
 use crate::workspace::{diff, state};
 
@@ -20,8 +21,21 @@ const MOST_DIFFS: usize = 40;
 pub enum Ticks {
     /// By their places in the plan.
     Steps(Vec<usize>),
+    /// The step that removes a file, and the one that brings it back under its other name.
+    Rename {
+        from: usize,
+        to: usize,
+    },
     Move(usize),
     Git,
+}
+
+/// The steps whose content a preview shows.
+struct Compared {
+    /// A renamed file has one, of what changed in it.
+    diffs: Vec<FileDiff>,
+    /// With the places of their ends in the plan.
+    renames: Vec<Rename>,
 }
 
 /// A question without choices, and what each of its rows stands for.
@@ -44,7 +58,17 @@ pub fn preview(
         let hint = t!("undo.move_back", path = work.show(&way.to));
         add_row(Row::new(work.show(&way.from), hint), true, Ticks::Move(at));
     }
+    let Compared { diffs, renames } = compare(work, &plan.steps)?;
     for (folder, places) in groups(&plan.steps) {
+        if let Some(rename) = renames.iter().find(|rename| places == [rename.from]) {
+            let Rename { from, to, .. } = *rename;
+            let hint = plan.steps[from].describe_move_to(&plan.steps[to]);
+            add_row(Row::new(&plan.steps[from].shown, hint), true, Ticks::Rename { from, to });
+            continue;
+        }
+        if renames.iter().any(|rename| places == [rename.to]) {
+            continue;
+        }
         let steps: Vec<&Step> = places.iter().map(|at| &plan.steps[*at]).collect();
         let is_sure = steps.iter().all(|step| step.caution.is_none());
         add_row(row_of(work, &folder, &steps), is_sure, Ticks::Steps(places));
@@ -61,15 +85,43 @@ pub fn preview(
     } else if !plan.changes_files() {
         question.details.push(Detail::Text(t!("undo.no_files")));
     }
-    // An ignored file can hold secrets, and a preview can be printed where a model reads it.
-    let with_diff = plan.steps.iter().filter(|step| !step.is_folder() && !step.change.ignored);
-    for step in with_diff.take(MOST_DIFFS).take_while(|_| !work.is_interrupted()) {
-        question.details.push(Detail::Diff(diff_of(work, step)?));
-    }
+    question.details.extend(diffs.into_iter().take(MOST_DIFFS).map(Detail::Diff));
     if plan.steps.iter().any(|step| step.by_command) {
         question.details.push(Detail::Text(t!("undo.limits")));
     }
     Ok((question, meanings))
+}
+
+/// The two ends of a rename are joined only where each would have had a row of its own, ticked.
+fn compare(work: &Work, steps: &[Step]) -> Result<Compared> {
+    let has_row_each = steps.len() <= MOST_ROWS;
+    let most = if has_row_each { MOST_ROWS } else { MOST_DIFFS };
+    let mut places = Vec::new();
+    let mut diffs = Vec::new();
+    for (at, step) in steps.iter().enumerate() {
+        if diffs.len() == most || work.is_interrupted() {
+            break;
+        }
+        // An ignored file can hold secrets, and a preview can be printed where a model reads it.
+        if !step.is_folder() && !step.change.ignored {
+            places.push(at);
+            diffs.push(diff_of(work, step)?);
+        }
+    }
+    let changes: Vec<&Change> = places.iter().map(|at| &steps[*at].change).collect();
+    let is_plain = |at: usize| {
+        let step = &steps[places[at]];
+        has_row_each && step.caution.is_none() && !step.is_final && database_of(step).is_none()
+    };
+    let mut found = renames::find(&changes, &diffs);
+    found.retain(|rename| is_plain(rename.from) && is_plain(rename.to));
+    let in_plan = |rename: &Rename| Rename {
+        from: places[rename.from],
+        to: places[rename.to],
+        diff: rename.diff.clone(),
+    };
+    let renames = found.iter().map(in_plan).collect();
+    Ok(Compared { diffs: renames::folded(diffs, found), renames })
 }
 
 /// The steps that share a row, with the path that they have in common. A database shares one with

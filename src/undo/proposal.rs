@@ -48,6 +48,7 @@ impl Proposal {
 
     /// Does what is ticked, and tells the model and the user what was done.
     pub fn carry_out(mut self, work: &Work, ticked_rows: &[usize]) -> Result<()> {
+        let renames = self.renames();
         let unticked = self.take_out_unticked(work, ticked_rows);
         let Self { mut plan, undone, last_batches, is_of_open_call, .. } = self;
         // A program may have opened one during the preview.
@@ -78,7 +79,7 @@ impl Proposal {
         if has_changed && !is_of_open_call {
             work.log.note(report.for_model())?;
         }
-        let mut lines = report.what_was_done();
+        let mut lines = report.what_was_done(&renames);
         let mut left = what_was_left(&applied, &unticked);
         left.extend(not_possible);
         if work.is_interrupted() {
@@ -100,6 +101,18 @@ impl Proposal {
         Err(Failure::new(FailureKind::Restore, message))
     }
 
+    /// The present and the future name of each file that the preview shows as renamed.
+    fn renames(&self) -> Vec<(String, String)> {
+        let name = |at: &usize| self.plan.steps[*at].shown.clone();
+        let mut renames = Vec::new();
+        for ticks in &self.rows {
+            if let Ticks::Rename { from, to } = ticks {
+                renames.push((name(from), name(to)));
+            }
+        }
+        renames
+    }
+
     fn take_out_unticked(&mut self, work: &Work, ticked_rows: &[usize]) -> Unticked {
         let mut unticked = Unticked::default();
         let mut steps_to_leave: HashSet<usize> = HashSet::new();
@@ -108,6 +121,7 @@ impl Proposal {
             match ticks {
                 _ if ticked_rows.contains(&row) => {}
                 Ticks::Steps(places) => steps_to_leave.extend(places),
+                Ticks::Rename { from, to } => steps_to_leave.extend([from, to]),
                 Ticks::Move(place) => _ = moves_to_leave.insert(*place),
                 Ticks::Git => unticked.git = true,
             }
@@ -139,14 +153,14 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
-    fn moved(&self) -> String {
+    fn moves(&self) -> Vec<String> {
         let show = |path| self.work.show(path);
         let moves = self.applied.moves.iter();
-        text::listed(moves.map(|way| format!("{} → {}", show(&way.from), show(&way.to))))
+        moves.map(|way| format!("{} → {}", show(&way.from), show(&way.to))).collect()
     }
 
     fn for_model(&self) -> String {
-        let mut things = vec![names(&self.applied.steps), self.moved()];
+        let mut things = vec![names(&self.applied.steps), text::listed(self.moves())];
         if self.applied.changed_git {
             things.push("git's refs, stash and index".to_owned());
         }
@@ -155,13 +169,26 @@ impl Report<'_> {
         format!("The user {did} the changes to: {}", things.join(", "))
     }
 
-    fn what_was_done(&self) -> Vec<String> {
-        let steps = &self.applied.steps;
-        let restored = names(steps.iter().filter(|step| !step.removes()));
+    fn what_was_done(&self, renames: &[(String, String)]) -> Vec<String> {
+        let mut steps: Vec<&Step> = self.applied.steps.iter().collect();
+        let mut moves = self.moves();
+        for (from, to) in renames {
+            let is_end = |step: &Step| step.shown == *from || step.shown == *to;
+            if steps.iter().filter(|step| is_end(step)).count() == 2 {
+                steps.retain(|step| !is_end(step));
+                moves.push(format!("{from} → {to}"));
+            }
+        }
+        let (removed, restored): (Vec<&Step>, Vec<&Step>) =
+            steps.into_iter().partition(|step| step.removes());
         let mut lines = Vec::new();
-        add_line(&mut lines, if self.is_redo { "redo.done" } else { "undo.done" }, &restored);
-        add_line(&mut lines, "undo.removed", &names(steps.iter().filter(|step| step.removes())));
-        add_line(&mut lines, "undo.moved", &self.moved());
+        add_line(
+            &mut lines,
+            if self.is_redo { "redo.done" } else { "undo.done" },
+            &names(restored),
+        );
+        add_line(&mut lines, "undo.removed", &names(removed));
+        add_line(&mut lines, "undo.moved", &text::listed(moves));
         if self.applied.changed_git {
             lines.push(t!("git.done", steps = self.git_steps.join("\n  ")));
         }

@@ -49,6 +49,16 @@ pub fn find(changes: &[&Change], diffs: &[FileDiff]) -> Vec<Rename> {
     renames
 }
 
+/// The diffs with one for each rename, in the place of its two ends.
+pub fn folded(diffs: Vec<FileDiff>, renames: Vec<Rename>) -> Vec<FileDiff> {
+    let mut diffs: Vec<Option<FileDiff>> = diffs.into_iter().map(Some).collect();
+    for Rename { from, to, diff } in renames {
+        diffs[from] = Some(diff);
+        diffs[to] = None;
+    }
+    diffs.into_iter().flatten().collect()
+}
+
 /// The lines added and those removed. A renamed file counts only for what changed in it.
 pub fn count_lines(diffs: &[FileDiff], renames: &[Rename]) -> (usize, usize) {
     let mut added: usize = diffs.iter().map(|diff| diff.added).sum();

@@ -86,9 +86,19 @@ impl Step {
         }
         match self.caution {
             Some(caution) => format!("{what} · {}", caution.reason()),
-            None if self.by_command => t!("undo.during_command", what = what),
-            None => what,
+            None => self.with_origin(what),
         }
+    }
+
+    /// What it does together with the step that brings its file back under another name.
+    pub fn describe_move_to(&self, other: &Self) -> String {
+        let is_same = self.present_hash() == other.wanted_hash();
+        let key = if is_same { "undo.move_back" } else { "undo.move_and_restore" };
+        self.with_origin(t!(key, path = other.shown))
+    }
+
+    fn with_origin(&self, what: String) -> String {
+        if self.by_command { t!("undo.during_command", what = what) } else { what }
     }
 }
 

@@ -305,3 +305,19 @@ fn a_file_that_moves_can_stop_being_executable() {
     )]);
     assert_eq!(site.sh("stat -c %a sum.py"), "644\n");
 }
+
+const MOVING_PATCH: &str =
+    "--- a/calc.py\n+++ b/sum.py\n@@\n-    return a - b\n+    return a + b\n";
+
+#[test]
+fn the_model_is_told_of_a_move_as_a_move() {
+    let results = Site::new().act([patch(MOVING_PATCH)]);
+    assert_eq!(results, ["Moved calc.py to sum.py (+1 -1) at line 2."]);
+}
+
+#[test]
+fn the_user_is_asked_about_a_move_as_a_move() {
+    let site = Site::new();
+    site.server.play([patch(MOVING_PATCH)]);
+    lacks(site.ui(&["go on"]).dialog("Move calc.py to sum.py  +1 −1"), "Delete");
+}

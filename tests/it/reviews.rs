@@ -288,3 +288,22 @@ fn a_folder_can_be_added_in_mid_session() {
 fn adding_what_is_no_folder_is_an_error() {
     has(Site::new().run(&["exec", "--add-dir", "calc.py", "go"]).ended(2).err, "not a folder");
 }
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn a_file_that_was_renamed_and_edited_is_reviewed_by_its_edit() {
+    let site = Site::new();
+    site.sh("seq 101 130 > old");
+    site.server.play([shell("mv old new; echo more >> new")]);
+    let screen = site.ui(&["--approve", "commands", "go on"]).dialog("changed?  +1 −0");
+    has_all(&screen, &["old → new", "+ more"]);
+    lacks(screen, "Deleted");
+}
+
+#[test]
+#[ignore = "needs the kernel's sandbox"]
+fn a_deleted_file_is_called_deleted() {
+    let site = Site::new();
+    site.server.play([shell("rm calc.py")]);
+    site.ui(&["--approve", "commands", "go on"]).dialog("Deleted: calc.py");
+}

@@ -134,8 +134,36 @@ fn a_renamed_file_stays_if_its_old_name_is_taken() {
 }
 
 #[test]
+fn a_rename_is_one_row_with_only_what_changed_in_the_file() {
+    let site = Site::new();
+    site.sh("seq 101 130 > old");
+    site.act([shell("mv calc.py sums.py; mv old new; echo more >> new")]);
+    let undone = site.ok(&["undo", "--yes"]);
+    has_all(&undone.out, &["1. [x] new  move back to old, and restore", "-more"]);
+    has(&undone.out, "2. [x] sums.py  move back to calc.py ·");
+    lacks(&undone.out, "3. [x]");
+    lacks(&undone.out, "105");
+    has(&undone.err, "Moved: new → old, sums.py → calc.py");
+    lacks(&undone.err, "Removed");
+    assert_eq!(site.sh("ls; tail -1 old"), "calc.py\nold\n130\n");
+}
+
+#[test]
+fn an_unticked_rename_stays_whole() {
+    let site = Site::new();
+    site.server.play([shell("mv calc.py sums.py")]);
+    let mut pty = site.ui(&["--approve", "all", "go on"]);
+    pty.settle("Done.");
+    pty.line("/undo").dialog("[x] sums.py");
+    pty.keys(" y").settle("Left as yours");
+    assert_eq!(site.sh("ls"), "sums.py\n");
+}
+
+#[test]
 fn unticking_one_end_of_a_rename_keeps_the_other() {
     let site = Site::new();
+    // The ends of a rename have a row each if one is ignored.
+    site.write(".gitignore", "sums.py\n");
     site.server.play([shell("mv calc.py sums.py")]);
     let mut pty = site.ui(&["--approve", "all", "go on"]);
     pty.settle("Done.");

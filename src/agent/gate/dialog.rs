@@ -9,7 +9,7 @@ use crate::protocol::{
 };
 use crate::services::Reach;
 use crate::text::{self, t};
-use crate::tools::{Action, Command, Edit, Pending};
+use crate::tools::{Action, Command, Edit, Moving, Pending};
 use crate::ui::Dialog;
 use crate::workspace::Workspace;
 
@@ -172,16 +172,21 @@ fn for_edits(calls: &[Pending]) -> Dialog<Decision> {
             edits.extend(own);
         }
     }
-    let title = match edits[..] {
+    let mut shown = edits.clone();
+    shown.retain(|edit| edit.moving != Some(Moving::Leaves));
+    let title = match shown[..] {
+        [Edit { moving: Some(Moving::Arrives(from)), diff, .. }] => {
+            t!("gate.move", from = from, to = diff.path)
+        }
         [Edit { before: None, diff, .. }] => t!("gate.create", path = diff.path),
         [Edit { after: None, diff, .. }] => t!("gate.delete", path = diff.path),
         [Edit { diff, .. }] => t!("gate.edit", path = diff.path),
-        _ => t!("gate.edits", count = edits.len()),
+        _ => t!("gate.edits", count = shown.len()),
     };
-    let diffs: Vec<FileDiff> = edits.iter().map(|edit| edit.diff.clone()).collect();
+    let diffs: Vec<FileDiff> = shown.iter().map(|edit| edit.diff.clone()).collect();
     let mut question = Question::new(format!("{title}  {}", FileDiff::stat(&diffs)));
-    for (edit, diff) in edits.iter().zip(diffs) {
-        if edits.len() > 1 && edit.after.is_none() {
+    for (edit, diff) in shown.iter().zip(diffs) {
+        if shown.len() > 1 && edit.after.is_none() {
             question.details.push(Detail::Warning(t!("gate.delete", path = diff.path)));
         }
         question.details.push(Detail::Diff(diff));

@@ -14,7 +14,7 @@ use crate::protocol::{
 use crate::sys::off_thread;
 use crate::text::{self, t};
 use crate::ui::Dialog;
-use crate::undo::{self, Work};
+use crate::undo::{self, CommandDiff, Work};
 
 /// Files whose diffs are shown. The others are named.
 const MOST_DIFFS: usize = 40;
@@ -171,11 +171,10 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
         others.push(format!("{} → {}", moved.from.display(), moved.to.display()));
     }
     let undo = turn.agent.services.undo.clone();
-    let diffing =
-        turn.agent.journal.of_changes().write(move |log| {
-            undo::diffs_of(&Work::new(&undo, log), shown.iter().take(MOST_DIFFS))
-        });
-    let diffs = diffing.await?;
+    let diffing = turn.agent.journal.of_changes().write(move |log| {
+        CommandDiff::of(&Work::new(&undo, log), &Vec::from_iter(shown.iter().take(MOST_DIFFS)))
+    });
+    let CommandDiff { diffs, deleted } = diffing.await?;
 
     let mut question = Question::new(format!("{}  {}", t!("review.title"), FileDiff::stat(&diffs)));
     question.calls = vec![result.call.clone()];
@@ -185,6 +184,9 @@ async fn dialog(review: &Review<'_>, finding: &Finding) -> Result<Dialog<Decisio
         question.details.push(Detail::Text(t!("review.with_git")));
     }
     question.details.extend(lines.into_iter().map(Detail::Text));
+    if !deleted.is_empty() {
+        question.details.push(Detail::Text(t!("review.deleted", paths = text::listed(&deleted))));
+    }
     if !others.is_empty() {
         let line = t!("review.more", count = others.len(), paths = text::listed(&others));
         question.details.push(Detail::Text(line));

@@ -39,6 +39,7 @@ fn creation(name: &str) -> PreparedCall {
         diff: FileDiff::default(),
         mode: None,
         is_known: true,
+        moving: None,
     };
     PreparedCall::new(named(ToolKind::Create, access), Action::Write(vec![edit]))
 }

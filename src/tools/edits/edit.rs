@@ -20,6 +20,15 @@ pub struct Edit {
     pub mode: Option<u32>,
     /// The model will know the whole of the new content.
     pub is_known: bool,
+    pub moving: Option<Moving>,
+}
+
+/// Which end of a move an edit is.
+#[derive(Clone, PartialEq)]
+pub enum Moving {
+    /// From the path of this name. Its diff has only what changed on the way.
+    Arrives(String),
+    Leaves,
 }
 
 impl Edit {

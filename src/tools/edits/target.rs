@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::edit::{Edit, bytes_at, mode_of};
+use super::edit::{Edit, Moving, bytes_at, mode_of};
 use crate::context::receipt;
 use crate::policy::{Access, Touch};
 use crate::protocol::{FileDiff, Hash, MAX_INPUT_BYTES};
@@ -85,6 +85,7 @@ impl Target {
             diff,
             mode: None,
             is_known: self.is_seen,
+            moving: None,
         }
     }
 
@@ -100,6 +101,7 @@ impl Target {
             diff,
             mode: mode_of(&self.path),
             is_known: self.is_seen,
+            moving: Some(Moving::Arrives(self.shown.clone())),
         };
         let departure = Edit {
             path: self.path,
@@ -108,6 +110,7 @@ impl Target {
             diff: FileDiff { path: self.shown, hunks: moved, ..FileDiff::default() },
             mode: None,
             is_known: false,
+            moving: Some(Moving::Leaves),
         };
         vec![arrival.with_mode(mode), departure]
     }

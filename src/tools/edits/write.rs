@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::edit::{Edit, bytes_at};
+use super::edit::{Edit, Moving, bytes_at};
 use crate::journal::Log;
 use crate::protocol::{Blob, Change, Changes, Entry, FileDiff, Result, State, ToolResult};
 use crate::sys::LogErr;
@@ -142,31 +142,37 @@ fn report(edits: Vec<Edit>) -> Output {
     output.result.target = text::some_of(edits.iter().map(|edit| &edit.diff.path));
     let mut lines = Vec::new();
     for mut edit in edits {
-        let FileDiff { path, added, removed, .. } = &edit.diff;
         let before = text_of(edit.before.as_deref());
         let after = text_of(edit.after.as_deref());
-        let place = || landing(&edit, &before, &after);
-        lines.push(match (&edit.before, &edit.after) {
-            // The diff of a moved file starts with a remark, and has only what changed on the way.
-            (None, _) if edit.diff.hunks.starts_with('\\') => {
-                format!("Created {path} (+{added}){}.", place())
-            }
-            (None, _) => format!("Created {path} (+{added})."),
-            (_, None) if *removed == 0 => format!("Deleted {path}."),
-            (_, None) => format!("Deleted {path} (-{removed})."),
-            (Some(_), Some(_)) => format!("Edited {path} (+{added} -{removed}){}.", place()),
-        });
+        lines.extend(sentence(&edit, &before, &after));
         lines.extend(syntax::new_error(&edit.path, &before, &after));
         if let Some(bytes) = edit.after
             && edit.is_known
         {
-            output.mark_seen(&edit.path, path.clone(), bytes, None);
+            output.mark_seen(&edit.path, edit.diff.path.clone(), bytes, None);
         }
         diff::cut(&mut edit.diff);
         output.result.diffs.push(edit.diff);
     }
     output.result.output = lines.join("\n");
     output
+}
+
+/// What one edit did. A move is told once, where the file arrives.
+fn sentence(edit: &Edit, before: &str, after: &str) -> Option<String> {
+    let FileDiff { path, added, removed, .. } = &edit.diff;
+    let change = || format!("(+{added} -{removed}){}", landing(edit, before, after));
+    Some(match (&edit.moving, &edit.before, &edit.after) {
+        (Some(Moving::Leaves), ..) => return None,
+        (Some(Moving::Arrives(from)), ..) if added + removed == 0 => {
+            format!("Moved {from} to {path}.")
+        }
+        (Some(Moving::Arrives(from)), ..) => format!("Moved {from} to {path} {}.", change()),
+        (None, None, _) => format!("Created {path} (+{added})."),
+        (None, _, None) if *removed == 0 => format!("Deleted {path}."),
+        (None, _, None) => format!("Deleted {path} (-{removed})."),
+        (None, Some(_), Some(_)) => format!("Edited {path} {}.", change()),
+    })
 }
 
 /// Says at which lines an edit landed, as the model would read them now.
