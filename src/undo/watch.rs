@@ -1,6 +1,7 @@
 //! Comparing the workspace before and after something that may change it, and logging the difference.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -36,7 +37,7 @@ pub struct Watch {
 /// What a watch saw, in the terms that the model is told.
 #[derive(Default)]
 pub struct Seen {
-    /// The files that changed and are not ignored.
+    /// The files that changed and are not ignored, and the folders that none of them stands for.
     pub changed: Vec<String>,
     stat: Option<ChangeStat>,
     /// What was destroyed and cannot be brought back.
@@ -133,11 +134,15 @@ fn record(undo: &Undo, log: &Log, command: &str, began: i64, closed: &[PathBuf])
     let mut seen = Seen { destroyed: changes.lost.clone(), ..Seen::default() };
     seen.destroyed.extend(removed_generated);
     let mut files = Vec::new();
-    for change in changes.files.iter().filter(|it| !it.ignored && it.is_surely_ours()) {
-        seen.changed.push(text::slashed(&change.path));
+    let named = changes.files.iter().filter(|it| !it.ignored && it.is_surely_ours());
+    let parents: HashSet<&Path> = named.clone().filter_map(|it| it.path.parent()).collect();
+    for change in named {
         if !change.is_of_folder() {
             files.push(change);
+        } else if parents.contains(change.path.as_path()) {
+            continue;
         }
+        seen.changed.push(text::slashed(&change.path));
     }
     for part in changes.clone().into_parts() {
         log.append(Entry::Changes(part))?;

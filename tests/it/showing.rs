@@ -215,3 +215,9 @@ fn an_added_line_is_tinted_as_the_terminal_allows() {
         assert_eq!((cell.fgcolor(), cell.bgcolor()), (text, background), "{variable}={value}");
     }
 }
+
+#[test]
+fn a_new_folder_is_named_only_if_it_is_empty() {
+    let results = Site::new().act([shell("mkdir empty full; touch full/a")]);
+    has(&results[0], "[changed: empty, full/a]");
+}
