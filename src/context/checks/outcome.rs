@@ -58,7 +58,11 @@ impl Run {
 
     /// `named` are the commands that the user has called checks.
     pub fn checks(&self, named: &[&str]) -> Vec<Ended> {
-        let written = self.written(named);
+        let mut written = self.written(named, Check::of);
+        // Only the output tells a test from the helper beside it.
+        if written.is_empty() && (self.report.has_passes || self.report.has_failures) {
+            written = self.written(named, Check::of_script_among_tests);
+        }
         let has_failing_status =
             written.iter().any(|it| it.status.is_some_and(|status| status != 0));
         let is_only_one = written.len() == 1;
@@ -95,7 +99,7 @@ impl Run {
         ended
     }
 
-    fn written(&self, named: &[&str]) -> Vec<Written> {
+    fn written(&self, named: &[&str], recognise: fn(&[&str]) -> Option<Check>) -> Vec<Written> {
         let script = Script::parse(&self.ran.line, &[]);
         let commands: Vec<_> = script.effective_commands().collect();
         let mut parts: Vec<(String, &EndedPart)> = Vec::new();
@@ -121,7 +125,7 @@ impl Run {
                 _ => {}
             }
             let is_named = named.contains(&text.as_str()) && text != self.ran.line.trim();
-            let Some(check) = Check::of(&words).or(is_named.then(|| Check::named(&text))) else {
+            let Some(check) = recognise(&words).or(is_named.then(|| Check::named(&text))) else {
                 continue;
             };
             let rest = part.and_then(|part| self.ran.line.rsplit_once(&part.command));

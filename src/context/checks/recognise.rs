@@ -19,6 +19,7 @@ const LAUNCHERS: [&str; 12] = [
     "uvx",
     "yarn exec",
 ];
+const INTERPRETERS: &str = "bash node python ruby sh";
 const TESTS: &str = "ava,bats,bazel test,bun test,busted,cargo nextest,cargo test,ctest,\
     dart test,deno test,dotnet test,flutter test,go test,jest,mix test,mocha,node --test,phpunit,\
     playwright test,py.test,pytest,rspec,swift test,tap,tape,unittest,vitest,zig test,python manage.py test";
@@ -96,6 +97,19 @@ impl Check {
         Some(Self { kind, runner: runner.join(" "), selectors, folder: PathBuf::new() })
     }
 
+    /// A script that lies among the tests, and so may be a test or only a helper of theirs.
+    pub fn of_script_among_tests(words: &[&str]) -> Option<Self> {
+        let words = without_launcher(words);
+        let [program, script, arguments @ ..] = &words[..] else { return None };
+        if !is_among(INTERPRETERS, program) || !is_test_file(Path::new(script)) {
+            return None;
+        }
+        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        let runner = format!("{program} {script}");
+        let selectors = selectors(program, &arguments);
+        Some(Self { kind: Kind::Test, runner, selectors, folder: PathBuf::new() })
+    }
+
     /// Whether this runs all that the other did.
     pub fn covers(&self, other: &Self) -> bool {
         if self.folder != other.folder {
@@ -103,6 +117,9 @@ impl Check {
             let searches = TESTS.split(',').any(|runner| runner == self.runner);
             let is_above = other.folder.starts_with(&self.folder) && self.selectors.is_empty();
             return searches && is_above && self.runner == other.runner;
+        }
+        if self.names_script_of(other) {
+            return true;
         }
         if self.runner != other.runner {
             let is_wider = match (self.kind, other.kind) {
@@ -138,6 +155,24 @@ impl Check {
         } else {
             is_looser
         }
+    }
+
+    /// Whether the other ran a script by itself, which this runner is given by its path or a glob.
+    fn names_script_of(&self, other: &Self) -> bool {
+        let Some((program, script)) = other.runner.split_once(' ') else { return false };
+        let script = script.trim_start_matches("./");
+        let names_it = |selector: &String| match selector.split_once('*') {
+            Some((start, rest)) => {
+                let end = rest.rsplit('*').next().unwrap_or_default();
+                let middle = script.strip_prefix(start).and_then(|it| it.strip_suffix(end));
+                middle.is_some_and(|middle| rest.starts_with('*') || !middle.contains('/'))
+            }
+            None => selector == script,
+        };
+        self.kind == Kind::Test
+            && is_among(INTERPRETERS, program)
+            && self.selectors.iter().any(names_it)
+            && !self.selectors.iter().any(|word| word.starts_with('-'))
     }
 
     fn program(&self) -> &str {
@@ -219,7 +254,7 @@ fn runner(words: &[&str]) -> Option<(Kind, usize)> {
     match words {
         ["tox" | "nox", ..] => Some((Kind::Suite, 1)),
         ["make"] => Some((Kind::Build, 1)),
-        ["python" | "node" | "bash" | "sh" | "ruby", script, ..] if is_test_script(script) => {
+        [program, script, ..] if is_among(INTERPRETERS, program) && is_test_script(script) => {
             Some((Kind::Test, 2))
         }
         [script, ..] if is_test_script(script) => Some((Kind::Test, 1)),

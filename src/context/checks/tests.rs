@@ -72,6 +72,11 @@ fn a_failure_stays_until_it_or_a_wider_run_passes() {
         ("python -m unittest tests.test_a", "python -m unittest discover -s tests -t .", true),
         ("npx tape test/a.js", "npm t", true),
         ("pytest", "make -j 2 test", true),
+        ("python test_a.py", "pytest test_a.py", true),
+        ("node test/a.test.js", "npx tape test/*.js", true),
+        ("node test/deep/a.test.js", "npx tape test/**/*.js", true),
+        ("node test/deep/a.test.js", "npx tape test/*.js", false),
+        ("python test_a.py", "pytest test_a.py -k add", false),
         ("pytest src/a_test.py", "pytest tests", false),
         ("cargo test", "cargo test -p cart", false),
         ("pytest", "npm test", false),
@@ -104,6 +109,14 @@ fn what_ran_no_tests_is_no_pass() {
     ] {
         check(&["edit", step], "unchecked");
     }
+}
+
+#[test]
+fn a_script_among_the_tests_counts_if_it_reports_on_tests() {
+    check(&["edit", "node test/a.js => 1 : not ok 2 adds"], "failed node test/a.js");
+    check(&["edit", "node test/a.js => 0 : # tests 2\n# pass  2"], "passed node test/a.js");
+    check(&["edit", "node test/a.js => 0 : written"], "unchecked");
+    check(&["edit", "node src/a.js => 0 : # pass  2"], "unchecked");
 }
 
 #[test]
