@@ -78,9 +78,13 @@ impl WorkingSet {
             }
             Entry::Child(ChildEntry::Spent { bill }) => self.meter.spend(bill),
             Entry::Child(ChildEntry::Ran { result }) => self.tally.add_run(id, "", result),
-            Entry::Note { text } => self.add_note(id, text),
-            Entry::Recalled { memories } => self.add_memories(id, &wording::recalled(memories)),
-            Entry::Instructions(file) => self.add_note(id, &wording::scoped(file)),
+            Entry::Note { text } => self.add_note(id, text, Topic::Note),
+            Entry::Recalled { memories } => {
+                self.add_note(id, &wording::recalled(memories), Topic::Memories)
+            }
+            Entry::Instructions(file) => {
+                self.add_note(id, &wording::scoped(file), Topic::Instructions(file.path.clone()))
+            }
             Entry::Mode { mode } => self.tell_mode(id, *mode),
             Entry::Control(control) => self.set_control(control),
             Entry::Model(choice) => self.model = Some(choice.clone()),
@@ -269,7 +273,7 @@ impl WorkingSet {
         let item =
             self.push(record.id, Message::Assistant { text, reasoning, calls, opaque }, &label);
         if is_silent {
-            item.topic = Topic::Calls(reply.calls.iter().map(|call| call.name.clone()).collect());
+            item.topic = Topic::of_calls(&reply.calls);
         }
         item.cached_at = Some(record.time);
         if reply.opaque.is_some() {
@@ -328,21 +332,14 @@ impl WorkingSet {
         }
     }
 
-    fn add_note(&mut self, id: EntryId, note: &str) {
+    fn add_note(&mut self, id: EntryId, note: &str, topic: Topic) {
         self.close_open_calls();
-        self.push(id, Message::user(wording::note_text(note)), note);
-    }
-
-    fn add_memories(&mut self, id: EntryId, note: &str) {
-        self.add_note(id, note);
-        if let Some(item) = self.items.last_mut() {
-            item.topic = Topic::Memories;
-        }
+        self.push(id, Message::user(wording::note_text(note)), note).topic = topic;
     }
 
     fn tell_mode(&mut self, id: EntryId, mode: Mode) {
         self.mode = mode;
-        self.add_note(id, system::mode(mode));
+        self.add_note(id, system::mode(mode), Topic::Mode(mode));
     }
 
     fn set_control(&mut self, control: &Control) {

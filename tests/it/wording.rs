@@ -103,6 +103,19 @@ fn the_context_view_names_steps_as_the_transcript_does() {
 }
 
 #[test]
+fn the_context_view_names_notes_in_the_users_language() {
+    let site = Site::new();
+    site.act([create("made", "")]);
+    site.ok(&["undo", "--yes"]);
+    let mut pty = site.ui(&["--lang", "zh", "--mode", "plan", "-c", "look"]);
+    pty.dialog("执行这个计划");
+    pty.keys("n").settle("Done.");
+    let screen = pty.line("/context").dialog("^P");
+    has_all(&screen, &["elpis 给模型的备注", "模式切换为计划"]);
+    lacks(screen, "The user");
+}
+
+#[test]
 fn an_opened_step_has_no_remark_for_the_model() {
     let site = Site::new();
     site.server.play([shell("seq 101 110; touch made"), say("Counted.")]);
