@@ -28,7 +28,7 @@ impl Notice {
     const NEWS: &str = "loaded added_folders deleted effort exported forked imported indexed \
         language memory_candidate model_chosen model_switched network no_changes no_hooks no_jobs \
         no_memories no_servers no_session nothing_to_compact nothing_to_redo nothing_to_undo \
-        remembered renamed restored rule_added runtime server setup status trust until";
+        remembered renamed restored rule_added runtime server setup shown status trust until";
 
     /// Whether it calls for the user's attention.
     pub fn is_warning(&self) -> bool {

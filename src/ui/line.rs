@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::dialog::{Chosen, Dialog};
 use super::masking::hide_keys;
+use super::printing::printed;
 use crate::config::{Secrets, Trust};
 use crate::protocol::{
     Answer, Choice, ENTER, Event, Needs, Notice, Question, QuestionKind, Result, Role,
@@ -152,8 +153,7 @@ impl Ui {
     pub async fn ask<T>(&self, dialog: Dialog<T>) -> Option<Chosen<T>> {
         if !self.attended {
             if dialog.question.expected {
-                let title = &dialog.question.title;
-                self.notify("needs_dialog", t!("slash.needs_dialog", title = title));
+                self.print(&dialog.question);
             }
             return None;
         }
@@ -166,6 +166,18 @@ impl Ui {
         }
         let answer = self.until_interrupted(asker.await_answer(question)).await??;
         dialog.read(answer)
+    }
+
+    /// Stands in for a dialog that was asked for in a run with nobody to answer it.
+    fn print(&self, question: &Question) {
+        match question.kind {
+            QuestionKind::Pick | QuestionKind::Panel | QuestionKind::Review => {
+                self.notify("shown", printed(question));
+            }
+            QuestionKind::Approval | QuestionKind::Confirm | QuestionKind::Input => {
+                self.notify("needs_dialog", t!("slash.needs_dialog", title = question.title));
+            }
+        }
     }
 
     async fn await_answer(&self, question: Question) -> Option<Answer> {

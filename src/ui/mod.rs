@@ -6,6 +6,8 @@
 mod dialog;
 mod line;
 mod masking;
+mod printing;
 
 pub use dialog::{Chosen, Dialog};
 pub use line::Ui;
+pub use printing::printed_rows;

@@ -229,3 +229,19 @@ fn plain_mode_carries_a_task_through_without_escape_codes() {
     has(site.server.last().text(), "not now");
     lacks(pty.bytes(), "\x1b");
 }
+
+#[test]
+fn a_command_that_opens_a_list_or_a_panel_prints_it() {
+    let site = Site::new();
+    site.act([create("made", "a new line\n")]);
+    for (command, words) in [
+        ("/mode", "auto    in use"),
+        ("/diff", "+a new line"),
+        ("/context", "write made"),
+        ("/permissions", "Permissions"),
+    ] {
+        let printed = site.ok(&["exec", "-c", command]).err;
+        has(&printed, words);
+        lacks(printed, "Nothing was done");
+    }
+}

@@ -297,8 +297,11 @@ fn what_a_killed_command_changed_is_said_to_be_missing() {
 }
 
 #[test]
-fn rewind_is_refused_in_a_headless_run() {
+fn taking_back_is_refused_in_a_headless_run() {
     let site = Site::new();
     site.act([create("made", "")]);
-    has(site.ok(&["exec", "-c", "/rewind"]).err, "needs a dialog");
+    for command in ["/rewind", "/undo"] {
+        has(site.run(&["exec", "-c", command]).ended(2).err, "elpis undo --yes");
+    }
+    assert!(site.exists("made"));
 }

@@ -76,8 +76,14 @@ fn propose_redo(work: &Work) -> Result<Option<Proposal>> {
     Proposal::new(work, plan, t!("redo.title"), Vec::new(), true).map(Some)
 }
 
+/// A script must not take what could not be asked for something that was done.
+fn need_user(session: &Session) -> Result<()> {
+    if session.ui.attended { Ok(()) } else { Err(Failure::usage(t!("undo.needs_user"))) }
+}
+
 /// After an interrupt the dialog does not open, so a plan that is incomplete is never carried out.
 pub(super) async fn confirm(session: &Session, proposal: Proposal) -> Result<()> {
+    need_user(session)?;
     let mut dialog = Dialog::new(QuestionKind::Confirm, proposal.preview.clone());
     dialog.offer(true, Choice::new('y', Role::Accept, t!("choice.go_on")));
     dialog.offer(false, Choice::new('n', Role::Reject, t!("choice.cancel")));
@@ -142,6 +148,7 @@ async fn pick_start(session: &Session) -> Result<Option<Start>> {
         session.ui.notify("nothing_to_undo", t!("rewind.nothing"));
         return Ok(None);
     }
+    need_user(session)?;
     let row =
         |start: &Start| Row::new(text::one_line(&start.text, 50), text::local_time(start.time));
     let question = Question::expected(t!("rewind.title")).rows(starts.iter().map(row));
