@@ -69,7 +69,12 @@ impl App {
     }
 
     fn start_over(&mut self, page: Page) {
-        self.transcript = Transcript::from_page(page, self.transcript.is_unfolded());
+        let new = Transcript::from_page(page, self.transcript.is_unfolded());
+        let old = std::mem::replace(&mut self.transcript, new);
+        // What was said while the first session opened has had no time to be read.
+        if self.status.id.is_empty() {
+            self.transcript.keep_notices_of(old);
+        }
         self.viewport = Viewport::default();
         self.loading = None;
     }

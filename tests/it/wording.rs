@@ -107,9 +107,8 @@ fn the_context_view_names_notes_in_the_users_language() {
     let site = Site::new();
     site.act([create("made", "")]);
     site.ok(&["undo", "--yes"]);
-    let mut pty = site.ui(&["--lang", "zh", "--mode", "plan", "-c", "look"]);
-    pty.dialog("执行这个计划");
-    pty.keys("n").settle("Done.");
+    site.ok(&["exec", "--mode", "plan", "-c", "look around"]);
+    let mut pty = site.ui(&["--lang", "zh", "-c"]);
     let screen = pty.line("/context").dialog("^P");
     has_all(&screen, &["elpis 给模型的备注", "模式切换为计划"]);
     lacks(screen, "The user");
@@ -255,4 +254,12 @@ fn claude_codes_words_lead_to_ours() {
     ] {
         has(site.run(arguments).ended(2).err, ours);
     }
+}
+
+#[test]
+fn what_is_said_while_a_named_session_opens_stays_on_the_screen() {
+    let site = Site::new();
+    site.write(".env", "ELPIS_NETWORK=on\nELPIS_BELL=off\n");
+    let mut pty = site.ui(&["--trust", "-s", "named"]);
+    has(pty.ask("hi", "Done."), "ELPIS_NETWORK");
 }

@@ -32,6 +32,12 @@ impl Transcript {
         transcript
     }
 
+    pub fn keep_notices_of(&mut self, other: Self) {
+        let is_notice =
+            |block: &Block| matches!(block.content(), Content::Aside(_) | Content::Notice(_));
+        self.blocks.extend(other.blocks.into_iter().filter(is_notice));
+    }
+
     /// Returns how many blocks now come before the ones that were here.
     pub fn prepend(&mut self, page: Page) -> usize {
         let mut older = Self::from_page(page, self.unfolded);
