@@ -1,6 +1,6 @@
 //! Parsing Markdown in the same way for each front end.
 
-use pulldown_cmark::{CowStr, Event, Options, Parser};
+use pulldown_cmark::{CowStr, Event, Options, Parser, Tag, TagEnd};
 
 pub const OPTIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
@@ -12,8 +12,12 @@ const BAR: char = '\u{fdd1}';
 /// Calls `each` with every event of the document, in order.
 pub fn parse(source: &str, mut each: impl FnMut(Event)) {
     let source = with_bars_in_code_kept(shimmed(source));
-    for event in Parser::new_ext(&source, OPTIONS) {
+    for (event, place) in Parser::new_ext(&source, OPTIONS).into_offset_iter() {
+        let written = &source[place];
         each(match event {
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_dunder(written) => {
+                Event::Text("__".into())
+            }
             Event::Text(text) => Event::Text(without_shims(text)),
             Event::Code(text) => Event::Code(without_shims(text)),
             Event::Html(text) => Event::Html(without_shims(text)),
@@ -21,6 +25,11 @@ pub fn parse(source: &str, mut each: impl FnMut(Event)) {
             other => other,
         });
     }
+}
+
+/// Whether this is a name such as `__init__`, which CommonMark takes for a word in bold.
+fn is_dunder(text: &str) -> bool {
+    text.starts_with("__") && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 fn without_shims(text: CowStr) -> CowStr {
@@ -81,8 +90,6 @@ pub fn language(info: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use pulldown_cmark::{Tag, TagEnd};
-
     use super::*;
 
     #[test]
@@ -113,6 +120,17 @@ mod tests {
             });
             assert_eq!(shown, expected);
         }
+    }
+
+    #[test]
+    fn a_name_keeps_its_underscores() {
+        let mut shown = String::new();
+        parse("In a/__init__.py, __all__ is __not so__ **long**", |event| {
+            if let Event::Text(text) = event {
+                shown += &text;
+            }
+        });
+        assert_eq!(shown, "In a/__init__.py, __all__ is not so long");
     }
 
     #[test]
