@@ -177,6 +177,14 @@ fn unasked_edits_do_not_feed_a_command_that_a_rule_allows() {
 }
 
 #[test]
+fn the_dialog_says_why_a_copy_needs_approval() {
+    let site = repository();
+    site.server.play([delegate("isolated", "x")]);
+    site.ui(&["--allow", "run_terminal_cmd(make)", "go on"])
+        .dialog("edits its copy without asking");
+}
+
+#[test]
 fn a_worktree_has_the_local_rules_of_its_repository() {
     let site = repository();
     site.write(".claude/settings.local.json", r#"{"permissions": {"deny": ["Read(/list.txt)"]}}"#);

@@ -112,6 +112,11 @@ fn a_tools_folder_that_ignores_itself_is_no_change() {
 }
 
 #[test]
+fn the_cache_of_a_mypy_that_has_not_ended_is_no_change() {
+    lacks(&Site::new().act([shell("mkdir .mypy_cache; touch .mypy_cache/a.db")])[0], "changed");
+}
+
+#[test]
 #[ignore = "needs the kernel's sandbox"]
 fn an_ignored_folder_may_bring_its_own_ignore_file() {
     let site = Site::new();
@@ -192,7 +197,7 @@ fn the_first_command_dialog_offers_the_level_for_the_project() {
     let site = Site::new();
     site.server.play([shell("sh -c exit")]);
     let mut pty = site.ui(&["go on"]);
-    has_all(pty.dialog("commands unasked, this project"), &["read your files", "literally"]);
+    has_all(pty.dialog("commands unasked, this project"), &["read your files", "not masked"]);
     pty.keys("j").settle("Done.");
     pty.quit();
     has(&site.turn(&[], [shell("sh -c 'echo ran; exit'")])[0], "exit 0");

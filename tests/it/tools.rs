@@ -38,7 +38,7 @@ fn a_bad_call_is_told_how_to_mend_itself() {
         (call("teleport", json!({})), "The tools are: read_file"),
         (call("read_file", json!("{\"path\": ")), "not valid JSON"),
         (call("read_file", json!({"where": "x"})), "missing field `path`"),
-        (read("missing.py"), "No such file"),
+        (read("missing.py"), "missing.py does not exist."),
         (read("image.bin"), "binary file of 6 B"),
         (call("read_file", json!({"path": "calc.py", "offset": 9})), "there are 2 lines"),
         (edit("missing.py", "a", "b"), "Use create_file"),

@@ -297,6 +297,9 @@ fn for_other(pending: &Pending, situation: &Situation) -> Dialog<Decision> {
         None => call.summary.target.clone(),
     };
     let mut question = Question::new(format!("{} {target}", verb(&call.name)));
+    if call.summary.kind == ToolKind::Delegate && pending.why == Why::Edit {
+        question.details.push(Detail::Warning(t!("gate.isolated")));
+    }
     if pending.access().paths.is_empty() || !matches!(pending.action(), Action::Read(_)) {
         question.details.push(Detail::Command(format!("{:#}", call.object())));
         return approvable(question);

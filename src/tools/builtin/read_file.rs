@@ -1,5 +1,6 @@
 //! `read_file`.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -77,7 +78,10 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
             Some(text) => lines::read(text.as_bytes(), first, count, budget, true, &context.cancel),
             None => lines::read_file(source, first, count, budget, &context.cancel),
         };
-        excerpt.map_err(|error| format!("Cannot read {shown}: {error}.{}", context.near_name(path)))
+        excerpt.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => format!("{shown} does not exist.{}", context.near_name(path)),
+            _ => format!("Cannot read {shown}: {error}."),
+        })
     };
     let budget = context.result_limit() - REMARK_BYTES;
     let mut excerpt = read_within(budget)?;
