@@ -26,6 +26,7 @@ fn what_only_reads_runs_unasked() {
         "jq -r '.scripts | keys[]' package.json",
         "diff -ru a b",
         "python --version; which pytest; command -v rg",
+        "node -v; python3 -V",
         "git show --stat HEAD~1",
         "git show HEAD:src/a.rs",
         "git blame -L 10,20 a",

@@ -77,6 +77,9 @@ impl SimpleCommand {
         }
         match (program, literals.as_deref()) {
             (_, Some(["--version"])) if VERSIONED.contains(&program) => Some(ReadOnly::Harmless),
+            ("node", Some(["-v"])) | ("python" | "python3", Some(["-V"])) => {
+                Some(ReadOnly::Harmless)
+            }
             ("cd", Some([folder])) if !folder.starts_with('-') => Some(ReadOnly::Harmless),
             ("command", Some(["-v", ..])) | ("type" | "sleep", Some(_)) => Some(ReadOnly::Harmless),
             // The parser has marked the script unclear if these could run anything.
