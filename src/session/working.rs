@@ -132,6 +132,10 @@ async fn work_until_closed(session: &Rc<Session>) {
         let Some(input) = input else { return };
         let is_prompt = matches!(meaning(session, &input), Meaning::Prompt | Meaning::Custom(..));
         session.ui.send(Event::Started);
+        // It no longer waits. A turn says so itself.
+        if !is_prompt && session.ui.attended {
+            session.status_changed();
+        }
         let outcome = match perform(session, input).await {
             Ok(outcome) => outcome,
             Err(failure) => {

@@ -255,6 +255,17 @@ fn typing_goes_on_while_the_agent_works() {
 }
 
 #[test]
+fn a_command_that_has_started_is_no_longer_shown_as_waiting() {
+    let site = Site::new();
+    site.server.play([create("new", "")]);
+    let mut pty = site.ui(&[]);
+    pty.line("go").dialog("Create");
+    pty.line("/undo").wait("↳ next turn: /undo");
+    pty.dialog("approve");
+    lacks(pty.keys("y").dialog("[x] new"), "↳");
+}
+
+#[test]
 fn what_is_typed_at_a_dialog_or_left_waiting_stays_in_view() {
     let site = Site::new();
     site.server.play([create("new", ""), say("Still going").ending(Ending::Hang)]);
