@@ -251,3 +251,17 @@ fn the_diff_of_over_300_files_counts_the_rest() {
     let shown = capped(&site, &["--plain", "-c"], "/diff\nq\n").ended(0);
     has(shown.out + &shown.err, "1 more file changed");
 }
+
+#[test]
+fn the_loss_of_what_is_too_large_for_undo_is_said() {
+    for making in [
+        "mkdir data; cd data; seq 1001 | xargs touch",
+        "mkdir data; truncate -s 11200000 data/a data/b data/c",
+        "truncate -s 16777217 data",
+    ] {
+        let site = Site::new();
+        site.write(".gitignore", "data/\n");
+        site.sh(&format!("git init -q; {making}"));
+        has(&results(&site, [shell("rm -r data")])[0], "undo cannot bring back: data");
+    }
+}

@@ -132,3 +132,15 @@ fn a_notebook() {
     let steps = [edit("n.ipynb", "un thé", "deux thés"), read("n.ipynb")];
     check("n.ipynb", &text, &["go"], &steps, r"markdown >>>\nun café\net deux thés");
 }
+
+#[test]
+fn the_files_to_include_in_a_worktree() {
+    for (form, bytes) in forms("# Mine.\ncafé.local") {
+        let site = Site::new();
+        site.write(".gitignore", "*.local\n");
+        site.sh("git init -q; git add .; git commit -qm first; touch café.local other.local");
+        site.write(".worktreeinclude", bytes);
+        let listed = &site.turn(&["-w", "w", "--approve", "all"], [shell("ls *.local")])[0];
+        assert_eq!(listed, "café.local\n[exit 0]", "{form}");
+    }
+}

@@ -34,10 +34,15 @@ pub fn listed(checkout: &Path, options: &[&str]) -> io::Result<Vec<PathBuf>> {
 }
 
 pub fn included(checkout: &Path) -> io::Result<Vec<PathBuf>> {
-    if !checkout.join(INCLUDE_FILE).is_file() {
+    let text = files::read_text(&checkout.join(INCLUDE_FILE));
+    let Some(text) = text.map_err(|failure| io::Error::other(failure.message))? else {
         return Ok(Vec::new());
-    }
-    listed(checkout, &["--others", "--ignored", "--exclude-from", INCLUDE_FILE])
+    };
+    // git reads only UTF-8, and PowerShell writes UTF-16.
+    let patterns = tempfile::NamedTempFile::new()?;
+    fs::write(&patterns, text)?;
+    let patterns = patterns.path().to_string_lossy();
+    listed(checkout, &["--others", "--ignored", "--exclude-from", &patterns])
 }
 
 /// A file or a link, with all that a copy of it keeps.
