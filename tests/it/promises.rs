@@ -533,7 +533,10 @@ fn body(response: &str) -> Value {
 
 /// Reads a page's stream up to a message of which this holds, and returns that.
 fn await_message(stream: &mut BufReader<impl Read>, holds: impl Fn(&Value) -> bool) -> Value {
+    let started = std::time::Instant::now();
     for line in stream.lines() {
+        // The stream is never silent for long, since the server keeps it alive.
+        assert!(started.elapsed() < PATIENCE, "the message did not come");
         let line = line.unwrap();
         let Some(data) = line.strip_prefix("data: ") else { continue };
         let messages: Vec<Value> = serde_json::from_str(data).unwrap();
@@ -571,7 +574,7 @@ fn each_route_answers() {
     let is_question = |it: &Value| it["type"] == "question" && !it["value"].is_null();
     let question = await_message(&mut stream, is_question)["value"].clone();
     order(json!({"type": "answer", "id": question["id"], "answer": {"key": "y"}}));
-    await_message(&mut stream, |it| *it == json!({"type": "busy", "value": false}));
+    await_message(&mut stream, |it| it["type"] == "busy" && it["value"] == false);
     has(site.read("calc.py"), "a + b");
     order(json!({"type": "mode", "mode": "plan"}));
     await_message(&mut stream, |it| it["type"] == "status" && it["value"]["mode"] == "plan");
