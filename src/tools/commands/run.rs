@@ -18,13 +18,14 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     } else if command.reach == Reach::Workspace && runner.grants.has_network() {
         command.reach = Reach::Network;
     }
-    let sandbox = services.confiner.sandbox(command.reach, &context.policy).await;
+    let confining = services.confiner.sandbox(command.reach, &context.policy);
     if command.reach == Reach::ReadOnly {
-        return Ok(execute_read_only(runner, call, command, sandbox).await.into());
+        return Ok(execute_read_only(runner, call, command, confining.await).await.into());
     }
     let journal = &context.journal;
     let watching = Watch::begin(&services.undo, journal, &command.line);
-    let Some(mut changes) = context.cancel.run_until_cancelled(watching).await else {
+    let (sandbox, changes) = tokio::join!(confining, context.cancel.run_until_cancelled(watching));
+    let Some(mut changes) = changes else {
         return Ok(ToolResult::interrupted().into());
     };
     if let Some(sandbox) = &sandbox {
