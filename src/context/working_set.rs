@@ -49,6 +49,8 @@ pub struct WorkingSet {
     pub situation: String,
     seen: SeenFiles,
     last_prompt: EntryId,
+    /// The latest reply had neither text nor calls, and so is no item.
+    last_reply_is_empty: bool,
     /// What the user typed, if the latest prompt stands for a slash command.
     pub last_command: Option<String>,
     /// The size of the system prompt and the tools, by the estimate.
@@ -124,6 +126,9 @@ impl WorkingSet {
 
     /// The text of the model's latest reply.
     pub fn last_reply(&self) -> &str {
+        if self.last_reply_is_empty {
+            return "";
+        }
         self.items.iter().rfind(|item| item.is_reply()).map_or("", Item::text)
     }
 
@@ -259,7 +264,8 @@ impl WorkingSet {
     fn add_reply(&mut self, record: &Record, reply: &Reply) {
         self.meter.count(record, reply, self.estimate(), self.runtime);
         let is_silent = reply.text.trim().is_empty();
-        if is_silent && reply.calls.is_empty() {
+        self.last_reply_is_empty = is_silent && reply.calls.is_empty();
+        if self.last_reply_is_empty {
             return;
         }
         self.step += 1;

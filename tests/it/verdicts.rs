@@ -260,6 +260,15 @@ fn an_answer_that_never_fits_is_a_failure_and_is_not_printed() {
 }
 
 #[test]
+fn an_empty_answer_does_not_fit_by_an_earlier_turns_answer() {
+    let site = with_schema();
+    site.server.play([say(r#"{"sum": 3}"#), say(""), say(r#"{"sum": 4}"#)]);
+    let arguments = ["exec", "-s", "s", "--output-schema", "s.json", "go"];
+    site.ok(&arguments);
+    assert_eq!(site.ok(&arguments).out, "{\"sum\":4}\n");
+}
+
+#[test]
 fn a_bad_schema_is_bad_usage() {
     let site = Site::new();
     for schema in ["{", r#"{"type": "number-ish"}"#, r#"{"$ref": "file:///etc/passwd"}"#] {
