@@ -265,3 +265,12 @@ fn the_loss_of_what_is_too_large_for_undo_is_said() {
         has(&results(&site, [shell("rm -r data")])[0], "undo cannot bring back: data");
     }
 }
+
+#[test]
+fn more_than_200_lines_of_context_are_named() {
+    let site = Site::new();
+    let grep = |lines: u32| call("grep_search", json!({"pattern": "add", "context": lines}));
+    let results = results(&site, [grep(200), grep(201)]);
+    lacks(&results[0], "at most");
+    has(&results[1], "context is at most 200 lines");
+}

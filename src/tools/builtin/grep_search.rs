@@ -62,6 +62,7 @@ impl Tool for GrepSearch {
 
     fn prepare(self, context: &mut Context) -> OrError<PreparedCall> {
         let start = context.resolve(self.path.as_deref().unwrap_or("."))?;
+        let most_asked = self.before.or(self.context).max(self.after.or(self.context));
         let filter = match self.glob.as_deref() {
             None | Some("") => None,
             Some(pattern) => Some(NameFilter {
@@ -87,7 +88,11 @@ impl Tool for GrepSearch {
             found: Mutex::default(),
             entries: AtomicUsize::new(0),
         };
-        Ok(PreparedCall::read(start, |context| search.run(context)))
+        let mut prepared = PreparedCall::read(start, |context| search.run(context));
+        if most_asked > Some(MOST_CONTEXT) {
+            prepared.remark = Some(format!("context is at most {MOST_CONTEXT} lines"));
+        }
+        Ok(prepared)
     }
 }
 
