@@ -17,6 +17,8 @@ const PASSED_OVER: [&str; 6] = [".git", "node_modules", "target", ".venv", "venv
 pub struct Denied {
     pub unreadable: Vec<PathBuf>,
     pub unwritable: Vec<PathBuf>,
+    /// The search stopped at `MAX_ENTRIES`, with folders left.
+    pub is_partial: bool,
 }
 
 impl Denied {
@@ -48,6 +50,7 @@ impl Denied {
                 }
             }
         }
+        denied.is_partial = !waiting.is_empty();
         denied
     }
 

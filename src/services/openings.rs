@@ -55,7 +55,8 @@ impl Openings {
 
     /// Returns the paths that are now closed.
     fn close_denied(&self, sandbox: &mut Sandbox, policy: &Policy) -> Vec<PathBuf> {
-        let Denied { unreadable, unwritable } = Denied::find(policy);
+        let Denied { unreadable, unwritable, is_partial } = Denied::find(policy);
+        sandbox.may_miss_denied = is_partial;
         sandbox.hidden.extend_from_slice(&unreadable);
         sandbox.frozen.extend_from_slice(&unwritable);
         if !sandbox.guards_inside {

@@ -94,3 +94,20 @@ fn gits_reading_commands_withhold_a_denied_file_when_all_is_approved() {
         lacks(result, "DUMMY");
     }
 }
+
+#[test]
+#[ignore = "needs Landlock and user namespaces"]
+fn the_user_is_told_when_there_are_too_many_names_to_find_every_denied_file() {
+    let site = site();
+    site.write(".gitignore", "many\n");
+    site.write("many/deep/secret.txt", "DUMMY\n");
+    let warnings = || {
+        site.server.play([shell("true"), shell("true")]);
+        let ran =
+            site.ok(&["exec", "--approve", "all", "--deny", "read_file(**/secret.txt)", "go"]);
+        ran.err.matches("50,000 names").count()
+    };
+    assert_eq!(warnings(), 0);
+    site.sh("cd many && seq 50000 | xargs touch");
+    assert_eq!(warnings(), 1);
+}

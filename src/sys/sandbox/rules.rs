@@ -19,6 +19,8 @@ pub struct Sandbox {
     pub frozen: Vec<PathBuf>,
     /// Files that are listed as usual, but cannot be opened.
     pub unreadable: Vec<PathBuf>,
+    /// There were too many names to find all that deny rules close.
+    pub may_miss_denied: bool,
     /// Whether the real network can be reached.
     pub network: bool,
     /// Where its proxy listens, if it has one.

@@ -2,7 +2,7 @@
 
 use super::command::Command;
 use super::execution::execute;
-use crate::protocol::{Call, Mode, Result, ToolResult};
+use crate::protocol::{Call, Mode, Notice, Result, ToolResult};
 use crate::services::{Attempt, Reach, ReadOnlyView};
 use crate::sys::sandbox::Sandbox;
 use crate::sys::{LockExt, off_thread};
@@ -30,6 +30,9 @@ pub async fn run(runner: &Runner, call: &Call, mut command: Command) -> Result<O
     };
     if let Some(sandbox) = &sandbox {
         changes.leave_out(sandbox.held_closed());
+        if sandbox.may_miss_denied {
+            services.ui.notify_once(Notice::new("deny_partial", t!("sandbox.deny_partial")));
+        }
     }
     // One that names a secret file has been approved for reading it.
     if context.policy.approve.reviews_commands() && !command.names_secret() {
