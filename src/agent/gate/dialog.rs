@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use crate::policy::{Confinement, Policy, Rule, Why};
 use crate::protocol::{
     Choice, Detail, FileDiff, Needs, Question, QuestionKind, Role, Runtime, ToolKind, Word, verb,
@@ -301,7 +303,10 @@ fn for_other(pending: &Pending, situation: &Situation) -> Dialog<Decision> {
         question.details.push(Detail::Warning(t!("gate.isolated")));
     }
     if pending.access().paths.is_empty() || !matches!(pending.action(), Action::Read(_)) {
-        question.details.push(Detail::Command(format!("{:#}", call.object())));
+        let arguments = listed_arguments(&call.object());
+        if !arguments.is_empty() {
+            question.details.push(Detail::Command(arguments));
+        }
         return approvable(question);
     }
     // The title may be cut. A read is told by where it looks, and by what it looks for.
@@ -312,4 +317,18 @@ fn for_other(pending: &Pending, situation: &Situation) -> Dialog<Decision> {
         question.details.push(Detail::Text(t!("gate.looks_for", query = call.summary.target)));
     }
     approvable(question)
+}
+
+/// Each argument after its name, with text as it reads. A value's further lines are indented, so
+/// that none passes for another argument.
+pub(super) fn listed_arguments(arguments: &Value) -> String {
+    let mut lines = Vec::new();
+    for (name, value) in arguments.as_object().into_iter().flatten() {
+        let line = match value {
+            Value::String(text) => format!("{name}: {text}"),
+            other => format!("{name}: {other:#}"),
+        };
+        lines.push(line.replace('\n', "\n  "));
+    }
+    lines.join("\n")
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::dialog::{Decision, Situation, approval};
+use super::dialog::{Decision, Situation, approval, listed_arguments};
 use crate::policy::{Access, Confinement, Policy, Touch};
 use crate::protocol::{Answer, Call, FileDiff, Runtime, ToolKind};
 use crate::services::Reach;
@@ -116,4 +116,11 @@ fn several_edits_can_be_taken_one_by_one() {
 fn a_protected_file_is_not_among_all_edits() {
     let edits = vec![creation("a.py"), creation(".git/config")];
     check(&Policy::for_tests(), edits, "y Approve, o OneByOne, n Reject");
+}
+
+#[test]
+fn arguments_are_shown_as_text_and_none_passes_for_another() {
+    let arguments = serde_json::json!({"ids": [1], "task": "Find \"add\".\nagent: explore"});
+    let shown = "ids: [\n    1\n  ]\ntask: Find \"add\".\n  agent: explore";
+    assert_eq!(listed_arguments(&arguments), shown);
 }
