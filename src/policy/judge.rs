@@ -5,7 +5,7 @@ use super::permissions::{Confinement, Policy};
 use super::rule::{Fit, Rule};
 use super::spellings::Spellings;
 use super::verdict::{Verdict, Why};
-use crate::protocol::{Approve, Effect};
+use crate::protocol::{Approve, Effect, ToolKind};
 
 impl Policy {
     pub fn judge(&self, access: &Access) -> Verdict {
@@ -83,7 +83,9 @@ impl Policy {
 
     /// How surely an ask or deny rule is about this access: its tool, a path or a command.
     fn fit(&self, rule: &Rule, access: &Access, touched: &[(Touch, Spellings)]) -> Fit {
-        if rule.is_bare() && rule.names(&access.tool) {
+        // A hosted agent's fetch has a name of its own.
+        let is_about_fetch = access.kind == ToolKind::Fetch && rule.names_kind(ToolKind::Fetch);
+        if rule.is_bare() && (rule.names(&access.tool) || is_about_fetch) {
             return Fit::Yes;
         }
         if access.script.as_ref().is_some_and(|script| rule.restricts_text(script)) {

@@ -74,6 +74,7 @@ fn take_turn(request: &Value, line: &mut Line, work: &Path) {
         }
         "edit" => edit("old\n", "new\n"),
         "snippet" => edit("a - b", "a + b"),
+        "fetch" => json!({"kind": "fetch", "rawInput": {"url": "https://example.org"}}),
         "hide" => json!({"kind": "execute", "title": "touch ran"}),
         "run" => json!({"kind": "execute", "rawInput": {"command": "git status && touch ran"}}),
         _ => {
@@ -144,6 +145,15 @@ fn its_commands_pass_our_gate() {
         has(hosted(&site, &["run", "--approve", "all"]).err, "--sandbox off");
     }
     assert!(!site.exists("ran"));
+}
+
+#[test]
+fn a_rule_against_web_fetch_holds_for_its_fetches() {
+    let (site, _agent) = hosting_without_model();
+    hosted(&site, &["fetch", "--allow", "fetch", "--deny", "web_fetch"]);
+    assert!(!site.exists("ran"));
+    hosted(&site, &["fetch", "--allow", "fetch"]);
+    assert!(site.exists("ran"));
 }
 
 #[test]

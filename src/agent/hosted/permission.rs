@@ -15,7 +15,7 @@ use crate::workspace::{Workspace, resolve_word};
 /// Why the agent may not do this. `None` lets it go ahead.
 pub async fn refusal(turn: &Turn<'_>, external: &ExternalCall) -> Option<ToolResult> {
     let call = logged_call(external);
-    let kind = call.summary.kind;
+    let kind = if external.kind == CallKind::Fetch { ToolKind::Fetch } else { call.summary.kind };
     // What it runs is not in our sandbox, which is all that keeps a read-only turn so.
     if !kind.exists_in(turn.mode()) || (turn.read_only && kind == ToolKind::Run) {
         return Some(tools::refusal_by_mode(&call.name, turn.mode()));
