@@ -21,6 +21,9 @@ use crate::text;
 /// What the model is told when it reads one.
 pub const HOW_TO_EDIT: &str = "A notebook, as cells: edit this text. A line `<<< cell: code >>>` or \
     `<<< cell: markdown >>>` starts a new cell. Outputs cannot be edited";
+/// What the model is told when it reads one that `Notebook::parse` does not take.
+pub const WHY_JSON: &str = "This notebook is shown as it is stored, and not as cells: it is over \
+    16 MiB, is not in notebook format 4, or has lines that look like cell markers";
 const OUTPUT_MARKER: &str = "<<< output >>>";
 const KINDS: [&str; 3] = ["code", "markdown", "raw"];
 const LONGEST_OUTPUT: usize = 1500;
@@ -68,10 +71,14 @@ struct CellFields<'a> {
     outputs: Vec<Value>,
 }
 
+pub fn is_named_as_one(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "ipynb")
+}
+
 impl<'a> Notebook<'a> {
     /// `None` if the file is no notebook, or has lines that would be taken for markers.
     pub fn parse(path: &Path, json: &'a str) -> Option<Self> {
-        if path.extension()? != "ipynb" {
+        if !is_named_as_one(path) {
             return None;
         }
         let file: FileFields = serde_json::from_str(json).ok()?;

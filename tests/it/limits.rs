@@ -177,6 +177,14 @@ fn a_notebooks_output_is_cut_at_1500_bytes() {
 }
 
 #[test]
+fn a_notebook_over_16_mib_is_read_as_json_and_says_why() {
+    let site = Site::new();
+    let cell = json!({"cell_type": "code", "source": vec!["y".repeat(1024); 16 * 1024]});
+    site.write("n.ipynb", format!("{:#}", json!({"cells": [cell], "nbformat": 4})));
+    has(&results(&site, [read("n.ipynb")])[0], "not as cells: it is over 16 MiB");
+}
+
+#[test]
 fn a_search_gives_at_most_200_lines_of_context() {
     let site = Site::new();
     site.write("a", format!("hit\n{}", "x\n".repeat(300)));

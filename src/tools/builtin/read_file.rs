@@ -109,6 +109,8 @@ fn read(context: &Context, path: &Path, range: LineRange) -> OrError<Output> {
     let mut output = Output::from(ToolResult { count, ..ToolResult::ok(text) });
     if cells.is_some() {
         output.result.remark(notebook::HOW_TO_EDIT);
+    } else if notebook::is_named_as_one(path) {
+        output.result.remark(notebook::WHY_JSON);
     }
     if let Some(bytes) = bytes
         && source == path
