@@ -189,7 +189,9 @@ fn a_search_gives_at_most_200_lines_of_context() {
     let site = Site::new();
     site.write("a", format!("hit\n{}", "x\n".repeat(300)));
     let search = call("grep_search", json!({"query": "hit", "context": 201}));
-    assert_eq!(results(&site, [search])[0].lines().last(), Some("a-201-x"));
+    let found = &results(&site, [search])[0];
+    has(found, "a-201-x");
+    lacks(found, "a-202-x");
 }
 
 #[test]
