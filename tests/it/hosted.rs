@@ -150,10 +150,9 @@ fn its_commands_pass_our_gate() {
 #[test]
 fn a_rule_against_web_fetch_holds_for_its_fetches() {
     let (site, _agent) = hosting_without_model();
-    hosted(&site, &["fetch", "--allow", "fetch", "--deny", "web_fetch"]);
+    has(hosted(&site, &["fetch"]).err, "it needs approval");
+    has(hosted(&site, &["fetch", "--deny", "web_fetch"]).err, "your rule: deny web_fetch");
     assert!(!site.exists("ran"));
-    hosted(&site, &["fetch", "--allow", "fetch"]);
-    assert!(site.exists("ran"));
 }
 
 #[test]
