@@ -192,9 +192,12 @@ fn an_everyday_session_takes_four_dialogs_with_the_lasting_choices() {
         shell("git add -A && git commit -m \"$(cat <<'EOF'\nMend add\nEOF\n)\""),
     ]);
     let mut pty = site.ui(&["go on"]);
-    for (dialog, key) in
-        [("commands unasked", "j"), ("all edits", "a"), ("PyPI", "p"), ("background", "p")]
-    {
+    for (dialog, key) in [
+        ("commands unasked", "j"),
+        ("all edits this session", "a"),
+        ("PyPI", "p"),
+        ("background", "p"),
+    ] {
         pty.dialog(dialog);
         pty.keys(key);
     }
