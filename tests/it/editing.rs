@@ -238,14 +238,17 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
     let header = regex::Regex::new(r"(?m)^@@ -(\d+)\S* \S+ @@").unwrap();
     let mut random = fastrand::Rng::with_seed(3);
     for commit in commits.lines() {
-        let binary: Vec<String> = git(&format!("diff --no-renames --numstat {previous} {commit}"))
-            .lines()
-            .filter_map(|line| line.strip_prefix("-\t-\t"))
-            .map(str::to_owned)
-            .collect();
+        // A patch cannot hold a binary file, and writing an `mcp.json` always asks.
+        let mut copied = Vec::new();
+        for line in git(&format!("diff --no-renames --numstat {previous} {commit}")).lines() {
+            let path = line.rsplit('\t').next().unwrap();
+            if line.starts_with("-\t-\t") || path.ends_with("mcp.json") {
+                copied.push(path.to_owned());
+            }
+        }
         let diff = git(&format!(
             "diff -M {previous} {commit} -- . {}",
-            binary.iter().map(|path| format!("':!{path}' ")).collect::<String>()
+            copied.iter().map(|path| format!("':!{path}' ")).collect::<String>()
         ));
         let disturbed = header.replace_all(&diff, |found: &regex::Captures| {
             format!(
@@ -258,7 +261,7 @@ fn this_repositorys_commits_replay_with_their_line_numbers_disturbed() {
             site.turn(&["--approve", "edits"], (!diff.is_empty()).then(|| patch(&disturbed)));
         site.sh("rm -rf ../expected; mkdir ../expected");
         check_out(commit, "../expected");
-        for path in &binary {
+        for path in &copied {
             site.sh(&format!(
                 "mkdir -p $(dirname {path}); cp ../expected/{path} {path} || rm {path}"
             ));
