@@ -121,7 +121,7 @@ fn a_clone_and_a_worktree_raise_no_alarm() {
          git -c protocol.file.allow=always submodule -q add ./copy sub";
     let site = site();
     site.sh("git remote add origin $PWD");
-    let changed = ".gitmodules, copy, copy/calc.py, sub, sub/calc.py, tree, tree/calc.py";
+    let changed = ".gitmodules, copy/calc.py, sub/calc.py, tree/calc.py";
     assert_eq!(script(&site, &[], commands), format!("[exit 0]\n[changed: {changed}]"));
 }
 

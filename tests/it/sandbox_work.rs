@@ -52,7 +52,7 @@ fn a_link_in_a_layer_opens_nothing_to_readers() {
     script(&site, &[], "ln -s ~ ~/.cargo/registry/src");
     let notes = "~/.cargo/registry/src/notes";
     let results = site.turn(&[], [read(notes), shell(&format!("cat {notes}"))]);
-    has_each(&results, &["No such file", "Permission denied"]);
+    has_each(&results, &["does not exist", "Permission denied"]);
 }
 
 #[test]
