@@ -13,7 +13,7 @@ const timed = async (work) => {
 
 const open = await timed(async () => {
   await page.goto(process.argv[2]);
-  await page.locator("#status", { hasText: "/" }).waitFor();
+  await page.locator("#status span").first().waitFor();
 });
 const keys = [];
 for (const key of "how quickly does a key show up here") keys.push(await timed(() => page.keyboard.press(key)));
