@@ -34,7 +34,7 @@ fn link_with(argument: &str) {
 }
 
 /// Folds identical functions, and puts those in `ORDER` side by side so that few pages are mapped.
-/// Only LLD does both, so another linker leaves the code as it is.
+/// LLD does both. Another linker is asked only for what it can do: Zig, for one, cannot fold.
 fn arrange_code(target: &str) -> io::Result<()> {
     let order = fs::read_to_string(ORDER)?;
     if order.is_empty() {
@@ -48,24 +48,23 @@ fn arrange_code(target: &str) -> io::Result<()> {
     }
     let script = folder.join("order.ld");
     fs::write(&script, format!("SECTIONS {{\n{sections}}} INSERT AFTER .plt;\n"))?;
-    let arguments = ["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())];
-    if can_link(target, &folder, &arguments)? {
-        for argument in arguments {
+    for argument in ["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())] {
+        if can_link(target, &folder, &argument)? {
             link_with(&argument);
         }
     }
     Ok(())
 }
 
-/// Whether an empty program links with these arguments, by the linker that elpis will have.
-fn can_link(target: &str, folder: &Path, arguments: &[String]) -> io::Result<bool> {
+/// Whether an empty program links with this argument, by the linker that elpis will have.
+fn can_link(target: &str, folder: &Path, argument: &str) -> io::Result<bool> {
     fs::write(folder.join("empty.rs"), "fn main() {}")?;
     let mut rustc = Command::new(var("RUSTC").unwrap_or_default());
     rustc.current_dir(folder).args(["empty.rs", "--target", target]);
     let flags = var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
     rustc.args(flags.split_terminator('\x1f'));
     rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    rustc.arg(format!("-Clink-arg={argument}"));
     Ok(rustc.output()?.status.success())
 }
 
